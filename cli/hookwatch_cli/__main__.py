@@ -1,0 +1,3 @@
+from hookwatch_cli.main import main
+
+main()

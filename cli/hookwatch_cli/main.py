@@ -1,0 +1,92 @@
+"""The entry point: finds a command's module when it is asked for, and reports failures."""
+
+from __future__ import annotations
+
+import os
+import sys
+from importlib import import_module
+
+import click
+
+from hookwatch.errors import HookwatchError
+from hookwatch.text import printable
+from hookwatch.version import __version__
+from hookwatch_cli.options import socket_option
+
+SECTIONS = {
+    "Watch": ("tui", "status", "tail", "demo"),
+    "Control": ("allow", "deny", "dismiss", "break"),
+    "History": ("sql", "report", "search", "import", "export", "prune", "forget"),
+    "Your hooks": ("doctor", "explain", "replay"),
+    "Set-up": ("install", "uninstall", "config", "daemon", "completion"),
+}
+COMMANDS = [name for names in SECTIONS.values() for name in names]
+KEYWORDS = ("import", "break")
+
+
+class LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return COMMANDS
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        module = f"{cmd_name}_" if cmd_name in KEYWORDS else cmd_name
+        command: click.Command = import_module(f"hookwatch_cli.commands.{module}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, names in SECTIONS.items():
+            commands = ((name, self.get_command(ctx, name)) for name in names)
+            with formatter.section(title):
+                formatter.write_dl(
+                    [
+                        (f"{name:10}", found.get_short_help_str(64))
+                        for name, found in commands
+                        if found
+                    ]
+                )
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            result = super().invoke(ctx)
+            sys.stdout.flush()
+        except BrokenPipeError:
+            # The reader has what it wanted. Python flushes stdout again on its way out.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit(0)
+        except HookwatchError as error:
+            raise click.ClickException(printable(str(error))) from None
+        except OSError as error:
+            where = f"{error.filename}: " if error.filename else ""
+            raise click.ClickException(printable(f"{where}{error.strerror or error}")) from None
+        return result
+
+
+@click.group(
+    cls=LazyGroup,
+    invoke_without_command=True,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, prog_name="hookwatch", message="%(prog)s %(version)s")
+@socket_option
+@click.pass_context
+def hookwatch(ctx: click.Context) -> None:
+    """A flight recorder and control desk for Claude Code's hooks.
+
+    With no command, it opens the dashboard.
+
+    \b
+    Examples:
+      hookwatch install
+      hookwatch report cost --since 7d
+      hookwatch sql "select tool_name, count(*) from tool_calls group by all"
+    """
+    if ctx.invoked_subcommand is None:
+        from hookwatch_cli.commands.tui import command
+
+        ctx.invoke(command)
+
+
+def main() -> None:
+    hookwatch(prog_name="hookwatch")

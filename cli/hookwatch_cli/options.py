@@ -1,0 +1,37 @@
+"""What commands share: the `--socket` option and the client that it selects."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from hookwatch.client import Client, connect
+
+_SOCKET = "hookwatch.socket"
+
+
+def _remember_socket(ctx: click.Context, _: click.Parameter, path: Path | None) -> None:
+    if path is not None:
+        ctx.meta[_SOCKET] = path
+
+
+# Accepted before or after the command's name.
+socket_option = click.option(
+    "--socket",
+    type=click.Path(path_type=Path),
+    expose_value=False,
+    callback=_remember_socket,
+    help="Use the daemon behind this socket, such as one forwarded by ssh.",
+)
+
+
+def open_client(*, start: bool = True) -> Client:
+    return connect(click.get_current_context().meta.get(_SOCKET), start=start)
+
+
+def refuse_socket() -> None:
+    """For commands that change this machine, where `--socket` would mislead."""
+    ctx = click.get_current_context()
+    if _SOCKET in ctx.meta:
+        raise click.UsageError(f"`{ctx.command_path}` works on this machine only; drop --socket.")

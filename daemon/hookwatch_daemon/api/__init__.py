@@ -1,0 +1,1 @@
+"""HTTP on the Unix socket: intake, queries, the live stream and control."""

@@ -1,0 +1,1 @@
+"""The spool, transcripts, status files and processes, read into typed signals."""

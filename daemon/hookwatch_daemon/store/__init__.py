@@ -1,0 +1,1 @@
+"""DuckDB: migrations, the one writer and read-only queries."""

@@ -1,0 +1,211 @@
+"""The one way to the daemon, for the command line, the dashboard and users' programs."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
+from urllib.parse import quote, urlencode
+
+from hookwatch.errors import DaemonUnavailable
+from hookwatch.events import Event
+from hookwatch.live import Decision, Health, ImportProgress, Prompt, Status
+from hookwatch.paths import Home, check_socket_folder
+from hookwatch.transport import Exchange, NotListening
+from hookwatch.version import __version__
+from hookwatch.wire import decode
+
+if TYPE_CHECKING:
+    from hookwatch.result import Result
+
+T = TypeVar("T")
+
+# Long enough for a daemon to catch up on a large spool before it answers.
+ANSWER_TIMEOUT_S = 120.0
+HEALTH_TIMEOUT_S = 15.0
+
+
+def connect(
+    socket: str | os.PathLike[str] | None = None,
+    *,
+    home: str | os.PathLike[str] | None = None,
+    start: bool = True,
+) -> Client:
+    """Reach the daemon of `home`, starting it if need be, or the one behind a given `socket`."""
+    if socket is not None:
+        return Client(Path(socket), home=None, start=False)
+    located = Home.locate() if home is None else Home(Path(home))
+    return Client(located.socket, home=located, start=start)
+
+
+class Stream(Generic[T]):
+    """An iterator over what the daemon pushes. `close()` ends it, from any thread."""
+
+    def __init__(self, exchange: Exchange, items: Iterator[T]) -> None:
+        self._exchange = exchange
+        self._items = items
+        self._closed = False
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> T:
+        try:
+            return next(self._items)
+        except (DaemonUnavailable, StopIteration):
+            if self._closed:
+                raise StopIteration from None
+            raise DaemonUnavailable("the daemon closed the live stream") from None
+
+    def close(self) -> None:
+        self._closed = True
+        self._exchange.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class Client:
+    """Each call has its own connection, so threads can share a client."""
+
+    def __init__(self, socket: Path, *, home: Home | None, start: bool) -> None:
+        self.socket = socket
+        # None for a forwarded socket, whose daemon's files and pids may be on another machine.
+        self.home = home
+        self._start = start
+        self._checked = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        """There is no standing connection to close."""
+
+    def sql(
+        self,
+        query: str,
+        parameters: Sequence[Any] | Mapping[str, Any] | None = None,
+        *,
+        timeout: float | None = None,
+    ) -> Result:
+        """Run a read-only query, with `?` or `$name` parameters."""
+        from hookwatch.result import Result
+
+        return Result(self, query, parameters, timeout)
+
+    def status(self) -> Status:
+        return decode(Status, self.request("GET", "/v1/status").json())
+
+    def health(self) -> Health:
+        return decode(Health, self.request("GET", "/v1/health", timeout=HEALTH_TIMEOUT_S).json())
+
+    def event(self, event_id: str) -> Event:
+        return decode(Event, self.request("GET", f"/v1/events/{quote(event_id, '')}").json())
+
+    def events(
+        self,
+        *,
+        session: str | None = None,
+        event: Sequence[str] | str = (),
+        tool: Sequence[str] | str = (),
+        last: int = 0,
+    ) -> Stream[Event]:
+        """Events from now on, after the `last` stored ones. `session` may be an id's start."""
+        filters = {"session": session or (), "event": event, "tool": tool, "last": last}
+        exchange = self._subscribe(f"/v1/events?{urlencode(filters, doseq=True)}")
+        return Stream(exchange, (decode(Event, message) for message in exchange.messages()))
+
+    def watch(self) -> Stream[Status | list[Event]]:
+        """The status now and after each change, and new events without their payloads."""
+        exchange = self._subscribe("/v1/live")
+        updates: Iterator[Status | list[Event]] = (
+            decode(Status, message["status"])
+            if "status" in message
+            else [decode(Event, event) for event in message.get("events", ())]
+            for message in exchange.messages()
+        )
+        return Stream(exchange, updates)
+
+    def prompt(self, permission_id: str) -> Prompt:
+        route = f"/v1/permissions/{quote(permission_id, '')}"
+        return decode(Prompt, self.request("GET", route).json())
+
+    def decide(self, permission_id: str, decision: Decision) -> None:
+        route = f"/v1/permissions/{quote(permission_id, '')}/decision"
+        self.request("POST", route, decision).json()
+
+    def dismiss(self, permission_id: str) -> None:
+        """Take a deferred call off the pending list."""
+        self.request("POST", f"/v1/permissions/{quote(permission_id, '')}/dismiss").json()
+
+    def break_loop(self, session: str, loop_id: str | None = None) -> list[str]:
+        """End a session's Stop loops, or one of them, at the next Stop. Returns the loops' ids."""
+        route = f"/v1/sessions/{quote(session, '')}/break"
+        return list(self.request("POST", route, {"loop_id": loop_id}).json()["loops"])
+
+    def mark_seen(self, session_id: str) -> None:
+        self.request("POST", f"/v1/sessions/{quote(session_id, '')}/seen").json()
+
+    def import_history(self, paths: Sequence[Path] = ()) -> Iterator[ImportProgress]:
+        """Import transcripts or spool folders; by default, the daemon's own client's history."""
+        body = {"paths": [os.path.abspath(path) for path in paths]}
+        for message in self.request("POST", "/v1/import", body, timeout=None).messages():
+            progress = decode(ImportProgress, message)
+            yield progress
+            if progress.finished:
+                return
+        raise DaemonUnavailable("the daemon stopped during the import; run it again to go on")
+
+    def probe_arrival(self, token: str) -> datetime | None:
+        """When the shim saw the probe event that carried `token`, if the daemon got it."""
+        seen = self.request("GET", f"/v1/probes/{quote(token, '')}").json()["seen_at"]
+        return datetime.fromisoformat(seen) if seen else None
+
+    def request(
+        self,
+        method: str,
+        route: str,
+        body: object = None,
+        *,
+        timeout: float | None = ANSWER_TIMEOUT_S,
+    ) -> Exchange:
+        """Send a request to any of the documented routes, without waiting for its answer."""
+        if self.home is not None and not self._checked:
+            check_socket_folder(self.home)
+            if self._start:
+                self._replace_older_daemon(self.home)
+            self._checked = True
+        try:
+            return Exchange(self.socket, method, route, body, timeout)
+        except NotListening:
+            if self.home is None or not self._start:
+                raise
+        from hookwatch.launch import start_daemon
+
+        start_daemon(self.home)
+        return Exchange(self.socket, method, route, body, timeout)
+
+    def _subscribe(self, route: str) -> Exchange:
+        # The daemon sends a blank line every few seconds, so silence means that it is frozen.
+        exchange = self.request("GET", route, timeout=HEALTH_TIMEOUT_S)
+        exchange.response()
+        return exchange
+
+    def _replace_older_daemon(self, home: Home) -> None:
+        try:
+            running = Exchange(self.socket, "GET", "/v1/health", None, HEALTH_TIMEOUT_S).json()
+        except NotListening:
+            return
+        if _release(running["version"]) < _release(__version__):
+            from hookwatch.launch import replace_daemon
+
+            replace_daemon(home)
+
+
+def _release(version: str) -> list[int]:
+    return [int(part) for part in version.split(".") if part.isdigit()]

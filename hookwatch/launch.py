@@ -1,0 +1,159 @@
+"""Start and stop the daemon, the same way whoever asks."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+
+from hookwatch.errors import DaemonUnavailable
+from hookwatch.paths import Home
+
+# What Python, the time zone and desktop notifications need. Nothing else is passed on.
+DAEMON_VARIABLES = (
+    "HOME",
+    "PATH",
+    "LANG",
+    "LC_ALL",
+    "TZ",
+    "PYTHONPATH",
+    "CLAUDE_CONFIG_DIR",
+    "DISPLAY",
+    "WAYLAND_DISPLAY",
+    "DBUS_SESSION_BUS_ADDRESS",
+    "XDG_RUNTIME_DIR",
+)
+START_TIMEOUT_S = 60.0
+STOP_TIMEOUT_S = 20.0
+_POLL_S = 0.01
+
+
+def record_launch(home: Home) -> None:
+    """Save how to start this installation's daemon, for the shim and for later commands.
+
+    The file holds NUL-terminated strings: the arguments, an empty one, then `NAME=value` pairs.
+    """
+    _save_launch(home, _own_environment(home))
+
+
+def daemon_environment(home: Home) -> dict[str, str]:
+    """The variables that install recorded or, before any install, the caller's own few."""
+    try:
+        recorded = os.fsdecode(home.launch.read_bytes())
+    except FileNotFoundError:
+        return _own_environment(home)
+    pairs = (entry.partition("=") for entry in recorded.partition("\0\0")[2].split("\0") if entry)
+    return {name: value for name, _, value in pairs} | {"HOOKWATCH_HOME": str(home.root)}
+
+
+def daemon_command(home: Home) -> list[str]:
+    # -P keeps a project's own modules from shadowing ours.
+    return [sys.executable, "-P", "-m", "hookwatch_daemon", str(home.root)]
+
+
+def daemon_pid(home: Home) -> int | None:
+    """The process that holds the home's lock, whether or not it answers."""
+    try:
+        with home.lock.open() as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return int(lock.read().strip() or 0) or None
+    except FileNotFoundError:
+        pass
+    return None
+
+
+def start_daemon(home: Home) -> None:
+    """Return once a daemon listens; raise with its reason if it can't start."""
+    home.create()
+    home.stopped.unlink(missing_ok=True)
+    deadline = time.monotonic() + START_TIMEOUT_S
+    child: subprocess.Popen[bytes] | None = None
+    while not _listening(home):
+        if time.monotonic() > deadline:
+            raise DaemonUnavailable(f"the daemon did not start in time; see {home.log}")
+        if child is not None and child.poll():
+            raise DaemonUnavailable(f"the daemon could not start: {_last_words(home, child)}")
+        # A child that exits 0 lost the lock to another daemon, which may be on its way out.
+        if (child is None or child.returncode == 0) and daemon_pid(home) is None:
+            child = _spawn(home)
+        time.sleep(_POLL_S)
+    if child is not None:
+        assert child.stderr is not None
+        child.stderr.close()
+        child.returncode = 0  # It is meant to outlive us; Popen would warn about that.
+
+
+def stop_daemon(home: Home, *, stay_stopped: bool = True) -> bool:
+    """Return whether one was running. With `stay_stopped`, the shim won't start another."""
+    if stay_stopped and home.root.is_dir():
+        home.stopped.touch(mode=0o600)
+    pid = daemon_pid(home)
+    if pid is None:
+        return False
+    # SIGCONT lets a frozen daemon commit. Killing is safe: the spool has what it hadn't stored.
+    for signals in ((signal.SIGTERM, signal.SIGCONT), (signal.SIGKILL,)):
+        with suppress(ProcessLookupError):
+            for number in signals:
+                os.kill(pid, number)
+        deadline = time.monotonic() + STOP_TIMEOUT_S
+        while time.monotonic() < deadline:
+            if daemon_pid(home) != pid:
+                return True
+            time.sleep(_POLL_S)
+    raise DaemonUnavailable(f"the daemon (pid {pid}) does not stop")
+
+
+def replace_daemon(home: Home) -> None:
+    """Run this installation's daemon from now on, also when the shim starts it."""
+    if home.launch.exists():
+        _save_launch(home, daemon_environment(home))
+    stop_daemon(home)
+    start_daemon(home)
+
+
+def _own_environment(home: Home) -> dict[str, str]:
+    kept = {name: os.environ[name] for name in DAEMON_VARIABLES if name in os.environ}
+    return kept | {"HOOKWATCH_HOME": str(home.root)}
+
+
+def _save_launch(home: Home, environment: dict[str, str]) -> None:
+    strings = [
+        *daemon_command(home),
+        "",
+        *(f"{name}={value}" for name, value in environment.items()),
+    ]
+    with tempfile.NamedTemporaryFile(dir=home.root, delete=False) as draft:
+        draft.write(b"".join(os.fsencode(string) + b"\0" for string in strings))
+    os.replace(draft.name, home.launch)
+
+
+def _spawn(home: Home) -> subprocess.Popen[bytes]:
+    return subprocess.Popen(
+        daemon_command(home),
+        env=daemon_environment(home),
+        cwd="/",
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        # A pipe carries the reason for a failed start even where the disk takes no log.
+        stderr=subprocess.PIPE,
+        start_new_session=True,
+    )
+
+
+def _last_words(home: Home, child: subprocess.Popen[bytes]) -> str:
+    said = child.communicate()[1].decode(errors="replace").strip()
+    return said or f"exit status {child.returncode}; see {home.log}"
+
+
+def _listening(home: Home) -> bool:
+    with socket.socket(socket.AF_UNIX) as probe:
+        probe.settimeout(1)
+        return probe.connect_ex(str(home.socket)) == 0

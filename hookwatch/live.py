@@ -1,0 +1,87 @@
+"""What the daemon says about the present: live rows, its own health and prompts it holds."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal
+
+from hookwatch.rows import Permission, Session, StopLoop
+
+
+@dataclass(slots=True)
+class Problem:
+    """Something wrong with hookwatch itself. An error means that events aren't being stored."""
+
+    key: str
+    severity: Literal["error", "warning"]
+    message: str
+    fix: str
+
+
+@dataclass(slots=True)
+class Health:
+    version: str
+    pid: int
+    host: str
+    home: str
+    socket: str
+    started_at: datetime
+    control: bool
+    backlog: int
+    refused: dict[str, int]
+    problems: list[Problem]
+
+
+@dataclass(slots=True)
+class Status:
+    sessions: list[Session]
+    pending: list[Permission]
+    loops: list[StopLoop]
+    daemon: Health
+    # Ids of the pending rows that hookwatch can answer, and of the loops that it is about to end.
+    answerable: list[str] = field(default_factory=list)
+    breaking: list[str] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class Prompt:
+    """A pending permission for the person who decides. While answerable, it is unmasked."""
+
+    permission: Permission
+    input: Any
+    suggestions: list[Any]
+    answerable: bool
+    why_not: str | None
+
+
+@dataclass(slots=True)
+class Decision:
+    behavior: Literal["allow", "deny"]
+    message: str | None = None
+    # Index into the prompt's suggestions, for "allow always".
+    suggestion: int | None = None
+    # Question text to answer.
+    answers: dict[str, str] | None = None
+
+
+@dataclass(slots=True)
+class DamagedLine:
+    file: str
+    line: int
+    fault: str
+
+
+@dataclass(slots=True)
+class ImportProgress:
+    total_bytes: int = 0
+    done_bytes: int = 0
+    files: int = 0
+    unchanged_files: int = 0
+    sessions: int = 0
+    events: int = 0
+    damaged_lines: int = 0
+    # The first few only; the `damaged_lines` table has them all.
+    damaged: list[DamagedLine] = field(default_factory=list)
+    unreadable: list[str] = field(default_factory=list)
+    finished: bool = False

@@ -1,0 +1,86 @@
+"""Where hookwatch and the client keep their files. The shims know these names too."""
+
+from __future__ import annotations
+
+import os
+import stat
+from pathlib import Path
+
+from hookwatch.errors import HookwatchError
+
+# macOS has the shortest sun_path: 104 bytes with the final NUL.
+MAX_SOCKET_PATH_BYTES = 103
+
+
+class Home:
+    """hookwatch's own folder."""
+
+    def __init__(self, root: Path) -> None:
+        # Resolved, so that every spelling of one home names one socket and one hook command.
+        self.root = root = Path(os.path.realpath(root))
+        self.config = root / "config.toml"
+        self.database = root / "hookwatch.duckdb"
+        self.spool = root / "spool"
+        self.staging = root / "staging"
+        self.backups = root / "backups"
+        self.shim = root / "bin" / "hookwatch-shim"
+        self.control_switch = root / "control"
+        self.log = root / "daemon.log"
+        self.lock = root / "daemon.lock"
+        self.launch = root / "daemon.launch"
+        self.stopped = root / "daemon.stopped"
+        self.socket = _socket_path(root)
+
+    @classmethod
+    def locate(cls) -> Home:
+        if explicit := os.environ.get("HOOKWATCH_HOME"):
+            return cls(_absolute(explicit))
+        data = Path(os.environ.get("XDG_DATA_HOME", ""))
+        # The XDG rules say to ignore a relative path.
+        base = data if data.is_absolute() else Path.home() / ".local" / "share"
+        return cls(base / "hookwatch")
+
+    def create(self) -> None:
+        for folder in (self.root, self.spool):
+            make_private_folder(folder)
+
+
+def claude_folder() -> Path:
+    """The client's folder, with its user settings, transcripts and status files."""
+    return _absolute(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude")
+
+
+def make_private_folder(folder: Path) -> None:
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if folder.stat().st_mode & 0o077:
+        folder.chmod(0o700)
+
+
+def check_socket_folder(home: Home) -> None:
+    """Refuse a short socket folder that someone else could have planted in /tmp."""
+    folder = home.socket.parent
+    if folder == home.root:
+        return
+    folder.mkdir(mode=0o700, exist_ok=True)
+    found = folder.lstat()
+    if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.getuid() or found.st_mode & 0o077:
+        raise HookwatchError(f"{folder} must be a folder of yours with mode 0700; remove it")
+
+
+def _absolute(path: str) -> Path:
+    return Path(os.path.abspath(os.path.expanduser(path)))
+
+
+def _socket_path(root: Path) -> Path:
+    beside = root / "daemon.sock"
+    if len(os.fsencode(beside)) <= MAX_SOCKET_PATH_BYTES:
+        return beside
+    return Path(f"/tmp/hookwatch-{os.getuid()}/{_fnv1a(os.fsencode(root)):016x}.sock")
+
+
+def _fnv1a(data: bytes) -> int:
+    """A hash that the C shim can repeat in three lines."""
+    digest = 0xCBF29CE484222325
+    for byte in data:
+        digest = (digest ^ byte) * 0x100000001B3 % 2**64
+    return digest

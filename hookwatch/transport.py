@@ -1,0 +1,105 @@
+"""HTTP over the daemon's Unix socket. The standard library's client imports fastest."""
+
+from __future__ import annotations
+
+import http.client
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, Self
+
+import orjson
+
+from hookwatch.errors import DaemonUnavailable, HookwatchError, QueryError
+
+
+class NotListening(DaemonUnavailable):
+    """Nothing took the connection, so the request is safe to send again."""
+
+
+class Exchange:
+    """One request and its answer. `close()` from any thread cancels it, in the daemon too."""
+
+    def __init__(
+        self, path: Path, method: str, route: str, body: object, timeout: float | None
+    ) -> None:
+        self._path = path
+        self._response: http.client.HTTPResponse | None = None
+        self._socket = socket.socket(socket.AF_UNIX)
+        self._socket.settimeout(timeout)
+        try:
+            self._socket.connect(str(path))
+        except OSError as error:
+            self._socket.close()
+            raise NotListening(f"no daemon listens on {path}: {error.strerror or error}") from None
+        content = b"" if body is None else orjson.dumps(body)
+        head = (
+            f"{method} {route} HTTP/1.1\r\nHost: hookwatch\r\nConnection: close\r\n"
+            f"Content-Type: application/json\r\nContent-Length: {len(content)}\r\n\r\n"
+        )
+        with self._as_unavailable():
+            self._socket.sendall(head.encode() + content)
+
+    def response(self) -> http.client.HTTPResponse:
+        """Wait for the answer's head. The daemon's refusal is raised with its own words."""
+        if self._response is None:
+            with self._as_unavailable():
+                self._response = response = http.client.HTTPResponse(self._socket)
+                response.begin()
+                if response.status >= 400:
+                    raise _refusal(response.status, response.read())
+        return self._response
+
+    def json(self) -> Any:
+        with self, self._as_unavailable():
+            return orjson.loads(self.response().read())
+
+    def messages(self) -> Iterator[Any]:
+        """The values of a JSON Lines answer, as they arrive."""
+        with self, self._as_unavailable():
+            for line in self.response():
+                if not line.endswith(b"\n"):
+                    raise http.client.IncompleteRead(line)
+                if line != b"\n":
+                    yield orjson.loads(line)
+
+    def chunks(self) -> Iterator[bytes]:
+        with self, self._as_unavailable():
+            while chunk := self.response().read(1 << 20):
+                yield chunk
+
+    def close(self) -> None:
+        """Safe while another thread reads: that thread wakes, and frees the socket."""
+        with suppress(OSError):
+            self._socket.shutdown(socket.SHUT_RDWR)
+        self._socket.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+        if self._response is not None:
+            self._response.close()
+
+    @contextmanager
+    def _as_unavailable(self) -> Iterator[None]:
+        try:
+            yield
+        except TimeoutError:
+            self.__exit__()
+            raise DaemonUnavailable(
+                f"the daemon on {self._path} does not answer; try `hookwatch daemon restart`"
+            ) from None
+        except (OSError, http.client.HTTPException) as error:
+            self.__exit__()
+            raise DaemonUnavailable(f"lost the daemon on {self._path}: {error}") from None
+
+
+def _refusal(status: int, body: bytes) -> HookwatchError:
+    try:
+        message = orjson.loads(body)["error"]
+    except (orjson.JSONDecodeError, KeyError, TypeError):
+        message = f"the daemon answered {status}: {body[:200].decode(errors='replace')}"
+    return {422: QueryError, 503: DaemonUnavailable}.get(status, HookwatchError)(message)

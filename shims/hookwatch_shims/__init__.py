@@ -1,0 +1,1 @@
+"""The hook side: the shim, its installer and the doctor."""
