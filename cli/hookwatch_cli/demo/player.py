@@ -1,0 +1,156 @@
+"""The process that owns the demo's folder. It prints the folder, and plays until stdin closes."""
+
+from __future__ import annotations
+
+import os
+import select
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import orjson
+
+from hookwatch.client import Client, connect
+from hookwatch.errors import HookwatchError
+from hookwatch.launch import start_daemon, stop_daemon
+from hookwatch.paths import Home, claude_folder
+from hookwatch_cli.demo import user_variables
+from hookwatch_cli.demo.actor import CLIENT_VERSION, USER_HOOKS, Actor
+from hookwatch_cli.demo.history import write_history
+from hookwatch_cli.demo.scenes import OPENING_LOOPS, OPENING_PROMPTS, SCENES, Scene
+from hookwatch_cli.demo.stage import Closing, Json, Live, Past
+from hookwatch_cli.demo.work import do_chore
+
+_SESSION_AGE_S = 600
+_OPENING_TIMEOUT_S = 30
+
+
+def main() -> None:
+    closing = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: closing.set())
+    with ExitStack() as cleanup:
+        folder = Path(cleanup.enter_context(TemporaryDirectory(prefix="hookwatch-demo-"))).resolve()
+        os.environ.update(user_variables(folder))
+        home = Home.locate()
+        _furnish(folder, home)
+        write_history(claude_folder(), home.spool, time.time())
+        threads = [_cast(scene, home, closing) for scene in SCENES]
+
+        cleanup.callback(_close, home, closing, threads)
+        start_daemon(home)
+        for thread in threads:
+            thread.start()
+        client = connect(home=home.root, start=False)
+        for _ in client.import_history():
+            pass
+        deadline = time.monotonic() + _OPENING_TIMEOUT_S
+        while not _has_opened(client) and time.monotonic() < deadline:
+            if _told_to_leave(closing, 0.05):
+                return
+        with suppress(BrokenPipeError):
+            os.write(sys.stdout.fileno(), os.fsencode(folder) + b"\n")
+        while not _told_to_leave(closing, 0.5):
+            pass
+
+
+def _furnish(folder: Path, home: Home) -> None:
+    """Give the demo's user some hooks of their own, and then hookwatch."""
+    scripts = claude_folder() / "hooks"
+    scripts.mkdir(parents=True)
+    (folder / "project").mkdir()
+    hooks: dict[str, list[Json]] = {}
+    for hook in USER_HOOKS:
+        (scripts / hook.script).write_text("#!/bin/sh\n# The demo only pretends to run this.\n")
+        (scripts / hook.script).chmod(0o700)
+        handler = {"type": "command", "command": hook.command, "timeout": hook.timeout_s}
+        matcher = {"matcher": hook.matcher} if hook.matcher else {}
+        hooks.setdefault(hook.event, []).append({**matcher, "hooks": [handler]})
+    # A matcher that never fires, for the doctor to find.
+    never_run = {"type": "command", "command": USER_HOOKS[0].command}
+    hooks["PreToolUse"].append({"matcher": "Bash(npm publish:*)", "hooks": [never_run]})
+    settings = orjson.dumps({"hooks": hooks}, option=orjson.OPT_INDENT_2)
+    (claude_folder() / "settings.json").write_bytes(settings)
+
+    home.create()
+    home.config.write_text("[alerts]\ndesktop = false\n")
+    install = ["install", "--control", "--client-version", CLIENT_VERSION]
+    installed = subprocess.run(
+        [sys.executable, "-P", "-m", "hookwatch_cli", *install],
+        cwd=folder / "project",
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+    )
+    if installed.returncode:
+        raise HookwatchError(installed.stderr.strip())
+
+
+def _cast(scene: Scene, home: Home, closing: threading.Event) -> threading.Thread:
+    """Play the scene's lead-in, and return the thread that will play the rest."""
+    now = time.time()
+    stage = Past(now - _SESSION_AGE_S, home.spool)
+    actor = Actor(
+        stage,
+        claude_folder(),
+        scene.project,
+        seed=scene.title,
+        branch=scene.branch,
+        model=scene.model,
+        headless=scene.headless,
+    )
+    actor.start(scene.title)
+    if not scene.headless:
+        do_chore(actor, asking=True)
+    stage.pause(now - scene.lead_in_s - stage.now())
+    turn = scene.script(actor)
+    next(turn)
+    return threading.Thread(target=_play, args=(scene, actor, turn, home, closing))
+
+
+def _play(
+    scene: Scene, actor: Actor, turn: Iterator[None], home: Home, closing: threading.Event
+) -> None:
+    if scene.headless:
+        return
+    actor.stage = Live(home, closing)
+    with suppress(Closing):
+        while True:
+            for _ in turn:
+                pass
+            actor.stage.pause(scene.rest_s)
+            turn = scene.script(actor)
+    actor.stage.exit()
+
+
+def _has_opened(client: Client) -> bool:
+    status = client.status()
+    return len(status.answerable) >= OPENING_PROMPTS and len(status.loops) >= OPENING_LOOPS
+
+
+def _told_to_leave(closing: threading.Event, wait_s: float) -> bool:
+    return bool(select.select([sys.stdin], [], [], wait_s)[0]) or closing.is_set()
+
+
+def _close(home: Home, closing: threading.Event, threads: list[threading.Thread]) -> None:
+    closing.set()
+    # This also lets the waiting shims go, and keeps them from starting another daemon.
+    stop_daemon(home)
+    for thread in threads:
+        if thread.is_alive():
+            thread.join()
+    if home.socket.parent != home.root:
+        home.socket.unlink(missing_ok=True)
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except (HookwatchError, OSError) as error:
+        sys.exit(str(error))
