@@ -1,0 +1,80 @@
+"""`hookwatch report`: run a named query."""
+
+from __future__ import annotations
+
+from datetime import datetime
+
+import click
+
+from hookwatch.formats import render
+from hookwatch.reports import REPORTS, report_sql
+from hookwatch.reports.display import caveats, report_table
+from hookwatch_cli.history_options import history_options, tell_of_nothing
+from hookwatch_cli.options import open_client, socket_option
+from hookwatch_cli.output import format_option, terminal_width, write
+
+TABLE_ROWS = 40
+_LISTING = "\n".join(f"  {report.name:13}{report.summary}" for report in REPORTS.values())
+
+
+@click.command(
+    help=f"""Show a report on cost, tools, waits, loops, hooks or errors.
+
+\b
+Reports:
+{_LISTING}
+
+\b
+Examples:
+  hookwatch report cost --since 30d --by model
+  hookwatch report permissions --project .
+  hookwatch report tools --format csv > tools.csv
+  hookwatch report loops --show-sql
+"""
+)
+@click.argument("name", type=click.Choice(list(REPORTS), case_sensitive=False), metavar="NAME")
+@click.option(
+    "--by",
+    type=click.Choice(REPORTS["cost"].groupings, case_sensitive=False),
+    help="What the cost report groups by.  [default: day]",
+)
+@history_options
+@format_option
+@click.option(
+    "--limit",
+    type=click.IntRange(0),
+    metavar="ROWS",
+    help=f"0 shows all. By default, a table other than cost stops at {TABLE_ROWS}.",
+)
+@socket_option
+def command(
+    name: str,
+    by: str | None,
+    since: datetime | None,
+    project: str | None,
+    show_sql: bool,
+    format_name: str,
+    limit: int | None,
+) -> None:
+    report = REPORTS[name]
+    if by is not None and not report.groupings:
+        raise click.UsageError("Only the cost report takes --by.")
+    query = report_sql(name, since, project, by)
+    if show_sql:
+        write([query])
+        return
+    result = open_client().sql(query)
+    sent = [row for batch in result.batches() for row in batch]
+    rows = list(result.records(sent))
+    width = terminal_width()
+    if format_name != "table":
+        batches = [sent[: limit or None]]
+        write(render(format_name, result.schema, batches, terminal=bool(width)))
+        for caveat in caveats(report, rows) if rows else ():
+            click.echo(caveat.lstrip("*– "), err=True)
+    elif rows:
+        if limit is None and name != "cost":
+            limit = TABLE_ROWS
+        write(report_table(report, result.schema, rows, width=width, limit=limit or None))
+    if not rows:
+        tell_of_nothing("Nothing to report", since, project)

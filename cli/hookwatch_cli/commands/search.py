@@ -1,0 +1,66 @@
+"""`hookwatch search`: find text in the history."""
+
+from __future__ import annotations
+
+from datetime import datetime
+
+import click
+
+from hookwatch.formats import render
+from hookwatch.reports.display import table
+from hookwatch.reports.search import search_sql
+from hookwatch_cli.history_options import history_options, tell_of_nothing
+from hookwatch_cli.options import open_client, socket_option
+from hookwatch_cli.output import format_option, terminal_width, write
+
+
+@click.command()
+@click.argument("words", nargs=-1, required=True, metavar="TEXT")
+@history_options
+@format_option
+@click.option(
+    "--limit",
+    type=click.IntRange(0, 10**9),
+    default=50,
+    show_default=True,
+    metavar="ROWS",
+    help="Show this many of the newest matches; 0 shows all.",
+)
+@socket_option
+def command(
+    words: tuple[str, ...],
+    since: datetime | None,
+    project: str | None,
+    show_sql: bool,
+    format_name: str,
+    limit: int,
+) -> None:
+    """Find text in prompts, replies and tool inputs.
+
+    TEXT is matched as it is, in any letter case. Several words are one phrase.
+
+    \b
+    Examples:
+      hookwatch search "connection refused"
+      hookwatch search migrate --project shop --since 2w
+      hookwatch search --format jsonl -- --force
+    """
+    text = " ".join(words)
+    if not text.strip():
+        raise click.UsageError("Give the text to find.")
+    if show_sql:
+        write([search_sql(text, since, project, limit or None)])
+        return
+    # One more than is shown tells whether there are more.
+    result = open_client().sql(search_sql(text, since, project, limit + 1 if limit else None))
+    found = [row for batch in result.batches() for row in batch]
+    shown = found[: limit or None]
+    width = terminal_width()
+    if format_name != "table":
+        write(render(format_name, result.schema, [shown], terminal=bool(width)))
+    elif shown:
+        write([table(result.schema, [dict(row) for row in result.records(shown)], width)])
+    if not found:
+        tell_of_nothing("No match", since, project)
+    elif len(found) > len(shown):
+        click.echo(f"These are the newest {limit:,} matches; --limit 0 shows all.", err=True)

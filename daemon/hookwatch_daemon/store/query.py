@@ -1,0 +1,103 @@
+"""Run one read-only query on a cursor, and encode its answer as JSON Lines."""
+
+from __future__ import annotations
+
+import zoneinfo
+from collections.abc import Generator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import duckdb
+import orjson
+
+from hookwatch.columns import Column, ToWire
+from hookwatch.config import Sql
+from hookwatch.errors import QueryError
+from hookwatch_daemon.store import guard
+
+# Python holds its lock while it converts a batch, so small ones keep the daemon responsive.
+BATCH_BYTES = 256 * 1024
+FIRST_BATCH_ROWS = 16
+MAX_BATCH_ROWS = 4096
+NESTED = ("list", "array", "map", "struct", "tuple")
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    text: str
+    parameters: list[Any] | dict[str, Any]
+    # The first that is known here is used.
+    time_zones: Sequence[str] = ()
+
+
+def answer(
+    cursor: duckdb.DuckDBPyConnection, query: Query, limits: Sql
+) -> Generator[bytes, None, None]:
+    """Yield nothing once the query is accepted, then its columns, batches and row count."""
+    guard.check(cursor, query.text)
+    _set_time_zone(cursor, query.time_zones)
+    cursor.execute("BEGIN TRANSACTION READ ONLY")
+    try:
+        yield b""
+        cursor.execute(query.text, query.parameters)
+        columns = [_column(name, kind) for name, kind, *_ in cursor.description]
+        # It goes with the first rows, so that a query which fails at once sends only its error.
+        head = line({"columns": [column.to_wire() for column in columns]})
+        rows = size = 0
+        wanted = FIRST_BATCH_ROWS
+        while batch := cursor.fetchmany(wanted):
+            encoded = line({"rows": ToWire().rows(columns, batch)})
+            rows += len(batch)
+            size += len(encoded)
+            _check_size(rows, size, limits)
+            yield head + encoded
+            head = b""
+            fitting = BATCH_BYTES * len(batch) // len(encoded)
+            wanted = max(1, min(fitting, wanted * 4, MAX_BATCH_ROWS))
+        yield head + line({"row_count": rows})
+    finally:
+        with suppress(duckdb.Error):
+            cursor.execute("ROLLBACK")
+
+
+def line(message: dict[str, Any]) -> bytes:
+    try:
+        options = orjson.OPT_APPEND_NEWLINE | orjson.OPT_NON_STR_KEYS
+        return orjson.dumps(message, default=str, option=options)
+    except orjson.JSONEncodeError as error:
+        raise QueryError(f"can't send a value ({error}); cast it to VARCHAR") from None
+
+
+class ResultTooLarge(QueryError):
+    pass
+
+
+def _check_size(rows: int, size: int, limits: Sql) -> None:
+    if rows > limits.max_rows:
+        passed = f"{limits.max_rows:,} rows (sql.max_rows"
+    elif size > limits.max_result_mb << 20:
+        passed = f"{limits.max_result_mb:,} MB (sql.max_result_mb"
+    else:
+        return
+    raise ResultTooLarge(
+        f"the result passed the limit of {passed} in config.toml); "
+        "add a LIMIT, or use `hookwatch export`"
+    )
+
+
+def _set_time_zone(cursor: duckdb.DuckDBPyConnection, names: Sequence[str]) -> None:
+    for name in names:
+        with suppress(duckdb.Error, LookupError, ValueError, OSError):
+            # DuckDB carries its own zones, but converts times with Python's.
+            zoneinfo.ZoneInfo(name)
+            cursor.execute("SET SESSION TimeZone = ?", [name])
+            return
+
+
+def _column(name: str, kind: Any) -> Column:
+    if str(kind) == "JSON":
+        return Column(name, "JSON", "json")
+    children = kind.children if kind.id in NESTED else ()
+    parts = [_column(*child) for child in children if not isinstance(child[1], int)]
+    return Column(name, str(kind), kind.id, tuple(parts))

@@ -1,0 +1,164 @@
+"""A report for people to read: short units, bars, totals and what to make of them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import Any
+
+import orjson
+
+from hookwatch.columns import NUMBERS, Column
+from hookwatch.reports import Report
+from hookwatch.result import Record
+from hookwatch.tables import Layout
+from hookwatch.text import count, duration, money, one_line, printable
+
+ESTIMATE = "Costs are estimates at list price."
+INCOMPLETE = "incomplete: a model has no price. Set one under [prices] in config.toml."
+BAR_WIDTH = 16
+# Rules are advised until they cover this much of the wait that rules can save.
+ADVISED_SHARE = 0.8
+MAX_ADVISED = 10
+
+_EIGHTHS = " ▏▎▍▌▋▊▉"
+_HEADINGS = {"session_id": "session", "tool_name": "tool", "started_at": "started", "ts": "time"}
+# Shown as marks on other columns, or only of use to scripts.
+_HIDDEN = ("incomplete", "agent_id", "stuck")
+
+
+def report_table(
+    report: Report,
+    columns: Sequence[Column],
+    rows: Sequence[Record],
+    *,
+    width: int | None = None,
+    limit: int | None = None,
+) -> Iterator[str]:
+    """Totals and advice cover all the rows, also those past `limit`."""
+    total = _cost_total(rows) if report.name == "cost" else None
+    shown = [dict(row) for row in rows[:limit]]
+    yield table(columns, shown, width, bar=report.bar, total=total)
+    if len(rows) > len(shown):
+        yield f"… and {len(rows) - len(shown):,} more; --limit 0 shows all.\n"
+    if notes := [*_summary(report, rows), *caveats(report, rows)]:
+        yield "\n" + "".join(f"{printable(note)}\n" for note in notes)
+
+
+def table(
+    columns: Sequence[Column],
+    rows: Sequence[dict[str, Any]],
+    width: int | None,
+    *,
+    bar: str = "",
+    total: dict[str, Any] | None = None,
+) -> str:
+    visible = [column for column in columns if column.name not in _HIDDEN]
+    names = [_heading(column.name) for column in visible]
+    numeric = [column.kind in NUMBERS for column in visible]
+    every_row = [*rows, total] if total else rows
+    marked = any(row.get("incomplete") for row in every_row)
+    cells = [[_cell(column.name, row, marked) for column in visible] for row in every_row]
+    if bar:
+        # Bars give way before text does.
+        spare = BAR_WIDTH if width is None else width - Layout(names, cells, numeric).width - 2
+        size = max(BAR_WIDTH // 3, min(BAR_WIDTH, spare))
+        longest = max((row[bar] or 0 for row in rows), default=0)
+        bars = [_bar((row[bar] or 0) / longest if longest else 0, size) for row in rows]
+        after = [column.name for column in visible].index(bar) + 1
+        names.insert(after, "")
+        numeric.insert(after, False)
+        for line, drawn in zip(cells, [*bars, ""], strict=False):
+            line.insert(after, drawn)
+    layout = Layout(names, cells, numeric, width)
+    footer = layout.rule() + layout.lines(cells[-1:]) if total else ""
+    return layout.heading() + layout.lines(cells[: len(rows)]) + footer
+
+
+def caveats(report: Report, rows: Sequence[Record]) -> list[str]:
+    if report.name == "cost":
+        return [ESTIMATE, *([f"* {INCOMPLETE}"] * any(row.incomplete for row in rows))]
+    if report.name == "loops":
+        unknown = any(row.cost_usd is None for row in rows)
+        return [
+            ESTIMATE,
+            *(["– incomplete: no usage was seen, or a model has no price."] * unknown),
+        ]
+    if report.name == "hooks":
+        return ["A hook that succeeds in silence leaves no trace, except on Stop."]
+    return []
+
+
+def _summary(report: Report, rows: Sequence[Record]) -> Iterator[str]:
+    if report.name == "loops":
+        costs = [row.cost_usd for row in rows if row.cost_usd is not None]
+        spent = f"{'at least ' * (len(costs) < len(rows))}{money(sum(costs))}"
+        blocks = count(sum(row.blocks for row in rows), "block")
+        yield f"{count(len(rows), 'loop')}, {blocks}{f', {spent}' if costs else ''}."
+    if report.name == "permissions":
+        waited = sum(row.wait_ms or 0 for row in rows)
+        prompts = count(sum(row.prompts for row in rows), "prompt")
+        yield f"Kept waiting for {_milliseconds(waited)} over {prompts}."
+        yield from _advice(rows, waited)
+
+
+def _advice(rows: Sequence[Record], waited: int) -> Iterator[str]:
+    savers = sorted((row for row in rows if row.saved_ms), key=lambda row: -row.saved_ms)
+    enough = ADVISED_SHARE * sum(row.saved_ms for row in savers)
+    saved = 0
+    rules: dict[str, None] = {}
+    for row in savers[:MAX_ADVISED]:
+        saved += row.saved_ms
+        rules.update(dict.fromkeys(row.allow_rules))
+        if saved >= enough:
+            break
+    if rules:
+        yield (
+            f"You never denied these. In permissions.allow they would have saved "
+            f"{_milliseconds(saved)} ({saved / waited:.0%}):"
+        )
+        yield ",\n".join(f"  {orjson.dumps(rule).decode()}" for rule in rules)
+
+
+def _cost_total(rows: Sequence[Record]) -> dict[str, Any]:
+    group, *amounts = rows[0].keys()
+    known = {name: [row[name] for row in rows if row[name] is not None] for name in amounts}
+    return {group: "total"} | {name: sum(parts) if parts else None for name, parts in known.items()}
+
+
+def _heading(name: str) -> str:
+    short = name.removesuffix("_ms").removesuffix("_usd").removesuffix("_tokens")
+    return _HEADINGS.get(name, short.replace("_", " "))
+
+
+def _cell(name: str, row: dict[str, Any], marked: bool) -> str:
+    value = row[name]
+    if name == "cost_usd":
+        return money(value) + ("*" if row.get("incomplete") else " " * marked)
+    if value is None:
+        return "–"
+    if name.endswith("_ms"):
+        return _milliseconds(value)
+    if name == "outcome" and row.get("stuck"):
+        return f"{value}, stuck"
+    # Where they only label a row, their short forms are enough.
+    if name == "session_id" and "project" in row:
+        return str(value)[:8]
+    if name == "project" and "session_id" in row:
+        return str(value).rpartition("/")[2] or "/"
+    if isinstance(value, int):
+        return f"{value:,}"
+    if isinstance(value, datetime):
+        return f"{value:%Y-%m-%d %H:%M}"
+    return one_line(", ".join(value) if isinstance(value, list) else str(value), 400)
+
+
+def _milliseconds(value: float) -> str:
+    if value < 1000:
+        return f"{value:.0f}ms"
+    return f"{value / 1000:.1f}s" if value < 59_950 else duration(round(value / 1000))
+
+
+def _bar(share: float, size: int) -> str:
+    whole, part = divmod(max(share > 0, round(share * size * 8)), 8)
+    return ("█" * whole + _EIGHTHS[part]).rstrip()

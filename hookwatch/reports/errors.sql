@@ -1,0 +1,33 @@
+-- API errors, failed tools and failed hooks, grouped by the start of their message.
+WITH failures AS (
+    SELECT 'api' AS source, 'turn' AS name, error, session_id, coalesce(ended_at, started_at) AS ts
+    FROM turns
+    WHERE outcome = 'failed'
+        AND ts >= $since
+    UNION ALL
+    SELECT 'api', 'subagent', error, session_id, coalesce(ended_at, started_at) AS ts
+    FROM agents
+    WHERE error IS NOT NULL
+        AND ts >= $since
+    UNION ALL
+    SELECT 'tool', tool_name, error, session_id, started_at
+    FROM tool_calls
+    WHERE outcome IN ('failed', 'invalid')
+        AND started_at >= $since
+    UNION ALL
+    SELECT 'hook', coalesce(command, event), coalesce(nullif(output, ''), outcome), session_id, ts
+    FROM hook_runs
+    WHERE outcome IN ('error', 'timeout')
+        AND ts >= $since
+)
+SELECT
+    source,
+    name,
+    count(*) AS count,
+    count(DISTINCT session_id) AS sessions,
+    max(ts) AS last_seen,
+    replace(left(error, 160), chr(10), ' ') AS error
+FROM failures
+WHERE session_id IN $project
+GROUP BY ALL
+ORDER BY count DESC, last_seen DESC, source, name, error
