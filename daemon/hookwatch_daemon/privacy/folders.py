@@ -1,0 +1,88 @@
+"""Decide whether a folder belongs to a project, however either is spelt."""
+
+from __future__ import annotations
+
+import glob
+import os
+import re
+import sys
+import unicodedata
+from collections.abc import Iterable
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from pathlib import PurePosixPath
+
+_WORKTREE_LINK = re.compile(r"gitdir: (.+?)(?:/\.git)?/worktrees/[^/]+")
+# PATH_MAX. A longer `cwd` names no real folder, and would be slow to take apart.
+_LONGEST_PATH = 4096
+
+
+def canonical(folder: str) -> str:
+    path = unicodedata.normalize("NFC", os.path.normpath(folder)).replace("//", "/")
+    return path.casefold() if sys.platform == "darwin" else path
+
+
+def spellings(folder: str) -> set[str]:
+    """The folder as given, with links resolved, and as it lies in a worktree's main checkout."""
+    found = {folder[:_LONGEST_PATH]}
+    if folder.startswith("/") and len(folder) <= _LONGEST_PATH:
+        with suppress(OSError, ValueError):
+            found.add(real := os.path.realpath(folder))
+            found.add(_in_main_checkout(real))
+    return {canonical(path) for path in found}
+
+
+def enclosing(folder: str) -> set[str]:
+    """Every spelling of the folder and of each folder above it."""
+    paths = [PurePosixPath(path) for path in spellings(folder)]
+    return {str(above) for path in paths for above in (path, *path.parents)}
+
+
+def _in_main_checkout(folder: str) -> str:
+    path = PurePosixPath(folder)
+    for top in (path, *path.parents):
+        if os.path.isfile(top / ".git"):
+            with open(top / ".git", "rb") as file:
+                link = _WORKTREE_LINK.fullmatch(os.fsdecode(file.read(_LONGEST_PATH)).strip())
+            if link:
+                return os.path.realpath(top / link[1] / path.relative_to(top))
+    return folder
+
+
+class FolderSet:
+    """Folders and globs from the config. Each stands for all that lies below it too."""
+
+    def __init__(self, entries: Iterable[str]) -> None:
+        self._folders: set[str] = set()
+        self._globs: set[tuple[str, ...]] = set()
+        for entry in entries:
+            self._add(os.path.expanduser(entry))
+
+    def _add(self, entry: str) -> None:
+        if entry.startswith("*"):
+            entry = f"/**/{entry}"
+        # People write "secret/**" for the project itself as well as its content.
+        entry = os.path.normpath(entry).removesuffix("/**") or "/"
+        # A folder's name may hold brackets, so a glob counts as a plain path as well.
+        for path in (entry, os.path.realpath(entry)):
+            self._folders.add(canonical(path))
+            if glob.has_magic(entry):
+                self._globs.add(PurePosixPath(canonical(path)).parts)
+        if "**" not in entry:
+            self._folders.update(canonical(os.path.realpath(path)) for path in glob.glob(entry))
+
+    def holds_any(self, folders: set[str]) -> bool:
+        """Takes what `enclosing` returns."""
+        return not self._folders.isdisjoint(folders) or any(
+            _matches(PurePosixPath(folder).parts, pattern)
+            for pattern in self._globs
+            for folder in folders
+        )
+
+
+def _matches(names: tuple[str, ...], pattern: tuple[str, ...]) -> bool:
+    if not pattern:
+        return not names
+    if pattern[0] == "**":
+        return any(_matches(names[skip:], pattern[1:]) for skip in range(len(names) + 1))
+    return bool(names) and fnmatchcase(names[0], pattern[0]) and _matches(names[1:], pattern[1:])

@@ -1,0 +1,95 @@
+"""Decide whether an event or a transcript line is recorded, and through which scrub."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from datetime import datetime
+from enum import IntEnum
+from functools import lru_cache
+
+from hookwatch.config import Privacy
+from hookwatch_daemon.privacy.folders import FolderSet, enclosing
+from hookwatch_daemon.privacy.forgotten import Forgotten, digest
+from hookwatch_daemon.privacy.metadata import MetadataScrub
+from hookwatch_daemon.privacy.scrub import Scrub
+
+REMEMBERED_SESSIONS = 20_000
+
+
+class _Withheld(IntEnum):
+    SECRETS = 0
+    CONTENT = 1
+    EVERYTHING = 2
+
+
+@dataclass(frozen=True, slots=True)
+class _Place:
+    withheld: _Withheld
+    forgotten_until: float
+
+
+@dataclass(slots=True)
+class _Trail:
+    """Where a session began, which holds wherever it goes, and where it was last seen."""
+
+    began: _Place
+    last: list[_Place]
+
+
+class Policy:
+    def __init__(self, privacy: Privacy, forgotten: Forgotten | None = None) -> None:
+        self._forgotten = forgotten or Forgotten()
+        by_folder = () if isinstance(privacy.metadata_only, bool) else privacy.metadata_only
+        self._excluded = FolderSet(privacy.exclude)
+        self._metadata_only = FolderSet(by_folder)
+        self._least = _Withheld.CONTENT if privacy.metadata_only is True else _Withheld.SECRETS
+        self._scrubs = (Scrub(privacy.patterns), MetadataScrub(privacy.patterns), None)
+        self._place = lru_cache(maxsize=4096)(self._look_up)
+        self._trails: dict[str, _Trail] = {}
+        self.depends_on_folder = bool(privacy.exclude or by_folder or self._forgotten.projects)
+
+    def scrub_for(
+        self, session_id: str | None, ts: datetime | None, *folders: str | None
+    ) -> Scrub | None:
+        """None means that nothing may be recorded. The strictest of the folders decides."""
+        if session_id and self._forgotten.sessions:
+            until = self._forgotten.sessions.get(digest(session_id))
+            if until is not None and _not_after(ts, until):
+                return None
+        withheld = self._least
+        if self.depends_on_folder:
+            for place in self._places(session_id, folders):
+                if place.forgotten_until > -math.inf and _not_after(ts, place.forgotten_until):
+                    return None
+                withheld = max(withheld, place.withheld)
+        return self._scrubs[withheld]
+
+    def _places(self, session_id: str | None, folders: tuple[str | None, ...]) -> list[_Place]:
+        places = [self._place(folder) for folder in folders if folder and isinstance(folder, str)]
+        if not session_id:
+            return places
+        if trail := self._trails.get(session_id):
+            trail.last = places or trail.last
+            return [trail.began, *trail.last]
+        if places:
+            if len(self._trails) >= REMEMBERED_SESSIONS:
+                del self._trails[next(iter(self._trails))]
+            # If its folders disagree, the session may only be visiting the stricter one.
+            self._trails[session_id] = _Trail(min(places, key=lambda p: p.withheld), places)
+        return places
+
+    def _look_up(self, folder: str) -> _Place:
+        folders = enclosing(folder)
+        if self._excluded.holds_any(folders):
+            withheld = _Withheld.EVERYTHING
+        elif self._metadata_only.holds_any(folders):
+            withheld = _Withheld.CONTENT
+        else:
+            withheld = _Withheld.SECRETS
+        projects = self._forgotten.projects
+        return _Place(withheld, max(projects.get(digest(path), -math.inf) for path in folders))
+
+
+def _not_after(ts: datetime | None, until: float) -> bool:
+    return ts is None or ts.timestamp() <= until

@@ -1,0 +1,117 @@
+"""The secrets that can be told by their shape, each beside an example."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from hookwatch_daemon.privacy.rule import Rule, Span, is_placeholder
+
+
+def _rule(kind: str, clues: str, pattern: str, example: str, *, any_case: bool = False) -> Rule:
+    """The secret is the pattern's group `secret` if it has one, and else the whole match."""
+    compiled = re.compile(pattern.encode())
+    group = compiled.groupindex.get("secret", 0)
+
+    def find(shadow: bytes, folded: bytes) -> Iterator[Span]:
+        for match in compiled.finditer(folded if any_case else shadow):
+            start, end = match.span(group)
+            if start < end and not (group and is_placeholder(shadow[start:end])):
+                yield Span(start, end, kind)
+
+    return Rule(tuple(clues.split()), find, example)
+
+
+def _word(literal: str) -> str:
+    """`literal` at the start of a word, which may follow an escape or a colour code."""
+    escapes = (r"\\[nrtbf]", r"\\u[0-9a-fA-F]{4}", "%[0-9a-fA-F]{2}", r"[\[\d][mK]")
+    after_escape = "".join(f"|(?<={escape}{literal})" for escape in escapes)
+    return f"{literal}(?:(?<![A-Za-z0-9]{literal}){after_escape})"
+
+
+_BODY = "a1B2c3D4e5F6g7H8i9J0"
+_GITLAB = ("pat", "rt", "dt", "ptt", "cbt", "oas", "imt", "soat", "ft")
+
+TOKEN_RULES = (
+    _rule("anthropic-key", "sk-", _word("sk-ant-") + r"[\w-]{16,}", f"sk-|ant-api03-{_BODY * 4}"),
+    _rule(
+        "openai-key",
+        "sk-",
+        _word("sk-") + r"(?:(?:proj|svcacct|admin|None|or-v1)-[\w-]{16}|[A-Za-z0-9]{20})[\w-]*",
+        f"sk-|proj-{_BODY * 3}",
+    ),
+    _rule(
+        "aws-key",
+        "akia asia",
+        # The secret half has no shape of its own, but a credentials CSV puts it after the id.
+        _word("A") + r"[KS]IA[A-Z0-9]{16}(?![A-Za-z0-9])"
+        r"(?:[,: \t](?![0-9a-f]{40})[A-Za-z0-9/+]{40}(?![\w/+]))?",
+        f"AK|IA{_BODY[:16].upper()}",
+    ),
+    _rule(
+        "github-token",
+        "ghp_ gho_ ghu_ ghs_ ghr_ _pat_",
+        r"g(?:h[pousr]_[A-Za-z0-9]{20}|ithub_pat_\w{20})\w*",
+        f"gh|p_{(_BODY * 2)[:36]}",
+    ),
+    _rule(
+        "gitlab-token",
+        " ".join(f"gl{kind}-" for kind in _GITLAB),
+        _word("gl") + rf"(?:{'|'.join(_GITLAB)})-[\w-]{{20,}}(?:\.\w\w\.\w{{9}})?",
+        f"gl|pat-{_BODY}",
+    ),
+    _rule(
+        "slack-token",
+        "xoxa- xoxb- xoxc- xoxd- xoxe- xoxp- xoxr- xoxs- xapp-",
+        r"x(?:ox[abcdeprs]-(?![a-z-]{10})|app-(?=\d))[A-Za-z0-9%-]{10,}",
+        f"xo|xb-1234567890-1234567890-{_BODY}",
+    ),
+    _rule(
+        "slack-webhook",
+        "ks.slack",
+        r"hooks\.slack\.com/(?:services|workflows|triggers)/(?P<secret>[\w/]{20,})",
+        f"https://hooks.slack|.com/services/T0123/B0123/{_BODY}",
+    ),
+    _rule(
+        "stripe-key",
+        "k_live_ k_test_ whsec_",
+        r"(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{16,}",
+        f"sk_|live_{_BODY}abcd",
+    ),
+    _rule("google-key", "aiza", _word("AIza") + r"[\w-]{30,}", f"AI|za{(_BODY * 2)[:35]}"),
+    _rule("google-key", "gocspx-", r"GOCSPX-[\w-]{20,}", f"GOC|SPX-{_BODY}abcdefgh"),
+    _rule("google-token", "ya29.", r"ya29\.(?:\w\.)?[\w-]{20,}", f"ya|29.{_BODY * 3}"),
+    _rule("npm-token", "npm_", r"npm_[A-Za-z0-9]{36,}", f"np|m_{(_BODY * 2)[:36]}"),
+    _rule(
+        "jwt",
+        "eyj",
+        # The second branch consumes a run that is no JWT, so that it is read only once.
+        r"(?P<secret>eyJ[\w-]{8,}+\.(?=e|\.)[\w-]*+\.[\w-]*+(?:\.[\w-]++\.[\w-]++)?)|eyJ[\w-]*",
+        f"ey|JhbGciOiJIUzI1NiJ9.ey|JzdWIiOiIxIn0.{_BODY * 2}",
+    ),
+    _rule(
+        "url-password",
+        "@",
+        r"""://[^\s/:"'\\\[]*+:(?!\d+[/?])(?P<secret>[^\s/"\\]+|[^\s"'\\<>:@]++)@(?=[\w\[${])""",
+        "postgres://shop:|hunter2|@db.example/shop",
+    ),
+    _rule(
+        "bearer-token",
+        "bearer",
+        # A short run of letters is prose: "bearer authentication".
+        r"bearer {1,4}(?=[a-z_.~+/-]{0,19}\d|[\w.~+/-]{20})"
+        r"(?P<secret>[\w~+/-][\w.~+/|:-]{6,}[\w~+/-]=*)",
+        f"Bearer |{_BODY}",
+        any_case=True,
+    ),
+    _rule(
+        "authorization",
+        "authoriz",
+        r"""authorization\\{0,7}["']?\]?[ \t]{0,8}[:=,][ \t]{0,8}\\{0,7}["'`]?"""
+        r"(?:bearer|basic|token|bot|apikey) {1,4}"
+        r"(?!(?:token|auth|authentication|header|credentials)\b(?![.~+/-]\w))"
+        r"(?P<secret>[\w~+/-][\w.~+/|:-]{2,}[\w~+/-]=*)",
+        "Authorization: Basic |c2hvcDpodW50ZXIy",
+        any_case=True,
+    ),
+)

@@ -1,0 +1,242 @@
+import json
+
+import orjson
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hookwatch_daemon.privacy import Scrub, mask
+from hookwatch_daemon.privacy.scrub import RULES
+from tests.privacy.fakes import TOKENS, noise, pem
+
+VALUE = noise(24, "value") + "7"
+GITHUB = dict(TOKENS)["github-token"]
+
+
+@pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.clues[0])
+def test_each_rule_masks_its_example(rule):
+    example = rule.example.replace("|", "")
+    (span,) = rule.find(example.encode(), example.lower().encode())
+    assert mask(example) == f"{example[: span.start]}[redacted:{span.kind}]{example[span.end :]}"
+
+
+@pytest.mark.parametrize(("kind", "token"), TOKENS, ids=[kind for kind, _ in TOKENS])
+def test_a_token_is_masked_whatever_stands_beside_it(kind, token):
+    for before, after in [
+        ("", ""),
+        ("use ", ", please."),
+        ("KEY=", "\n"),
+        ('"', '"'),
+        ("one\\n", "\\ntwo"),
+        ("\x1b[32m", "\x1b[0m"),
+        ("next%3D", "&a=b"),
+        ("密钥İ😀", "。"),
+        ("https://", "@example.com/"),
+    ]:
+        assert mask(before + token + after) == f"{before}[redacted:{kind}]{after}"
+
+
+@pytest.mark.parametrize(
+    ("template", "secret"),
+    [
+        ("export API_TOKEN={} && make", VALUE),
+        ("API_TOKEN={}", "abcdef"),
+        ("MY_SERVICE_TOKEN={}; echo done", "supersecretvalue"),
+        ("DEPLOY_TOKEN={}", "super_secret_value"),
+        ("DEPLOY_TOKEN={}", "0123456789abcdef0123456789abcdef01234567"),
+        ("TOKEN='{}' ./run", "plain-words"),
+        ('APP_SECRET="{}"', "two words"),
+        ('APP_SECRET="{}', "cut-off-here-9"),
+        ("DB_PASSWORD={}\nDB_HOST=db", "p@ss&w0rd;x#1"),
+        ("DB_PASSWORD={}&&rm -rf build", "hunter"),
+        ("PGPASSWORD={} psql", "1234"),
+        ("SMTP_PASS={}", "pässwörd"),
+        ("OPENAI_KEY={}", VALUE),
+        ("SECRET_KEY_BASE={}", VALUE),
+        ("SECRET_KEY = '{}'", "django-insecure-a$b(c)=d1"),
+        ("AWS_SECRET_ACCESS_KEY={}", "wJ/" + noise(37, 1)),
+        ("aws_session_token = {}", VALUE + "=="),
+        ("aws configure set aws_secret_access_key {}", VALUE),
+        ('"SecretAccessKey": "{}",', VALUE),
+        ('{{\\"API_TOKEN\\": \\"{}\\"}}', VALUE),
+        ('password = "{}"', 'say \\"hi\\" 2'),
+        ("first\\npassword={}\\nlast", "hunter2"),
+        ("os.environ['API_KEY'] = '{}'", VALUE),
+        ('api_key: str = "{}"', VALUE),
+        ("const apiKey = '{}';", VALUE),
+        ('token = "{}"', VALUE),
+        ("  POSTGRES_PASSWORD: {}\n", "example"),
+        ("password: {}", "hunter2"),
+        ("Server=db;Password={};Encrypt=true", "letmein"),
+        ("curl 'https://x.example/?access_token={}&page=2'", VALUE),
+        ("curl -H 'X-Api-Key: {}'", VALUE),
+        ("//registry.example/:_authToken={}", VALUE),
+        ("deploy --token {} --force", VALUE),
+        ("ENV API_TOKEN {}", VALUE),
+        ("set the token API_TOKEN={}", VALUE),
+        ("curl -H 'Authorization: Bearer {}' x", "abcdef"),
+        ("authorization: bearer {}", VALUE + "=="),
+        ('{{"Authorization": "token {}"}}', VALUE),
+        ("send Bearer {}.", VALUE),
+        ("redis://:{}@cache:6379/0", "hunter2"),
+        ("https://me@corp.example:{}@git.example/a@b", "p@ss:w0rd"),
+        ("amqp://app:{}@[::1]/", "ab/cd+ef"),
+        ("postgres://app:{}@db/shop", "password"),
+    ],
+)
+def test_a_secret_is_masked_by_its_place(template, secret):
+    masked = mask(template.format(secret))
+    kind = masked.partition("[redacted:")[2].partition("]")[0]
+    assert masked == template.format(f"[redacted:{kind}]")
+    assert mask(masked) == masked
+
+
+ORDINARY = r"""
+token = get_token()
+token = tokens[0]
+token = "identifier"
+token = token2
+self.api_key = api_key
+client = Client(api_key=api_key, token=token, password=args.password)
+connect(password=entered, user=name)
+API_TOKEN = os.environ["API_TOKEN"]
+API_TOKEN=os.getenv("API_TOKEN")
+API_TOKEN = settings.API_TOKEN
+API_TOKEN: str
+const apiKey = process.env.API_KEY;
+password: string;
+password: Optional[str] = None
+secret: Uint8Array
+private_key: Ed25519PrivateKey
+access_token = oauth2_session.token
+if token == "abc123def456ghi789":
+MAX_TOKENS=4096
+MAX_TOKEN=4096
+max_tokens: 100000
+TOKEN_URL=https://example.com/oauth2/token
+USE_TOKEN=true
+API_TOKEN=
+API_TOKEN=""
+API_TOKEN=$OTHER_TOKEN
+API_TOKEN="${API_TOKEN:-}"
+API_TOKEN=$(cat ~/.token)
+API_TOKEN="$(pass show shop)"
+API_TOKEN=<your token>
+API_KEY=your-api-key-here
+GITHUB_TOKEN: ${{ secrets.GITHUB_TOKEN }}
+id-token: write
+SSH_PRIVATE_KEY=~/.ssh/id_ed25519
+EOS_TOKEN = "<|endoftext|>"
+CACHE_KEY=9f86d081884c7d659a2feaa0c55ad015
+PWD=/home/dev/shop
+sort_key = "created_at_2024_01"
+<li key="a1b2c3d4e5f6a7b8">
+{"password": "Enter your password", "next_page_token": "a1b2c3d4e5f6a7b8"}
+print("token:", token, "password:", password)
+getpass("Password: ").strip("abcd")
+url = base + "?api_key=" + key + "&page=2"
+Reset the password: follow the link that we sent
+Authorization: Bearer $TOKEN
+Authorization: Bearer <token>
+headers = {"Authorization": f"Bearer {token}"}
+Use bearer authentication, with an Authorization: Bearer header.
+commit 3f786850e387550fdab836ed7e6dc881de23001b
+sha256:e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855
+"integrity": "sha512-z4PhNX7vuL3xVChQ1m2AB9Yg5AULVxXcg/SpIdNs6c5H0NE8XYXysP+DGNKHfuwvY7kxvUdBeoGl=="
+550e8400-e29b-41d4-a716-446655440000 toolu_01A09q90qw90lq917835lq9 msg_01XFDUDYJgAACzvnptvVoYEL
+task-3f786850e387550fdab836ed7e6dc881 pip install sk-learn-contrib-lightning
+.sk-fading-circle .sk-circle1 {}
+ASIAPACIFICREGIONOFFICES
+git@github.com:shop/shop.git ssh://git@example.com:22/shop.git
+http://localhost:5173/@vite/client http://localhost:8080?to=me@example.com
+postgres://app:${DB_PASSWORD}@db/shop
+if line == "-----BEGIN RSA PRIVATE KEY-----" or line == "-----END RSA PRIVATE KEY-----":
+eyJhbGciOiJIUzI1NiJ9.json.bak
+""".strip().splitlines()
+
+
+@pytest.mark.parametrize("line", ORDINARY)
+def test_ordinary_text_stays(line):
+    assert mask(line) is line
+
+
+def test_certificates_and_public_keys_stay():
+    for label in ("CERTIFICATE", "PUBLIC KEY"):
+        text = "\n".join(pem(label))
+        assert mask(text) is text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\n".join(pem()),
+        "\r\n".join(pem("OPENSSH PRIVATE KEY")),
+        "\\n".join(pem("PRIVATE KEY")),
+        " ".join(pem("PGP PRIVATE KEY BLOCK")),
+        "\n+".join(pem()),
+        "".join(f"{line}\n{number:6}→" for number, line in enumerate(pem(), 2))[:-8],
+        "\nkeys/id_rsa:".join(pem()),
+        "\n".join([pem()[0], "Proc-Type: 4,ENCRYPTED", "DEK-Info: AES-128-CBC,AB", *pem()[1:4]]),
+        "\n".join(pem()[:4]),
+        "\n".join(pem()[3:]),
+    ],
+)
+def test_a_private_key_is_masked_however_it_is_quoted_or_cut(text):
+    assert mask(f"before: {text}\nafter it") == "before: [redacted:private-key]\nafter it"
+
+
+def test_a_private_key_in_a_patch_is_masked_line_by_line():
+    patch = {"lines": [" context", *(f"+{line}" for line in pem()), " more"]}
+    assert Scrub().data(patch) == {"lines": [" context", *["[redacted:private-key]"] * 9, " more"]}
+
+
+def test_json_is_masked_by_key_and_in_keys():
+    value = {
+        "env": {"API_TOKEN": "plainword", "MAX_TOKENS": "4096", "GH_TOKEN": GITHUB},
+        "headers": [{"Authorization": "Basic c2hvcDpodW50ZXIy"}],
+        GITHUB: 1,
+    }
+    before = json.dumps(value)
+    assert Scrub().data(value) == {
+        "env": {
+            "API_TOKEN": "[redacted:secret]",
+            "MAX_TOKENS": "4096",
+            "GH_TOKEN": "[redacted:github-token]",
+        },
+        "headers": [{"Authorization": "Basic [redacted:authorization]"}],
+        "[redacted:github-token]": 1,
+    }
+    assert json.dumps(value) == before, "the caller's copy is what a person approves"
+
+
+def test_a_clean_payload_keeps_its_objects():
+    raw = b'{"prompt":  "sort by key, then count each token", "context_tokens": 1.50}'
+    value = orjson.loads(raw)
+    masked, text = Scrub(["ACME-[0-9]+"]).payload(value, raw)
+    assert masked is value
+    assert text is raw
+
+
+def test_escapes_hide_no_secret():
+    raw = b'{"prompt": "\\u0067\\u0068%s"}' % GITHUB[2:].encode()
+    assert Scrub().payload(orjson.loads(raw), raw)[1] == b'{"prompt":"[redacted:github-token]"}'
+
+
+@given(st.text(), st.sampled_from(TOKENS), st.sampled_from('\n\t"\\ \x00'), st.text())
+def test_a_masked_payload_is_valid_json_without_the_secret(before, token, gap, after):
+    value = {"tool_input": {"lines": [f"{before} {gap} {token[1]}{gap}{after}"]}}
+    masked, text = Scrub().payload(value, json.dumps(value).encode())
+    assert json.loads(text) == masked
+    assert token[1][-16:].encode() not in text
+
+
+def test_the_users_patterns_apply_to_all_but_identifiers():
+    scrub = Scrub([r"(?i)acme-\d+", r"pin (?P<secret>\d{4})", rf"key {GITHUB} of \w+"])
+    assert scrub.text(f"ACME-12, pin 1234, key {GITHUB} of bob") == (
+        "[redacted:custom], pin [redacted:custom], [redacted:custom]"
+    )
+    value = {"session_id": "acme-1", "tool_input": {"session_id": "acme-1"}}
+    assert scrub.payload(value, orjson.dumps(value))[0] == {
+        "session_id": "acme-1",
+        "tool_input": {"session_id": "[redacted:custom]"},
+    }
