@@ -218,7 +218,7 @@ def test_a_clean_payload_keeps_its_objects():
 
 
 def test_escapes_hide_no_secret():
-    raw = b'{"prompt": "\\u0067\\u0068%s"}' % GITHUB[2:].encode()
+    raw = b'{"prompt": "\\u0067\\u0069%s"}' % GITHUB[2:].encode()
     assert Scrub().payload(orjson.loads(raw), raw)[1] == b'{"prompt":"[redacted:github-token]"}'
 
 

@@ -73,11 +73,18 @@ class FolderSet:
 
     def holds_any(self, folders: set[str]) -> bool:
         """Takes what `enclosing` returns."""
+        if any(name.startswith("-") and self._may_be_named(name) for name in folders):
+            return True
         return not self._folders.isdisjoint(folders) or any(
             _matches(PurePosixPath(folder).parts, pattern)
             for pattern in self._globs
             for folder in folders
         )
+
+    def _may_be_named(self, name: str) -> bool:
+        """The client names a project's transcript folder after its path, with "-" for "/"."""
+        dashed = (re.sub(r"[^A-Za-z0-9]", "-", folder) for folder in self._folders)
+        return any(f"{name}-".startswith(f"{start}-") for start in dashed)
 
 
 def _matches(names: tuple[str, ...], pattern: tuple[str, ...]) -> bool:

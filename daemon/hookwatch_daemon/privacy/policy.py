@@ -48,6 +48,7 @@ class Policy:
         self._place = lru_cache(maxsize=4096)(self._look_up)
         self._trails: dict[str, _Trail] = {}
         self.depends_on_folder = bool(privacy.exclude or by_folder or self._forgotten.projects)
+        self.is_selective = self.depends_on_folder or bool(self._forgotten.sessions)
 
     def scrub_for(
         self, session_id: str | None, ts: datetime | None, *folders: str | None
