@@ -52,7 +52,7 @@ class Codec:
 
     def pairs(self, column: Column, value: Any) -> Iterable[Any]:
         """The entries of a map. On the wire they are pairs, because keys need not be text."""
-        return iter(value)
+        return list(value)
 
     def map(self, column: Column, pairs: list[tuple[Any, Any]]) -> Any:
         return pairs
@@ -105,7 +105,7 @@ class ToWire(Codec):
         # DuckDB gives two lists where Python couldn't hash the keys.
         if column.children[0].children and isinstance(value.get("key"), list):
             return zip(value["key"], value["value"], strict=True)
-        return iter(value.items())
+        return list(value.items())
 
 
 class FromWire(Codec):

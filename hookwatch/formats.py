@@ -7,19 +7,21 @@ import io
 import re
 from binascii import a2b_base64
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any, TypeAlias
 
 import orjson
 
 from hookwatch.columns import BINARY, NUMBERS, TIMESTAMPS, WIDE_INTEGERS, Codec, Column, Convert
-from hookwatch.tables import Layout
+from hookwatch.tables import Layout, records
 from hookwatch.text import printable
 
 Batches: TypeAlias = Iterable[Sequence[Sequence[Any]]]
 
 FORMATS = ("table", "json", "jsonl", "csv", "markdown")
-# A table takes its column widths from this many rows, and then streams.
+# A table takes its column widths from this much of a result, and then streams.
 MEASURED_ROWS = 2000
+MEASURED_CHARACTERS = 4_000_000
 
 # What orjson leaves as it is and a terminal would obey. It can only be inside a string.
 _UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
@@ -211,12 +213,18 @@ def _markdown(columns: Sequence[Column], batches: Batches) -> Iterator[str]:
 def _table(columns: Sequence[Column], batches: Batches, width: int | None) -> Iterator[str]:
     remaining = iter(batches)
     measured: list[list[str]] = []
+    size = 0
     for batch in remaining:
-        measured += text_rows(columns, batch)
-        if len(measured) >= MEASURED_ROWS or sum(map(len, measured[-1])) > 100_000:
+        rows = text_rows(columns, batch)
+        measured += rows
+        size += sum(len(cell) for row in rows for cell in row)
+        if len(measured) >= MEASURED_ROWS or size >= MEASURED_CHARACTERS:
             break
     names = [column.name for column in columns]
     layout = Layout(names, measured, [column.kind in NUMBERS for column in columns], width)
-    yield layout.heading() + layout.lines(measured)
-    for batch in remaining:
-        yield layout.lines(text_rows(columns, batch))
+    rest = (text_rows(columns, batch) for batch in remaining)
+    if width is not None and layout.width > width and measured:
+        yield from (records(names, rows, width) for rows in chain([measured], rest))
+    else:
+        yield layout.heading() + layout.lines(measured)
+        yield from map(layout.lines, rest)

@@ -8,10 +8,12 @@ from unicodedata import category, east_asian_width
 from hookwatch.text import printable
 
 GAP = "  "
-# A column is not squeezed below this; the terminal wraps what still doesn't fit.
-NARROWEST = 10
+# A column is not squeezed below this, which still shows a time to the second.
+NARROWEST = 20
 # One long value must not pad every other row to its length.
 WIDEST_PADDING = 120
+# No column is wider, so the rest of a huge value needn't be measured.
+LONGEST_SEEN = 2000
 
 
 class Layout:
@@ -60,11 +62,17 @@ class Layout:
 
     def _cell(self, text: str, width: int, numeric: bool) -> str:
         if self._cut and not numeric:
-            text = _shorten(_flat(text[: width * 8 + 1]), width)
+            text = _shorten(_flat(text[:LONGEST_SEEN]), width)
         else:
             text = _flat(text)
-        padding = " " * (width - _width(text[: width * 8 + 1]))
+        padding = " " * (width - _width(text[:LONGEST_SEEN]))
         return padding + text if numeric else text + padding
+
+
+def records(names: Sequence[str], rows: Iterable[Sequence[str]], width: int) -> str:
+    """A line for each value, for rows whose columns don't fit side by side."""
+    layout = Layout(["", ""], [(name, " " * width) for name in names], [False, False], width)
+    return "".join(layout.rule() + layout.lines(zip(names, row, strict=True)) for row in rows)
 
 
 def _flat(text: str) -> str:
@@ -85,6 +93,9 @@ def _width(text: str) -> int:
 def _shorten(text: str, width: int) -> str:
     if _width(text) <= width:
         return text
+    if text.startswith("/") and " " not in text and _width(text) == len(text):
+        # A path's end says most.
+        return "…" + text[len(text) - width + 1 :]
     text = text[: max(0, width - 1)]
     while text and _width(text) >= width:
         text = text[:-1]

@@ -16,7 +16,7 @@ from hookwatch.text import printable
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-def _since(_ctx: click.Context, _param: click.Parameter, text: str | None) -> datetime | None:
+def read_since(_ctx: click.Context, _param: click.Parameter, text: str | None) -> datetime | None:
     try:
         return None if text is None else parse_since(text)
     except HookwatchError as error:
@@ -36,7 +36,7 @@ def history_options(command: F) -> F:
     options = (
         click.option(
             "--since",
-            callback=_since,
+            callback=read_since,
             metavar="WHEN",
             help="Such as 12h, 7d, 2w, today or 2026-03-01. By default, all of the history.",
         ),

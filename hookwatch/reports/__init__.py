@@ -20,16 +20,24 @@ class Report(NamedTuple):
     groupings: tuple[str, ...] = ()
 
 
-_BY_COST = "cost_usd DESC NULLS LAST, 1"
+class _CostGrouping(NamedTuple):
+    """What cost.sql leaves open."""
+
+    part: str
+    group: str
+    order: str = "cost_usd DESC NULLS LAST, 1"
+    join: str | None = None
+
+
+# Every time zone's day starts on a quarter hour.
+_QUARTERS = "epoch_us(ts) // 900000000 AS quarter_hour"
+_DAY = "to_timestamp(quarter_hour * 900)::DATE"
 _COST_GROUPS = {
-    "day": ("ts::DATE AS day", "day"),
-    "month": ("strftime(ts, '%Y-%m') AS month", "month"),
-    "project": (
-        "(SELECT any_value(project) FROM sessions WHERE session_id = usage.session_id) AS project",
-        _BY_COST,
-    ),
-    "model": ("model", _BY_COST),
-    "session": ("session_id", _BY_COST),
+    "day": _CostGrouping(_QUARTERS, f"{_DAY} AS day", "day"),
+    "month": _CostGrouping(_QUARTERS, f"strftime({_DAY}, '%Y-%m') AS month", "month"),
+    "project": _CostGrouping("session_id", "project", join="sessions USING (session_id)"),
+    "model": _CostGrouping("model", "model"),
+    "session": _CostGrouping("session_id", "session_id"),
 }
 
 REPORTS = {
@@ -57,8 +65,7 @@ def report_sql(
     groupings = REPORTS[name].groupings
     if by is not None and by not in groupings:
         raise HookwatchError(f"the {name} report can't be grouped by {by}")
-    group, order = _COST_GROUPS[by or "day"]
-    return fill(name, {**filters(since, project), "group": group, "order": order})
+    return fill(name, filters(since, project) | _COST_GROUPS[by or "day"]._asdict())
 
 
 def fill(name: str, values: Mapping[str, str | None]) -> str:
@@ -73,7 +80,7 @@ def fill(name: str, values: Mapping[str, str | None]) -> str:
 
 
 def filters(since: datetime | None, project: str | None) -> dict[str, str | None]:
-    start = since and f"TIMESTAMPTZ '{since.astimezone().isoformat(' ')}'"
+    start = f"TIMESTAMPTZ '{since.astimezone().isoformat(' ')}'" if since else None
     if project is None:
         return {"since": start, "project": None}
     folder = project.rstrip("/")

@@ -17,6 +17,8 @@ from hookwatch.text import count, duration, money, one_line, printable
 ESTIMATE = "Costs are estimates at list price."
 INCOMPLETE = "incomplete: a model has no price. Set one under [prices] in config.toml."
 BAR_WIDTH = 16
+# In a terminal narrower than this, bars are half as long.
+ROOMY = 110
 # Rules are advised until they cover this much of the wait that rules can save.
 ADVISED_SHARE = 0.8
 MAX_ADVISED = 10
@@ -25,6 +27,11 @@ _EIGHTHS = " ▏▎▍▌▋▊▉"
 _HEADINGS = {"session_id": "session", "tool_name": "tool", "started_at": "started", "ts": "time"}
 # Shown as marks on other columns, or only of use to scripts.
 _HIDDEN = ("incomplete", "agent_id", "stuck")
+_LEAST_TELLING = (
+    *("invalid", "allowed", "kind", "sessions", "p50_ms", "max_ms", "session_id", "last_reason"),
+    *("tool_calls", "duration_ms", "cache_write_tokens", "cache_read_tokens", "blocked", "denied"),
+    *("last_seen", "last_failure", "project", "hooks"),
+)
 
 
 def report_table(
@@ -53,24 +60,27 @@ def table(
     bar: str = "",
     total: dict[str, Any] | None = None,
 ) -> str:
+    """Where it is too wide, it leaves out the columns that say least."""
     visible = [column for column in columns if column.name not in _HIDDEN]
-    names = [_heading(column.name) for column in visible]
-    numeric = [column.kind in NUMBERS for column in visible]
     every_row = [*rows, total] if total else rows
     marked = any(row.get("incomplete") for row in every_row)
-    cells = [[_cell(column.name, row, marked) for column in visible] for row in every_row]
+    drawn = {
+        column.name: [_cell(column.name, row, marked) for row in every_row] for column in visible
+    }
+    order = list(drawn)
     if bar:
-        # Bars give way before text does.
-        spare = BAR_WIDTH if width is None else width - Layout(names, cells, numeric).width - 2
-        size = max(BAR_WIDTH // 3, min(BAR_WIDTH, spare))
-        longest = max((row[bar] or 0 for row in rows), default=0)
-        bars = [_bar((row[bar] or 0) / longest if longest else 0, size) for row in rows]
-        after = [column.name for column in visible].index(bar) + 1
-        names.insert(after, "")
-        numeric.insert(after, False)
-        for line, drawn in zip(cells, [*bars, ""], strict=False):
-            line.insert(after, drawn)
-    layout = Layout(names, cells, numeric, width)
+        size = BAR_WIDTH if width is None or width >= ROOMY else BAR_WIDTH // 2
+        longest = max((row[bar] or 0 for row in rows), default=0) or 1
+        drawn[""] = [_bar((row[bar] or 0) / longest, size) for row in rows] + [""] * bool(total)
+        order.insert(order.index(bar) + 1, "")
+    numbers = {column.name for column in visible if column.kind in NUMBERS}
+    spare = [name for name in _LEAST_TELLING if name in order[1:]]
+    while True:
+        cells = list(zip(*(drawn[name] for name in order), strict=True))
+        layout = Layout(list(map(_heading, order)), cells, [n in numbers for n in order], width)
+        if width is None or layout.width <= width or not spare:
+            break
+        order.remove(spare.pop(0))
     footer = layout.rule() + layout.lines(cells[-1:]) if total else ""
     return layout.heading() + layout.lines(cells[: len(rows)]) + footer
 

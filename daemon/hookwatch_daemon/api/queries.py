@@ -16,7 +16,6 @@ import duckdb
 import psutil
 
 from hookwatch.errors import HookwatchError, QueryError
-from hookwatch.text import count
 from hookwatch_daemon.services import Services
 from hookwatch_daemon.store.query import Query, ResultTooLarge, answer
 
@@ -32,14 +31,13 @@ FAREWELL_S = 0.05
 CHUNKS_AHEAD = 4
 # DuckDB may rightly use all of sql.memory_mb, so the ceiling lies above it.
 CEILING_FACTOR = 1.5
-CLOSING = "the query was cancelled because the database had to be closed; run it again"
+GAVE_WAY = "the query was cancelled because the daemon needed the database or its memory; try again"
 
 
 class Queries:
     def __init__(self, services: Services) -> None:
         self._services = services
         self._running: dict[Run, asyncio.Task[None]] = {}
-        self._too_large = 0
         self._process = psutil.Process()
 
     def start(self, query: Query, timeout: float | None) -> Run:
@@ -60,9 +58,7 @@ class Queries:
                     await self._restart(reason)
                     return
             if isinstance(run.failure, ResultTooLarge):
-                self._too_large += 1
-                message = f"{count(self._too_large, 'query result')} passed the size limit"
-                self._services.problems.notice("result-size", message, str(run.failure))
+                self._services.recorder.refused["result size"] += 1
             if isinstance(run.failure, DatabaseInvalidated):
                 await self._restart("a query left DuckDB unable to go on")
         finally:
@@ -71,7 +67,7 @@ class Queries:
     def _check(self, run: Run, timeout: float, ceiling: int) -> str | None:
         """Cancel the query if it is due. Returns a reason if only a restart will do."""
         if run.unread_s and not self._services.database.is_open:
-            run.cancel(CLOSING)
+            run.cancel(GAVE_WAY)
         elif run.unread_s > MAX_UNREAD_S:
             run.cancel(f"the result was left unread for {MAX_UNREAD_S / 60:.0f} minutes")
         elif run.busy_s > timeout:
@@ -96,6 +92,8 @@ class Queries:
         for run in self._running:
             run.fail(f"{reason}, so the daemon is restarting; no event is lost")
         await asyncio.sleep(FAREWELL_S)
+        # Waiting for the query to let go would only give it time to take more memory.
+        self._services.database.readers_grace_s = 0
         self._services.restart(reason)
 
 
@@ -109,7 +107,7 @@ class Run:
     def __init__(self, services: Services, query: Query) -> None:
         self.cancelled_at: float | None = None
         self.failure: HookwatchError | None = None
-        self._why_cancelled = CLOSING
+        self._why_cancelled = GAVE_WAY
         self._loop = asyncio.get_running_loop()
         self._chunks: asyncio.Queue[bytes | HookwatchError | None] = asyncio.Queue()
         self._room = threading.Semaphore(CHUNKS_AHEAD)

@@ -11,7 +11,7 @@ from aiohttp import web
 
 from hookwatch.columns import FromWire
 from hookwatch.errors import HookwatchError, QueryError
-from hookwatch_daemon.api.queries import Queries
+from hookwatch_daemon.api.queries import Queries, Run
 from hookwatch_daemon.services import SERVICES
 from hookwatch_daemon.store.query import Query, line
 
@@ -20,6 +20,7 @@ MAX_REQUEST_BYTES = 16 << 20
 # A query that fails within this time gets an error status. After it the head is sent anyway,
 # which gives the caller a result to cancel.
 HEAD_DELAY_S = 0.5
+HEARTBEAT_S = 10.0
 
 
 def setup(app: web.Application) -> None:
@@ -33,23 +34,28 @@ async def post_sql(request: web.Request) -> web.StreamResponse:
     run = request.app[QUERIES].start(query, timeout)
     try:
         await run.read()
-        first: bytes | None = b""
-        with suppress(TimeoutError):
-            async with asyncio.timeout(HEAD_DELAY_S):
-                first = await run.read()
+        chunk = await _read(run, HEAD_DELAY_S)
         response = web.StreamResponse(headers={"Content-Type": "application/x-ndjson"})
         with suppress(ConnectionError):
             await response.prepare(request)
             try:
-                await response.write(first or b"")
-                while (chunk := await run.read()) is not None:
+                while chunk is not None:
                     await response.write(chunk)
+                    chunk = await _read(run, HEARTBEAT_S)
             except HookwatchError as error:
                 await response.write(line({"error": str(error)}))
             await response.write_eof()
         return response
     finally:
         run.abandon()
+
+
+async def _read(run: Run, patience: float) -> bytes | None:
+    """A blank line stands in for a chunk that is late, to show that the daemon is alive."""
+    with suppress(TimeoutError):
+        async with asyncio.timeout(patience):
+            return await run.read()
+    return b"\n"
 
 
 async def _body(request: web.Request) -> bytes:

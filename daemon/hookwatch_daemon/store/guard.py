@@ -23,7 +23,7 @@ TABLE_FUNCTIONS = frozenset(
         *("duckdb_indexes", "duckdb_keywords", "duckdb_memory", "duckdb_schemas"),
         *("duckdb_settings", "duckdb_tables", "duckdb_types", "duckdb_views"),
         *("pragma_database_size", "pragma_storage_info", "pragma_table_info", "pragma_version"),
-        "test_all_types",
+        *("duckdb_connection_count", "test_all_types"),
     }
 )
 # json_serialize_plan binds the SQL in its argument, and binding opens files.
@@ -101,7 +101,9 @@ def _check_table(cursor: duckdb.DuckDBPyConnection, path: list[str]) -> None:
 
 def _parse(cursor: duckdb.DuckDBPyConnection, query: str) -> Any:
     """The tree of a single SELECT, or None for anything else."""
-    [(text,)] = cursor.execute("SELECT json_serialize_sql(?)", [query]).fetchall()
+    [(text,)] = cursor.execute(
+        "SELECT json_serialize_sql(?, skip_null := true, skip_default := true)", [query]
+    ).fetchall()
     try:
         parsed = orjson.loads(text)
     except orjson.JSONDecodeError:
