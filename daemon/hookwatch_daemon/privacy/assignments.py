@@ -127,7 +127,7 @@ def is_secret_field(key: str, value: str) -> bool:
 
 
 _NAME_BACKWARDS = re.compile(rb"(?:(?![nrt]\\)[\w-])*")
-_REST_OF_WORD = re.compile(rb"""[^\s"'`\\|]*""")
+_REST_OF_WORD = re.compile(rb"""[^\s"'`\\|]{0,128}""")
 _ASSIGNED = rb"""
     (?P<name_end>)
     (?: (?:\\{0,7}["'])?\]? (?P<separator>[ \t]{0,24}(?::[ ]str[ ]=|:=|=>|\?=|=(?![=~])|:(?!:))

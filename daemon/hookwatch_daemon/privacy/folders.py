@@ -54,42 +54,45 @@ class FolderSet:
 
     def __init__(self, entries: Iterable[str]) -> None:
         self._folders: set[str] = set()
-        self._globs: set[tuple[str, ...]] = set()
+        self._patterns: set[tuple[str, ...]] = set()
         for entry in entries:
             self._add(os.path.expanduser(entry))
 
     def _add(self, entry: str) -> None:
         if entry.startswith("*"):
             entry = f"/**/{entry}"
-        # People write "secret/**" for the project itself as well as its content.
-        entry = os.path.normpath(entry).removesuffix("/**") or "/"
+        spelt = {entry, os.path.realpath(entry)}
+        self._patterns.update(PurePosixPath(canonical(path)).parts for path in spelt)
         # A folder's name may hold brackets, so a glob counts as a plain path as well.
-        for path in (entry, os.path.realpath(entry)):
-            self._folders.add(canonical(path))
-            if glob.has_magic(entry):
-                self._globs.add(PurePosixPath(canonical(path)).parts)
-        if "**" not in entry:
-            self._folders.update(canonical(os.path.realpath(path)) for path in glob.glob(entry))
+        linked = map(os.path.realpath, () if "**" in entry else glob.glob(entry))
+        for path in map(canonical, (*spelt, *linked)):
+            self._folders.add(path)
+            self._patterns.add(PurePosixPath(glob.escape(path)).parts)
 
-    def holds_any(self, folders: set[str]) -> bool:
-        """Takes what `enclosing` returns."""
-        if any(name.startswith("-") and self._may_be_named(name) for name in folders):
-            return True
-        return not self._folders.isdisjoint(folders) or any(
-            _matches(PurePosixPath(folder).parts, pattern)
-            for pattern in self._globs
-            for folder in folders
-        )
+    def holds(self, folder: str) -> bool:
+        if not self._patterns:
+            return False
+        if folder.startswith("-"):
+            return self._may_be_named(folder)
+        for path in spellings(folder):
+            names = PurePosixPath(path).parts
+            if any(_starts_like(names, pattern) for pattern in self._patterns):
+                return True
+        return False
 
     def _may_be_named(self, name: str) -> bool:
         """The client names a project's transcript folder after its path, with "-" for "/"."""
-        dashed = (re.sub(r"[^A-Za-z0-9]", "-", folder) for folder in self._folders)
-        return any(f"{name}-".startswith(f"{start}-") for start in dashed)
+        dashed = (re.sub(r"[^A-Za-z0-9*]", "-", folder) for folder in self._folders)
+        return any(fnmatchcase(f"{canonical(name)}-", f"{start}-*") for start in dashed)
 
 
-def _matches(names: tuple[str, ...], pattern: tuple[str, ...]) -> bool:
-    if not pattern:
-        return not names
-    if pattern[0] == "**":
-        return any(_matches(names[skip:], pattern[1:]) for skip in range(len(names) + 1))
-    return bool(names) and fnmatchcase(names[0], pattern[0]) and _matches(names[1:], pattern[1:])
+def _starts_like(names: tuple[str, ...], pattern: tuple[str, ...]) -> bool:
+    reached = {0}
+    for part in pattern:
+        if part == "**":
+            reached = set(range(min(reached), len(names) + 1))
+        else:
+            reached = {at + 1 for at in reached if at < len(names) and fnmatchcase(names[at], part)}
+        if not reached:
+            return False
+    return True

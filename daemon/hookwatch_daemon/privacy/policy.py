@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 from datetime import datetime
 from enum import IntEnum
@@ -26,7 +25,7 @@ class _Withheld(IntEnum):
 @dataclass(frozen=True, slots=True)
 class _Place:
     withheld: _Withheld
-    forgotten_until: float
+    forgotten_until: float | None
 
 
 @dataclass(slots=True)
@@ -54,14 +53,13 @@ class Policy:
         self, session_id: str | None, ts: datetime | None, *folders: str | None
     ) -> Scrub | None:
         """None means that nothing may be recorded. The strictest of the folders decides."""
-        if session_id and self._forgotten.sessions:
-            until = self._forgotten.sessions.get(digest(session_id))
-            if until is not None and _not_after(ts, until):
-                return None
+        sessions = self._forgotten.sessions
+        if session_id and sessions and _not_after(ts, sessions.get(digest(session_id))):
+            return None
         withheld = self._least
         if self.depends_on_folder:
             for place in self._places(session_id, folders):
-                if place.forgotten_until > -math.inf and _not_after(ts, place.forgotten_until):
+                if _not_after(ts, place.forgotten_until):
                     return None
                 withheld = max(withheld, place.withheld)
         return self._scrubs[withheld]
@@ -81,16 +79,17 @@ class Policy:
         return places
 
     def _look_up(self, folder: str) -> _Place:
-        folders = enclosing(folder)
-        if self._excluded.holds_any(folders):
+        if self._excluded.holds(folder):
             withheld = _Withheld.EVERYTHING
-        elif self._metadata_only.holds_any(folders):
+        elif self._metadata_only.holds(folder):
             withheld = _Withheld.CONTENT
         else:
             withheld = _Withheld.SECRETS
         projects = self._forgotten.projects
-        return _Place(withheld, max(projects.get(digest(path), -math.inf) for path in folders))
+        digests = map(digest, enclosing(folder) if projects else ())
+        times = [projects[name] for name in digests if name in projects]
+        return _Place(withheld, max(times, default=None))
 
 
-def _not_after(ts: datetime | None, until: float) -> bool:
-    return ts is None or ts.timestamp() <= until
+def _not_after(ts: datetime | None, until: float | None) -> bool:
+    return until is not None and (ts is None or ts.timestamp() <= until)

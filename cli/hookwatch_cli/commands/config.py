@@ -1,0 +1,52 @@
+"""`hookwatch config`."""
+
+from __future__ import annotations
+
+import json
+
+import click
+
+from hookwatch.paths import Home
+from hookwatch.text import printable
+from hookwatch_cli.options import refuse_socket
+
+# A longer value pushes its own origin out instead of every other line's.
+WIDEST_COLUMN = 72
+
+
+@click.command("config")
+@click.option("--json", "as_json", is_flag=True, help="An object of {value, source} by name.")
+@click.option("--path", is_flag=True, help="Print only where config.toml is, or would be.")
+def command(as_json: bool, path: bool) -> None:
+    """Show the settings in force and where each came from.
+
+    It also checks config.toml, and exits 1 if there is a mistake in it. The daemon takes up a
+    change by itself. Alert URLs are shown without their credentials.
+
+    \b
+    Examples:
+      hookwatch config
+      hookwatch config --json
+      $EDITOR "$(hookwatch config --path)"
+    """
+    from hookwatch_cli.settings_in_force import settings_in_force
+
+    refuse_socket()
+    home = Home.locate()
+    if path:
+        home.create()
+        click.echo(home.config)
+        return
+    settings = settings_in_force(home)
+    if as_json:
+        by_name = {name: {"value": value, "source": source} for name, value, source in settings}
+        click.echo(json.dumps(by_name, indent=2))
+        return
+    lines = [(printable(f"{name} = {_as_toml(value)}"), source) for name, value, source in settings]
+    width = max(len(line) for line, _ in lines if len(line) <= WIDEST_COLUMN)
+    for line, source in lines:
+        click.echo(f"{line:{width}}  {click.style(f'# {source}', dim=True)}")
+
+
+def _as_toml(value: object) -> str:
+    return "(not set)" if value is None else json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,169 @@
+"""Copy what stays into a new database file, then swap it in.
+
+A DELETE neither shrinks the file nor erases the text. Until the one rename the old file is whole,
+so a kill at any moment leaves all of the history or just the part that stays.
+"""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import duckdb
+import orjson
+from duckdb import DuckDBPyConnection
+
+from hookwatch.errors import HookwatchError
+from hookwatch.paths import make_private_folder
+from hookwatch_daemon.store.database import ROW_GROUP_SIZE
+from hookwatch_daemon.store.migrate import migrate
+
+# DuckDB unpacks 2,048 payloads at a time, so only a run of very large ones needs the later limits.
+MEMORY_LIMITS_MB = (512, 2048, 8192)
+# The agent must still be able to write while both files exist.
+SPARE_DISK_BYTES = 64 << 20
+
+
+class Tombstone(NamedTuple):
+    kind: Literal["session", "project"]
+    digest: str
+    until: datetime | None
+
+
+@dataclass(frozen=True, slots=True)
+class Removal:
+    sessions: Sequence[str]
+    tombstones: Sequence[Tombstone]
+    # Rows that belong to no known session go if they are this old, or events in these folders.
+    strays_before: datetime | None = None
+    stray_folders: Sequence[str] = ()
+
+
+def draft_folder(database: Path) -> Path:
+    return database.with_name("rewrite")
+
+
+def discard_draft(database: Path) -> None:
+    shutil.rmtree(draft_folder(database), ignore_errors=True)
+
+
+def connect(database: Path, memory_mb: int = MEMORY_LIMITS_MB[0]) -> DuckDBPyConnection:
+    """One thread keeps rows in their order, which look-ups by time need, and spares the agent."""
+    make_private_folder(draft_folder(database))
+    return duckdb.connect(
+        config={
+            "memory_limit": f"{memory_mb}MiB",
+            "threads": 1,
+            "temp_directory": str(draft_folder(database) / "tmp"),
+            "write_buffer_row_group_count": 1,
+            "disabled_optimizers": "join_order,build_side_probe_side",
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "python_enable_replacements": False,
+        }
+    )
+
+
+def attach(connection: DuckDBPyConnection, path: Path, name: str, option: str) -> None:
+    quoted = str(path).replace("'", "''")
+    connection.execute(f"ATTACH '{quoted}' AS {name} (TYPE duckdb, {option}); USE {name}")
+
+
+def count_events(cursor: DuckDBPyConnection, removal: Removal) -> int:
+    query = f"SELECT count(*) FROM events WHERE {_goes('events', removal, 'sessions')}"
+    return int(cursor.execute(query).fetchall()[0][0])
+
+
+def rewrite(database: Path, removal: Removal, *, share_kept: float = 1.0) -> None:
+    """The database must be closed."""
+    # A link to another disk stays a link, and the file behind it is the one to erase.
+    database = database.resolve()
+    needed = int(database.stat().st_size * share_kept) + SPARE_DISK_BYTES
+    if (free := shutil.disk_usage(database.parent).free) < needed:
+        raise HookwatchError(
+            f"rewriting {database} needs about {needed >> 20:,} MB of free disk, "
+            f"and there are {free >> 20:,} MB; nothing was removed"
+        )
+    try:
+        with connect(database) as connection:
+            # Left beside the new file, the old one's log would be replayed into it.
+            attach(connection, database, "old", f"ROW_GROUP_SIZE {ROW_GROUP_SIZE}")
+            connection.execute("CHECKPOINT old")
+        draft = _write_draft(database, removal)
+        draft.chmod(0o600)
+        _sync(draft)
+        draft.replace(database)
+    except (duckdb.Error, OSError) as error:
+        cause = str(error).partition("\n")[0]
+        raise HookwatchError(f"can't rewrite {database}: {cause}; nothing was removed") from None
+    finally:
+        discard_draft(database)
+    _sync(database.parent)
+
+
+def _write_draft(database: Path, removal: Removal) -> Path:
+    draft = draft_folder(database) / database.name
+    for memory_mb in MEMORY_LIMITS_MB:
+        discard_draft(database)
+        try:
+            with connect(database, memory_mb) as connection:
+                # The migrations give the new file its comments and its columns' compression.
+                attach(connection, draft, "new", f"ROW_GROUP_SIZE {ROW_GROUP_SIZE}")
+                migrate(connection)
+                attach(connection, database, "old", "READ_ONLY")
+                _copy(connection, removal)
+                connection.execute("CHECKPOINT new")
+            break
+        except duckdb.Error as error:
+            # Under a commit or a checkpoint, it comes as another type of error.
+            lacks_memory = "allocate" in str(error) or "pin block" in str(error)
+            if not lacks_memory or memory_mb == MEMORY_LIMITS_MB[-1]:
+                raise
+    return draft
+
+
+def _copy(connection: DuckDBPyConnection, removal: Removal) -> None:
+    tables = connection.execute(
+        "SELECT schema_name || '.' || table_name, bool_or(column_name = 'session_id') "
+        "FROM duckdb_columns() WHERE database_name = 'new' AND table_oid IN "
+        "(SELECT table_oid FROM duckdb_tables() WHERE database_name = 'new') GROUP BY ALL"
+    ).fetchall()
+    connection.execute("DELETE FROM new.internal.migrations")
+    for table, has_session in tables:
+        name = table.removeprefix("main.")
+        goes = _goes(name, removal, "old.main.sessions") if has_session else "false"
+        connection.execute(f"INSERT INTO new.{table} BY NAME FROM old.{table} WHERE NOT ({goes})")
+    connection.execute("USE new")
+    with connection.appender("internal.forgotten") as appender:
+        appender.append_rows(removal.tombstones)
+
+
+def _goes(table: str, removal: Removal, sessions: str) -> str:
+    """A condition that is never NULL."""
+    tests = [_is_among("session_id", removal.sessions)]
+    if removal.strays_before and table in ("events", "damaged_lines"):
+        tests.append(
+            f"ts < TIMESTAMPTZ '{removal.strays_before.isoformat()}' AND "
+            f"(session_id IS NULL OR session_id NOT IN (SELECT session_id FROM {sessions}))"
+        )
+    if removal.stray_folders and table == "events":
+        tests.append(_is_among("cwd", removal.stray_folders))
+    return " OR ".join(f"coalesce({test}, false)" for test in tests)
+
+
+def _is_among(column: str, values: Sequence[str]) -> str:
+    literal = orjson.dumps(values).decode().replace("'", "''")
+    return f"{column} IN (SELECT unnest('{literal}'::JSON::VARCHAR[]))"
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
