@@ -1,0 +1,45 @@
+"""`hookwatch uninstall`"""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+
+import click
+
+from hookwatch.claude.scopes import Scope
+from hookwatch.paths import Home
+from hookwatch_cli.installing import dry_run_option, scope_option, show
+from hookwatch_cli.options import refuse_socket
+
+
+@click.command("uninstall")
+@scope_option
+@click.option(
+    "--purge",
+    is_flag=True,
+    help="Uninstall from every scope and project, stop the daemon, and delete all history.",
+)
+@click.option("--yes", "-y", is_flag=True, help="In a terminal, don't ask before purging.")
+@dry_run_option
+def command(scope: Scope, purge: bool, yes: bool, dry_run: bool) -> None:
+    """Remove hookwatch from Claude Code's settings.
+
+    If nothing else has changed since the install, the file gets its original bytes back.
+
+    \b
+    Examples:
+      hookwatch uninstall
+      hookwatch uninstall --scope local
+      hookwatch uninstall --purge
+    """
+    from hookwatch_shims import installer
+
+    refuse_socket()
+    home = Home.locate()
+    if not purge:
+        show(installer.uninstall(home, Path.cwd(), scope, dry_run=dry_run), dry_run=dry_run)
+        return
+    if not (yes or dry_run) and home.database.exists() and sys.stdin.isatty():
+        click.confirm(f"Delete all recorded history in {home.root}?", abort=True, err=True)
+    show(installer.purge(home, Path.cwd(), dry_run=dry_run), dry_run=dry_run)

@@ -1,0 +1,341 @@
+"""shim.c in Python, for machines without a compiler. Its comments give the reasons.
+
+It is copied out of the package and may be run by any Python from 3.8, so it uses the standard
+library alone. Every import delays the client, hence `_socket` and `_signal`.
+"""
+
+import _signal as signal  # type: ignore[import-not-found]
+import _socket
+import os
+import select
+import stat
+import sys
+import time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+MAX_PAYLOAD = 64 << 20
+KEPT_WHEN_CUT = 64 << 10
+MAX_INLINE = 64 << 10
+MAX_VARIABLE = 4096
+MAX_SOCKET_PATH = 103
+BLOCK = 4096
+MAX_SPOOL_BLOCKS = 2 << 20
+DISK_RESERVE = 256 << 20
+STDIN_S = 3.0
+STDIN_PAUSE_S = 0.02
+UNSPOOLED_S = 0.2
+# Less than in C, since starting Python has used some of a Stop's 250 ms.
+STOP_S = 0.16
+HEARTBEAT_S = 2.0
+START_INTERVAL_S = 5
+
+VARIABLES = (
+    "CLAUDE_PROJECT_DIR",
+    "CLAUDE_CODE_ENTRYPOINT",
+    "CLAUDE_CODE_SESSION_ATTENDED",
+    "CLAUDE_CODE_STOP_HOOK_BLOCK_CAP",
+    "AI_AGENT",
+    "TMUX",
+    "TMUX_PANE",
+    "HOOKWATCH_ASK",
+)
+STOPS = ("Stop", "SubagentStop")
+HELD = (*STOPS, "PermissionRequest")
+ENDINGS = {signal.SIGTERM, signal.SIGINT, signal.SIGHUP}
+ESCAPES = {code: f"\\u{code:04x}" for code in (*range(32), *b'"\\')}
+
+
+class Event:
+    def __init__(self, event_id: str, header: bytes, payload: bytearray, cut: bool) -> None:
+        self.id = event_id
+        self.header = header
+        self.payload = payload
+        self.cut = cut
+        self.size = len(header) + len(payload)
+
+    def write(self, fd: int, deadline: float, head: bytes = b"") -> bool:
+        head += self.header
+        if self.size <= MAX_INLINE:
+            return write_all(fd, head + self.payload, deadline)
+        return write_all(fd, head, deadline) and write_all(fd, self.payload, deadline)
+
+
+def left(deadline: float) -> float:
+    return max(0.0, deadline - time.monotonic())
+
+
+def readable(fd: int, wait_s: float) -> bool:
+    return bool(select.select([fd], [], [], wait_s)[0])
+
+
+def write_all(fd: int, data: "bytes | bytearray", deadline: float) -> bool:
+    rest = memoryview(data)
+    while rest:
+        try:
+            rest = rest[os.write(fd, rest) :]
+        except BlockingIOError:
+            if not left(deadline) or not select.select([], [fd], [], left(deadline))[1]:
+                return False
+        except OSError:
+            return False
+    return True
+
+
+def attempt(action: "Callable[..., object]", *arguments: object) -> bool:
+    try:
+        action(*arguments)
+    except OSError:
+        return False
+    return True
+
+
+def event_name(payload: bytearray) -> "str | None":
+    """None until the payload is a whole JSON object."""
+    if not payload[-64:].rstrip().endswith(b"}"):
+        return None
+    import json
+
+    try:
+        return str(json.loads(payload.decode("utf-8-sig", "replace")).get("hook_event_name"))
+    except (ValueError, RecursionError, MemoryError):
+        return None
+
+
+def read_payload(deadline: float) -> "tuple[bytearray, bool]":
+    payload, cut = bytearray(), False
+    while not cut or left(deadline):
+        if not readable(0, STDIN_PAUSE_S if left(deadline) else 0):
+            if not cut and event_name(payload) is not None:
+                break
+            if not readable(0, left(deadline)):
+                break
+        try:
+            piece = os.read(0, 64 << 10)
+            if not piece:
+                break
+            payload += piece
+        except BlockingIOError:
+            continue
+        except OSError:
+            break
+        except MemoryError:
+            cut = True
+        cut = cut or len(payload) > MAX_PAYLOAD
+        if cut:
+            del payload[KEPT_WHEN_CUT:]
+    return payload, cut
+
+
+def json_string(text: str) -> str:
+    kept = os.fsencode(text)[:MAX_VARIABLE].decode(errors="replace")
+    return f'"{kept.translate(ESCAPES)}"'
+
+
+def parse_pid(text: str) -> int:
+    return int(text) if text.isascii() and text.isdigit() and len(text) <= 9 else 0
+
+
+def process_start(pid: int) -> int:
+    try:
+        with open(f"/proc/{pid}/stat", "rb") as status:
+            return int(status.read().rpartition(b")")[2].split()[19])
+    except (OSError, IndexError, ValueError):
+        return 0
+
+
+def header(event_id: str, parent: str, cut: bool) -> bytes:
+    pid = parse_pid(os.environ.get("CLAUDE_PID", "")) or parse_pid(parent)
+    variables = ",".join(
+        f'"{name}":{json_string(os.environ[name])}' for name in VARIABLES if name in os.environ
+    )
+    mark = ',"cut":true' if cut else ""
+    return (
+        f'{{"v":1,"id":"{event_id}","host":{json_string(os.uname().nodename)},'
+        f'"pid":{pid or "null"},"pid_start":{process_start(pid) or "null"},'
+        f'"env":{{{variables}}}{mark}}}\n'
+    ).encode()
+
+
+def count(counter: str, amount: int) -> None:
+    with open(counter, "ab", buffering=0) as marks:
+        if not attempt(marks.write, bytes(amount)):
+            marks.truncate(marks.tell() + amount)
+
+
+def disk_has_room(fd: int, size: int) -> bool:
+    disk = os.fstatvfs(fd)
+    spare = min(disk.f_blocks * disk.f_frsize // 20, DISK_RESERVE)
+    return not disk.f_blocks or disk.f_bavail * disk.f_frsize >= spare + size
+
+
+def spool(event: Event) -> bool:
+    draft = f"spool/{event.id}.tmp"
+    attempt(os.mkdir, "spool")
+    try:
+        with open(draft, "xb", buffering=0) as file:
+            written = disk_has_room(file.fileno(), event.size) and event.write(file.fileno(), 0)
+        if written:
+            os.rename(draft, f"spool/{event.id}")
+            return True
+    except OSError:
+        pass
+    attempt(os.unlink, draft)
+    return False
+
+
+def blocks_waiting() -> int:
+    try:
+        blocks = os.stat("spool.waiting").st_size
+        if blocks < MAX_SPOOL_BLOCKS or os.path.exists("spool"):
+            return blocks
+        os.unlink("spool.waiting")
+    except OSError:
+        pass
+    return 0
+
+
+def connect_daemon(home: bytes) -> int:
+    """Raises BlockingIOError if the daemon is too busy, and another OSError if it is absent."""
+    path = home + b"/daemon.sock"
+    if len(path) > MAX_SOCKET_PATH:
+        folder = f"/tmp/hookwatch-{os.getuid()}"
+        found = os.lstat(folder)
+        if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.getuid() or found.st_mode & 0o077:
+            raise PermissionError(folder)
+        digest = 0xCBF29CE484222325
+        for byte in home:
+            digest = (digest ^ byte) * 0x100000001B3 % 2**64
+        path = f"{folder}/{digest:016x}.sock".encode()
+    daemon = _socket.socket(_socket.AF_UNIX)
+    daemon.setblocking(False)
+    daemon.connect(path)
+    return daemon.detach()
+
+
+def send_event(fd: int, event: Event, spooled: bool, route: str, deadline: float) -> bool:
+    if spooled and event.size > MAX_INLINE:
+        return write_all(fd, f"POST /v1/{route}/{event.id} HTTP/1.0\r\n\r\n".encode(), deadline)
+    head = f"POST /v1/{route} HTTP/1.0\r\nContent-Length: {event.size}\r\n\r\n"
+    return event.write(fd, deadline, head.encode())
+
+
+def claim_start() -> bool:
+    import fcntl
+
+    with open("daemon.attempt", "ab") as stamp:
+        fcntl.flock(stamp, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        last = os.fstat(stamp.fileno())
+        if last.st_size and abs(time.time() - last.st_mtime) < START_INTERVAL_S:
+            return False
+        stamp.truncate(1)
+        os.utime(stamp.fileno())
+        return True
+
+
+def start_daemon() -> None:
+    if os.path.exists("daemon.stopped"):
+        return
+    with open("daemon.launch", "rb") as launch:
+        command, _, variables = launch.read().partition(b"\0\0")
+    if not claim_start() or os.fork():
+        return
+    os.setsid()
+    null = os.open(os.devnull, os.O_RDWR)
+    for fd in range(3):
+        os.dup2(null, fd)
+    os.closerange(3, 65536)
+    os.chdir("/")
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_SETMASK, set())
+    arguments = command.split(b"\0")
+    pairs = (entry.partition(b"=") for entry in variables.split(b"\0") if entry)
+    os.execve(arguments[0], arguments, {name: value for name, _, value in pairs})
+
+
+def relay_answer(fd: int, stop_deadline: "float | None") -> None:
+    for number in ENDINGS:
+        signal.signal(number, lambda *_: os._exit(0))
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, ENDINGS)
+    watched = select.poll()
+    watched.register(fd, select.POLLIN)
+    watched.register(1, 0)
+    answer = bytearray()
+    while len(answer) < 2 * MAX_PAYLOAD:
+        wait_s = HEARTBEAT_S if stop_deadline is None else left(stop_deadline)
+        if [found for found, _ in watched.poll(wait_s * 1000)] != [fd]:
+            return
+        piece = os.read(fd, 1 << 20)
+        answer += piece
+        if piece.endswith(b"\n") and b"\r\n\r\n" in answer:
+            if answer[8:12] != b" 200":
+                return
+            line = answer.partition(b"\r\n\r\n")[2].lstrip(b"\n").partition(b"\n")[0]
+            if line.startswith(b"{"):
+                write_all(1, line + b"\n", time.monotonic() + HEARTBEAT_S)
+            if line:
+                return
+        if not piece or not wait_s:
+            return
+
+
+def held_event(event: Event) -> "str | None":
+    # Searching first spares most events the import of json.
+    if event.cut or not os.path.exists("control"):
+        return None
+    if not any(f'"{name}"'.encode() in event.payload for name in HELD):
+        return None
+    name = event_name(event.payload)
+    return name if name in HELD else None
+
+
+def deliver(event: Event, home: bytes, started: float) -> None:
+    waiting = blocks_waiting()
+    spooled = waiting < MAX_SPOOL_BLOCKS and spool(event)
+    held = held_event(event)
+    try:
+        fd = connect_daemon(home)
+    except OSError as error:
+        if spooled:
+            attempt(count, "spool.waiting", event.size // BLOCK + 1)
+        else:
+            attempt(count, "spool.refused", 1)
+        if not isinstance(error, BlockingIOError):
+            start_daemon()
+        return
+    if waiting:
+        attempt(os.unlink, "spool.waiting")
+        spooled = spooled or spool(event)
+    deadline = 0 if spooled else time.monotonic() + UNSPOOLED_S + (event.size >> 15) / 1000
+    if held:
+        deadline = started + STOP_S if held in STOPS else time.monotonic() + HEARTBEAT_S
+    if not send_event(fd, event, spooled, "holds" if held else "events", deadline):
+        if not spooled:
+            count("spool.refused", 1)
+    elif held:
+        relay_answer(fd, deadline if held in STOPS else None)
+    elif not spooled:
+        readable(fd, left(deadline))
+
+
+def main() -> None:
+    event_id = f"{time.time_ns():016x}{os.getpid():08x}"
+    started = time.monotonic()
+    # Python itself ignores SIGPIPE and SIGXFSZ.
+    signal.pthread_sigmask(signal.SIG_BLOCK, ENDINGS)
+    os.umask(0o077)
+    payload, cut = read_payload(started + STDIN_S)
+    if payload:
+        home = os.path.dirname(os.path.dirname(os.path.realpath(sys.argv[0])))
+        os.chdir(home)
+        event = Event(event_id, header(event_id, "".join(sys.argv[1:2]), cut), payload, cut)
+        deliver(event, os.fsencode(home), started)
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    finally:
+        os._exit(0)

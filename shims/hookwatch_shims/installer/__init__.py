@@ -1,0 +1,24 @@
+"""Put hookwatch into the client's settings, and take it out again. Nothing here prints."""
+
+from hookwatch_shims.installer.handlers import hook_command, is_ours, shim_of
+from hookwatch_shims.installer.install import Options, install
+from hookwatch_shims.installer.program import ShimState, packaged_shim, shim_state
+from hookwatch_shims.installer.report import Report
+from hookwatch_shims.installer.survey import Installation, installations
+from hookwatch_shims.installer.uninstall import purge, uninstall
+
+__all__ = [
+    "Installation",
+    "Options",
+    "Report",
+    "ShimState",
+    "hook_command",
+    "install",
+    "installations",
+    "is_ours",
+    "packaged_shim",
+    "purge",
+    "shim_of",
+    "shim_state",
+    "uninstall",
+]

@@ -1,0 +1,235 @@
+"""`hookwatch install`: check everything, then place the shim, then edit the settings."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from hookwatch.claude.events import EVENTS, HTTP_HOOKS_SINCE
+from hookwatch.claude.scopes import Scope, settings_path
+from hookwatch.claude.version import Version, detect_version
+from hookwatch.errors import HookwatchError
+from hookwatch.http_hooks import TOKEN_VARIABLE, Address, HttpSwitch
+from hookwatch.launch import record_launch
+from hookwatch.paths import Home, claude_folder
+from hookwatch.text import count
+from hookwatch_shims.installer import listener
+from hookwatch_shims.installer.document import Document, Route
+from hookwatch_shims.installer.handlers import (
+    CONTROL_TIMEOUT_S,
+    Entry,
+    Json,
+    find_entries,
+    make_handler,
+    set_groups,
+)
+from hookwatch_shims.installer.ledger import Ledger
+from hookwatch_shims.installer.program import place_shim
+from hookwatch_shims.installer.report import Report
+from hookwatch_shims.installer.selection import Selection, check_watchable, select_events
+from hookwatch_shims.installer.settings_file import SettingsFile
+from hookwatch_shims.installer.survey import installations
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    """What is None or empty stays as an earlier install chose it."""
+
+    scope: Scope = "user"
+    control: bool | None = None
+    client_version: Version | None = None
+    include: Sequence[str] = ()
+    watch_files: Sequence[str] = ()
+    http: bool | None = None
+    http_listen: Address | None = None
+    http_url: str | None = None
+    dry_run: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class _Plan:
+    file: SettingsFile
+    content: bytes
+    version: Version | None
+    selection: Selection
+    watched: list[str]
+    control: bool
+    # Where the daemon listens for http hooks; None when the shim is used.
+    address: Address | None
+
+
+def install(home: Home, project: Path, options: Options) -> Report:
+    """Raises HookwatchError, with the settings untouched, if it can't be done."""
+    plan = _plan(home, project, options)
+    report = Report(diff=plan.file.diff(plan.content))
+    _describe(plan, options, report)
+    if not options.dry_run:
+        _carry_out(home, plan, report)
+        listener.close_if_unused(home, project)
+        report.next_steps = _next_steps(home, plan)
+    report.warnings += _warnings(home, project, plan, options)
+    return report
+
+
+def _plan(home: Home, project: Path, options: Options) -> _Plan:
+    file = SettingsFile.read(settings_path(options.scope, project))
+    document = file.document()
+    entries = find_entries(document)
+    version = options.client_version or detect_version()
+    control = home.control_switch.exists() if options.control is None else options.control
+
+    address = url = None
+    earlier_url = next((e.handler["url"] for e in entries if e.handler.get("type") == "http"), None)
+    if options.http or (options.http is None and earlier_url):
+        _check_http(version, options)
+        address = options.http_listen or listener.choose_address(home)
+        kept_url = earlier_url if address == HttpSwitch(home).address() else None
+        url = options.http_url or kept_url or address.url
+
+    for name in options.watch_files:
+        check_watchable(name)
+    watched = list(dict.fromkeys([*_watched_files(entries), *options.watch_files]))
+    selection = select_events(
+        version,
+        include=[*options.include, *["FileChanged"] * bool(options.watch_files)],
+        present=[entry.event for entry in entries],
+        http=url is not None,
+    )
+    _check_shape(file, document, selection.events)
+    groups: dict[str, Json] = {
+        event: {"hooks": [make_handler(event, home, control=control, url=url)]}
+        for event in selection.events
+    }
+    if watched and "FileChanged" in groups:
+        groups["FileChanged"] = {"matcher": "|".join(watched), **groups["FileChanged"]}
+    set_groups(document, groups, Ledger(home, file).original().document())
+    content = file.encode(document)
+    if content != file.content:
+        file.check_writable()
+    return _Plan(file, content, version, selection, watched, control, address)
+
+
+def _check_http(version: Version | None, options: Options) -> None:
+    if options.control:
+        raise HookwatchError("--control needs the shim, and http hooks only watch. Add --no-http.")
+    if version is not None and version < HTTP_HOOKS_SINCE:
+        raise HookwatchError(f"http hooks need Claude Code {HTTP_HOOKS_SINCE}; this is {version}.")
+
+
+def _watched_files(entries: list[Entry]) -> list[str]:
+    # In a group that the user's handlers share, the matcher is the user's.
+    groups = (e.group for e in entries if e.event == "FileChanged" and len(e.group["hooks"]) == 1)
+    names = (name for group in groups for name in str(group.get("matcher") or "").split("|"))
+    return [name for name in names if name not in ("", "*")]
+
+
+def _check_shape(file: SettingsFile, document: Document, events: list[str]) -> None:
+    settings = document.get()
+    hooks = settings.get("hooks", {})
+    if not isinstance(hooks, dict):
+        raise file.fault('"hooks" must be an object of events', document.line_of(("hooks",)))
+    for event in events:
+        if not isinstance(hooks.get(event, []), list):
+            route: Route = ("hooks", event)
+            raise file.fault(f'"{event}" must be a list of groups', document.line_of(route))
+
+
+def _carry_out(home: Home, plan: _Plan, report: Report) -> None:
+    home.create()
+    record_launch(home)
+    if plan.address is not None:
+        listener.open_at(home, plan.address)
+    elif place_shim(home).kind == "python":
+        report.warnings.append(
+            "This build had no C compiler, so it uses the slower Python shim. "
+            "To change that, install a compiler, reinstall hookwatch and run this again."
+        )
+    ledger = Ledger(home, plan.file)
+    ledger.remember(plan.content)
+    if plan.content != plan.file.content:
+        if backup := ledger.back_up():
+            report.lines.append(f"Backup: {backup}")
+        plan.file.replace(plan.content)
+    if plan.control:
+        home.control_switch.touch(mode=0o600)
+    else:
+        home.control_switch.unlink(missing_ok=True)
+
+
+def _describe(plan: _Plan, options: Options, report: Report) -> None:
+    verb = "Would install" if options.dry_run else "Installed"
+    if plan.content == plan.file.content:
+        verb = "Already installed"
+    events = count(len(plan.selection.events), "event")
+    client = f", for Claude Code {plan.version}" if plan.version else ""
+    report.lines.append(f"{verb} in {plan.file.path}: {events}{client}.")
+    for reason, names in plan.selection.left_out.items():
+        report.lines.append(f"Left out {', '.join(names)}: {reason}.")
+    if plan.watched:
+        report.lines.append(f"Watching for changes to {', '.join(plan.watched)}.")
+    if plan.address is not None:
+        report.lines.append(f"The daemon takes http hooks on {plan.address}.")
+    elif plan.control:
+        report.lines.append("Control is on: you can answer prompts and break loops from hookwatch.")
+    else:
+        report.lines.append("Control is off: hookwatch only watches (--control turns it on).")
+
+
+def _warnings(home: Home, project: Path, plan: _Plan, options: Options) -> list[str]:
+    warnings = []
+    if plan.version is None:
+        warnings.append(
+            "Claude Code's version is unknown, because no `claude` answered, so only long-standing "
+            "events are added. For all of them, give it with --client-version."
+        )
+    if options.scope == "project":
+        personal = f"a personal path ({home.shim})" if plan.address is None else "your own address"
+        warnings.append(
+            f"This puts {personal} into a file that is shared with everyone on the project. "
+            "--scope local keeps it to yourself."
+        )
+    for name in options.include:
+        if name not in EVENTS:
+            warnings.append(f"hookwatch doesn't know {name}. It is stored if Claude Code sends it.")
+    if plan.file.document().get(("disableAllHooks",)) is True:
+        warnings.append(f"{plan.file.path} sets disableAllHooks, so no hook runs, ours included.")
+    if plan.address is not None and not plan.address.is_loopback:
+        warnings.append(f"Other machines can reach {plan.address}, and http is not encrypted.")
+    if home.stopped.exists():
+        warnings.append("The daemon was stopped. Events wait until `hookwatch daemon start`.")
+    for other in installations(home, project, everywhere=True):
+        if SettingsFile(other.path, None).target == plan.file.target:
+            continue
+        again = f"`hookwatch install --scope {other.scope}`" if other.scope else "install there"
+        if other.scope and other.foreign:
+            warnings.append(f"{other.path} runs the shim of another home. To mend it, run {again}.")
+        elif other.scope and other.uses_http != (plan.address is not None):
+            warnings.append(
+                f"{other.path} uses {'http hooks' if other.uses_http else 'the shim'}. "
+                "A client that reads both files records each event twice."
+            )
+        elif plan.control and not other.uses_http and _cuts_prompts_short(other.current):
+            warnings.append(f"{other.path} predates control, so prompts time out. Run {again}.")
+    return warnings
+
+
+def _cuts_prompts_short(entries: list[Entry]) -> bool:
+    return any(
+        entry.event == "PermissionRequest" and entry.handler.get("timeout") != CONTROL_TIMEOUT_S
+        for entry in entries
+    )
+
+
+def _next_steps(home: Home, plan: _Plan) -> list[str]:
+    steps = ["Use Claude Code as usual. Running sessions are picked up too."]
+    if plan.address is not None:
+        token_file = shlex.quote(str(HttpSwitch(home).token_file))
+        steps = [f'Start Claude Code with the token: export {TOKEN_VARIABLE}="$(cat {token_file})"']
+    steps.append(
+        "Run `hookwatch` to open the dashboard, or `hookwatch doctor` to check the set-up."
+    )
+    if next(claude_folder().glob("projects/*/*.jsonl"), None):
+        steps.append("Run `hookwatch import` to load your earlier sessions.")
+    return steps

@@ -1,0 +1,59 @@
+"""Turn the daemon's listener for http hooks on and off."""
+
+from __future__ import annotations
+
+import secrets
+import socket
+from contextlib import suppress
+from pathlib import Path
+
+from hookwatch.client import connect
+from hookwatch.errors import DaemonUnavailable, HookwatchError
+from hookwatch.http_hooks import RELOAD_ROUTE, Address, HttpSwitch
+from hookwatch.paths import Home
+from hookwatch_shims.installer.atomic import write_atomically
+from hookwatch_shims.installer.survey import installations
+
+# Below the range that systems hand to outgoing connections, so it is still free after a reboot.
+PORTS = range(24680, 24700)
+
+
+def choose_address(home: Home) -> Address:
+    """The address in force, or else the first free port on loopback."""
+    if current := HttpSwitch(home).address():
+        return current
+    for port in PORTS:
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return Address("127.0.0.1", port)
+    raise HookwatchError(f"ports {PORTS[0]} to {PORTS[-1]} are taken; give one with --http-listen")
+
+
+def open_at(home: Home, address: Address) -> None:
+    """Return once the daemon listens there. If it can't, the switch stays as it was."""
+    switch = HttpSwitch(home)
+    earlier = switch.address()
+    if not switch.token():
+        write_atomically(switch.token_file, f"{secrets.token_hex(32)}\n".encode())
+    try:
+        _set(home, address, start=True)
+    except HookwatchError:
+        with suppress(HookwatchError):
+            _set(home, earlier, start=False)
+        raise
+
+
+def close_if_unused(home: Home, project: Path) -> None:
+    if HttpSwitch(home).address() is None:
+        return
+    if not any(found.uses_http for found in installations(home, project, everywhere=True)):
+        with suppress(DaemonUnavailable):
+            _set(home, None, start=False)
+
+
+def _set(home: Home, address: Address | None, *, start: bool) -> None:
+    file = HttpSwitch(home).address_file
+    if address is None:
+        file.unlink(missing_ok=True)
+    else:
+        write_atomically(file, f"{address}\n".encode())
+    connect(home=home.root, start=start).request("POST", RELOAD_ROUTE).json()

@@ -1,0 +1,63 @@
+"""The copy of the shim in the home, which outlives the package that it came from."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from hookwatch.paths import Home, make_private_folder
+from hookwatch_shims.installer.atomic import write_atomically
+
+PACKAGE = Path(__file__).parent.parent
+
+# To the shell, `""":"` does nothing. To Python, it opens a string that hides the shell's part.
+_LAUNCHER = '''#!/bin/sh
+""":"
+for python in {pythons}; do
+    command -v "$python" >/dev/null && exec "$python" -IS "$0" "$@"
+done
+exit 0
+"""
+'''
+
+
+@dataclass(frozen=True, slots=True)
+class ShimState:
+    # None if there is no shim that can run.
+    kind: Literal["c", "python"] | None
+    # It differs from the one that `install` would put there now.
+    stale: bool
+
+
+def python_shim() -> bytes:
+    # Not the virtual environment's link to the interpreter, which may be deleted.
+    own = os.path.realpath(getattr(sys, "_base_executable", sys.executable))
+    fits_in_a_string = own.isprintable() and not set(own) & set('"\\')
+    pythons = [own] * fits_in_a_string + ["python3", "/usr/bin/python3"]
+    launcher = _LAUNCHER.format(pythons=shlex.join(pythons))
+    return launcher.encode() + (PACKAGE / "fallback.py").read_bytes()
+
+
+def packaged_shim() -> bytes:
+    """The C shim if the build had a compiler, or else the Python one."""
+    compiled = PACKAGE / "hookwatch-shim"
+    return compiled.read_bytes() if compiled.exists() else python_shim()
+
+
+def shim_state(home: Home) -> ShimState:
+    if not home.shim.is_file() or not os.access(home.shim, os.X_OK):
+        return ShimState(None, stale=False)
+    content = home.shim.read_bytes()
+    return ShimState("python" if content.startswith(b"#!") else "c", content != packaged_shim())
+
+
+def place_shim(home: Home) -> ShimState:
+    state = shim_state(home)
+    if state.kind is None or state.stale:
+        make_private_folder(home.shim.parent)
+        write_atomically(home.shim, packaged_shim(), mode=0o700)
+    return shim_state(home)

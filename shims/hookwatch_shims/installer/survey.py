@@ -1,0 +1,61 @@
+"""Where hookwatch is installed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from hookwatch.claude.scopes import SCOPES, Scope, settings_path
+from hookwatch.errors import HookwatchError
+from hookwatch.paths import Home
+from hookwatch_shims.installer.handlers import Entry, find_entries, shim_of
+from hookwatch_shims.installer.ledger import recorded_files
+from hookwatch_shims.installer.settings_file import SettingsFile
+
+
+@dataclass(frozen=True, slots=True)
+class Installation:
+    # None for a file of another project, or of another client folder.
+    scope: Scope | None
+    path: Path
+    # Handlers that record into this home, and those that run the shim of another.
+    current: list[Entry]
+    foreign: list[Entry]
+
+    @property
+    def uses_http(self) -> bool:
+        return any(entry.handler.get("type") == "http" for entry in self.current)
+
+
+def installations(home: Home, project: Path, *, everywhere: bool = False) -> list[Installation]:
+    """The files with hookwatch's handlers that apply in `project`, or `everywhere`.
+
+    A file that doesn't parse is left out, since the client ignores it too.
+    """
+    found = []
+    for scope, path in known_files(home, project):
+        if scope is None and not everywhere:
+            continue
+        try:
+            entries = find_entries(SettingsFile.read(path).document())
+        except HookwatchError:
+            continue
+        current = [entry for entry in entries if _records_into(home, entry)]
+        foreign = [entry for entry in entries if entry not in current]
+        if entries:
+            found.append(Installation(scope, path, current, foreign))
+    return found
+
+
+def known_files(home: Home, project: Path) -> Iterable[tuple[Scope | None, Path]]:
+    """Each file once: in the home folder, the project's settings are the user's."""
+    files: dict[Path, tuple[Scope | None, Path]] = {}
+    scoped = [(scope, settings_path(scope, project)) for scope in SCOPES]
+    for scope, path in [*scoped, *((None, path) for path in recorded_files(home))]:
+        files.setdefault(SettingsFile(path, None).target, (scope, path))
+    return files.values()
+
+
+def _records_into(home: Home, entry: Entry) -> bool:
+    return entry.handler.get("type") == "http" or shim_of(entry.handler["command"]) == home.shim

@@ -1,0 +1,120 @@
+"""`hookwatch uninstall`: take our entries out of the settings and, if asked, delete the home."""
+
+from __future__ import annotations
+
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from hookwatch.claude.scopes import Scope, settings_path
+from hookwatch.launch import stop_daemon
+from hookwatch.paths import Home
+from hookwatch.text import count
+from hookwatch_shims.installer import ledger, listener
+from hookwatch_shims.installer.handlers import find_entries
+from hookwatch_shims.installer.report import Report
+from hookwatch_shims.installer.settings_file import SettingsFile
+from hookwatch_shims.installer.survey import installations, known_files
+
+# HOOKWATCH_HOME may name a folder that holds other things too, so only these are deleted.
+OWN_FILES = (
+    "bin/hookwatch-shim",
+    f"backups/{ledger.FOLDERS}",
+    "config.toml",
+    "control",
+    "daemon.*",
+    "hookwatch*.duckdb*",
+    "http.address",
+    "http.token",
+    "spool",
+    "spool.*",
+    "staging",
+)
+
+
+def uninstall(home: Home, project: Path, scope: Scope, *, dry_run: bool = False) -> Report:
+    report = Report()
+    file = SettingsFile.read(settings_path(scope, project))
+    if not _remove_from(home, file, report, dry_run=dry_run, back_up=True):
+        report.lines.append(f"Not installed in {file.path}.")
+    if dry_run:
+        return report
+    listener.close_if_unused(home, project)
+    remaining = installations(home, project, everywhere=True)
+    for other in remaining:
+        how = f"`hookwatch uninstall --scope {other.scope}`" if other.scope else "uninstall there"
+        report.next_steps.append(f"{other.path} still has hookwatch. To remove it, run {how}.")
+    if not remaining and home.root.exists():
+        home.control_switch.unlink(missing_ok=True)
+        report.next_steps.append(
+            f"Your history stays in {home.root}. `hookwatch uninstall --purge` deletes it."
+        )
+    return report
+
+
+def purge(home: Home, project: Path, *, dry_run: bool = False) -> Report:
+    """Uninstall from every file that this home knows of, stop the daemon, and delete the home."""
+    report = Report()
+    files = [SettingsFile.read(path) for _, path in known_files(home, project)]
+    # A broken file matters only if it may hold us. A rehearsal finds it before anything changes.
+    files = [file for file in files if b"hookwatch" in (file.content or b"")]
+    for file in files:
+        _remove_from(home, file, Report(), dry_run=True, back_up=False)
+    for file in files:
+        _remove_from(home, file, report, dry_run=dry_run, back_up=False)
+    if not home.root.exists():
+        report.lines.append(f"Nothing to delete: there is no {home.root}.")
+    elif dry_run:
+        report.lines.append(f"Would stop the daemon and delete {home.root}, with all history.")
+    else:
+        _delete_home(home, report)
+    return report
+
+
+def _remove_from(
+    home: Home, file: SettingsFile, report: Report, *, dry_run: bool, back_up: bool
+) -> bool:
+    entries = find_entries(file.document())
+    history = ledger.Ledger(home, file)
+    if entries:
+        content = history.without_hookwatch()
+        file.check_writable()
+        verb = "Would remove" if dry_run else "Removed"
+        report.lines.append(f"{verb} {count(len(entries), 'handler')} from {file.path}.")
+        report.diff += file.diff(content)
+        if not dry_run:
+            if back_up:
+                report.lines.append(f"Backup: {history.back_up()}")
+            file.replace(content)
+            if history.record and history.record.made_folder:
+                _remove_if_empty(file.target.parent)
+    if not dry_run:
+        history.forget()
+    return bool(entries)
+
+
+def _delete_home(home: Home, report: Report) -> None:
+    # First, so that no session that is still running spools an event or starts a daemon.
+    home.shim.unlink(missing_ok=True)
+    stop_daemon(home)
+    home.socket.unlink(missing_ok=True)
+    for pattern in OWN_FILES:
+        for path in list(home.root.glob(pattern)):
+            if path.is_dir() and not path.is_symlink():
+                shutil.rmtree(path)
+            else:
+                path.unlink()
+    _remove_if_empty(home.shim.parent, home.backups, home.socket.parent, home.root)
+    if home.root.exists():
+        names = ", ".join(sorted(path.name for path in home.root.iterdir()))
+        report.lines.append(f"Deleted hookwatch's files in {home.root}.")
+        report.warnings.append(f"Kept what hookwatch did not make there: {names}")
+    else:
+        report.lines.append(f"Deleted {home.root}.")
+    report.next_steps.append("Remove the package with the tool that installed it, such as pip.")
+
+
+def _remove_if_empty(*folders: Path) -> None:
+    for folder in folders:
+        with suppress(OSError):
+            folder.rmdir()
