@@ -23,6 +23,12 @@ Reader: TypeAlias = Callable[[str, Any], Any]
 
 ALERT_KINDS = ("prompt", "loop", "api_error", "denied", "long_turn")
 MAX_CONFIG_BYTES = 1 << 20
+# What text copied from a page brings along.
+_PASTED = {
+    "“”‘’": "use straight quotes, not curly ones",
+    "\xa0\u202f\u200b": "there is a no-break or zero-width space there",
+    "`": "remove the Markdown fence",
+}
 
 
 class ConfigError(HookwatchError):
@@ -30,7 +36,7 @@ class ConfigError(HookwatchError):
 
 
 def _wrong(key: str, wanted: str, value: object) -> ConfigError:
-    kinds = {str: "text in quotes", list: "a list", dict: "a table"}
+    kinds: dict[type, str] = {str: "text in quotes", list: "a list", dict: "a table"}
     return ConfigError(f"{key} must be {wanted}, not {kinds.get(type(value), str(value).lower())}")
 
 
@@ -241,8 +247,11 @@ def _explain_syntax(message: str, text: str) -> str:
     message = message.replace("at end of document", f"at line {last_line}, where the file ends")
     if "Unescaped '\\'" in message:
         return f"{message}; put text that has a backslash in single quotes"
-    if "Invalid value" in message and re.search("[“”‘’]", text):
-        return f"{message}; use straight quotes, not curly ones"
+    place = re.search(r"line (\d+), column (\d+)", message)
+    found = place and text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1]
+    for characters, advice in _PASTED.items():
+        if found and found in characters:
+            return f"{message}; {advice}"
     return message
 
 

@@ -1,8 +1,11 @@
 import json
+import re
+from dataclasses import asdict
+from pathlib import Path
 
 import pytest
 
-from hookwatch.config import Config, ConfigError, Price, load_config
+from hookwatch.config import SECTIONS, Config, ConfigError, Price, load_config, parse_config
 
 FULL = """\
 # Café notes
@@ -74,6 +77,8 @@ def test_every_section_is_read(sandbox, saved):
         ("[privacy]\nexclude = [“/a”]", "use straight quotes"),
         ('[privacy]\nexclude = ["/a"\n', "at line 2, where the file ends"),
         ("[privacy]\nexclude = []\nexclude = []\n", "line 3"),
+        ("[retention]\ndays =\xa03", "(at line 2, column 7); there is a no-break"),
+        ("```toml\n[retention]\n```", "remove the Markdown fence"),
         ("[retention]\ndays = 0", "retention.days must be a whole number from 1"),
         ("[retention]\ndays = true", "retention.days must be a whole number, not true"),
         ("[sql]\ntimeout_s = nan", "sql.timeout_s must be a number from"),
@@ -123,3 +128,13 @@ def test_the_command_fails_on_a_mistake(sandbox):
     done = sandbox.run("config", check=False)
     assert (done.returncode, done.stdout) == (1, "")
     assert "did you mean days?" in done.stderr
+
+
+def test_the_manual_has_every_key_with_its_default():
+    manual = (Path(__file__).parents[2] / "docs" / "config.md").read_text()
+    for name, section in SECTIONS.items():
+        for key, default in asdict(section()).items():
+            written = "not set" if default is None else f"`{json.dumps(default)}`"
+            assert f"| `{name}.{key}` | {'all' if key == 'kinds' else written} |" in manual
+    (example,) = re.findall(r"```toml\n(.*?)```", manual, re.DOTALL)
+    assert parse_config(example).retention.days == 90

@@ -107,6 +107,8 @@ const apiKey = process.env.API_KEY;
 password: string;
 password: Optional[str] = None
 secret: Uint8Array
+def sign(private_key: "_DSAPrivateKey"):
+TOKEN = "[a-zA-Z_][a-zA-Z0-9_]*"
 private_key: Ed25519PrivateKey
 access_token = oauth2_session.token
 if token == "abc123def456ghi789":

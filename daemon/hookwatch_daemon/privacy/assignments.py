@@ -57,7 +57,11 @@ _NOT_A_VALUE = re.compile(
     rb"(?i)(?:true|false|none|null|nil|undefined|yes|no|on|off|str|string|bytes|any|int|bool"
     rb"|required|optional|write|read|inherit|%s)$" % _KEYWORD
 )
-_PATH = re.compile(rb"(?:~|\.{0,2})(?:/[a-z_.-][a-z0-9_.-]*)+$|https?://[^@?]*$")
+# A path, an address, a regular expression or a key's type.
+_OTHER_THING = re.compile(
+    rb"(?:~|\.{0,2})(?:/[a-z_.-][a-z0-9_.-]*)+$|https?://[^@?]*$"
+    rb"|.*(?:\(\?:|\[\^|a-zA-Z|a-z0-9)|[\w.\[]*PrivateKey[A-Za-z\]]*$"
+)
 # A variable or a type. Digits are a sign of a secret, except those that code is full of.
 _CODE = re.compile(
     rb"[&*!@:-]{0,2}(?:[A-Za-z_.$?!]|::|->"
@@ -78,7 +82,9 @@ def _looks_random(value: bytes, shortest: int) -> bool:
 
 
 def _is_inert(value: bytes) -> bool:
-    return is_placeholder(value) or bool(_NOT_A_VALUE.match(value) or _PATH.match(value[:200]))
+    return is_placeholder(value) or bool(
+        _NOT_A_VALUE.match(value) or _OTHER_THING.match(value[:200])
+    )
 
 
 def _is_secret_literal(name: _Name, value: bytes) -> bool:
@@ -179,9 +185,17 @@ def _secret_in(match: re.Match[bytes], shadow: bytes) -> Span | None:
     return Span(start, end, KIND)
 
 
+# A bare "key" is never a secret's name. These are the ends of the words that make it one.
+_KEY_CLUES = " ".join(f"{before}key" for before in "_-.istegnr")
+
 ASSIGNMENT_RULES = (
     _rule("token", "token", "export DEPLOY_TOKEN=|a1b2c3d4e5f6"),
     _rule("secret(?:_key_base)?", "secret", '{"client_secret": "|a1b2c3d4e5f6"}'),
-    _rule("key", "key", "aws_secret_access_key = |a1B2c3D4e5/F6g7H8i9J0a1B2c3D4e5F6g7H8i9J"),
-    _rule("p(?:ass(?:word|wd|phrase)?|wd)", "pass _pwd", "psql --password |hunter2"),
+    _rule(
+        r"key(?<=[\w.-]key)",
+        _KEY_CLUES,
+        "aws_secret_access_key = |a1B2c3D4e5/F6g7H8i9J0a1B2c3D4e5F6g7H8i9J",
+    ),
+    _rule("pass(?:word|wd|phrase)?", "passw passp _pass -pass", "psql --password |hunter2"),
+    _rule("pwd", "_pwd", "MYSQL_PWD=|hunter2"),
 )

@@ -35,7 +35,7 @@ class Rule:
 
 # `re` skips to one literal character many times faster than to one of a set. So clues that share
 # one of these characters, which are rare in code and prose, are looked for in a single pass.
-_ANCHORS = "kz@y-_"
+_ANCHORS = "kzxgpy"
 
 
 class Sieve:
@@ -70,16 +70,17 @@ def _either(anchor: str, clues: list[str]) -> re.Pattern[bytes]:
     """The empty group that ends each branch says which clue matched."""
     branches = []
     for clue in clues:
+        # A branch that starts with a literal is passed over fastest.
         before, _, after = clue.partition(anchor)
-        behind = f"(?<={re.escape(before + anchor)})" if before else ""
-        branches.append(f"{behind}(?={re.escape(after)})()" if after else f"{behind}()")
+        seen, rest = re.escape(before + anchor + after[:1]), re.escape(after[1:])
+        branches.append(f"{re.escape(after[:1])}(?<={seen})(?={rest})()")
     return re.compile(f"{re.escape(anchor)}(?:{'|'.join(branches)})".encode())
 
 
 _PLACEHOLDER = re.compile(
     rb"""\$(?:[A-Z_][A-Z0-9_]*|[a-z_][A-Za-z_]*|\d|)$ | \$\{ | .*?(?:\$\(|\$\{\w|\{\{|\#\{)
     | \{[\w.\[\]'"()]*\}?$ | <[^>]*>$ | %(?:\(\w+\))?[sv]$ | %\w+%$ | \[redacted: | \[[A-Z_]+\]$
-    | [*.xX_-]+$ | \?$ | .*\.\.\.$ | (?i:your[-_ ][a-z_ -]+$)
+    | [*.xX_:-]+$ | %s\W | \?$ | .*\.\.\.$ | (?i:your[-_ ][a-z_ -]+$)
     | [A-Z_]*(?:TOKEN|KEY|SECRET|PASSWORD)(?:_HERE)?$""",
     re.VERBOSE,
 )

@@ -7,6 +7,7 @@ import io
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 import orjson
@@ -88,11 +89,13 @@ class Scrub:
     def _text(self, text: str, rules: list[Rule] | None = None) -> str:
         shadow = text.encode("ascii", "replace")
         folded = shadow.lower()
-        if rules is None or (len(rules) > 8 and len(text) > 256):
+        if rules is None or len(rules) > 8:
             rules = _rules_for(folded)
+        if not (rules or self._patterns):
+            return text
         found = [rule.find(shadow, folded) for rule in rules]
         found += [_user_spans(pattern, text) for pattern in self._patterns]
-        started = [_chain(first, rest) for rest in found if (first := next(rest, None))]
+        started = [chain([first], rest) for rest in found if (first := next(rest, None))]
         if not started:
             return text
         return _replace(text, heapq.merge(*started, key=lambda span: span.start))
@@ -113,11 +116,6 @@ def _user_spans(pattern: re.Pattern[str], text: str) -> Iterator[Span]:
         start, end = match.span(group if match[group] is not None else 0)
         if start < end:
             yield Span(start, end, "custom")
-
-
-def _chain(first: Span, rest: Iterator[Span]) -> Iterator[Span]:
-    yield first
-    yield from rest
 
 
 def _marker(kind: str) -> str:

@@ -50,7 +50,7 @@ TOKEN_RULES = (
     ),
     _rule(
         "github-token",
-        "ghp_ gho_ ghu_ ghs_ ghr_ _pat_",
+        "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_",
         r"g(?:h[pousr]_[A-Za-z0-9]{20}|ithub_pat_\w{20})\w*",
         f"gh|p_{(_BODY * 2)[:36]}",
     ),
@@ -91,8 +91,8 @@ TOKEN_RULES = (
     ),
     _rule(
         "url-password",
-        "@",
-        r"""://[^\s/:"'\\\[]*+:(?!\d+[/?])(?P<secret>[^\s/"\\]+|[^\s"'\\<>:@]++)@(?=[\w\[${])""",
+        "://",
+        r"""://[^\s/:"'\\\[]*+:(?!(?:\d+|port)[/?])(?P<secret>[^\s/"\\]+|[^\s"'\\<>:@]++)@(?=[\w\[${])""",
         "postgres://shop:|hunter2|@db.example/shop",
     ),
     _rule(
