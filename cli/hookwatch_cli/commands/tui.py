@@ -1,0 +1,57 @@
+"""`hookwatch tui`."""
+
+from __future__ import annotations
+
+import sys
+
+import click
+
+from hookwatch.client import Client
+from hookwatch.errors import HookwatchError
+from hookwatch.paths import Home
+from hookwatch_cli.options import open_client, socket_option
+
+MEMORY_FILE = "dashboard.json"
+
+
+@click.command("tui")
+@click.option(
+    "--theme",
+    type=click.Choice(("dark", "light")),
+    help="Colours for this run. In the dashboard, T switches and remembers them.",
+)
+@socket_option
+def command(theme: str | None) -> None:
+    """Open the dashboard.
+
+    It shows who is waiting for you, what is looping and what that costs. Press ? for its keys.
+
+    \b
+    Examples:
+      hookwatch tui
+      hookwatch tui --theme light
+      hookwatch tui --socket /tmp/build-server.sock
+    """
+    require_terminal()
+    open_dashboard(open_client(), theme=theme and f"hookwatch-{theme}")
+
+
+def require_terminal() -> None:
+    if not all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr)):
+        raise HookwatchError(
+            "the dashboard needs a terminal; scripts can use `hookwatch status` or `tail`"
+        )
+
+
+def open_dashboard(client: Client, *, demo: bool = False, theme: str | None = None) -> None:
+    """Return when the user quits."""
+    from hookwatch_cli.local_machine import LocalMachine
+    from hookwatch_tui.app import Dashboard
+    from hookwatch_tui.memory import Memory
+
+    memory = Memory((client.home or Home.locate()).root / MEMORY_FILE)
+    machine = LocalMachine(client.home) if client.home else None
+    dashboard = Dashboard(client, memory, machine, demo=demo, theme=theme)
+    dashboard.run()
+    if dashboard.return_code:
+        sys.exit(dashboard.return_code)

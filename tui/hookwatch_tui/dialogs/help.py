@@ -1,0 +1,55 @@
+"""The keys, taken from the bindings themselves so that the two can't drift apart."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+
+from hookwatch_tui.dialogs.dialog import Dialog
+from hookwatch_tui.draw.hints import CONTROL_IS_OFF, hint
+from hookwatch_tui.draw.lines import BLANK, Page, Paragraph, prose
+from hookwatch_tui.screens.view import View
+from hookwatch_tui.theme import ACCENT, BOLD, KEY, PLAIN
+from hookwatch_tui.widgets.reader import Reader
+from hookwatch_tui.widgets.scroller import Scroller
+from hookwatch_tui.widgets.tab_bar import tab_title
+
+MOUSE = (
+    "Click a row, a tab or a key in the bottom line; double-click opens. Hold shift to select text."
+)
+
+
+class HelpDialog(Dialog[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("question_mark,q", "close", show=False)]
+
+    def compose_body(self) -> ComposeResult:
+        yield Reader()
+
+    def on_mount(self) -> None:
+        view, status = self.dashboard.view, self.present.status
+        control = (
+            [Paragraph(hint(CONTROL_IS_OFF, PLAIN))] if status and not status.daemon.control else []
+        )
+        page = [
+            Paragraph(hint(view.ABOUT, PLAIN)),
+            *control,
+            *self._keys(tab_title(view.TAB), view.BINDINGS),
+            *self._keys("Everywhere", [*View.BINDINGS, *self.dashboard.BINDINGS]),
+            *self._keys("Moving", Scroller.BINDINGS),
+            Paragraph([("open the selected row", PLAIN)], (f"{'enter':14}", KEY)),
+            Paragraph([("next pane", PLAIN)], (f"{'tab':14}", KEY)),
+            BLANK,
+            *prose(MOUSE),
+        ]
+        self.query_one(Reader).show(page, title="Help")
+
+    def _keys(self, title: str, bindings: Iterable[BindingType]) -> Page:
+        page = [BLANK, *prose(title, f"{BOLD} {ACCENT}")]
+        for binding in bindings:
+            if isinstance(binding, Binding) and (words := binding.tooltip or binding.description):
+                keys = map(self.app.get_key_display, Binding.make_bindings([binding]))
+                page.append(Paragraph([(words, PLAIN)], (f"{' '.join(keys):13} ", KEY)))
+        return page

@@ -1,0 +1,95 @@
+"""Answer Claude's questions, one after another."""
+
+from __future__ import annotations
+
+from typing import ClassVar
+
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+
+from hookwatch_tui.dialogs.dialog import Dialog
+from hookwatch_tui.dialogs.text import TextDialog
+from hookwatch_tui.draw.lines import Page, prose
+from hookwatch_tui.draw.prompts import Question
+from hookwatch_tui.theme import BOLD, GOOD, MUTED, PLAIN
+from hookwatch_tui.widgets.choices import Choices
+from hookwatch_tui.widgets.row_list import RowList
+
+
+class QuestionDialog(Dialog[dict[str, str]]):
+    """Gives each question's text with its answer, once the last is answered."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("space", "tick", "tick"),
+        Binding("h,left", "previous", "previous question"),
+    ]
+
+    def __init__(self, questions: list[Question]) -> None:
+        super().__init__("Question")
+        self._questions = questions
+        self._answers: list[str] = []
+        self._ticked: set[int] = set()
+        self._choices = Choices()
+
+    @property
+    def _question(self) -> Question:
+        return self._questions[min(len(self._answers), len(self._questions) - 1)]
+
+    def compose_body(self) -> ComposeResult:
+        self._offer()
+        yield self._choices
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return {"tick": self._question.multiple, "previous": bool(self._answers)}.get(action, True)
+
+    def action_tick(self) -> None:
+        if (index := self._choices.item) is not None and index < len(self._question.options):
+            self._ticked ^= {index}
+            self._offer()
+
+    def action_previous(self) -> None:
+        self._answers.pop()
+        self._start_question()
+
+    @on(RowList.Opened)
+    def _chosen(self) -> None:
+        question, index = self._question, self._choices.item
+        ticked = [question.options[number].label for number in sorted(self._ticked)]
+        if index is not None and index < len(question.options):
+            self._answer(ticked or [question.options[index].label])
+            return
+
+        def typed(text: str | None) -> None:
+            if text and text.strip():
+                self._answer([*ticked, text.strip()])
+
+        self.app.push_screen(TextDialog("Your answer", question.text, verb="answer"), typed)
+
+    def _answer(self, parts: list[str]) -> None:
+        self._answers.append(", ".join(parts))
+        if len(self._answers) < len(self._questions):
+            self._start_question()
+        else:
+            texts = (question.text for question in self._questions)
+            self.finish(dict(zip(texts, self._answers, strict=False)))
+
+    def _start_question(self) -> None:
+        self._ticked = set()
+        self._offer()
+        self._choices.select("0")
+
+    def _offer(self) -> None:
+        question, total = self._question, len(self._questions)
+        number = f"{len(self._answers) + 1}/{total}  " if total > 1 else ""
+        choices: list[Page] = []
+        for index, option in enumerate(question.options):
+            mark = (
+                ("■ ", GOOD)
+                if index in self._ticked
+                else ("□ " if question.multiple else "○ ", MUTED)
+            )
+            detail = prose(option.description, MUTED, ("  ", PLAIN)) if option.description else []
+            choices.append([*prose(option.label, PLAIN, mark), *detail])
+        choices.append(prose("Type another answer…", PLAIN, ("  ", PLAIN)))
+        self._choices.offer(prose(question.text, BOLD, (number, MUTED)), choices)

@@ -1,0 +1,1 @@
+"""How rows look: pure functions from data to styled lines."""

@@ -1,0 +1,125 @@
+"""Commands, files, edits and JSON, highlighted."""
+
+from __future__ import annotations
+
+import difflib
+import json
+from pathlib import PurePosixPath
+from typing import Any
+
+from hookwatch_tui.draw.lines import BLANK, Line, Page, Paragraph, beside, prose, visible
+from hookwatch_tui.theme import ACCENT, ADDED, BOLD, GOOD, INFO, MUTED, PLAIN, REMOVED, WARN
+
+# Longer text is shown whole, but plain: lexing it or comparing it would stall the screen.
+MAX_STYLED_CHARACTERS = 60_000
+LABEL_WIDTH = 12
+
+_TOKEN_STYLES = {
+    "Token.Comment": "italic",
+    "Token.Generic.Heading": f"{BOLD} {INFO}",
+    "Token.Generic.Strong": BOLD,
+    "Token.Generic.Subheading": INFO,
+    "Token.Keyword": ACCENT,
+    "Token.Literal.Number": WARN,
+    "Token.Literal.String": GOOD,
+    "Token.Name.Builtin": INFO,
+    "Token.Name.Class": INFO,
+    "Token.Name.Function": INFO,
+    "Token.Name.Tag": INFO,
+    "Token.Name.Variable": WARN,
+    "Token.Operator": ACCENT,
+}
+
+
+def highlighted(text: str, language: str, gutter: tuple[str, str] = ("", PLAIN)) -> Page:
+    """`language` is a lexer's name or a file's suffix."""
+    from pygments.lexers import get_lexer_by_name
+    from pygments.util import ClassNotFound
+
+    if len(text) > MAX_STYLED_CHARACTERS:
+        return prose(text, gutter=gutter)
+    try:
+        lexer = get_lexer_by_name(language)
+    except ClassNotFound:
+        return prose(text, gutter=gutter)
+    source = visible(text)
+    tokens = [(kind, value) for _, kind, value in lexer.get_tokens_unprocessed(source + "\n")]
+    if "".join(value for _, value in tokens) != source + "\n":
+        # A person may approve what they see here, so a lexer must not lose any of it.
+        return prose(text, gutter=gutter)
+    lines: list[Line] = [[]]
+    for kind, value in tokens:
+        names = map(str, reversed(kind.split()))
+        style = next((_TOKEN_STYLES[name] for name in names if name in _TOKEN_STYLES), PLAIN)
+        first, *rest = value.split("\n")
+        lines[-1].append((first, style))
+        lines += [[(piece, style)] for piece in rest]
+    return beside(gutter, lines[:-1])
+
+
+def json_text(value: Any) -> str:
+    return json.dumps(value, indent=2, ensure_ascii=False, default=str)
+
+
+def json_page(value: Any) -> Page:
+    return highlighted(json_text(value), "json")
+
+
+def field(label: str, value: Any, style: str = PLAIN) -> Page:
+    """Nothing for a value that is unknown."""
+    if value is None:
+        return []
+    text = value if isinstance(value, str) else json_text(value)
+    name = visible(label).replace("\n", "\\n")
+    if len(name) > 2 * LABEL_WIDTH:
+        return [*prose(name, MUTED), *prose(text, style, (" " * LABEL_WIDTH, PLAIN))]
+    return prose(text, style, (f"{name:{LABEL_WIDTH - 1}} ", MUTED))
+
+
+def diff(old: str, new: str) -> Page:
+    """Every line of both sides, since an edit's context is part of what it asks."""
+    before, after = (visible(text).split("\n") if text else [] for text in (old, new))
+    if len(old) + len(new) > MAX_STYLED_CHARACTERS:
+        return [*_marked("- ", REMOVED, before), *_marked("+ ", ADDED, after)]
+    page: Page = []
+    for kind, start, end, new_start, new_end in difflib.SequenceMatcher(
+        None, before, after
+    ).get_opcodes():
+        if kind == "equal":
+            page += _marked("  ", PLAIN, before[start:end])
+        else:
+            page += _marked("- ", REMOVED, before[start:end])
+            page += _marked("+ ", ADDED, after[new_start:new_end])
+    return page
+
+
+def _marked(mark: str, style: str, lines: list[str]) -> Page:
+    return [Paragraph([(line, style)], (mark, style)) for line in lines]
+
+
+def tool_input(value: Any) -> Page:
+    """All of a call's input: the keys that it knows in their natural form, then every other."""
+    if not isinstance(value, dict):
+        return json_page(value) if value is not None else prose("No input was recorded.", MUTED)
+    rest: dict[Any, Any]
+    match value:
+        case {"command": str(command), **rest}:
+            page = highlighted(command, "bash", ("$ ", MUTED))
+        case {"file_path": str(path), "old_string": str(old), "new_string": str(new), **rest}:
+            page = [*prose(path, BOLD), *diff(old, new)]
+        case {"file_path": str(path), "edits": list(edits), **rest}:
+            page = prose(path, BOLD)
+            for edit in edits:
+                page += [BLANK, *tool_input(edit)]
+        case {"old_string": str(old), "new_string": str(new), **rest}:
+            page = diff(old, new)
+        case {"file_path": str(path), "content": str(content), **rest}:
+            language = PurePosixPath(path).suffix.lstrip(".")
+            page = [*prose(path, BOLD), *highlighted(content, language, ("+ ", GOOD))]
+        case {"plan": str(plan), **rest}:
+            page = highlighted(plan.rstrip("\n"), "markdown")
+        case _:
+            page, rest = [], value
+    for key, other in rest.items():
+        page += field(str(key), "null" if other is None else other)
+    return page or prose("The call has no arguments.", MUTED)

@@ -1,0 +1,119 @@
+"""A hook event, as a row and in full."""
+
+from __future__ import annotations
+
+from datetime import date
+
+from hookwatch.diagnosis import Explanation
+from hookwatch.events import Event
+from hookwatch.text import one_line
+from hookwatch_tui.draw.code import LABEL_WIDTH, field, json_page, tool_input
+from hookwatch_tui.draw.figures import clock, timestamp
+from hookwatch_tui.draw.lines import BLANK, Column, Line, Page, Table, prose
+from hookwatch_tui.draw.prompts import tool_label
+from hookwatch_tui.draw.sessions import folder_name, short_id
+from hookwatch_tui.theme import ACCENT, BAD, BOLD, FAINT, GOOD, INFO, MUTED, PLAIN, WARN
+
+TABLE = Table(
+    Column("day", 6, needs=100),
+    Column("time", 8),
+    Column("session", 8, needs=120),
+    Column("project", 11),
+    Column("event", 18),
+    Column("what", 10, grow=1),
+)
+
+_STYLES = {
+    "Elicitation": WARN,
+    "Interrupt": BAD,
+    "Notification": WARN,
+    "PermissionDenied": BAD,
+    "PermissionRequest": WARN,
+    "PostToolBatch": MUTED,
+    "PostToolUse": MUTED,
+    "PostToolUseFailure": BAD,
+    "PreToolUse": INFO,
+    "Stop": GOOD,
+    "StopFailure": BAD,
+    "SubagentStop": GOOD,
+}
+
+
+def event_row(event: Event, width: int) -> Line:
+    local = event.ts.astimezone()
+    day = "" if local.date() == date.today() else f"{local:%b %d}"
+    name = (one_line(event.event) or "unnamed", _STYLES.get(event.event or "", ACCENT))
+    tool = tool_label(event.tool_name)
+    return TABLE.row(
+        width,
+        (day, MUTED),
+        (clock(event.ts) if TABLE.widths(width)[0] else day or clock(event.ts), MUTED),
+        (short_id(event.session_id), FAINT),
+        (folder_name(event.cwd), PLAIN),
+        ("malformed", BAD) if event.fault else name,
+        [
+            ("↳ " if event.agent_id else "", MUTED),
+            (f"{tool} " if tool else "", BOLD),
+            (one_line(event.summary or event.fault), PLAIN),
+        ],
+    )
+
+
+def event_page(event: Event, explained: Page | None = None) -> Page:
+    page = [
+        *field("time", timestamp(event.ts)),
+        *field("id", event.id),
+        *field("session", event.session_id),
+        *field("subagent", event.agent_id),
+        *field("folder", event.cwd),
+        *field("fault", event.fault, BAD),
+        *([*_part("Your hooks"), *explained] if explained else []),
+        *_part("Payload"),
+    ]
+    match event.payload:
+        case {"tool_input": input, **rest}:
+            page += [*tool_input(input), *outcome_page(rest)]
+        case {"prompt": str(text)} | {"last_assistant_message": str(text)} | {"message": str(text)}:
+            page += prose(text)
+        case str(text):
+            page += prose(text)
+        case payload:
+            page += json_page(payload)
+    return page
+
+
+def outcome_page(payload: object) -> Page:
+    """What a tool gave back, from its PostToolUse or PostToolUseFailure."""
+    match payload:
+        case {"error": str(error)}:
+            body = prose(error, BAD)
+        case {"tool_response": {"stdout": str(out), "stderr": str(errors)}}:
+            streams = ((out.rstrip("\n"), PLAIN), (errors.rstrip("\n"), WARN))
+            body = [line for text, style in streams if text for line in prose(text, style)]
+        case {"tool_response": str(text) | {"file": {"content": str(text)}}}:
+            body = prose(text)
+        case {"tool_response": response}:
+            body = json_page(response)
+        case _:
+            return []
+    return [*_part("Result"), *(body or prose("Nothing.", MUTED))]
+
+
+def explanation_page(explanation: Explanation) -> Page:
+    verdicts = {True: ("✓ matched", GOOD), False: ("– skipped", MUTED), None: ("? unsure", WARN)}
+    under = (" " * LABEL_WIDTH, PLAIN)
+    page: Page = []
+    for hook in explanation.hooks:
+        verdict, style = verdicts[hook.matched]
+        where = " in ".join(filter(None, [hook.entry, hook.file]))
+        page += prose(hook.hook, BOLD, (verdict.ljust(LABEL_WIDTH), style))
+        for text, style in ((where, MUTED), (hook.why, PLAIN), (hook.did, PLAIN)):
+            page += prose(text, style, under) if text else []
+    if not explanation.hooks:
+        page += prose("No hook of yours is configured for this event.", MUTED)
+    page += field("decision", explanation.decision)
+    return page + [line for note in explanation.notes for line in field("note", note, MUTED)]
+
+
+def _part(title: str) -> Page:
+    return [BLANK, *prose(title, f"{BOLD} {INFO}")]

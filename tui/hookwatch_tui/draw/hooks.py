@@ -1,0 +1,99 @@
+"""One of the user's hooks, and one of the doctor's findings, as a row and in full."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from hookwatch.diagnosis import Finding
+from hookwatch.text import one_line
+from hookwatch_tui.draw.code import field, highlighted
+from hookwatch_tui.draw.figures import milliseconds, timestamp
+from hookwatch_tui.draw.lines import Column, Line, Page, Span, Table, prose, tail
+from hookwatch_tui.theme import ACCENT, BAD, BOLD, FAINT, GOOD, INFO, MUTED, PLAIN, WARN
+
+SLOW_MS = 2000
+UNNAMED = "(not named in the transcript)"
+
+HOOKS = Table(
+    Column("event", 13, grow=1),
+    Column("hook", 18, grow=8),
+    Column("runs", 6, right=True),
+    Column("blocks", 6, needs=95, right=True),
+    Column("failed", 6, right=True),
+    Column("timeouts", 8, right=True),
+    Column("p50", 6, right=True),
+    Column("p95", 6, right=True),
+    Column("last error", 16, grow=8, needs=110),
+)
+FINDINGS = Table(Column("severity", 9), Column("event", 16, needs=100), Column("what", 20, grow=1))
+_SEVERITIES = {"error": ("✗ error", BAD), "warning": ("! warning", WARN), "note": ("· note", INFO)}
+
+
+@dataclass(frozen=True, slots=True)
+class HookRecord:
+    event: str | None
+    command: str | None
+    runs: int
+    blocks: int
+    failures: int
+    timeouts: int
+    p50_ms: float | None
+    p95_ms: float | None
+    last_run_at: datetime
+    last_error_at: datetime | None
+    last_error: str | None
+
+
+def _tally(number: int, style: str) -> Span:
+    return (f"{number:,}", style) if number else ("0", FAINT)
+
+
+def hook_row(hook: HookRecord, width: int) -> Line:
+    command, room = one_line(hook.command, 400), HOOKS.widths(width)[1]
+    return HOOKS.row(
+        width,
+        (one_line(hook.event), ACCENT),
+        (tail(command, room), PLAIN) if command else (UNNAMED, MUTED),
+        _tally(hook.runs, PLAIN),
+        _tally(hook.blocks, WARN),
+        _tally(hook.failures, f"{BOLD} {BAD}"),
+        _tally(hook.timeouts, f"{BOLD} {BAD}"),
+        (milliseconds(hook.p50_ms), PLAIN),
+        (milliseconds(hook.p95_ms), WARN if (hook.p95_ms or 0) >= SLOW_MS else PLAIN),
+        (one_line(hook.last_error), BAD),
+    )
+
+
+def hook_page(hook: HookRecord) -> Page:
+    failed = (
+        hook.last_error_at and f"{hook.last_error or 'failed'}\n{timestamp(hook.last_error_at)}"
+    )
+    runs = f"{hook.runs:,}, of which {hook.blocks:,} blocked, "
+    runs += f"{hook.failures:,} failed and {hook.timeouts:,} timed out"
+    return [
+        *(
+            highlighted(hook.command, "bash", ("$ ", MUTED))
+            if hook.command
+            else prose(UNNAMED, MUTED)
+        ),
+        *field("last error", failed or "none", BAD if failed else GOOD),
+        *field("runs", runs),
+        *field("last run", timestamp(hook.last_run_at)),
+    ]
+
+
+def finding_row(finding: Finding, width: int) -> Line:
+    event = (one_line(finding.event) or finding.area, ACCENT)
+    return FINDINGS.row(
+        width, _SEVERITIES[finding.severity], event, (one_line(finding.message, 400), PLAIN)
+    )
+
+
+def finding_page(finding: Finding) -> Page:
+    return [
+        *prose(finding.message),
+        *field("fix", finding.fix, GOOD),
+        *field("hook", finding.hook),
+        *field("where", " in ".join(filter(None, [finding.entry, finding.file])) or None),
+    ]

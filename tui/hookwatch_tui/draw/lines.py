@@ -1,0 +1,174 @@
+"""Styled text as plain tuples: never parsed as markup, and cheap to compare between frames."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+from rich.cells import cell_len, set_cell_size
+
+from hookwatch.text import printable
+from hookwatch_tui.theme import BOLD, FAINT, MUTED, PLAIN
+
+Span: TypeAlias = tuple[str, str]  # text, style
+Line: TypeAlias = list[Span]
+
+GAP = 2
+
+
+def plain(line: Line) -> str:
+    return "".join(text for text, _ in line)
+
+
+def width_of(line: Line) -> int:
+    return sum(cell_len(text) for text, _ in line)
+
+
+def fit(line: Line, width: int, *, right: bool = False) -> Line:
+    """Pad to `width` cells, or cut with an ellipsis."""
+    spare = width - width_of(line)
+    if spare >= 0:
+        padding = (" " * spare, PLAIN)
+        return [padding, *line] if right else [*line, padding]
+    kept: Line = []
+    for text, style in line:
+        if (size := cell_len(text)) >= width:
+            return [*kept, (set_cell_size(text, width - 1) + "…", style)] if width > 0 else kept
+        kept.append((text, style))
+        width -= size
+    return kept
+
+
+def tail(text: str, width: int) -> str:
+    """Cut from the left: the end of a command names its script."""
+    return text if len(text) <= width else "…" + text[len(text) - width + 1 :]
+
+
+def spread(left: Line, right: Line, width: int) -> Line:
+    """`right` stands at the far edge; `left` gives way."""
+    room = max(0, width - width_of(right) - 1)
+    return [*fit(left, room), (" ", PLAIN), *right]
+
+
+def dotted(*parts: Span | None) -> Line:
+    """The parts that say something, with a dot between them."""
+    line: Line = []
+    for part in parts:
+        if part and part[0]:
+            line += [(" · ", FAINT), part] if line else [part]
+    return line
+
+
+def heading(title: str, note: str, style: str, width: int) -> Line:
+    line = [(title, f"{BOLD} {style}"), (f" {note} " if note else " ", MUTED)]
+    return [*line, ("─" * (width - width_of(line)), FAINT)]
+
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    title: str
+    width: int
+    # Its share of the room that is left over.
+    grow: int = 0
+    # The narrowest table that has room for it.
+    needs: int = 0
+    right: bool = False
+
+
+class Table:
+    """Columns that stretch, and drop out, with the room that there is."""
+
+    def __init__(self, *columns: Column) -> None:
+        self._columns = columns
+        self._widths: dict[int, list[int]] = {}
+
+    def header(self, width: int) -> Line:
+        return self.row(width, *((column.title, MUTED) for column in self._columns))
+
+    def row(self, width: int, *cells: Span | Line) -> Line:
+        line: Line = []
+        for column, room, cell in zip(self._columns, self.widths(width), cells, strict=True):
+            if room:
+                line += fit(cell if isinstance(cell, list) else [cell], room, right=column.right)
+                line.append((" " * GAP, PLAIN))
+        return line[:-1]
+
+    def widths(self, width: int) -> list[int]:
+        """A column that is left out has width 0."""
+        if width not in self._widths:
+            shown = [column for column in self._columns if width >= column.needs]
+            spare = max(0, width + GAP - sum(column.width + GAP for column in shown))
+            shares = sum(column.grow for column in shown)
+            widths = []
+            for column in self._columns:
+                extra = spare * column.grow // shares if column.grow and column in shown else 0
+                widths.append(column.width + extra if column in shown else 0)
+                if column in shown:
+                    spare, shares = spare - extra, shares - column.grow
+            self._widths[width] = widths
+        return self._widths[width]
+
+
+class Paragraph(NamedTuple):
+    """A line that wraps, beside a gutter that only its first row fills."""
+
+    body: Line
+    gutter: Span = ("", PLAIN)
+
+
+Page: TypeAlias = list[Paragraph]
+BLANK = Paragraph([])
+
+
+def prose(text: str, style: str = PLAIN, gutter: Span = ("", PLAIN)) -> Page:
+    """Any recorded text, of any number of lines."""
+    return beside(gutter, [[(line, style)] for line in visible(text).split("\n")])
+
+
+def beside(gutter: Span, lines: Sequence[Line]) -> Page:
+    indent = (" " * cell_len(gutter[0]), PLAIN)
+    return [Paragraph(line, indent if row else gutter) for row, line in enumerate(lines)]
+
+
+def visible(text: str) -> str:
+    return printable(text.replace("\r\n", "\n")).expandtabs(4)
+
+
+def wrap(page: Page, width: int) -> list[Line]:
+    """Break at spaces where there are any. No character is dropped, not even a space."""
+    rows: list[Line] = []
+    for body, gutter in page:
+        indent = cell_len(gutter[0])
+        for piece in _pieces(body, max(2, width - indent)):
+            rows.append([gutter, *piece])
+            gutter = (" " * indent, PLAIN)
+    return rows
+
+
+def _pieces(line: Line, width: int) -> Iterator[Line]:
+    spans = iter(line)
+    text, style, used = "", PLAIN, 0
+    for length in _row_lengths(plain(line), width):
+        piece: Line = []
+        while length:
+            if used == len(text):
+                (text, style), used = next(spans), 0
+            part = text[used : used + length]
+            piece.append((part, style))
+            used, length = used + len(part), length - len(part)
+        yield piece
+
+
+def _row_lengths(text: str, width: int) -> Iterator[int]:
+    start = 0
+    while True:
+        end = min(len(text), start + width)
+        while (over := cell_len(text[start:end]) - width) > 0:
+            end -= (over + 1) // 2
+        if end == len(text):
+            yield end - start
+            return
+        end = text.rfind(" ", (start + end) // 2, end) + 1 or end
+        yield end - start
+        start = end

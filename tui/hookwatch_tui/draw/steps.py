@@ -1,0 +1,210 @@
+"""A session's steps: as the rows of a waterfall, and in full."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from hookwatch.claude.summary import main_argument
+from hookwatch.rows import Agent, HookRun, Message, Permission, StopLoop, ToolCall, Turn
+from hookwatch.text import count, money, one_line
+from hookwatch_tui.draw.code import field, highlighted, tool_input
+from hookwatch_tui.draw.figures import clock, elapsed, milliseconds, now, timestamp
+from hookwatch_tui.draw.lines import BLANK, Column, Line, Page, Span, Table, dotted, prose, spread
+from hookwatch_tui.draw.loops import loop_page
+from hookwatch_tui.draw.prompts import input_page, tool_label, what
+from hookwatch_tui.theme import ACCENT, BAD, BOLD, FAINT, GOOD, INFO, MUTED, PLAIN, WARN
+from hookwatch_tui.timeline import Step, is_open, time_of
+
+TABLE = Table(
+    Column("time", 8, needs=70),
+    Column("step", 30, grow=3),
+    Column("took", 6, right=True),
+    Column("waterfall", 10, grow=2),
+)
+RUNNING, WAITING = "━", "░"
+
+_CALL_MARKS: dict[str, Span] = {
+    "ok": ("✓", GOOD),
+    "running": ("●", INFO),
+    "failed": ("✗", BAD),
+    "invalid": ("✗", BAD),
+    "denied": ("✗", WARN),
+    "interrupted": ("■", WARN),
+    "deferred": ("◆", WARN),
+}
+_HOOK_STYLES = {"success": MUTED, "error": BAD, "timeout": BAD}
+
+
+@dataclass(frozen=True, slots=True)
+class Scale:
+    """The time that a turn's waterfall spans. With no `end`, it runs to the present."""
+
+    start: datetime
+    end: datetime | None
+
+    def cells(self, start: datetime, end: datetime | None, width: int) -> range:
+        """Never empty, so that the shortest step still leaves a mark."""
+        last = self.end or now()
+        total = max(last - self.start, timedelta(milliseconds=1))
+        first = max(0, min(width - 1, int((start - self.start) / total * width)))
+        return range(
+            first, max(first + 1, min(width, round(((end or last) - self.start) / total * width)))
+        )
+
+
+def extent(step: Step) -> tuple[datetime, datetime | None]:
+    """From when to when. The end is None while it goes on."""
+    row, start = step.row, time_of(step.row)
+    if step.agent is not None:
+        # A background subagent outlasts the call that started it.
+        return start, step.agent.ended_at
+    if isinstance(row, HookRun):
+        return start - timedelta(milliseconds=row.duration_ms or 0), start
+    if isinstance(row, Message):
+        return start, start
+    end = row.resolved_at if isinstance(row, Permission) else row.ended_at
+    return start, end or (None if is_open(row) else start)
+
+
+def turn_row(turn: Turn, number: int, width: int) -> Line:
+    style = {"completed": None, "running": INFO, "failed": BAD}.get(turn.outcome, WARN)
+    over = turn.outcome != "running"
+    facts = dotted(
+        (turn.outcome, style) if style else None,
+        None if over and not turn.ended_at else (elapsed(turn.started_at, turn.ended_at), MUTED),
+        (money(turn.cost_usd), MUTED) if turn.cost_usd is not None else None,
+    )
+    prompt = one_line(turn.prompt, 400) or "(no text recorded)"
+    time = [(f"{clock(turn.started_at)}  ", MUTED)] if TABLE.widths(width)[0] else []
+    return spread([*time, (f"❯ {number} ", f"{BOLD} {ACCENT}"), (prompt, BOLD)], facts, width)
+
+
+def step_row(step: Step, depth: int, scale: Scale, width: int) -> Line:
+    row, time = step.row, (clock(time_of(step.row)), FAINT)
+    indent = ("  " + "│ " * depth, FAINT)
+    if isinstance(row, Message):
+        speaker = ("» ", ACCENT) if row.role == "assistant" else ("❯ ", ACCENT)
+        text = (one_line(row.text, 400) or "(no text recorded)", "italic")
+        lead = [(f"{time[0]}  ", FAINT)] if TABLE.widths(width)[0] else []
+        return spread([*lead, indent, speaker, text], [], width + 1)
+    start, end = extent(step)
+    took = (
+        elapsed(start) if end is None else milliseconds((end - start) / timedelta(milliseconds=1))
+    )
+    label, style = _label(step)
+    bar = _bar(step, scale, style, TABLE.widths(width)[-1])
+    return TABLE.row(width, time, [indent, *label], ("" if end == start else took, MUTED), bar)
+
+
+def _label(step: Step) -> tuple[Line, str]:
+    """The step in words, and the colour of its bar."""
+    match step.row:
+        case ToolCall() as call:
+            mark, style = _CALL_MARKS.get(call.outcome, ("?", MUTED))
+            if step.agent and call.outcome == "ok" and is_open(step.agent):
+                mark, style = _CALL_MARKS["running"]
+            name = tool_label(call.tool_name)
+            if step.agent and step.agent.agent_type:
+                name += f"({one_line(step.agent.agent_type)})"
+            outcome = "" if call.outcome in ("ok", "running") else f"{call.outcome} "
+            words = [(f"{name} ", BOLD), (outcome, style), (main_argument(call.input), PLAIN)]
+            return [
+                (f"{mark} ", style),
+                *words,
+            ], ACCENT if step.agent else INFO if style == GOOD else style
+        case Agent() as agent:
+            name = f"Subagent({one_line(agent.agent_type)}) " if agent.agent_type else "Subagent "
+            return [("↳ ", ACCENT), (name, BOLD), (one_line(agent.description), PLAIN)], ACCENT
+        case Permission() as wait:
+            by = f" by {one_line(wait.decided_by)}" if wait.decided_by else ""
+            result = "waiting for you" if wait.outcome == "pending" else wait.outcome + by
+            return [(f"◆ {wait.kind} ", WARN), (result, MUTED)], WARN
+        case HookRun() as run:
+            style = _HOOK_STYLES.get(run.outcome, WARN)
+            outcome = "" if run.outcome == "success" else f"{run.outcome} "
+            words = [(outcome, style), (one_line(run.command or run.output), MUTED)]
+            return [(f"⚙ {one_line(run.event)} hook ", MUTED), *words], style
+        case StopLoop() as loop:
+            facts = f"{count(loop.blocks, 'block')}, {'stuck, ' * loop.stuck}{loop.outcome}"
+            name = "↻ Stop loop " if loop.blocks > 1 else "↻ Stop blocked "
+            return [(name, f"{BOLD} {BAD}"), (facts, PLAIN)], BAD
+    return [], PLAIN
+
+
+def _bar(step: Step, scale: Scale, style: str, width: int) -> Line:
+    cells: Line = [(" ", PLAIN)] * width
+    glyph = WAITING if isinstance(step.row, Permission) else RUNNING
+    for cell in scale.cells(*extent(step), width):
+        cells[cell] = (glyph, style)
+    for wait in step.waits:
+        for cell in scale.cells(*extent(Step(wait)), width):
+            cells[cell] = (WAITING, WARN)
+    return cells
+
+
+def searched_text(step: Step) -> str:
+    if isinstance(step.row, Turn | Message):
+        return (step.row.prompt if isinstance(step.row, Turn) else step.row.text) or ""
+    return "".join(text for text, _ in _label(step)[0])
+
+
+def step_title(step: Step) -> str:
+    match step.row:
+        case Turn():
+            return "Prompt"
+        case Message(role=role):
+            return "Reply" if role == "assistant" else "Prompt"
+        case ToolCall(tool_name=name):
+            return tool_label(name) or "Tool call"
+        case Permission() as wait:
+            return f"Wait · {what(wait)}"
+        case HookRun(event=event):
+            return f"{event or 'A'} hook"
+    return "Subagent" if isinstance(step.row, Agent) else "Stop loop"
+
+
+def step_page(step: Step) -> Page:
+    start, end = extent(step)
+    when = timestamp(start) + (f", for {elapsed(start, end)}" if end and end > start else "")
+    body: Page = []
+    match step.row:
+        case Turn() as turn:
+            body = prose(turn.prompt or "No text was recorded.")
+            facts = [
+                *field("outcome", turn.outcome),
+                *field("error", turn.error, BAD),
+                *_cost(turn),
+            ]
+        case Message() as message:
+            body, facts = highlighted(message.text or "No text was recorded.", "markdown"), []
+        case ToolCall() as call:
+            body = tool_input(call.input)
+            facts = [*field("outcome", call.outcome), *field("error", call.error, BAD)]
+        case Permission() as wait:
+            body = input_page(wait, wait.input)
+            facts = [
+                *field("outcome", wait.outcome),
+                *field("decided by", wait.decided_by),
+                *field("note", wait.note, WARN),
+                *field("resume", wait.resume_command),
+            ]
+        case HookRun() as run:
+            body = highlighted(run.command, "bash", ("$ ", MUTED)) if run.command else []
+            facts = [
+                *field("outcome", run.outcome, _HOOK_STYLES.get(run.outcome, WARN)),
+                *field("exit code", run.exit_code),
+                *field("output", run.output or None),
+            ]
+        case StopLoop() as loop:
+            return loop_page(loop)
+        case _:
+            facts = []
+    if agent := step.agent:
+        facts += field("subagent", " · ".join(filter(None, [agent.agent_type, agent.description])))
+        facts += [*field("error", agent.error, BAD), *_cost(agent)]
+    return [*body, *([BLANK] if body else []), *facts, *field("time", when)]
+
+
+def _cost(row: Turn | Agent) -> Page:
+    return field("cost", None if row.cost_usd is None else f"{money(row.cost_usd)} (estimate)")

@@ -1,0 +1,29 @@
+"""What the dashboard can do only where the daemon's files are. The command line supplies it."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Protocol
+
+from hookwatch.client import Client
+from hookwatch.diagnosis import Explanation, Finding
+from hookwatch.events import Event
+
+
+class Machine(Protocol):
+    """Each call blocks, and may raise `HookwatchError`."""
+
+    def is_installed(self) -> bool: ...
+
+    def settings_file(self) -> Path:
+        """The file that `install` edits."""
+
+    def install(self, *, control: bool) -> list[str]:
+        """Returns what the user should be warned of."""
+
+    def transcripts_folder(self) -> Path | None:
+        """The client's history, if it has any."""
+
+    def diagnose(self, client: Client) -> list[Finding]: ...
+
+    def explain(self, client: Client, event: Event) -> Explanation: ...

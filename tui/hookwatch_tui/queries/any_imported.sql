@@ -1,0 +1,1 @@
+SELECT session_id FROM sessions WHERE imported LIMIT 1

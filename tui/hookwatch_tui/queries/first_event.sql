@@ -1,0 +1,2 @@
+-- DuckDB answers this from its statistics, without a scan.
+SELECT min(ts) AS ts FROM events

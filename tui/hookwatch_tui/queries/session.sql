@@ -1,0 +1,1 @@
+SELECT {columns} FROM {table} WHERE session_id = $session

@@ -1,0 +1,3 @@
+SELECT {columns}
+FROM {table}
+WHERE session_id = $session AND {time} BETWEEN $since AND $until

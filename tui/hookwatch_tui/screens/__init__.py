@@ -1,0 +1,1 @@
+"""A module per screen. Each is imported when it is first opened."""

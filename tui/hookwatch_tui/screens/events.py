@@ -1,0 +1,276 @@
+"""The live feed of hook events, which scrolls back through all of history."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Iterable
+from functools import partial
+from typing import ClassVar
+
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+
+from hookwatch.errors import HookwatchError
+from hookwatch.events import Event
+from hookwatch.text import count
+from hookwatch_tui.background import in_thread
+from hookwatch_tui.dialogs.detail import DetailDialog
+from hookwatch_tui.draw.events import TABLE, event_page, event_row, explanation_page
+from hookwatch_tui.draw.figures import day_and_time
+from hookwatch_tui.draw.hints import LOADING, NO_MATCH, advice, hint
+from hookwatch_tui.draw.lines import Line, Page, prose, spread
+from hookwatch_tui.event_search import PAGE, EventSearch
+from hookwatch_tui.link import News
+from hookwatch_tui.screens.view import TYPING_PAUSE_S, View
+from hookwatch_tui.theme import BAD, BOLD, GOOD, MUTED, WARN
+from hookwatch_tui.widgets.canvas import Canvas
+from hookwatch_tui.widgets.row_list import Entry, RowList
+
+KEPT_WHILE_FOLLOWING = 2 * PAGE
+# Past this, a paused feed only counts new events.
+KEPT_WHILE_PAUSED = 10_000
+
+
+class EventList(RowList[Event]):
+    """While it follows there is no cursor, so there is none to move under the user."""
+
+    following = True
+
+    def action_move(self, lines: int) -> None:
+        if not self.entries:
+            return
+        if not self.following:
+            super().action_move(lines)
+        elif lines < 0:
+            self.select(self.entries[max(-len(self.entries), lines)].key)
+            self.post_message(self.Scrolled(self))
+
+    def action_open(self) -> None:
+        if self.following:
+            self.action_move(-1)
+        super().action_open()
+
+    def select(self, key: str | None) -> None:
+        self.following = key is None
+        super().select(key)
+
+    def on_mouse_scroll_up(self) -> None:
+        self.following = False
+
+
+class EventsScreen(View):
+    TAB = "events"
+    ABOUT = (
+        "Every hook event, newest last. Moving up pauses the feed and reaches back through all "
+        "history. A filter can also hold `session:ID` and `before:2026-03-01`. An opened event "
+        "says which of your hooks matched it, and what they did."
+    )
+    FILTER_HINT = "words, !word, session:ID, before:2026-03-01"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("f", "pause", "pause", tooltip="pause the feed"),
+        Binding("f,G,end", "follow", "follow", priority=True, tooltip="follow the newest events"),
+        Binding("s", "open_session", "session", tooltip="go to this moment in its session"),
+        Binding("c", "copy_id", "copy id", tooltip="copy the id, for hookwatch explain or replay"),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._search = EventSearch()
+        self._fault: str | None = None
+        self._reached_start = False
+        self._paging = False
+        self._new = 0
+        # Set once events are missing from the list's end; following then starts afresh.
+        self._behind = False
+        self._heard = (self.present.revision, self.present.gaps)
+
+    def compose_body(self) -> ComposeResult:
+        self.rows = EventList(TABLE.header)
+        self.position = Canvas(self._draw_position, id="position")
+        yield self.rows
+        yield self.position
+
+    def come_into_view(self) -> None:
+        if self._heard[0] != self.present.revision:
+            self._fall_behind()
+        super().come_into_view()
+
+    def take_news(self, news: News) -> None:
+        if self._heard[1] != self.present.gaps:
+            self._fall_behind()
+        self._heard = (self.present.revision, self.present.gaps)
+        if not (events := [event for event in news.events if self._search.admits(event)]):
+            return
+        if not self.rows.following:
+            self._new += len(events)
+            self._behind |= len(self.rows.entries) >= KEPT_WHILE_PAUSED
+        if not self._behind:
+            self._merge(events)
+        self.position.redraw()
+
+    def _fall_behind(self) -> None:
+        self._heard = (self.present.revision, self.present.gaps)
+        if self.rows.following:
+            self._start_afresh()
+        else:
+            self._behind = True
+
+    def _start_afresh(self) -> None:
+        self._new, self._behind, self._reached_start, self.loaded = 0, False, False, False
+        self._paging = False
+        self.workers.cancel_group(self, "older")
+        self.rows.select(None)
+        if self.present.connected:
+            self.rows.replace([], empty=LOADING)
+            self.reload()
+
+    def filter_changed(self) -> None:
+        try:
+            self._search, self._fault = EventSearch.parse(self.filter_text), None
+        except HookwatchError as error:
+            self._fault = str(error)
+        else:
+            self._start_afresh()
+        self.redraw()
+
+    def action_refresh(self) -> None:
+        self._start_afresh()
+        super().action_refresh()
+
+    async def load(self) -> None:
+        if self.typing:
+            await asyncio.sleep(TYPING_PAUSE_S)
+        events = await self._search.page(self.client)
+        self._reached_start = len(events) < PAGE
+        self._merge(events)
+
+    def fill(self) -> None:
+        self._merge([])
+
+    def _merge(self, events: Iterable[Event]) -> None:
+        """Events come from the stream and from queries, so maybe twice, and maybe out of order."""
+        rows = self.rows
+        top = (
+            rows.entries[rows.scroll_offset.y].key
+            if rows.scroll_offset.y < len(rows.entries)
+            else None
+        )
+        added = {
+            event.id: Entry(partial(event_row, event), event.id, event)
+            for event in events
+            if rows.row_of(event.id) is None
+        }
+        entries = sorted([*rows.entries, *added.values()], key=lambda entry: entry.key or "")
+        if rows.following and len(entries) > KEPT_WHILE_FOLLOWING:
+            entries, self._reached_start = entries[-KEPT_WHILE_FOLLOWING:], False
+        rows.replace(entries, empty=self._advice())
+        rows.jump_to(len(entries) if rows.following else rows.row_of(top) or 0)
+        rows.redraw()
+        self.update_keys(rows.following, rows.key is None, bool(entries))
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self.fill)
+
+    @on(RowList.Selected)
+    @on(RowList.Scrolled)
+    def _moved(self) -> None:
+        rows = self.rows
+        if rows.row == len(rows.entries) - 1 and not self._behind:
+            self._new = 0
+        if (
+            not rows.following
+            and rows.near_top
+            and rows.entries
+            and not (self._reached_start or self._paging)
+        ):
+            self._paging = True
+            self.attempt(self._load_older, replaces="older")
+        self.position.redraw()
+        self.update_keys(rows.following, rows.key is None, bool(rows.entries))
+
+    async def _load_older(self) -> None:
+        try:
+            events = await self._search.page(self.client, self.rows.entries[0].key)
+        finally:
+            self._paging = False
+        self._reached_start = len(events) < PAGE
+        self._merge(events)
+        self.position.redraw()
+
+    def _advice(self) -> Page:
+        if not self.loaded:
+            return LOADING
+        if self.filter_text:
+            return NO_MATCH
+        return advice(
+            "No events yet.", "Start `claude`, and its hook events appear here as they happen."
+        )
+
+    def _draw_position(self, width: int) -> list[Line]:
+        if self._fault:
+            return [[(self._fault, BAD)]]
+        state: Line = [("● following", GOOD)]
+        if not self.rows.following:
+            more = f"{count(self._new, 'new event')} below; " if self._new else ""
+            state = [("‖ paused  ", f"{BOLD} {WARN}"), *hint(f"{more}`f` follows")]
+        first = self.rows.entries[0].item if self.rows.entries else None
+        reach = "" if first is None else f"loaded back to {day_and_time(first.ts)}"
+        if self._paging or not self.loaded:
+            reach = "searching…"
+        elif self._reached_start:
+            reach = f"all {count(len(self.rows.entries), 'event')}"
+        return [spread(state, [(reach, MUTED)], width)]
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        match action:
+            case "pause":
+                return self.rows.following and bool(self.rows.entries)
+            case "follow":
+                return not self.rows.following and not self.typing
+            case "open_session":
+                return self.rows.item is not None and self.rows.item.session_id is not None
+            case "copy_id":
+                return self.rows.item is not None
+        return super().check_action(action, parameters)
+
+    def action_pause(self) -> None:
+        self.rows.action_move(-1)
+
+    def action_follow(self) -> None:
+        if self._behind:
+            self._start_afresh()
+        self._new = 0
+        self.rows.select(None)
+        self.fill()
+
+    async def action_open_session(self) -> None:
+        if (event := self.rows.item) and event.session_id:
+            await self.dashboard.open_session(event.session_id, event.ts)
+
+    def action_copy_id(self) -> None:
+        if event := self.rows.item:
+            self.dashboard.copy(event.id)
+
+    @on(RowList.Opened)
+    def _open(self) -> None:
+        if event := self.rows.item:
+            title = " · ".join(filter(None, [event.event or "Event", event.tool_name]))
+            self.app.push_screen(
+                DetailDialog(title, LOADING, None, partial(self._complete, event.id))
+            )
+
+    async def _complete(self, event_id: str, dialog: DetailDialog) -> None:
+        event = await in_thread(self.client.event, event_id)
+        page = await in_thread(event_page, event)
+        dialog.update(page, event.payload)
+        if (machine := self.dashboard.machine) is None:
+            explained = prose(
+                "They are on the daemon's machine: run hookwatch explain there.", MUTED
+            )
+        else:
+            try:
+                explained = explanation_page(await in_thread(machine.explain, self.client, event))
+            except HookwatchError as error:
+                explained = prose(str(error), BAD)
+        dialog.update(await in_thread(event_page, event, explained), event.payload)

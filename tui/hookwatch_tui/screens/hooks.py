@@ -1,0 +1,170 @@
+"""How the user's own hooks fare, and what the doctor makes of their settings."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import ClassVar, TypeAlias
+
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+
+from hookwatch.diagnosis import Finding
+from hookwatch.errors import HookwatchError
+from hookwatch.text import count, one_line
+from hookwatch_tui.background import in_thread
+from hookwatch_tui.dialogs.detail import DetailDialog
+from hookwatch_tui.draw.hints import hint
+from hookwatch_tui.draw.hooks import (
+    HOOKS,
+    HookRecord,
+    finding_page,
+    finding_row,
+    hook_page,
+    hook_row,
+)
+from hookwatch_tui.draw.lines import Line, Page, fit
+from hookwatch_tui.periods import Period
+from hookwatch_tui.queries import fetch
+from hookwatch_tui.screens.view import PERIOD_KEYS, View
+from hookwatch_tui.theme import BAD, GOOD
+from hookwatch_tui.widgets.reader import Reader
+from hookwatch_tui.widgets.row_list import Entry, RowList, section, spacer
+
+Item: TypeAlias = HookRecord | Finding
+
+
+def _remark(line: Line) -> Entry[Item]:
+    return Entry(partial(fit, line))
+
+
+def _described(item: Item) -> tuple[str, Page]:
+    if isinstance(item, Finding):
+        return f"{item.severity.title()} · {item.rule}", finding_page(item)
+    return f"{item.event or 'A'} hook", hook_page(item)
+
+
+class HooksScreen(View):
+    TAB = "hooks"
+    ABOUT = (
+        "Your own hooks, as far as transcripts show their runs: a silent success leaves no trace, "
+        "except on Stop. Below is what `hookwatch doctor` finds in this folder; `r` asks again."
+    )
+    RELOAD_S = 5.0
+    BINDINGS: ClassVar[list[BindingType]] = [
+        *PERIOD_KEYS,
+        Binding("c", "copy", "copy", tooltip="copy the hook's command, or the finding's fix"),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._period = Period()
+        self._hooks: list[HookRecord] = []
+        self._findings: list[Finding] | None = None
+        self._doctor_fault: str | None = None
+        self._doctor_called = False
+
+    def compose_body(self) -> ComposeResult:
+        self.rows = RowList[Item]()
+        self.details = Reader(id="hook")
+        yield self.rows
+        yield self.details
+
+    async def load(self) -> None:
+        self._hooks = await fetch(self.client, HookRecord, "hooks", since=self._period.start)
+        if not self._doctor_called:
+            self._doctor_called = True
+            self.attempt(self._call_doctor, replaces="doctor")
+
+    async def _call_doctor(self) -> None:
+        if (machine := self.dashboard.machine) is not None:
+            try:
+                self._findings, self._doctor_fault = (
+                    await in_thread(machine.diagnose, self.client),
+                    None,
+                )
+            except HookwatchError as error:
+                self._doctor_fault = str(error)
+            self.fill()
+
+    def fill(self) -> None:
+        findings = "" if self._findings is None else count(len(self._findings), "finding")
+        self.rows.show(
+            [
+                section("Your hooks", str(self._period)),
+                *self._hook_entries(),
+                spacer(),
+                section("Doctor", findings),
+                *self._finding_entries(),
+            ]
+        )
+        self._show_details()
+
+    def _hook_entries(self) -> list[Entry[Item]]:
+        entries: list[Entry[Item]] = [
+            Entry(partial(hook_row, hook), f"hook {hook.event} {hook.command}", hook)
+            for hook in self._hooks
+            if self.filter.admits(hook.event, hook.command, hook.last_error)
+        ]
+        if entries:
+            return [Entry(HOOKS.header), *entries]
+        if self._hooks or not self.loaded:
+            return [_remark(hint("No hook matches the filter." if self._hooks else "Loading…"))]
+        return [
+            _remark(hint("No runs were recorded. `+` looks further back.")),
+            _remark(hint("A hook that succeeds in silence leaves no trace, except on Stop.")),
+        ]
+
+    def _finding_entries(self) -> list[Entry[Item]]:
+        if self.dashboard.machine is None:
+            return [
+                _remark(
+                    hint("The settings are on the daemon's machine: run `hookwatch doctor` there.")
+                )
+            ]
+        if self._doctor_fault:
+            return [_remark([(one_line(self._doctor_fault), BAD)])]
+        if self._findings is None:
+            return [_remark(hint("Checking…"))]
+        if not self._findings:
+            return [_remark([("✓ Nothing is wrong with your hooks or with hookwatch.", GOOD)])]
+        return [
+            Entry(partial(finding_row, finding), f"finding {finding}", finding)
+            for finding in self._findings
+            if self.filter.admits(
+                finding.severity, finding.event, finding.hook, finding.file, finding.message
+            )
+        ] or [_remark(hint("No finding matches the filter."))]
+
+    @on(RowList.Selected)
+    def _show_details(self) -> None:
+        if item := self.rows.item:
+            title, page = _described(item)
+            self.details.show(page, title=title, subject=self.rows.key or "")
+        self.set_class(item is None, "-empty")
+        self.update_keys(item is None)
+
+    @on(RowList.Opened)
+    def _open(self) -> None:
+        if item := self.rows.item:
+            self.app.push_screen(DetailDialog(*_described(item), item))
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return (
+            self.rows.item is not None
+            if action == "copy"
+            else super().check_action(action, parameters)
+        )
+
+    def action_refresh(self) -> None:
+        self._doctor_called = False
+        super().action_refresh()
+
+    def action_period(self, step: int) -> None:
+        self._period = self._period.stepped(step)
+        self.reload()
+
+    def action_copy(self) -> None:
+        item = self.rows.item
+        if text := item.fix if isinstance(item, Finding) else item and item.command:
+            self.dashboard.copy(text)

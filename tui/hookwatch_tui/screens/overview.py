@@ -1,0 +1,281 @@
+"""Who needs you: prompts, then loops, then sessions."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import ClassVar, TypeAlias
+
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal
+
+from hookwatch.live import Status
+from hookwatch.rows import Permission, Session, StopLoop
+from hookwatch_tui.answering import ANSWER_KEYS, Answering
+from hookwatch_tui.background import in_thread
+from hookwatch_tui.draw import sessions
+from hookwatch_tui.draw.hints import CONTROL_IS_OFF, NO_MATCH, advice, hint
+from hookwatch_tui.draw.lines import Page, prose
+from hookwatch_tui.draw.loops import loop_page, loop_row, reason_row
+from hookwatch_tui.draw.prompts import prompt_row
+from hookwatch_tui.link import News
+from hookwatch_tui.screens.view import EVENTS, JUMP, View
+from hookwatch_tui.theme import BAD, GOOD, MUTED, WARN
+from hookwatch_tui.widgets.feed import Feed
+from hookwatch_tui.widgets.prompt_pane import PromptPane
+from hookwatch_tui.widgets.row_list import Entry, RowList, section, spacer
+
+Item: TypeAlias = Permission | StopLoop | Session
+
+
+def need_of_attention(session: Session, looping: set[str]) -> tuple[int, float]:
+    """Within a rank the order is one that activity doesn't change."""
+    since = session.state_since.timestamp()
+    if session.state == "waiting":
+        return 0, since
+    if session.state == "idle" and session.unseen:
+        return 1 if session.error else 2, since
+    if session.state == "working":
+        return 3 if session.session_id in looping else 4, session.started_at.timestamp()
+    return 5, -since
+
+
+class OverviewScreen(View, Answering):
+    TAB = "overview"
+    ABOUT = (
+        "Prompts come first, oldest on top, then Stop loops, then sessions by their need of you. "
+        "With no prompt selected, `a` opens the oldest."
+    )
+    BINDINGS: ClassVar[list[BindingType]] = [
+        *ANSWER_KEYS,
+        Binding("a", "review", "next prompt", tooltip="open the oldest prompt"),
+        Binding("a,A,d", "why_not", show=False),
+        Binding("b", "break_loop", "break", tooltip="end the Stop loop at its next Stop"),
+        Binding("m", "mark_seen", "seen", tooltip="mark a finished session as seen"),
+        Binding("M", "mark_all_seen", "all seen", show=False, tooltip="mark all as seen"),
+        JUMP,
+        Binding("s", "open_session", "session", tooltip="open the session of a prompt or loop"),
+        EVENTS,
+        Binding("c", "copy", "copy resume", tooltip="copy the command that resumes it"),
+    ]
+
+    def compose_body(self) -> ComposeResult:
+        self.rows = RowList[Item](id="attention")
+        self.pane = PromptPane(self, id="details")
+        self.feed = Feed(self.present.recent)
+        yield self.rows
+        yield Horizontal(self.pane, self.feed, id="below")
+
+    def take_news(self, news: News) -> None:
+        if news.status is not None or news.outage is not None:
+            self.fill()
+        if news.events:
+            self.feed.refresh()
+
+    def fill(self) -> None:
+        status, item = self.present.status, self.rows.item
+        # When a prompt goes, the cursor falls to its session, and so never onto another prompt.
+        fallback = f"session {item.session_id}" if item else None
+        entries = self._entries(status) if status else []
+        if fallback and not any(entry.key == fallback for entry in entries):
+            fallback = next((e.key for e in entries if isinstance(e.item, Session)), None)
+        self.rows.show(entries, empty=self._advice(), fallback=fallback)
+        self._show_details()
+
+    def chosen_session(self) -> Session | None:
+        item = self.rows.item
+        return self.present.sessions.get(item.session_id) if item else None
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if (offered := self.offers(action)) is not None:
+            return offered
+        item, session = self.rows.item, self.chosen_session()
+        match action:
+            case "review":
+                return not isinstance(item, Permission) and self._next_prompt() is not None
+            case "break_loop":
+                return bool(self._chosen_loops())
+            case "mark_seen":
+                return session is not None and session.unseen
+            case "open_session":
+                return isinstance(item, Permission | StopLoop)
+            case "copy":
+                return item is not None
+        return super().check_action(action, parameters)
+
+    def whole_input_in_view(self) -> bool:
+        if self.pane.shows_all:
+            return True
+        self._review(self.pane.permission)
+        return False
+
+    def action_review(self) -> None:
+        self._review(self._next_prompt())
+
+    def action_why_not(self) -> None:
+        self.say_why_not()
+
+    def action_break_loop(self) -> None:
+        loops, status = self._chosen_loops(), self.present.status
+        if status is None or not status.daemon.control:
+            self.dashboard.flash(CONTROL_IS_OFF.replace("`", ""), WARN)
+            return
+
+        async def send() -> None:
+            for loop in loops:
+                await in_thread(self.client.break_loop, loop.session_id, loop.id)
+            self.dashboard.flash("The loop ends at its next Stop.", GOOD)
+
+        self.attempt(send)
+
+    def action_mark_seen(self) -> None:
+        if session := self.chosen_session():
+            self.dashboard.mark_seen(session)
+
+    def action_mark_all_seen(self) -> None:
+        self.dashboard.mark_seen(*self.present.sessions.values())
+
+    async def action_open_session(self) -> None:
+        if item := self.rows.item:
+            await self.dashboard.open_session(item.session_id)
+
+    def action_copy(self) -> None:
+        item = self.rows.item
+        if isinstance(item, Permission) and item.resume_command:
+            self.dashboard.copy(item.resume_command)
+        else:
+            self.action_copy_resume()
+
+    @on(RowList.Selected)
+    def _show_details(self) -> None:
+        item = self.rows.item
+        if isinstance(item, Permission):
+            self.pane.show_prompt(item)
+        elif isinstance(item, StopLoop):
+            self.pane.show_other(loop_page(item), f"Stop loop · {self._project(item)}", item.id)
+        elif item is not None:
+            self.pane.show_other(sessions.session_page(item), self._project(item), item.session_id)
+        else:
+            self.pane.show_other([], "", "")
+        # A short screen has room for details only where a decision needs them.
+        self.set_class(isinstance(item, Permission), "-deciding")
+        self.set_class(item is None, "-empty")
+        session, status = self.chosen_session(), self.present.status
+        self.update_keys(
+            self.rows.key,
+            session and session.unseen,
+            status and (status.answerable, len(status.pending), len(status.loops)),
+            self.present.connected,
+        )
+
+    @on(RowList.Opened)
+    async def _open(self) -> None:
+        from hookwatch_tui.dialogs.detail import DetailDialog
+
+        item = self.rows.item
+        if isinstance(item, Permission):
+            self._review(item)
+        elif isinstance(item, StopLoop):
+            self.app.push_screen(DetailDialog("Stop loop", loop_page(item), item))
+        else:
+            await self.action_open_session()
+
+    def _review(self, permission: Permission | None) -> None:
+        from hookwatch_tui.dialogs.review import ReviewDialog
+
+        if permission is not None:
+            self.app.push_screen(ReviewDialog(permission))
+
+    def _next_prompt(self) -> Permission | None:
+        """The selected session's own, or else the oldest; first of all those answerable here."""
+        item = self.rows.item
+        return min(
+            self.present.pending,
+            key=lambda row: (
+                item is None or row.session_id != item.session_id,
+                not self.present.answerable(row),
+            ),
+            default=None,
+        )
+
+    def _chosen_loops(self) -> list[StopLoop]:
+        item, status = self.rows.item, self.present.status
+        if isinstance(item, StopLoop):
+            return [item]
+        loops = status.loops if status and isinstance(item, Session) else []
+        return [loop for loop in loops if item and loop.session_id == item.session_id]
+
+    def _project(self, item: Item) -> str:
+        session = self.present.sessions.get(item.session_id)
+        return sessions.project_name(session) if session else sessions.short_id(item.session_id)
+
+    def _admits(self, item: Item, *texts: str | None) -> bool:
+        if not self.filter:
+            return True
+        session = self.present.sessions.get(item.session_id)
+        return self.filter.admits(*texts, *(sessions.searched_text(session) if session else ()))
+
+    def _entries(self, status: Status) -> list[Entry[Item]]:
+        prompts, loops = self._prompt_entries(), self._loop_entries(status)
+        if (prompts or loops) and not status.daemon.control:
+            (loops or prompts).append(Entry(lambda _: hint(CONTROL_IS_OFF)))
+        entries: list[Entry[Item]] = []
+        for part in (prompts, loops, self._session_entries(status)):
+            if part and entries and self.has_class("-tall"):
+                entries.append(spacer())
+            entries += part
+        return entries
+
+    def _prompt_entries(self) -> list[Entry[Item]]:
+        entries: list[Entry[Item]] = []
+        for row in self.present.pending:
+            if self._admits(row, row.tool_name, row.kind, row.summary):
+                session = self.present.sessions.get(row.session_id)
+                title, answerable = session.title if session else None, self.present.answerable(row)
+                draw = partial(prompt_row, row, self._project(row), title, answerable)
+                entries.append(Entry(draw, f"prompt {row.session_id} {row.id}", row))
+        return [section("Waiting for you", str(len(entries)), WARN), *entries] if entries else []
+
+    def _loop_entries(self, status: Status) -> list[Entry[Item]]:
+        entries: list[Entry[Item]] = []
+        for loop in sorted(status.loops, key=lambda loop: loop.started_at):
+            if self._admits(loop, "loop", loop.last_reason, *loop.hooks):
+                key = f"loop {loop.session_id} {loop.id}"
+                draw = partial(loop_row, loop, self._project(loop), loop.id in status.breaking)
+                entries += [Entry(draw, key, loop), Entry(partial(reason_row, loop), key, loop)]
+        return [section("Stop loops", str(len(entries) // 2), BAD), *entries] if entries else []
+
+    def _session_entries(self, status: Status) -> list[Entry[Item]]:
+        looping = {loop.session_id for loop in status.loops}
+        entries: list[Entry[Item]] = [
+            Entry(
+                partial(sessions.session_row, row, self.present), f"session {row.session_id}", row
+            )
+            for row in sorted(status.sessions, key=lambda row: need_of_attention(row, looping))
+            if self._admits(row)
+        ]
+        if not entries:
+            return []
+        return [section("Sessions", str(len(entries))), Entry(sessions.TABLE.header), *entries]
+
+    def _advice(self) -> Page:
+        if self.present.status is None:
+            away = advice("The daemon can't be reached.", "`r` tries again now.")
+            return away if self.present.outage else prose("Connecting to the daemon…", MUTED)
+        if self.filter:
+            return NO_MATCH
+        if self.dashboard.first_run.installed is False:
+            return advice(
+                "hookwatch is not installed in Claude Code yet.",
+                "`i` installs it, as `hookwatch install` does.",
+                "`hookwatch demo` shows the dashboard on scripted sessions.",
+            )
+        return advice(
+            "No live sessions.",
+            "Start `claude` in any folder, and it appears here.",
+            "`5` shows past sessions. `hookwatch doctor` checks the set-up.",
+        )
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self.fill)

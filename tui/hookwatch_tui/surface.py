@@ -1,0 +1,57 @@
+"""What screens and dialogs share."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING, TypeVar, cast
+
+from textual.screen import Screen
+from textual.worker import Worker
+
+from hookwatch.client import Client
+from hookwatch_tui.link import News
+from hookwatch_tui.present import Present
+from hookwatch_tui.widgets.canvas import Canvas
+from hookwatch_tui.widgets.row_list import RowList
+
+if TYPE_CHECKING:
+    from hookwatch_tui.app import Dashboard
+
+T = TypeVar("T")
+
+
+class Surface(Screen[T]):
+    _keys_depend_on: object = None
+
+    @property
+    def dashboard(self) -> Dashboard:
+        return cast("Dashboard", self.app)
+
+    @property
+    def client(self) -> Client:
+        return self.dashboard.link.client
+
+    @property
+    def present(self) -> Present:
+        return self.dashboard.present
+
+    def take_news(self, news: News) -> None:
+        """Called while in view, once `present` holds the news."""
+
+    def tick(self) -> None:
+        """Called every second while in view."""
+
+    def redraw(self, *, lists: bool = True) -> None:
+        for widget in self.walk_children():
+            if isinstance(widget, Canvas) or (lists and isinstance(widget, RowList)):
+                widget.redraw()
+
+    def update_keys(self, *depend_on: object) -> None:
+        """Work the key bar out again, if what decides it has changed."""
+        if depend_on != self._keys_depend_on:
+            self._keys_depend_on = depend_on
+            self.refresh_bindings()
+
+    def attempt(self, job: Callable[[], Awaitable[object]], *, replaces: str = "") -> Worker[None]:
+        """Like the dashboard's own `attempt`, but the job ends with this screen."""
+        return self.dashboard.attempt(job, replaces=replaces, owner=self)

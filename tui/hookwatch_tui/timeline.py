@@ -1,0 +1,103 @@
+"""A session's rows, arranged as it happened: turns, their steps, and what nests under each."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import TypeAlias, TypeVar
+
+from hookwatch.rows import Agent, HookRun, Message, Permission, Row, StopLoop, ToolCall, Turn
+
+Happening: TypeAlias = Turn | Message | ToolCall | Agent | Permission | HookRun | StopLoop
+KINDS: tuple[type[Happening], ...] = (Turn, Message, ToolCall, Agent, Permission, HookRun, StopLoop)
+R = TypeVar("R", bound=Row)
+
+
+def time_of(row: Row) -> datetime:
+    moment: datetime = getattr(row, row.TIME)
+    return moment
+
+
+def key_of(row: Row) -> str:
+    return f"{row.TABLE} {getattr(row, row.KEY[0])}"
+
+
+def is_open(row: Happening) -> bool:
+    """Whether the row can still change."""
+    if isinstance(row, Agent):
+        return row.ended_at is None
+    return getattr(row, "outcome", None) in ("running", "pending", "answered")
+
+
+@dataclass(slots=True)
+class Step:
+    row: Happening
+    children: list[Step] = field(default_factory=list)
+    # For a tool call: the prompts that held it up, and the subagent that it started.
+    waits: list[Permission] = field(default_factory=list)
+    agent: Agent | None = None
+
+    def walk(self, depth: int = 0) -> Iterator[tuple[int, Step]]:
+        yield depth, self
+        for child in sorted(self.children, key=lambda step: time_of(step.row)):
+            yield from child.walk(depth + 1)
+
+
+@dataclass(slots=True)
+class Chapter:
+    """A turn, or with no `turn` what came before the first."""
+
+    turn: Turn | None
+    number: int
+    steps: list[Step] = field(default_factory=list)
+
+
+def arrange(rows: list[Happening]) -> list[Chapter]:
+    rows = sorted(rows, key=time_of)
+    turns = _of(Turn, rows)
+    chapters = [Chapter(None, 0), *(Chapter(turn, n) for n, turn in enumerate(turns, 1))]
+    starts = [turn.started_at for turn in turns]
+    calls = {call.tool_use_id: Step(call) for call in _of(ToolCall, rows)}
+    agents = _agent_steps(_of(Agent, rows), calls)
+    prompts = {turn.prompt for turn in turns}
+    for row in rows:
+        step = calls[row.tool_use_id] if isinstance(row, ToolCall) else Step(row)
+        parent = agents.get(getattr(row, "agent_id", None) or "")
+        match row:
+            case Turn():
+                continue
+            case Message(role="user") if row.agent_id or row.text in prompts:
+                # The turn, or the call that started the subagent, already shows it.
+                continue
+            case Agent():
+                step, parent = agents[row.agent_id], None
+                if step.row is not row:
+                    continue
+            case Permission(tool_use_id=str(call)) if call in calls:
+                calls[call].waits.append(row)
+                parent = calls[call]
+            case HookRun(tool_use_id=str(call)) if call in calls:
+                parent = calls[call]
+        siblings = parent.children if parent else chapters[bisect_right(starts, time_of(row))].steps
+        siblings.append(step)
+    return chapters if chapters[0].steps else chapters[1:]
+
+
+def _agent_steps(agents: list[Agent], calls: dict[str, Step]) -> dict[str, Step]:
+    """A subagent's work nests under the call that started it, or else under a step of its own."""
+    steps: dict[str, Step] = {}
+    for agent in agents:
+        call = calls.get(agent.parent_tool_use_id or "")
+        # Agents come in order of time, so requiring a known caller rules out any cycle.
+        caller = getattr(call.row, "agent_id", None) if call else None
+        if call is None or call.agent is not None or (caller and caller not in steps):
+            call = Step(agent)
+        call.agent = agent
+        steps[agent.agent_id] = call
+    return steps
+
+
+def _of(kind: type[R], rows: list[Happening]) -> list[R]:
+    return [row for row in rows if isinstance(row, kind)]

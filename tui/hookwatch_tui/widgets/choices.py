@@ -1,0 +1,43 @@
+"""A text, and under it a few choices that wrap rather than hide anything."""
+
+from __future__ import annotations
+
+from typing import ClassVar
+
+from textual.binding import Binding, BindingType
+
+from hookwatch_tui.draw.lines import BLANK, Line, Page, wrap
+from hookwatch_tui.widgets.row_list import Entry, RowList
+
+# What a dialog's border, notice and keys need of the screen's height.
+DIALOG_LINES = 8
+
+
+class Choices(RowList[int]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "open", "choose")]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._about: Page = []
+        self._choices: list[Page] = []
+
+    def offer(self, about: Page, choices: list[Page]) -> None:
+        self._about, self._choices = about, choices
+        if self.size.width:
+            self.on_resize()
+
+    def on_mount(self) -> None:
+        self.styles.height = 1
+
+    def on_resize(self) -> None:
+        width = self.room - 1
+        entries = [_entry(line, None) for line in wrap([*self._about, BLANK], width)]
+        for index, choice in enumerate(self._choices):
+            entries += [_entry(line, index) for line in wrap(choice, width)]
+        self.styles.height = max(1, min(len(entries), self.app.size.height - DIALOG_LINES))
+        self.show(entries)
+        self.screen.refresh_bindings()
+
+
+def _entry(line: Line, index: int | None) -> Entry[int]:
+    return Entry(lambda _: line, None if index is None else str(index), index)

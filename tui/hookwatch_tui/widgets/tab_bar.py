@@ -1,0 +1,55 @@
+"""Where you are, and who needs you, on every screen."""
+
+from __future__ import annotations
+
+from textual import events
+
+from hookwatch.text import count
+from hookwatch_tui.draw.lines import Line, spread, width_of
+from hookwatch_tui.present import Present
+from hookwatch_tui.theme import ACCENT, BAD, BOLD, FAINT, INFO, MUTED, PLAIN, WARN
+from hookwatch_tui.widgets.canvas import Canvas
+
+TABS = ("overview", "session", "events", "hooks", "history", "sql")
+ROOMY = 104
+
+
+def tab_title(tab: str) -> str:
+    return "SQL" if tab == "sql" else tab.title()
+
+
+class TabBar(Canvas):
+    def __init__(self, current: str, present: Present) -> None:
+        super().__init__(self._draw_tabs)
+        self._current = current
+        self._present = present
+        self._ends: list[tuple[int, str]] = []
+
+    async def on_click(self, event: events.Click) -> None:
+        tab = next((tab for end, tab in self._ends if event.x < end), "overview")
+        await self.app.run_action(f"go('{tab}')")
+
+    def _draw_tabs(self, width: int) -> list[Line]:
+        roomy = width >= ROOMY
+        line: Line = [(f" {self.app.title}  ", f"{BOLD} {ACCENT}")] if roomy else []
+        self._ends = []
+        for number, tab in enumerate(TABS, 1):
+            if tab == self._current:
+                line.append((f" {number} {tab_title(tab)} ", f"{BOLD} reverse {INFO}"))
+            else:
+                line += [(f" {number} ", FAINT), (f"{tab_title(tab)} ", MUTED)]
+            self._ends.append((width_of(line), tab))
+        return [spread(line, self._needs(roomy), width)]
+
+    def _needs(self, roomy: bool) -> Line:
+        status = self._present.status
+        if status is None or not self._present.connected:
+            return []
+        line: Line = []
+        if status.pending:
+            words = " waiting" if roomy or not status.loops else ""
+            line.append((f"◆ {len(status.pending)}{words}", f"{BOLD} {WARN}"))
+        if status.loops:
+            words = count(len(status.loops), "loop") if roomy else str(len(status.loops))
+            line.append((f"  ↻ {words}", f"{BOLD} {BAD}"))
+        return [*line, (" ", PLAIN)]
