@@ -1,0 +1,127 @@
+"""`hookwatch allow`."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+
+import click
+
+from hookwatch.errors import HookwatchError
+from hookwatch.live import Decision, Prompt
+from hookwatch.suggestions import describe
+from hookwatch.text import count, one_line, printable
+from hookwatch_cli.options import open_client, socket_option
+from hookwatch_cli.prompts import checked_id, checked_text, in_full, require_answerable
+
+
+@click.command("allow")
+@click.argument("typed_id", metavar="ID", callback=checked_id)
+@click.option("--always", is_flag=True, help="Also save the client's first suggestion.")
+@click.option(
+    "--suggestion",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Like --always, with the client's Nth suggestion.",
+)
+@click.option(
+    "-a",
+    "--answer",
+    "answers",
+    multiple=True,
+    callback=checked_text,
+    help="An option's label or your own words. Repeat it for each question, in order.",
+)
+@click.option("--show", is_flag=True, help="Print the prompt in full, and decide nothing.")
+@click.option("-y", "--yes", is_flag=True, help="At a terminal, don't ask to confirm.")
+@socket_option
+def command(
+    typed_id: str,
+    always: bool,
+    suggestion: int | None,
+    answers: tuple[str, ...],
+    show: bool,
+    yes: bool,
+) -> None:
+    """Allow a call, approve a plan or answer a question.
+
+    ID comes from `hookwatch status`; a unique start is enough. The input is shown in full and
+    unmasked, and at a terminal you confirm it. Needs `hookwatch install --control`.
+
+    \b
+    Examples:
+      hookwatch allow 18f3a2c41b
+      hookwatch allow 18f3a2c41b --show
+      hookwatch allow 18f3a2c41b --always
+      hookwatch allow 18f3a2c41b --answer Pagefind --answer "Guides, Changelog"
+    """
+    client = open_client()
+    prompt = client.prompt(typed_id)
+    if show:
+        click.echo(in_full(prompt))
+        if prompt.why_not:
+            click.echo(printable(prompt.why_not), err=True)
+        return
+    require_answerable(prompt)
+    click.echo(in_full(prompt), err=True)
+    attended = sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty() and not yes
+
+    decision = Decision("allow")
+    saved = ""
+    if always or suggestion:
+        decision.suggestion = _suggestion_index(prompt, suggestion or 1)
+        saved = f", and always: {describe(prompt.suggestions[decision.suggestion])}"
+    if prompt.permission.kind == "question":
+        decision.answers = _answers(prompt, answers, attended)
+    elif answers:
+        raise HookwatchError("this prompt is not a question; drop --answer")
+    if attended and (saved or not decision.answers):
+        click.confirm(f"Allow this{saved}?", abort=True, err=True)
+
+    # By its whole id: the start that was typed may by now fit a prompt that nobody has seen.
+    client.decide(prompt.permission.id, decision)
+    done = {"question": "Answered", "plan": "Approved"}.get(prompt.permission.kind, "Allowed")
+    click.echo(f"{done} {one_line(prompt.permission.summary or prompt.permission.id)}{saved}")
+
+
+def _suggestion_index(prompt: Prompt, number: int) -> int:
+    if not prompt.suggestions:
+        raise HookwatchError("the client suggests nothing to save here; allow it once instead")
+    if number > len(prompt.suggestions):
+        raise HookwatchError(f"the client made only {count(len(prompt.suggestions), 'suggestion')}")
+    return number - 1
+
+
+def _answers(prompt: Prompt, given: Sequence[str], attended: bool) -> dict[str, str]:
+    try:
+        options = {
+            str(entry["question"]): [str(option["label"]) for option in entry.get("options", ())]
+            for entry in prompt.input["questions"]
+        }
+    except (KeyError, TypeError):
+        raise HookwatchError("hookwatch can't read this question; use its terminal") from None
+    if attended and not given:
+        given = [
+            click.prompt(printable(f"{question} ({' / '.join(labels)})"), err=True)
+            for question, labels in options.items()
+        ]
+    if len(given) != len(options):
+        raise HookwatchError(
+            f"this prompt has {count(len(options), 'question')}, and {len(given)} answered; "
+            "give --answer once for each, in order"
+        )
+    return {
+        question: _spelt_as_offered(answer, labels)
+        for (question, labels), answer in zip(options.items(), given, strict=True)
+    }
+
+
+def _spelt_as_offered(answer: str, labels: list[str]) -> str:
+    if answer in labels:
+        return answer
+    offered = {label.casefold(): label for label in labels}
+    for parts in ([answer], answer.split(",")):
+        keys = [part.strip().casefold() for part in parts]
+        if all(key in offered for key in keys):
+            return ", ".join(offered[key] for key in keys)
+    return answer

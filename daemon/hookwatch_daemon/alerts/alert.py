@@ -1,0 +1,76 @@
+"""An alert, and the words for each kind. Rows are already masked."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import PurePath
+
+from hookwatch.rows import Agent, Permission, Session, StopLoop, Turn
+from hookwatch.text import duration, money, one_line
+
+Subject = Permission | StopLoop | Turn | Agent
+
+_WAITS_FOR = {
+    "permission": "needs permission",
+    "question": "has a question",
+    "plan": "has a plan to approve",
+    "elicitation": "needs input",
+    "deferred": "deferred a call",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Alert:
+    """Users' commands get this as JSON."""
+
+    kind: str
+    title: str
+    message: str
+    ts: datetime
+    session_id: str
+    project: str | None
+    session_title: str | None
+    # Of the permission, loop, turn or subagent.
+    id: str
+    tmux_pane: str | None
+
+
+def subject_id(row: Subject) -> str:
+    return row.agent_id if isinstance(row, Agent) else row.id
+
+
+def word_alert(kind: str, row: Subject, session: Session, now: datetime) -> Alert:
+    name = PurePath(session.project or "").name or session.session_id[:8]
+    headline, detail = _words(kind, row)
+    return Alert(
+        kind=kind,
+        title=f"{one_line(name, 40)} {headline}",
+        message=one_line(detail or session.title or headline, 300),
+        ts=now,
+        session_id=session.session_id,
+        project=session.project,
+        session_title=session.title,
+        id=subject_id(row),
+        tmux_pane=session.tmux_pane,
+    )
+
+
+def _words(kind: str, row: Subject) -> tuple[str, str | None]:
+    match row:
+        case Permission() if kind == "denied":
+            return "was denied, with nobody to ask", row.summary or row.tool_name
+        case Permission():
+            return _WAITS_FOR[row.kind], row.summary or row.tool_name
+        case StopLoop():
+            spent = f", {money(row.cost_usd)}" if row.cost_usd else ""
+            by = f" by {', '.join(row.hooks)}" if row.hooks else ""
+            reason = f": {row.last_reason}" if row.last_reason else ""
+            return "is stuck in a Stop loop", f"{row.blocks} blocks{by}{spent}{reason}"
+        case Turn(ended_at=datetime() as ended) if kind == "long_turn":
+            took = max(1, (ended - row.started_at).total_seconds())
+            return f"finished after {duration(took)}", row.prompt
+        case Agent():
+            return "lost a subagent to an API error", row.error
+        case _:
+            return "stopped on an API error", row.error

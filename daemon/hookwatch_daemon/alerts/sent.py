@@ -1,0 +1,44 @@
+"""Which alerts have gone out, so that none repeats after a restart."""
+
+from __future__ import annotations
+
+import hashlib
+import logging
+from pathlib import Path
+
+log = logging.getLogger(__name__)
+
+REMEMBERED = 10_000
+
+
+class SentAlerts:
+    """The file holds digests, so it keeps no trace of a session that is later forgotten."""
+
+    def __init__(self, file: Path) -> None:
+        self._file = file
+        try:
+            self._digests = dict.fromkeys(file.read_bytes().split())
+        except OSError:
+            self._digests = {}
+
+    def __contains__(self, key: str) -> bool:
+        return _digest(key) in self._digests
+
+    def add(self, key: str) -> None:
+        self._digests[_digest(key)] = None
+        try:
+            if len(self._digests) > 2 * REMEMBERED:
+                self._digests = dict.fromkeys(list(self._digests)[-REMEMBERED:])
+                draft = self._file.with_suffix(".tmp")
+                draft.write_bytes(b"\n".join(self._digests))
+                draft.replace(self._file)
+            else:
+                # The newline goes first, so that a write cut short spoils only itself.
+                with self._file.open("ab") as file:
+                    file.write(b"\n" + _digest(key))
+        except OSError as error:
+            log.warning("an alert may repeat after a restart: %s", error)
+
+
+def _digest(key: str) -> bytes:
+    return hashlib.blake2b(key.encode(), digest_size=12).hexdigest().encode()

@@ -1,0 +1,113 @@
+"""End Stop loops at their next Stop: on request, or at a limit from the config."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from hookwatch.errors import HookwatchError
+from hookwatch.rows import Row, StopLoop
+from hookwatch.text import count, money, one_line
+from hookwatch_daemon.control.lookup import complete_id
+from hookwatch_daemon.control.prompts import CONTROL_IS_OFF
+from hookwatch_daemon.control.request import StopRequest
+from hookwatch_daemon.model import LiveRows
+from hookwatch_daemon.services import Services
+
+# The shim waits about 200 ms. If the model needs longer, a limit takes effect one Stop later.
+MODEL_WAIT_S = 0.08
+
+
+@dataclass(slots=True)
+class _Running:
+    row: StopLoop
+    requested: bool = False
+    # A later turn has begun, although the model may not have got that far.
+    over: bool = False
+
+
+class Breaks:
+    def __init__(self, services: Services, on_change: Callable[[], None]) -> None:
+        self._services = services
+        self._on_change = on_change
+        # A break lasts as long as its entry.
+        self._loops: dict[tuple[str, str], _Running] = {}
+
+    def follow(self, live: LiveRows, changed: Iterable[Row]) -> None:
+        sessions = {session.session_id for session in live.sessions}
+        # The live rows leave out a loop's first block, which a limit of 1 needs.
+        rows = [loop.row for loop in self._loops.values() if loop.row.blocks < 2]
+        rows += (row for row in (*changed, *live.loops) if isinstance(row, StopLoop))
+        before, self._loops = self._loops, {}
+        for key, row in {(row.session_id, row.id): row for row in rows}.items():
+            if row.outcome == "running" and row.session_id in sessions:
+                self._loops[key] = before.get(key) or _Running(row)
+                self._loops[key].row = row
+
+    def breaking(self) -> list[str]:
+        due = [loop.row.id for loop in self._loops.values() if self._reason(loop)]
+        return due if due and self._services.home.control_switch.exists() else []
+
+    def request(self, typed_session: str, loop_id: str | None) -> list[str]:
+        live = (session.session_id for session in self._services.live.rows.sessions)
+        session_id = complete_id(typed_session, live, "live sessions")
+        if session_id is None:
+            raise HookwatchError(
+                f'No live session has an id that starts with "{one_line(typed_session, 40)}".'
+            )
+        if not self._services.home.control_switch.exists():
+            raise HookwatchError(CONTROL_IS_OFF)
+        loops = [
+            loop
+            for loop in self._loops.values()
+            if loop.row.session_id == session_id
+            and loop_id in (None, loop.row.id)
+            and not loop.over
+        ]
+        if not loops:
+            raise HookwatchError(
+                "That loop is over." if loop_id else f"Session {session_id} is not in a Stop loop."
+            )
+        for loop in loops:
+            loop.requested = True
+        self._on_change()
+        return [loop.row.id for loop in loops]
+
+    async def reason_to_stop(self, stop: StopRequest, taken: asyncio.Future[None]) -> str | None:
+        if not stop.blocked_before:
+            for loop in self._of(stop):
+                loop.over = True
+            return None
+        limits = self._services.config.loops
+        if (limits.max_blocks or limits.max_cost_usd) and not self._due(stop):
+            await asyncio.wait([taken], timeout=MODEL_WAIT_S)
+        return self._due(stop)
+
+    def _of(self, stop: StopRequest) -> list[_Running]:
+        return [
+            loop
+            for loop in self._loops.values()
+            if (loop.row.session_id, loop.row.agent_id) == (stop.session_id, stop.agent_id)
+        ]
+
+    def _due(self, stop: StopRequest) -> str | None:
+        return next(filter(None, map(self._reason, self._of(stop))), None)
+
+    def _reason(self, loop: _Running) -> str | None:
+        limits, row = self._services.config.loops, loop.row
+        if loop.over:
+            return None
+        if loop.requested:
+            return "hookwatch broke this Stop loop, as the user asked."
+        if limits.max_blocks and row.blocks >= limits.max_blocks:
+            return (
+                f"hookwatch broke this Stop loop after {count(row.blocks, 'block')} "
+                f"(loops.max_blocks is {limits.max_blocks})."
+            )
+        if limits.max_cost_usd and (row.cost_usd or 0) >= limits.max_cost_usd:
+            return (
+                f"hookwatch broke this Stop loop after it cost {money(row.cost_usd)} "
+                f"(loops.max_cost_usd is {limits.max_cost_usd:g})."
+            )
+        return None

@@ -1,0 +1,29 @@
+"""Keep an agent from approving itself by running hookwatch. A guard, not a security boundary."""
+
+from __future__ import annotations
+
+import socket
+from collections.abc import Iterable
+
+import psutil
+
+from hookwatch.rows import Session
+
+
+def refusal(peer_pid: int | None, sessions: Iterable[Session]) -> str | None:
+    """Why this peer may not decide. One in another pid namespace has no pid here, and passes."""
+    if peer_pid is None:
+        return None
+    try:
+        lineage = {peer_pid, *(parent.pid for parent in psutil.Process(peer_pid).parents())}
+    except psutil.Error:
+        return "hookwatch can't tell which process is asking, so it takes no decision from it."
+    here = (None, socket.gethostname())
+    for session in sessions:
+        if session.client_pid in lineage and session.host in here:
+            return (
+                f"Refused: this process descends from a watched Claude Code (pid "
+                f"{session.client_pid}), and an agent must not decide for itself. "
+                "Use a terminal of your own."
+            )
+    return None

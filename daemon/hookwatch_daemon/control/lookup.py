@@ -1,0 +1,21 @@
+"""Find a row from the start of its id."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from hookwatch.errors import HookwatchError
+
+
+def complete_id(typed: str, ids: Iterable[str], nouns: str) -> str | None:
+    """The one id that is `typed`, or starts with it. Raises if several do."""
+    start = typed.strip().lower()
+    found = sorted({known for known in ids if start and known.lower().startswith(start)})
+    for known in found:
+        if len(known) == len(start):
+            return known
+    if len(found) > 1:
+        raise HookwatchError(
+            f'"{typed}" starts the ids of {len(found)} {nouns}: {", ".join(found)}'
+        )
+    return found[0] if found else None

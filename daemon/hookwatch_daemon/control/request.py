@@ -1,0 +1,83 @@
+"""What a waiting shim asks about, and whether it is safe to keep it waiting."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from hookwatch import jsontext
+from hookwatch.text import one_line
+from hookwatch_daemon.sources.spool import Envelope
+
+# The client ends the hook after an hour, so a longer wait would be an empty promise.
+MAX_ASK_S = 3600
+_ASK = re.compile(r"\s*([0-9]+(?:\.[0-9]+)?)\s*([smh]?)\s*", re.IGNORECASE)
+_UNIT_S = {"": 1, "s": 1, "m": 60, "h": 3600}
+
+
+@dataclass(frozen=True, slots=True)
+class PermissionRequest:
+    """Unmasked, so it stays in memory and out of the log."""
+
+    id: str
+    session_id: str
+    agent_id: str | None
+    input: Any = field(repr=False)
+    suggestions: list[Any] = field(repr=False)
+    env: Mapping[str, str]
+
+
+@dataclass(frozen=True, slots=True)
+class StopRequest:
+    session_id: str
+    agent_id: str | None
+    # False on a turn's first Stop.
+    blocked_before: bool
+
+
+class BadAsk(ValueError):
+    pass
+
+
+def read_request(envelope: Envelope) -> PermissionRequest | StopRequest | None:
+    try:
+        payload = jsontext.parse(envelope.stdin)[0]
+    except ValueError:
+        return None
+    if not isinstance(payload, dict) or not isinstance(session := payload.get("session_id"), str):
+        return None
+    agent = payload.get("agent_id")
+    agent = agent if agent and isinstance(agent, str) else None
+    blocked_before = payload.get("stop_hook_active") is True
+    match payload.get("hook_event_name"):
+        case "PermissionRequest":
+            suggested = payload.get("permission_suggestions")
+            suggestions = suggested if isinstance(suggested, list) else []
+            tool_input = payload.get("tool_input")
+            return PermissionRequest(
+                envelope.id, session, agent, tool_input, suggestions, envelope.env
+            )
+        case "Stop":
+            return StopRequest(session, None, blocked_before)
+        case "SubagentStop" if agent:
+            return StopRequest(session, agent, blocked_before)
+    return None
+
+
+def patience_s(request: PermissionRequest) -> float:
+    """How long the shim may wait. Raises BadAsk.
+
+    Only the terminal's main thread is known to keep its dialog usable while a hook runs. A
+    subagent would show none, and a headless run would stall.
+    """
+    entrypoint = request.env.get("CLAUDE_CODE_ENTRYPOINT") or "cli"
+    attended = request.env.get("CLAUDE_CODE_SESSION_ATTENDED") != "0"
+    if entrypoint == "cli" and attended and request.agent_id is None:
+        return math.inf
+    asked = request.env.get("HOOKWATCH_ASK", "").strip() or "0"
+    if not (match := _ASK.fullmatch(asked)):
+        raise BadAsk(f'HOOKWATCH_ASK is "{one_line(asked, 40)}", which is not a number of seconds')
+    return min(float(match[1]) * _UNIT_S[match[2].lower()], MAX_ASK_S)

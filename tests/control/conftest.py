@@ -1,0 +1,13 @@
+import pytest
+
+from tests.support.scripted import ScriptedSession, install
+
+
+@pytest.fixture
+def client(sandbox):
+    return install(sandbox, "--control")
+
+
+@pytest.fixture
+def session(sandbox, client):
+    return ScriptedSession(sandbox)
