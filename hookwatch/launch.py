@@ -73,7 +73,8 @@ def daemon_pid(home: Home) -> int | None:
 def start_daemon(home: Home) -> None:
     """Return once a daemon listens; raise with its reason if it can't start."""
     home.create()
-    home.stopped.unlink(missing_ok=True)
+    if home.stopped.exists():
+        home.stopped.unlink(missing_ok=True)
     deadline = time.monotonic() + START_TIMEOUT_S
     child: subprocess.Popen[bytes] | None = None
     while not _listening(home):
@@ -91,10 +92,18 @@ def start_daemon(home: Home) -> None:
         child.returncode = 0  # It is meant to outlive us; Popen would warn about that.
 
 
+def wait_while_starting(home: Home) -> None:
+    """A daemon holds the lock a moment before it listens, and a moment after."""
+    deadline = time.monotonic() + STOP_TIMEOUT_S
+    while daemon_pid(home) and not _listening(home) and time.monotonic() < deadline:
+        time.sleep(_POLL_S)
+
+
 def stop_daemon(home: Home, *, stay_stopped: bool = True) -> bool:
     """Return whether one was running. With `stay_stopped`, the shim won't start another."""
-    if stay_stopped and home.root.is_dir():
-        home.stopped.touch(mode=0o600)
+    if stay_stopped:
+        with suppress(OSError):
+            home.stopped.touch(mode=0o600)
     pid = daemon_pid(home)
     if pid is None:
         return False

@@ -21,6 +21,8 @@ class Home:
         self.config = root / "config.toml"
         self.database = root / "hookwatch.duckdb"
         self.spool = root / "spool"
+        # The shim adds a byte for each event that the spool had no room for.
+        self.refusals = root / "spool.refused"
         self.staging = root / "staging"
         self.backups = root / "backups"
         self.shim = root / "bin" / "hookwatch-shim"

@@ -1,0 +1,104 @@
+"""`hookwatch daemon`: rarely needed, since the daemon starts by itself."""
+
+from __future__ import annotations
+
+import os
+from datetime import UTC, datetime
+
+import click
+import orjson
+
+from hookwatch import launch
+from hookwatch.errors import HookwatchError
+from hookwatch.paths import Home
+from hookwatch.text import count, duration, printable
+from hookwatch.transport import NotListening
+from hookwatch_cli.options import open_client, refuse_socket, socket_option
+from hookwatch_cli.problems import warn_of_problems
+
+
+@click.group("daemon")
+def command() -> None:
+    """Start, stop or inspect the daemon.
+
+    Any command starts it, and so does the shim, except after `daemon stop`. Events that fire
+    while it is stopped wait in the spool.
+
+    \b
+    Examples:
+      hookwatch daemon status --json
+      hookwatch daemon stop
+    """
+
+
+@command.command()
+def start() -> None:
+    """Start the daemon in the background, unless it runs."""
+    refuse_socket()
+    Home.locate().stopped.unlink(missing_ok=True)
+    health = open_client().health()
+    click.echo(f"The daemon is running (pid {health.pid}).", err=True)
+    warn_of_problems(health)
+
+
+@command.command()
+def stop() -> None:
+    """Store what the daemon holds and stop it, until a command starts it again."""
+    refuse_socket()
+    was_running = launch.stop_daemon(Home.locate())
+    click.echo(
+        "The daemon has stopped." if was_running else "The daemon was not running.", err=True
+    )
+
+
+@command.command()
+@click.pass_context
+def restart(ctx: click.Context) -> None:
+    """Stop the daemon and start it again. No event is lost."""
+    refuse_socket()
+    launch.stop_daemon(Home.locate())
+    ctx.invoke(start)
+
+
+@command.command()
+def run() -> None:
+    """Run the daemon in the foreground, as a service manager would."""
+    refuse_socket()
+    home = Home.locate()
+    home.create()
+    if pid := launch.daemon_pid(home):
+        raise HookwatchError(f"the daemon is already running (pid {pid})")
+    home.stopped.unlink(missing_ok=True)
+    arguments = launch.daemon_command(home)
+    os.execve(arguments[0], arguments, launch.daemon_environment(home))
+
+
+@command.command()
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@socket_option
+@click.pass_context
+def status(ctx: click.Context, as_json: bool) -> None:
+    """Say whether the daemon runs, without starting it. Exits 1 if it doesn't."""
+    client = open_client(start=False)
+    if client.home is not None:
+        launch.wait_while_starting(client.home)
+    try:
+        health = client.health()
+    except NotListening:
+        stopped = {"running": False, "pid": None, "socket": printable(str(client.socket))}
+        click.echo(orjson.dumps(stopped) if as_json else "The daemon is not running.")
+        ctx.exit(1)
+    if as_json:
+        click.echo(orjson.dumps({"running": True, **orjson.loads(orjson.dumps(health))}))
+        return
+    uptime = duration((datetime.now(UTC) - health.started_at).total_seconds())
+    click.echo(
+        printable(
+            f"running   pid {health.pid}, version {health.version}, up {uptime}\n"
+            f"home      {health.home}\n"
+            f"socket    {health.socket}\n"
+            f"control   {'on' if health.control else 'off'}\n"
+            f"backlog   {count(health.backlog, 'event')}"
+        )
+    )
+    warn_of_problems(health)

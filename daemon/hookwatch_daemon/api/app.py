@@ -1,0 +1,60 @@
+"""The application: every feature's routes, behind one check of the peer and one error format."""
+
+from __future__ import annotations
+
+import logging
+import os
+from importlib import import_module
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from hookwatch.errors import DaemonUnavailable, HookwatchError, QueryError
+from hookwatch.text import printable
+from hookwatch_daemon.api import events, imports, intake, status
+from hookwatch_daemon.api.peer import peer_uid
+from hookwatch_daemon.api.replies import json_reply
+from hookwatch_daemon.services import SERVICES, Services
+from hookwatch_daemon.sources.spool import MAX_FILE_BYTES
+
+log = logging.getLogger(__name__)
+
+
+def create_app(services: Services) -> web.Application:
+    app = web.Application(client_max_size=MAX_FILE_BYTES, middlewares=[_guard])
+    app[SERVICES] = services
+    for feature in (intake, status, events, imports):
+        feature.setup(app)
+    for name in ("api.sql", "api.control", "api.erase", "api.export", "api.http_hooks", "alerts"):
+        try:
+            import_module(f"hookwatch_daemon.{name}").setup(app)
+        except Exception:
+            log.exception("%s is not loaded", name)
+    return app
+
+
+@web.middleware
+async def _guard(request: web.Request, handler: Handler) -> web.StreamResponse:
+    # Nothing may be awaited before the handler: a shim has hung up by the next turn of the loop.
+    if peer_uid(request) != os.getuid():
+        return _error(403, "only the daemon's own user may use this socket")
+    try:
+        return await handler(request)
+    except web.HTTPError as error:
+        return _error(error.status, error.text or error.reason)
+    except QueryError as error:
+        return _error(422, str(error))
+    except DaemonUnavailable as error:
+        return _error(503, str(error))
+    except HookwatchError as error:
+        return _error(409, str(error))
+    except ConnectionError:
+        return _error(400, "the peer hung up")
+    except Exception as error:
+        log.exception("%s %s failed", request.method, request.path)
+        where = request.app[SERVICES].home.log
+        return _error(500, f"the daemon failed with {type(error).__name__}; see {where}")
+
+
+def _error(status: int, message: str) -> web.Response:
+    return json_reply({"error": printable(message)}, status)

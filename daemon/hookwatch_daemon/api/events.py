@@ -1,0 +1,112 @@
+"""Stored events by id, and the stream of new ones with their payloads."""
+
+from __future__ import annotations
+
+import asyncio
+from collections import deque
+from contextlib import suppress
+
+from aiohttp import web
+
+from hookwatch.events import EVENT_ID, Event
+from hookwatch_daemon.api.intake import event_id_of
+from hookwatch_daemon.api.replies import json_line, json_reply, open_lines
+from hookwatch_daemon.api.status import HEARTBEAT_S
+from hookwatch_daemon.live import Update
+from hookwatch_daemon.services import SERVICES, Services
+from hookwatch_daemon.store import lookups
+
+MAX_LAST = 100_000
+# A reader this far behind is cut off, and may ask again for what came `after` its last event.
+QUEUED_BYTES = 128 << 20
+_FIRST_ID = "0" * 24
+
+
+def setup(app: web.Application) -> None:
+    app.router.add_get("/v1/events", _stream)
+    app.router.add_get("/v1/events/{id}", _one)
+
+
+async def _one(request: web.Request) -> web.Response:
+    services, event_id = request.app[SERVICES], event_id_of(request)
+
+    def fetch() -> Event | None:
+        with services.database.reader() as cursor:
+            return lookups.event_by_id(cursor, event_id)
+
+    await services.recorder.settle()
+    if (event := await asyncio.to_thread(fetch)) is None:
+        raise web.HTTPNotFound(text=f"no event has the id {event_id}; `hookwatch tail` lists ids")
+    return json_reply(event)
+
+
+async def _stream(request: web.Request) -> web.StreamResponse:
+    services, query = request.app[SERVICES], request.query
+    wanted = lookups.EventFilter(
+        query.get("session", ""),
+        frozenset(name.lower() for name in query.getall("event", ())),
+        frozenset(name.lower() for name in query.getall("tool", ())),
+    )
+    after = query.get("after", _FIRST_ID)
+    last = query.get("last", str(MAX_LAST if "after" in query else 0))
+    if not (last.isdecimal() and int(last) <= MAX_LAST and EVENT_ID.fullmatch(after)):
+        raise web.HTTPBadRequest(text=f"last must be 0 to {MAX_LAST}, and after an event's id")
+    await services.recorder.settle()
+    queue = _Queue(wanted)
+    unsubscribe = services.live.subscribe(queue.on_update)
+    try:
+        stored = await _stored(services, wanted, int(last), after) if int(last) else {}
+        response = await open_lines(request)
+        for line in stored.values():
+            await response.write(line)
+        if query.get("follow") == "false":
+            return response
+        sent = set(stored)
+        del stored
+        while queue.size <= QUEUED_BYTES:
+            event_id, line = await queue.next_line()
+            if event_id not in sent:
+                await response.write(line)
+        services.problems.notice("reader", "a reader of events stopped reading and was cut off")
+        return response
+    finally:
+        unsubscribe()
+
+
+async def _stored(
+    services: Services, wanted: lookups.EventFilter, count: int, after: str
+) -> dict[str, bytes]:
+    def fetch() -> dict[str, bytes]:
+        with services.database.reader() as cursor:
+            found = lookups.last_events(cursor, wanted, count, after)
+            return {event.id: json_line(event) for event in found}
+
+    # Again, since an event may have been passed on, but not stored, just before the subscription.
+    await services.recorder.settle()
+    return await asyncio.to_thread(fetch)
+
+
+class _Queue:
+    def __init__(self, wanted: lookups.EventFilter) -> None:
+        self._wanted = wanted
+        self._lines = deque[tuple[str, bytes]]()
+        self._news = asyncio.Event()
+        self.size = 0
+
+    def on_update(self, update: Update) -> None:
+        for event in filter(self._wanted.accepts, update.events):
+            if self.size <= QUEUED_BYTES:
+                self._lines.append((event.id, line := json_line(event)))
+                self.size += len(line)
+                self._news.set()
+
+    async def next_line(self) -> tuple[str | None, bytes]:
+        """An event's id and line or, after a quiet while, a blank line."""
+        if not self._lines:
+            self._news.clear()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._news.wait(), HEARTBEAT_S)
+        if not self._lines:
+            return None, b"\n"
+        self.size -= len(self._lines[0][1])
+        return self._lines.popleft()

@@ -1,0 +1,45 @@
+"""Start an import and stream its progress. Hanging up ends it; what was read is kept."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+
+from aiohttp import web
+
+from hookwatch.errors import HookwatchError
+from hookwatch.paths import claude_folder
+from hookwatch_daemon.api.replies import json_body, json_line, open_lines
+from hookwatch_daemon.recording.importing import Import
+from hookwatch_daemon.services import SERVICES
+from hookwatch_daemon.sources.history import find_history
+
+PROGRESS_INTERVAL_S = 0.1
+
+
+def setup(app: web.Application) -> None:
+    app.router.add_post("/v1/import", _import)
+
+
+async def _import(request: web.Request) -> web.StreamResponse:
+    services = request.app[SERVICES]
+    paths = (await json_body(request)).get("paths") or []
+    if not isinstance(paths, list) or not all(type(p) is str and os.path.isabs(p) for p in paths):
+        raise web.HTTPBadRequest(text="paths must be a list of absolute paths")
+    if not paths and (projects := claude_folder() / "projects").is_dir():
+        paths = [str(projects)]
+    job = Import(await asyncio.to_thread(find_history, paths, services.home.spool))
+    if problem := await services.recorder.settle():
+        raise HookwatchError(f"{problem.message}. {problem.fix}")
+    done = services.recorder.begin(job)
+    try:
+        response = await open_lines(request)
+        while not done.done():
+            await response.write(json_line(job.progress))
+            await asyncio.wait([done], timeout=PROGRESS_INTERVAL_S)
+        error = done.exception()
+        job.progress.finished = error is None
+        await response.write(json_line({"error": str(error)} if error else job.progress))
+        return response
+    finally:
+        done.cancel()

@@ -1,0 +1,72 @@
+"""The present: asked for once, or pushed to a dashboard as it changes."""
+
+from __future__ import annotations
+
+import asyncio
+from collections import deque
+from contextlib import suppress
+from dataclasses import replace
+
+from aiohttp import web
+
+from hookwatch.events import Event
+from hookwatch_daemon import health
+from hookwatch_daemon.api.replies import json_line, json_reply, open_lines
+from hookwatch_daemon.live import Update
+from hookwatch_daemon.services import SERVICES
+
+HEARTBEAT_S = 5.0
+# A dashboard that stops reading costs this many events; it finds older ones in the database.
+QUEUED_EVENTS = 2000
+
+
+def setup(app: web.Application) -> None:
+    app.router.add_get("/v1/health", _health)
+    app.router.add_get("/v1/status", _status)
+    app.router.add_get("/v1/live", _live)
+
+
+async def _health(request: web.Request) -> web.Response:
+    return json_reply(health.health(request.app[SERVICES]))
+
+
+async def _status(request: web.Request) -> web.Response:
+    services = request.app[SERVICES]
+    if request.query.get("settle") != "false" or not services.live.known:
+        await services.recorder.settle()
+    return json_reply(health.status(services))
+
+
+async def _live(request: web.Request) -> web.StreamResponse:
+    services = request.app[SERVICES]
+    events = deque[Event](maxlen=QUEUED_EVENTS)
+    news = asyncio.Event()
+
+    def on_update(update: Update) -> None:
+        if len(events) == QUEUED_EVENTS:
+            services.problems.notice(
+                "reader", "a dashboard stopped reading, so its feed skipped events; all are stored"
+            )
+        events.extend(
+            replace(event, payload=None, env={}) for event in update.events[-QUEUED_EVENTS:]
+        )
+        news.set()
+
+    unsubscribe = services.live.subscribe(on_update)
+    try:
+        response, sent = await open_lines(request), b""
+        while True:
+            news.clear()
+            lines = b""
+            # An empty list would be a wrong state while the daemon is still catching up.
+            if services.live.known or services.problems.blocking():
+                line = json_line({"status": health.status(services)})
+                lines, sent = b"" if line == sent else line, line
+            if events:
+                lines += json_line({"events": list(events)})
+                events.clear()
+            await response.write(lines or b"\n")
+            with suppress(TimeoutError):
+                await asyncio.wait_for(news.wait(), HEARTBEAT_S)
+    finally:
+        unsubscribe()

@@ -1,0 +1,40 @@
+"""What the daemon reports about the present and about itself."""
+
+from __future__ import annotations
+
+import os
+import socket
+from contextlib import suppress
+
+from hookwatch.live import Health, Status
+from hookwatch.text import printable
+from hookwatch.version import __version__
+from hookwatch_daemon.services import Services
+
+
+def status(services: Services) -> Status:
+    live = services.live
+    rows = live.rows
+    return Status(
+        rows.sessions, rows.pending, rows.loops, health(services), live.answerable, live.breaking
+    )
+
+
+def health(services: Services) -> Health:
+    home, recorder = services.home, services.recorder
+    refused = dict(recorder.refused)
+    with suppress(OSError):
+        refused["spool size"] = home.refusals.stat().st_size
+    refused["memory"] = recorder.intake.dropped
+    return Health(
+        version=__version__,
+        pid=os.getpid(),
+        host=socket.gethostname(),
+        home=printable(str(home.root)),
+        socket=printable(str(home.socket)),
+        started_at=services.started_at,
+        control=home.control_switch.exists(),
+        backlog=len(recorder.intake),
+        refused={limit: count for limit, count in refused.items() if count},
+        problems=services.problems.current(),
+    )

@@ -1,0 +1,146 @@
+"""Serve until told to stop, and keep the socket and the home in order meanwhile."""
+
+from __future__ import annotations
+
+import asyncio
+import gc
+import itertools
+import logging
+import os
+import resource
+import signal
+import socket
+import sys
+import time
+from contextlib import suppress
+from typing import NoReturn
+
+from aiohttp import web
+
+from hookwatch.errors import HookwatchError
+from hookwatch.launch import daemon_command
+from hookwatch.paths import Home, check_socket_folder
+from hookwatch.text import duration
+from hookwatch.version import __version__
+from hookwatch_daemon import lock as locking
+from hookwatch_daemon.api.app import create_app
+from hookwatch_daemon.logs import start_logging
+from hookwatch_daemon.privacy import Scrub
+from hookwatch_daemon.recording.recovery import note_damaged_databases
+from hookwatch_daemon.services import Ending, Services
+
+log = logging.getLogger(__name__)
+
+UPKEEP_INTERVAL_S = 1.0
+SLOW_UPKEEP_EVERY = 30
+CLOCK_JUMP_S = 30
+COMMIT_TIMEOUT_S = 15.0
+# Bursts of shims each hold a connection for a moment.
+DESCRIPTORS = 8192
+# Unlike the monotonic clock on Linux, it goes on while the machine sleeps.
+_STEADY_CLOCK = getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)
+
+
+def run(home: Home, lock: int, restarted_because: str | None) -> NoReturn:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = DESCRIPTORS if hard == resource.RLIM_INFINITY else min(DESCRIPTORS, hard)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
+    # The model's many small objects live long and form few cycles.
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 20)
+    ending = asyncio.new_event_loop().run_until_complete(_serve(home, lock, restarted_because))
+    log.info("stopped%s", f": {why}" if (why := ending.restart or ending.failure) else "")
+    if ending.restart:
+        command = [*daemon_command(home), ending.restart]
+        os.execv(command[0], command)
+    if ending.failure:
+        with suppress(OSError):
+            print(ending.failure, file=sys.stderr, flush=True)
+    # A query that ignores its interrupt would hold up an ordinary exit.
+    os._exit(1 if ending.failure else 0)
+
+
+async def _serve(home: Home, lock: int, restarted_because: str | None) -> Ending:
+    services = Services(home)
+    start_logging(home.log, lambda text: Scrub(services.config.privacy.patterns).text(text) or "")
+    log.info("hookwatch %s started, pid %d", __version__, os.getpid())
+    if restarted_because:
+        services.problems.notice("restart", f"the daemon restarted itself: {restarted_because}")
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        asyncio.get_running_loop().add_signal_handler(number, services.end, Ending())
+    runner = web.AppRunner(
+        create_app(services), access_log=None, handler_cancellation=True, shutdown_timeout=0.1
+    )
+    await runner.setup()
+    await services.recorder.start()
+    listener = Listener(home, runner)
+    await listener.listen()
+    upkeep = asyncio.create_task(_keep_up(services, listener, lock))
+    ending = await services.ending
+    upkeep.cancel()
+    await listener.close()
+    await services.recorder.stop(COMMIT_TIMEOUT_S)
+    with suppress(TimeoutError):
+        await asyncio.wait_for(runner.cleanup(), 2)
+    return ending
+
+
+class Listener:
+    def __init__(self, home: Home, runner: web.AppRunner) -> None:
+        self._home = home
+        self._runner = runner
+        self._site: web.SockSite | None = None
+        self._inode = 0
+
+    async def listen(self) -> None:
+        await self.close()
+        check_socket_folder(self._home)
+        self._home.socket.unlink(missing_ok=True)
+        listening = socket.socket(socket.AF_UNIX)
+        listening.bind(str(self._home.socket))
+        self._home.socket.chmod(0o600)
+        self._inode = self._home.socket.stat().st_ino
+        self._site = web.SockSite(self._runner, listening, backlog=4096)
+        await self._site.start()
+
+    def is_in_place(self) -> bool:
+        try:
+            return self._home.socket.stat().st_ino == self._inode
+        except OSError:
+            return False
+
+    async def close(self) -> None:
+        if self._site is not None:
+            if self.is_in_place():
+                with suppress(OSError):
+                    self._home.socket.unlink()
+            await self._site.stop()
+            self._site = None
+
+
+async def _keep_up(services: Services, listener: Listener, lock: int) -> None:
+    home, problems = services.home, services.problems
+    offset = time.time() - time.clock_gettime(_STEADY_CLOCK)
+    for round_number in itertools.count():
+        await asyncio.sleep(UPKEEP_INTERVAL_S)
+        if not locking.is_in_place(home, lock):
+            # Closing the database would touch files that may be a new daemon's by now.
+            os._exit(0)
+        try:
+            if not listener.is_in_place():
+                await listener.listen()
+                problems.notice("socket", f"{home.socket} was deleted, and has been made again")
+            if round_number % SLOW_UPKEEP_EVERY == 0:
+                await asyncio.to_thread(services.recorder.spool.adopt_abandoned_drafts)
+                note_damaged_databases(home, problems)
+        except (OSError, HookwatchError) as error:
+            problems.notice(
+                "socket", f"can't listen on {home.socket}: {error}", "Check its folder."
+            )
+        before, offset = offset, time.time() - time.clock_gettime(_STEADY_CLOCK)
+        if abs(jump := offset - before) > CLOCK_JUMP_S:
+            problems.notice(
+                "clock",
+                f"the clock jumped {'forward' if jump > 0 else 'back'} by {duration(abs(jump))}",
+                "No event is lost, but durations across the jump are off by as much.",
+            )

@@ -1,0 +1,57 @@
+"""The present as the model last gave it, and who wants to hear when it changes."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from hookwatch.events import Event
+from hookwatch.rows import Row
+from hookwatch_daemon.model import LiveRows
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class Update:
+    # None if they haven't changed, or are not known yet because the daemon is catching up.
+    rows: LiveRows | None
+    # The rows of any table that live signals have added or changed.
+    changed: list[Row]
+    events: list[Event]
+
+
+class Live:
+    """Used on the event loop only."""
+
+    def __init__(self) -> None:
+        self.rows = LiveRows([], [], [])
+        self.known = False
+        self.answerable: list[str] = []
+        self.breaking: list[str] = []
+        self._subscribers: list[Callable[[Update], None]] = []
+
+    def subscribe(self, callback: Callable[[Update], None]) -> Callable[[], None]:
+        """Returns the function that ends the subscription."""
+        self._subscribers.append(callback)
+        return lambda: self._subscribers.remove(callback)
+
+    def publish(self, update: Update) -> None:
+        if update.rows is not None:
+            self.rows, self.known = update.rows, True
+        for callback in list(self._subscribers):
+            try:
+                callback(update)
+            except Exception:
+                log.exception("a subscriber failed")
+
+    def set_control(self, answerable: Iterable[str], breaking: Iterable[str]) -> None:
+        control = list(answerable), list(breaking)
+        if control != (self.answerable, self.breaking):
+            self.answerable, self.breaking = control
+            self.refresh()
+
+    def refresh(self) -> None:
+        """Tell subscribers that something beside the rows has changed, such as the health."""
+        self.publish(Update(self.rows if self.known else None, [], []))

@@ -1,0 +1,1 @@
+"""The thread that takes signals from the sources, through the model, to the store."""

@@ -1,0 +1,55 @@
+"""Feed transcripts to the ledger. Following and importing share these positions."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from datetime import UTC, datetime
+
+from hookwatch_daemon.privacy import Policy
+from hookwatch_daemon.recording.ledger import Ledger
+from hookwatch_daemon.sources.transcripts import Position, Slice, read_slice
+from hookwatch_daemon.store import lookups
+from hookwatch_daemon.store.batch import StoredDamage, StoredOffset
+from hookwatch_daemon.store.database import Database
+
+
+class Reading:
+    def __init__(self, database: Database, ledger: Ledger, policy: Policy) -> None:
+        self._database = database
+        self._ledger = ledger
+        self._policy = policy
+        self._positions: dict[str, Position] = {}
+
+    def recall(self, paths: Iterable[str]) -> None:
+        """Fetch many files' positions in one query."""
+        if missing := [path for path in paths if path not in self._positions]:
+            with self._database.cursor() as cursor:
+                saved = lookups.positions(cursor, missing)
+            self._positions |= {path: Position.load(saved.get(path)) for path in missing}
+
+    def drop(self, paths: Iterable[str]) -> None:
+        """At worst, lines whose position wasn't committed yet are read twice, which is harmless."""
+        for path in paths:
+            self._positions.pop(path, None)
+
+    def advance(self, path: str, *, finished: bool = False) -> Slice | None:
+        """Take in the next slice of a file. None if it is unchanged; OSError if unreadable."""
+        found = os.stat(path)
+        if path not in self._positions:
+            self.recall([path])
+        if self._positions[path].is_at_end(found):
+            return None
+        read = read_slice(path, self._positions[path], self._policy, finished=finished)
+        self._ledger.add_signals(read.signals)
+        self._positions[path] = position = read.position
+        # Not even the name of an excluded project's file is stored.
+        if read.allowed:
+            batch, name, now = self._ledger.batch, os.fsencode(path), datetime.now(UTC)
+            batch.offsets[name] = StoredOffset(name, position.session_id, position.save())
+            for damaged in read.damaged:
+                row = StoredDamage(
+                    position.session_id, now, damaged.file, damaged.line, damaged.fault
+                )
+                batch.damage.append(row)
+        return read

@@ -1,0 +1,143 @@
+"""The event loop's side of the recorder's thread."""
+
+from __future__ import annotations
+
+import asyncio
+import threading
+from collections import Counter
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+from typing import TypeVar
+
+import duckdb
+
+from hookwatch.errors import DaemonUnavailable
+from hookwatch.live import Problem
+from hookwatch.paths import Home
+from hookwatch_daemon.live import Update
+from hookwatch_daemon.model import Signal
+from hookwatch_daemon.privacy import Policy
+from hookwatch_daemon.problems import Problems
+from hookwatch_daemon.recording.committer import Committer
+from hookwatch_daemon.recording.intake import Intake
+from hookwatch_daemon.recording.jobs import Job
+from hookwatch_daemon.recording.pipeline import Parts, Pipeline
+from hookwatch_daemon.recording.worker import Request, Worker
+from hookwatch_daemon.settings import Settings
+from hookwatch_daemon.sources.spool import Envelope, Spool
+from hookwatch_daemon.store.database import Database
+
+T = TypeVar("T")
+
+
+class Recorder:
+    def __init__(
+        self,
+        home: Home,
+        database: Database,
+        settings: Settings,
+        problems: Problems,
+        publish: Callable[[Update], None],
+        fail: Callable[[Exception], None],
+    ) -> None:
+        """`publish` and `fail` are called on the recorder's thread."""
+        self._home = home
+        self.spool = Spool(home.spool)
+        self.probes: dict[str, datetime] = {}
+        self.refused = Counter[str]()
+        self.intake = Intake(self.spool, problems)
+        committer = Committer(database, self.spool, problems, lambda: self._worker.news.set())
+        self._parts = Parts(
+            database, self.intake, committer, problems, settings, publish, self.probes, self.refused
+        )
+        self._worker: Worker = Worker(home, self._parts, fail)
+        self._thread = threading.Thread(target=self._worker.run, name="recorder", daemon=True)
+
+    @property
+    def policy(self) -> Policy:
+        return self._worker.policy
+
+    async def start(self) -> None:
+        """Raises if the database is from a newer version. Other faults are waited out."""
+        with suppress(duckdb.Error, OSError):
+            await asyncio.to_thread(self._worker.open_database)
+        self._thread.start()
+
+    async def stop(self, timeout: float) -> None:
+        self._parts.stopping = True
+        self._worker.wake()
+        await asyncio.to_thread(self._thread.join, timeout)
+
+    def offer(self, arrival: Envelope | str) -> None:
+        """Take an event, or the id of a spooled one, without waiting."""
+        self.intake.offer(arrival)
+        if not self._worker.news.is_set():
+            self._worker.news.set()
+
+    async def take(self, envelope: Envelope) -> None:
+        """Return once the live rows reflect the event."""
+        self.intake.offer(envelope)
+
+        def catch_up(pipeline: Pipeline) -> None:
+            pipeline.take_news()
+            pipeline.publish()
+
+        await self._ask(catch_up)
+
+    async def signal(self, signal: Signal) -> None:
+        """Return once the live rows reflect the signal. It is committed within a second."""
+
+        def absorb(pipeline: Pipeline) -> None:
+            pipeline.ledger.add_signals([signal])
+            pipeline.publish()
+
+        await self._ask(absorb)
+
+    async def settle(self) -> Problem | None:
+        """Return once all that has happened so far is stored, or with the reason why it isn't."""
+
+        def store_all(pipeline: Pipeline) -> None:
+            pipeline.sweep(thorough=True)
+            pipeline.publish()
+            pipeline.commit(now=True)
+            pipeline.publish()
+            self._parts.problems.clear("database")
+
+        try:
+            await self._ask(store_all)
+        except DaemonUnavailable:
+            if problem := self._parts.problems.blocking():
+                return problem
+            raise
+        return None
+
+    async def exclusive(self, work: Callable[[Path], T]) -> T:
+        """Run `work` on the closed database's file, with everything committed, as events spool."""
+        outcome = Future[T]()
+
+        def run(pipeline: Pipeline) -> None:
+            self._worker.close_database(pipeline)
+            try:
+                outcome.set_result(work(self._home.database))
+            except Exception as error:
+                outcome.set_exception(error)
+
+        await self._ask(run)
+        await self.settle()
+        return outcome.result()
+
+    def begin(self, job: Job) -> asyncio.Future[None]:
+        self._worker.jobs.append(job)
+        self._worker.wake()
+        return asyncio.wrap_future(job.done)
+
+    async def _ask(self, run: Callable[[Pipeline], None]) -> None:
+        if self._parts.stopping:
+            raise DaemonUnavailable("the daemon is stopping")
+        request = Request(run)
+        self._worker.requests.append(request)
+        self._worker.wake()
+        await asyncio.wrap_future(request.done)

@@ -1,0 +1,264 @@
+"""The recorder's thread: runs the pipeline, serves requests, and gets over failures."""
+
+from __future__ import annotations
+
+import logging
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future, InvalidStateError
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+import duckdb
+import psutil
+
+from hookwatch.errors import DaemonUnavailable
+from hookwatch.live import Problem
+from hookwatch.paths import Home
+from hookwatch_daemon.privacy import Policy
+from hookwatch_daemon.recording import recovery
+from hookwatch_daemon.recording.jobs import Job, Repricing
+from hookwatch_daemon.recording.pipeline import Halt, Parts, Pipeline
+from hookwatch_daemon.sources.hints import Hints
+from hookwatch_daemon.store.database import DatabaseGone, NewerDatabase, is_damage
+
+log = logging.getLogger(__name__)
+
+SWEEP_INTERVAL_S = 1.0
+# Under load, events that come within this time share the fixed cost of a step.
+STEP_INTERVAL_S = 0.025
+RETRY_INTERVAL_S = 1.0
+QUICK_RETRIES = 2
+
+
+@dataclass(slots=True)
+class Request:
+    """Work for the pipeline. If the database fails under it, it is run again."""
+
+    run: Callable[[Pipeline], Any]
+    done: Future[Any] = field(default_factory=Future)
+
+
+class Worker:
+    def __init__(self, home: Home, parts: Parts, fail: Callable[[Exception], None]) -> None:
+        self._home = home
+        self._parts = parts
+        self._settings = parts.settings
+        self._fail = fail
+        self._pipeline: Pipeline | None = None
+        self._hints = Hints(self._on_hint)
+        self._hinted: deque[set[str]] = deque()
+        self._memory_mb = 0
+        self._memory_factor = 1
+        self._failures = 0
+        self._swept_at = self._stepped_at = -float("inf")
+        self.news = threading.Event()
+        self.urgent = threading.Event()
+        self.requests: deque[Request] = deque()
+        self.jobs: deque[Job] = deque()
+        self.policy = Policy(parts.settings.config.privacy)
+
+    def wake(self) -> None:
+        self.urgent.set()
+        self.news.set()
+
+    def run(self) -> None:
+        while not self._parts.stopping:
+            try:
+                self._step()
+                self._failures = 0
+            except Halt:
+                continue
+            except Exception as error:
+                with suppress(Halt):
+                    self._recover(error)
+            self._rest()
+        self._finish()
+
+    def open_database(self) -> None:
+        self._memory_mb = self._settings.config.sql.memory_mb
+        recovery.open_database(self._parts.database, self._memory_mb * self._memory_factor)
+        recovery.note_damaged_databases(self._home, self._parts.problems)
+
+    def close_database(self, pipeline: Pipeline) -> None:
+        """For a request that needs the file to itself. The next step opens it again."""
+        pipeline.sweep(thorough=True)
+        pipeline.commit(now=True)
+        self._pipeline = None
+        self._close()
+
+    def _step(self) -> None:
+        self._stepped_at = time.monotonic()
+        pipeline = self._prepare()
+        if pipeline is None:
+            self._turn_away()
+            return
+        while self._hinted:
+            pipeline.follower.stir(self._hinted.popleft())
+        if self._stepped_at - self._swept_at >= SWEEP_INTERVAL_S:
+            if not self._parts.database.is_in_place():
+                raise DatabaseGone
+            pipeline.sweep(thorough=False)
+            self._hints.watch(pipeline.follower.folders())
+            self._swept_at = self._stepped_at
+        else:
+            pipeline.take_news()
+        pipeline.publish()
+        for _ in range(len(self.requests)):
+            self._serve(pipeline, self.requests[0])
+            self.requests.popleft()
+            if self._pipeline is None:
+                self.wake()
+                return
+        if self.jobs:
+            self._advance(pipeline, self.jobs[0])
+        pipeline.commit(now="database" in self._parts.problems)
+        self._parts.problems.clear("database")
+
+    def _prepare(self) -> Pipeline | None:
+        """A pipeline for the config in force, or None if nothing may be recorded."""
+        self._settings.refresh()
+        config, pipeline = self._settings.config, self._pipeline
+        if not self._parts.database.is_open:
+            self.open_database()
+        if not self._settings.valid:
+            if pipeline is not None:
+                pipeline.commit(now=True)
+            self._parts.problems.clear("database")
+            return None
+        if pipeline is not None and (pipeline.config != config or pipeline.ledger.spoiled):
+            pipeline.commit(now=True)
+            self._pipeline = pipeline = None
+        if self._memory_mb != config.sql.memory_mb:
+            self._close()
+            return self._prepare()
+        if pipeline is None:
+            self._pipeline = pipeline = Pipeline(self._parts, config)
+            self.policy = pipeline.policy
+            self._swept_at = -float("inf")
+            for job in [job for job in self.jobs if isinstance(job, Repricing)]:
+                self.jobs.remove(job)
+            if Repricing.is_due(pipeline):
+                self.jobs.appendleft(Repricing())
+        return pipeline
+
+    def _serve(self, pipeline: Pipeline, request: Request) -> None:
+        if not request.done.cancelled():
+            result = request.run(pipeline)
+            with suppress(InvalidStateError):
+                request.done.set_result(result)
+
+    def _advance(self, pipeline: Pipeline, job: Job) -> None:
+        if isinstance(job, Repricing):
+            message = "stored costs are being worked out again with the config's prices"
+            self._parts.problems.report(Problem("prices", "warning", message, "Wait."), for_s=2)
+        more = not job.done.cancelled() and job.step(pipeline)
+        pipeline.ledger.derive(announce=False)
+        if not more:
+            pipeline.commit(now=True)
+            self.jobs.remove(job)
+            with suppress(InvalidStateError):
+                job.done.set_result(None)
+
+    def _rest(self) -> None:
+        if self._failures > QUICK_RETRIES:
+            self.urgent.wait(RETRY_INTERVAL_S)
+        elif not (self._failures or (self.jobs and self._settings.valid)):
+            until_sweep = self._swept_at + SWEEP_INTERVAL_S - time.monotonic()
+            self.news.wait(max(0, until_sweep) if self._settings.valid else RETRY_INTERVAL_S)
+            self.urgent.wait(self._stepped_at + STEP_INTERVAL_S - time.monotonic())
+        self.news.clear()
+        self.urgent.clear()
+
+    def _recover(self, error: Exception) -> None:
+        """Batches and the model are kept, unless the file that they belong to is gone."""
+        parts = self._parts
+        self._failures += 1
+        if self._failures <= QUICK_RETRIES and "database" not in parts.problems:
+            log.error("a step failed and will be tried again", exc_info=error)
+        if isinstance(error, NewerDatabase) or not self._home.lock.exists():
+            parts.stopping = True
+            self._fail(error)
+            return
+        parts.committer.rest()
+        problem = recovery.describe(error, self._home)
+        lasting = self._failures > QUICK_RETRIES
+        try:
+            if isinstance(error, DatabaseGone) or (lasting and is_damage(error)):
+                self._start_over(error)
+                return
+            if self._failures > 1 and "Out of Memory" in str(error) and self._may_grow():
+                # DuckDB unpacks 2,048 payloads at once, which is a lot where many are huge.
+                self._memory_factor *= 2
+                self._failures = 1
+                self._close()
+                return
+            if isinstance(error, duckdb.OutOfMemoryException):
+                parts.database.interrupt_readers()
+                time.sleep(0.05)
+            elif isinstance(error, duckdb.FatalException | duckdb.InternalException):
+                self._close()
+        except OSError as second:
+            problem = recovery.describe(second, self._home)
+        if lasting:
+            parts.problems.report(problem)
+            if not parts.database.is_open:
+                parts.database.close(f"{problem.message}. {problem.fix}")
+            self._turn_away()
+
+    def _may_grow(self) -> bool:
+        return (2 * self._memory_factor * self._memory_mb << 20) < psutil.virtual_memory().total / 2
+
+    def _start_over(self, error: Exception) -> None:
+        self._close()
+        self._pipeline = None
+        self._parts.committer.drop()
+        self._parts.intake.forget_uncommitted()
+        while self.jobs:
+            _refuse(self.jobs.popleft().done, "the database was lost during this work; try again")
+        if isinstance(error, DatabaseGone):
+            self._parts.problems.notice("gone", f"{self._home.database} was deleted or replaced")
+        elif self._home.database.exists():
+            self._parts.database.set_aside()
+
+    def _close(self) -> None:
+        if not self._parts.database.close():
+            self._parts.stopping = True
+            self._fail(DaemonUnavailable("a query would not let go of the database"))
+            raise Halt
+
+    def _turn_away(self) -> None:
+        problem = self._parts.problems.blocking()
+        reason = f"{problem.message}. {problem.fix}" if problem else "the daemon is stopping"
+        while self.requests:
+            _refuse(self.requests.popleft().done, reason)
+        for job in [job for job in self.jobs if not isinstance(job, Repricing)]:
+            self.jobs.remove(job)
+            _refuse(job.done, reason)
+
+    def _finish(self) -> None:
+        """Commit what is held. If that fails, the spool and the offsets still lead to it."""
+        try:
+            if self._pipeline is not None and self._parts.database.is_open:
+                if self._settings.valid:
+                    with suppress(Halt):
+                        self._pipeline.take_news()
+                self._pipeline.commit(now=True)
+        except Exception:
+            log.exception("the last batch was not committed")
+        self._turn_away()
+        self._hints.watch(())
+        self._parts.committer.rest()
+        self._parts.database.close("the daemon is stopping")
+
+    def _on_hint(self, folders: set[str]) -> None:
+        self._hinted.append(folders)
+        self.news.set()
+
+
+def _refuse(done: Future[Any], reason: str) -> None:
+    with suppress(InvalidStateError):
+        done.set_exception(DaemonUnavailable(reason))

@@ -1,0 +1,65 @@
+"""The daemon's parts, as routes and background tasks see them."""
+
+from __future__ import annotations
+
+import asyncio
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from aiohttp import web
+
+from hookwatch.config import Config
+from hookwatch.errors import DaemonUnavailable
+from hookwatch.paths import Home
+from hookwatch_daemon.live import Live, Update
+from hookwatch_daemon.problems import Problems
+from hookwatch_daemon.recording.recorder import Recorder
+from hookwatch_daemon.settings import Settings
+from hookwatch_daemon.store.database import Database
+
+
+@dataclass(frozen=True, slots=True)
+class Ending:
+    """Why the daemon stops. With neither field, it was asked to."""
+
+    restart: str | None = None
+    failure: str | None = None
+
+
+class Services:
+    def __init__(self, home: Home) -> None:
+        self._loop = asyncio.get_running_loop()
+        self.home = home
+        self.started_at = datetime.now(UTC)
+        self.ending: asyncio.Future[Ending] = self._loop.create_future()
+        self.live = Live()
+        self.problems = Problems(lambda: self._loop.call_soon_threadsafe(self.live.refresh))
+        self.settings = Settings(home, self.problems)
+        self.settings.refresh()
+        self.database = Database(home)
+        self.recorder = Recorder(
+            home, self.database, self.settings, self.problems, self._publish, self._fail
+        )
+
+    @property
+    def config(self) -> Config:
+        return self.settings.config
+
+    def restart(self, reason: str) -> None:
+        """Commit, then start afresh in the same process. The spool makes this always safe."""
+        self.end(Ending(restart=reason))
+
+    def end(self, ending: Ending) -> None:
+        if not self.ending.done():
+            self.ending.set_result(ending)
+
+    def _publish(self, update: Update) -> None:
+        self._loop.call_soon_threadsafe(self.live.publish, update)
+
+    def _fail(self, error: Exception) -> None:
+        curable = isinstance(error, DaemonUnavailable)
+        ending = Ending(restart=str(error)) if curable else Ending(failure=str(error))
+        self._loop.call_soon_threadsafe(self.end, ending)
+
+
+SERVICES = web.AppKey("services", Services)

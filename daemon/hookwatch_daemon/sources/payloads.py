@@ -1,0 +1,106 @@
+"""An envelope's stdin becomes an event, whatever it holds."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+import orjson
+
+from hookwatch import jsontext
+from hookwatch.claude.summary import describe_event
+from hookwatch.events import Event, event_time
+from hookwatch_daemon.privacy import Policy
+from hookwatch_daemon.sources.spool import CUT_BYTES, MAX_PAYLOAD_BYTES, Envelope
+
+MAX_DEPTH = 200
+TOO_LARGE = f"larger than {MAX_PAYLOAD_BYTES >> 20} MiB; its first {CUT_BYTES >> 10} KiB are kept"
+TOO_DEEP = f"nested deeper than {MAX_DEPTH} levels"
+_ORJSON_WRITE_DEPTH = 255
+# A key with a string, a bare word or a flat object as its value.
+_LEADING_FIELD = re.compile(rb'\s*("\w+"\s*:\s*(?:"(?:[^"\\]|\\.)*"|[\w.]+|\{[^{}]*\}))\s*,?')
+
+
+def read_event(envelope: Envelope, policy: Policy) -> tuple[Event, bytes] | None:
+    """The event and its payload's JSON text, both scrubbed; None if it must not be recorded."""
+    payload, text, fault = _parse(envelope)
+    ts = event_time(envelope.id)
+    fields = _leading_fields(envelope.stdin) if fault else payload
+    session_id, cwd = _text(fields, "session_id"), _text(fields, "cwd")
+    scrub = policy.scrub_for(session_id, ts, cwd, envelope.env.get("CLAUDE_PROJECT_DIR"))
+    if scrub is None:
+        return None
+    payload, text = scrub.payload(payload, text)
+    event = Event(
+        id=envelope.id,
+        ts=ts,
+        host=envelope.host,
+        session_id=session_id,
+        agent_id=_text(fields, "agent_id"),
+        event=_text(fields, "hook_event_name"),
+        tool_name=_text(fields, "tool_name"),
+        tool_use_id=_text(fields, "tool_use_id"),
+        cwd=cwd,
+        summary=fault or describe_event(payload),
+        client_pid=envelope.pid,
+        client_started=envelope.pid_start,
+        tmux_pane=envelope.env.get("TMUX_PANE") or None,
+        env=envelope.env,
+        fault=fault,
+        payload=payload,
+    )
+    return event, text
+
+
+def session_of(envelope: Envelope) -> str | None:
+    payload, _, fault = _parse(envelope)
+    return None if fault else _text(payload, "session_id")
+
+
+def is_too_deep(value: Any, text: bytes) -> bool:
+    if text.count(b"{") + text.count(b"[") <= MAX_DEPTH:
+        return False
+    # orjson measures faster than a walk in Python: pad the value up to the depth it refuses.
+    for _ in range(_ORJSON_WRITE_DEPTH - MAX_DEPTH):
+        value = [value]
+    try:
+        orjson.dumps(value)
+    except orjson.JSONEncodeError:
+        return True
+    return False
+
+
+def _parse(envelope: Envelope) -> tuple[Any, bytes, str | None]:
+    if envelope.cut:
+        return _as_text(envelope, TOO_LARGE)
+    try:
+        payload, text = jsontext.parse(envelope.stdin)
+    except orjson.JSONDecodeError as error:
+        too_deep = "depth" in error.msg or "recursion" in error.msg
+        return _as_text(envelope, TOO_DEEP if too_deep else f"not JSON: {error.msg}")
+    if is_too_deep(payload, text):
+        return _as_text(envelope, TOO_DEEP)
+    return payload, text.strip(), None if type(payload) is dict else "not a JSON object"
+
+
+def _as_text(envelope: Envelope, fault: str) -> tuple[str, bytes, str]:
+    text = envelope.stdin.decode(errors="backslashreplace")
+    return text, orjson.dumps(text), fault
+
+
+def _leading_fields(stdin: bytes) -> dict[str, Any]:
+    """The client writes the ids first, so even a broken payload tells whose it is."""
+    fields: dict[str, Any] = {}
+    position = stdin.find(b"{") + 1
+    while match := _LEADING_FIELD.match(stdin, position, CUT_BYTES):
+        try:
+            fields |= jsontext.parse(b"{" + match[1] + b"}")[0]
+        except orjson.JSONDecodeError:
+            break
+        position = match.end()
+    return fields
+
+
+def _text(fields: dict[str, Any], key: str) -> str | None:
+    value = fields.get(key)
+    return value if type(value) is str and value else None

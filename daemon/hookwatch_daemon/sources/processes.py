@@ -1,0 +1,59 @@
+"""Whether a session's client still runs. A later process with its pid is not the client."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+
+import psutil
+
+from hookwatch_daemon.model import Watch
+
+# Start times are rounded, and count from a boot time that is itself rounded to a second.
+_START_TOLERANCE_S = 1.5
+
+
+class Processes:
+    def __init__(self) -> None:
+        self._known: dict[tuple[str, int], psutil.Process] = {}
+        self._alive: set[tuple[str, int | None]] = set()
+
+    def dead(self, watches: Iterable[Watch]) -> list[tuple[Watch, bool]]:
+        """Each dead client, and whether it was alive at the last call, so has only just died."""
+        before, self._alive, dead = self._alive, set(), []
+        for watch in watches:
+            key = watch.session_id, watch.pid
+            if watch.pid is None or self._is_alive(watch, watch.pid):
+                self._alive.add(key)
+            else:
+                dead.append((watch, key in before))
+        self._known = {key: known for key, known in self._known.items() if key in self._alive}
+        return dead
+
+    def _is_alive(self, watch: Watch, pid: int) -> bool:
+        if watch.pid_start is not None:
+            return _start_ticks(pid) == watch.pid_start
+        try:
+            process = self._known.get((watch.session_id, pid))
+            if process is None:
+                process = self._known[watch.session_id, pid] = psutil.Process(pid)
+                if process.create_time() > watch.seen_at.timestamp() + _START_TOLERANCE_S:
+                    return False
+            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+        except psutil.AccessDenied:
+            return True
+
+
+def _start_ticks(pid: int) -> int | None:
+    """Unlike a start time, this doesn't move when the clock is set. None for a dead process."""
+    try:
+        descriptor = os.open(f"/proc/{pid}/stat", os.O_RDONLY)
+        try:
+            fields = os.read(descriptor, 1024).rpartition(b")")[2].split()
+        finally:
+            os.close(descriptor)
+    except (FileNotFoundError, ProcessLookupError):
+        return None
+    return None if fields[0] in b"ZX" else int(fields[19])

@@ -1,0 +1,166 @@
+"""Read a transcript's new lines, by offset, into signals."""
+
+from __future__ import annotations
+
+import logging
+import os
+import stat
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from typing import Any, BinaryIO, Self
+
+import orjson
+
+from hookwatch import jsontext
+from hookwatch.live import DamagedLine
+from hookwatch.text import printable
+from hookwatch_daemon.model import Signal, TranscriptCursor, line_signals, meta_signals
+from hookwatch_daemon.privacy import Policy, TranscriptGate
+from hookwatch_daemon.sources.payloads import TOO_DEEP, is_too_deep
+
+log = logging.getLogger(__name__)
+
+MAX_LINE_BYTES = 128 << 20
+# Small enough that a live event never waits long behind a slice.
+SLICE_BYTES = 1 << 20
+_MARK_BYTES = 512
+
+
+@dataclass(slots=True)
+class Position:
+    """How far a file was read, and enough about it to notice when it becomes another."""
+
+    offset: int = 0
+    line: int = 0
+    inode: int = 0
+    mark: int = 0
+    # The file's size and time when its end was last reached.
+    size: int = -1
+    modified_ns: int = 0
+    session_id: str | None = None
+    cursor: str | None = None
+
+    @classmethod
+    def load(cls, saved: str | None) -> Self:
+        return cls(**orjson.loads(saved)) if saved else cls()
+
+    def save(self) -> str:
+        return orjson.dumps(self).decode()
+
+    def is_at_end(self, file: os.stat_result) -> bool:
+        known = self.size, self.modified_ns, self.inode
+        return (file.st_size, file.st_mtime_ns, file.st_ino) == known
+
+
+@dataclass(slots=True)
+class Slice:
+    position: Position
+    signals: list[Signal] = field(default_factory=list)
+    damaged: list[DamagedLine] = field(default_factory=list)
+    size: int = 0
+    # The file no longer held what had been read, so reading began again.
+    restarted: bool = False
+    # The file's name and position may be stored: it isn't excluded or forgotten.
+    allowed: bool = False
+    more: bool = False
+
+
+def is_transcript(path: str) -> bool:
+    return path.endswith((".jsonl", ".meta.json")) and not path.endswith("/journal.jsonl")
+
+
+def transcripts_under(folder: str) -> Iterator[str]:
+    for parent, folders, names in os.walk(folder):
+        folders.sort()
+        yield from filter(is_transcript, (f"{parent}/{name}" for name in sorted(names)))
+
+
+def read_slice(path: str, position: Position, policy: Policy, *, finished: bool) -> Slice:
+    """A `finished` file's last line is damaged if it is cut short; a live one's is awaited."""
+    # O_NONBLOCK, so that a pipe under a transcript's name can't hang the daemon.
+    with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb", buffering=1 << 18) as file:
+        found = os.fstat(file.fileno())
+        if not stat.S_ISREG(found.st_mode):
+            raise OSError(0, "not a regular file", path)
+        read, gate = Slice(replace(position)), TranscriptGate(policy, path)
+        if path.endswith(".meta.json"):
+            _read_meta(file, path, found, read, gate)
+        else:
+            if position.offset and (
+                found.st_ino != position.inode or _mark(file, position.offset) != position.mark
+            ):
+                read = Slice(Position(), restarted=True)
+            _read_lines(file, path, read, gate, finished)
+            read.position.mark = _mark(file, read.position.offset)
+    read.position.inode = found.st_ino
+    read.allowed = bool(read.signals or gate.scrub_for({}))
+    if read.signals:
+        read.position.session_id = read.signals[-1].session_id
+    if not read.more:
+        read.position.size, read.position.modified_ns = found.st_size, found.st_mtime_ns
+    return read
+
+
+def _read_lines(
+    file: BinaryIO, path: str, read: Slice, gate: TranscriptGate, finished: bool
+) -> None:
+    position = read.position
+    cursor = TranscriptCursor(path, position.cursor)
+    file.seek(position.offset)
+    while text := file.readline(MAX_LINE_BYTES + 1):
+        length, complete = len(text), text.endswith(b"\n")
+        if length > MAX_LINE_BYTES:
+            while not complete and (rest := file.readline(SLICE_BYTES)):
+                length, complete = length + len(rest), rest.endswith(b"\n")
+            line, fault = None, f"longer than {MAX_LINE_BYTES >> 20} MiB"
+        else:
+            line, fault = _parse(text)
+        if line is not None and (scrub := gate.scrub_for(line)):
+            try:
+                read.signals += line_signals(line, cursor, scrub)
+            except Exception as error:
+                log.exception("%s, line %d", path, position.line + 1)
+                fault = f"not understood ({type(error).__name__})"
+        if fault and (complete or finished) and gate.scrub_for({}):
+            read.damaged.append(DamagedLine(printable(path), position.line + 1, fault))
+        if line is None and not complete:
+            break
+        position.offset += length
+        position.line += complete
+        read.size += length
+        if read.size >= SLICE_BYTES:
+            read.more = True
+            break
+    position.cursor = cursor.save()
+
+
+def _parse(text: bytes) -> tuple[dict[str, Any] | None, str | None]:
+    try:
+        line, text = jsontext.parse(text)
+    except orjson.JSONDecodeError as error:
+        if text.isspace():
+            return None, None
+        if b"\0" in text:
+            return None, "holds NUL bytes"
+        return None, "cut short" if "end of data" in error.msg else f"not JSON: {error.msg}"
+    if type(line) is not dict:
+        return None, "not a JSON object"
+    return (None, TOO_DEEP) if is_too_deep(line, text) else (line, None)
+
+
+def _read_meta(
+    file: BinaryIO, path: str, found: os.stat_result, read: Slice, gate: TranscriptGate
+) -> None:
+    content, _ = _parse(file.read(SLICE_BYTES))
+    read.size = found.st_size
+    if content is not None and (scrub := gate.scrub_for({})):
+        modified = datetime.fromtimestamp(found.st_mtime, UTC)
+        read.signals = meta_signals(path, content, modified, scrub)
+
+
+def _mark(file: BinaryIO, offset: int) -> int:
+    """A checksum of the bytes just before `offset`. It differs if the file was cut or rewritten."""
+    start = max(0, offset - _MARK_BYTES)
+    return zlib.crc32(os.pread(file.fileno(), offset - start, start))

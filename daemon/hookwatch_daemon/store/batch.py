@@ -1,0 +1,104 @@
+"""What one transaction stores: events, the rows they changed, and how far each source was read."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from functools import cache
+from operator import attrgetter
+from typing import Any, NamedTuple, TypeAlias
+
+from hookwatch.rows import Row
+
+RowKey: TypeAlias = tuple[type[Row], Any]
+
+
+class StoredEvent(NamedTuple):
+    """A row of `events`, with its JSON as text."""
+
+    id: str
+    ts: datetime
+    host: str | None
+    session_id: str | None
+    agent_id: str | None
+    event: str | None
+    tool_name: str | None
+    tool_use_id: str | None
+    cwd: str | None
+    summary: str | None
+    client_pid: int | None
+    client_started: int | None
+    tmux_pane: str | None
+    env: str
+    fault: str | None
+    payload: str
+
+
+class StoredSignal(NamedTuple):
+    session_id: str
+    ts: datetime
+    data: str
+
+
+class StoredOffset(NamedTuple):
+    path: bytes
+    session_id: str | None
+    position: str
+
+
+class StoredDamage(NamedTuple):
+    session_id: str | None
+    ts: datetime
+    file: str
+    line: int
+    fault: str
+
+
+class Span(NamedTuple):
+    """The times within which all of a session's stored rows lie."""
+
+    start: datetime
+    end: datetime
+
+
+@dataclass(slots=True)
+class Batch:
+    events: list[StoredEvent] = field(default_factory=list)
+    signals: list[StoredSignal] = field(default_factory=list)
+    days: list[tuple[str, date]] = field(default_factory=list)
+    offsets: dict[bytes, StoredOffset] = field(default_factory=dict)
+    damage: list[StoredDamage] = field(default_factory=list)
+    facts: dict[str, str] = field(default_factory=dict)
+    # Every followed session's transcript, if the set changed.
+    followed: dict[str, str | None] | None = None
+    # Sessions whose stored rows all give way to the ones in `added`.
+    rebuilt: dict[str, Span] = field(default_factory=dict)
+    removed: list[Row] = field(default_factory=list)
+    added: dict[RowKey, Row] = field(default_factory=dict)
+    # Spool files to delete after the commit, those of duplicates and excluded events too.
+    spooled: list[str] = field(default_factory=list)
+    size: int = 0
+    retried: bool = False
+
+    def __bool__(self) -> bool:
+        return self != _EMPTY
+
+    def change(self, removed: list[Row], added: list[Row]) -> None:
+        """A row that changes many times within a batch is written once."""
+        for row in removed:
+            if self.added.pop(row_key(row), None) is None:
+                self.removed.append(row)
+        for row in added:
+            self.added[row_key(row)] = row
+
+
+_EMPTY = Batch()
+
+
+def row_key(row: Row) -> RowKey:
+    return type(row), _key_getter(type(row))(row)
+
+
+@cache
+def _key_getter(kind: type[Row]) -> attrgetter[Any]:
+    return attrgetter(*dict.fromkeys(("session_id", *kind.KEY)))

@@ -1,0 +1,181 @@
+"""The DuckDB file: opening it, lending connections, and telling its faults apart."""
+
+from __future__ import annotations
+
+import os
+import re
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import duckdb
+from duckdb import DuckDBPyConnection
+
+from hookwatch.errors import DaemonUnavailable, HookwatchError
+from hookwatch.paths import Home, make_private_folder
+from hookwatch_daemon.store.migrate import LATEST, migrate, schema_version
+
+CATALOG = "hookwatch"
+# DuckDB rewrites the last row group as it fills, and reads whole groups. Its default of 122,880
+# rows of payloads makes both take seconds.
+ROW_GROUP_SIZE = 16384
+READERS_GRACE_S = 5.0
+
+_DAMAGE = re.compile(
+    "not a valid DuckDB database|corrupt|checksum|replaying WAL|could not read (enough|all) bytes"
+    "|failed to deserialize",
+    re.IGNORECASE,
+)
+
+
+class NewerDatabase(HookwatchError):
+    def __init__(self, path: Path, detail: str) -> None:
+        super().__init__(
+            f"{path} was written by a newer hookwatch ({detail}) and is left untouched; "
+            "upgrade hookwatch. Events wait in the spool meanwhile."
+        )
+
+
+class DatabaseGone(Exception):
+    """The open file was deleted or replaced."""
+
+
+def is_damage(error: BaseException) -> bool:
+    """An invalidated database is not a damaged one: reopening it is enough."""
+    return isinstance(error, duckdb.Error) and _DAMAGE.search(str(error)) is not None
+
+
+def is_locked(error: BaseException) -> bool:
+    return isinstance(error, duckdb.Error) and "Could not set lock" in str(error)
+
+
+class Database:
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self.readers_grace_s = READERS_GRACE_S
+        self._root: DuckDBPyConnection | None = None
+        self._inode: int | None = None
+        self._readers: set[DuckDBPyConnection] = set()
+        self._changed = threading.Condition()
+        # Why readers are turned away, or None if the database is about to open and they can wait.
+        self._refusal: str | None = None
+
+    @property
+    def is_open(self) -> bool:
+        return self._root is not None
+
+    def open(self, memory_mb: int) -> None:
+        make_private_folder(self._home.staging)
+        if self._home.database.exists():
+            self._refuse_newer()
+        root = self._attach(f"ROW_GROUP_SIZE {ROW_GROUP_SIZE}", memory_mb)
+        try:
+            migrate(root)
+            root.execute("SET allowed_directories = [?]", [f"{self._home.staging}/"])
+            root.execute("SET allowed_configs = ['TimeZone']")
+            root.execute("SET enable_external_access = false")
+            root.execute("SET lock_configuration = true")
+        except BaseException:
+            root.close()
+            raise
+        with self._changed:
+            self._root, self._refusal = root, None
+            self._inode = self._home.database.stat().st_ino
+            self._changed.notify_all()
+
+    def close(self, refusal: str | None = None) -> bool:
+        """Return False if a query ignores its interrupt, and so keeps the file open."""
+        with self._changed:
+            root, self._root, self._refusal = self._root, None, refusal
+            self._changed.notify_all()
+            deadline = time.monotonic() + self.readers_grace_s
+            while self._readers and time.monotonic() < deadline:
+                self.interrupt_readers()
+                self._changed.wait(0.05)
+            if self._readers:
+                return False
+        if root is not None:
+            with suppress(duckdb.Error):
+                root.close()
+        return True
+
+    def is_in_place(self) -> bool:
+        """False once the file was deleted or replaced, after which a commit would be lost."""
+        try:
+            return self._home.database.stat().st_ino == self._inode
+        except OSError:
+            return False
+
+    def set_aside(self) -> Path:
+        """Rename a damaged file and its log, so that a new database can start."""
+        path = self._home.database
+        aside = path.with_name(f"damaged-{time.strftime('%Y%m%d-%H%M%S')}-{path.name}")
+        with suppress(FileNotFoundError):
+            Path(f"{path}.wal").rename(f"{aside}.wal")
+        return path.rename(aside)
+
+    @contextmanager
+    def cursor(self) -> Iterator[DuckDBPyConnection]:
+        """For the recorder and the writer, which are never interrupted."""
+        if self._root is None:
+            raise duckdb.ConnectionException("the database is closed")
+        with self._root.cursor() as cursor:
+            yield cursor.execute(f"USE {CATALOG}")
+
+    @contextmanager
+    def reader(self) -> Iterator[DuckDBPyConnection]:
+        """A connection for one thread's queries. It waits while the database reopens."""
+        with self._changed:
+            self._changed.wait_for(lambda: self._root is not None or self._refusal, timeout=60)
+            if self._root is None:
+                raise DaemonUnavailable(self._refusal or "the database is being rewritten")
+            cursor = self._root.cursor()
+            self._readers.add(cursor)
+        try:
+            yield cursor.execute(f"USE {CATALOG}")
+        finally:
+            with self._changed:
+                self._readers.discard(cursor)
+                self._changed.notify_all()
+                with suppress(duckdb.Error):
+                    cursor.close()
+
+    def interrupt_readers(self) -> None:
+        with self._changed:
+            for cursor in self._readers:
+                with suppress(duckdb.Error):
+                    cursor.interrupt()
+
+    def _refuse_newer(self) -> None:
+        # Read-only, because merely opening the file for writing would fold its log into it.
+        try:
+            with self._attach("READ_ONLY", 256) as probe:
+                version = schema_version(probe)
+        except duckdb.IOException as error:
+            if "with version number" in str(error) or "newer version" in str(error):
+                raise NewerDatabase(self._home.database, "a later DuckDB format") from None
+            raise
+        if version > LATEST:
+            raise NewerDatabase(self._home.database, f"schema {version}; this one knows {LATEST}")
+
+    def _attach(self, option: str, memory_mb: int) -> DuckDBPyConnection:
+        connection = duckdb.connect(
+            config={
+                "memory_limit": f"{memory_mb}MiB",
+                "threads": min(4, os.cpu_count() or 1),
+                "temp_directory": str(self._home.root / "hookwatch.duckdb.tmp"),
+                "max_temp_directory_size": "8GiB",
+                "autoinstall_known_extensions": False,
+                "autoload_known_extensions": False,
+                "python_enable_replacements": False,
+            }
+        )
+        path = str(self._home.database).replace("'", "''")
+        try:
+            connection.execute(f"ATTACH '{path}' AS {CATALOG} (TYPE duckdb, {option})")
+            return connection.execute(f"USE {CATALOG}")
+        except BaseException:
+            connection.close()
+            raise

@@ -1,0 +1,119 @@
+"""The daemon's own reads. Those of large tables are bound by time, so none scans history."""
+
+from __future__ import annotations
+
+import os
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import orjson
+from duckdb import DuckDBPyConnection
+
+from hookwatch.events import Event, event_time
+from hookwatch.rows import Usage
+from hookwatch_daemon.store.batch import Span
+
+_FETCH_ROWS = 256
+
+
+@dataclass(frozen=True, slots=True)
+class EventFilter:
+    """Names match in any case; a session may be given by the start of its id."""
+
+    session: str
+    events: frozenset[str]
+    tools: frozenset[str]
+
+    def accepts(self, event: Event) -> bool:
+        return (
+            (event.session_id or "").startswith(self.session)
+            and (not self.events or (event.event or "").lower() in self.events)
+            and (not self.tools or (event.tool_name or "").lower() in self.tools)
+        )
+
+
+def stored_ids(cursor: DuckDBPyConnection, ids: Collection[str]) -> set[str]:
+    bounds = event_time(min(ids)), event_time(max(ids))
+    return {found for (found,) in _rows(cursor, "stored_ids", *bounds, list(ids))}
+
+
+def event_by_id(cursor: DuckDBPyConnection, event_id: str) -> Event | None:
+    return next(map(_event, _rows(cursor, "event_by_id", event_time(event_id), event_id)), None)
+
+
+def last_events(
+    cursor: DuckDBPyConnection, wanted: EventFilter, count: int, after: str
+) -> Iterator[Event]:
+    since = event_time(after)
+    parameters = since, after, wanted.session, list(wanted.events), list(wanted.tools), count
+    return map(_event, _rows(cursor, "last_events", *parameters))
+
+
+def session_days(cursor: DuckDBPyConnection, ids: Collection[str]) -> dict[str, set[date]]:
+    days: dict[str, set[date]] = defaultdict(set)
+    for session_id, day in _rows(cursor, "session_days", list(ids)):
+        days[session_id].add(day)
+    return days
+
+
+def span_of(days: Collection[date]) -> Span:
+    # A day's margin, since a row may start a little before the signal that reveals it.
+    start = datetime.combine(min(days), time(), UTC) - timedelta(days=1)
+    return Span(start, datetime.combine(max(days), time(), UTC) + timedelta(days=2))
+
+
+def session_events(cursor: DuckDBPyConnection, session_id: str, span: Span) -> Iterator[Event]:
+    return map(_event, _rows(cursor, "session_events", *span, session_id))
+
+
+def session_signals(cursor: DuckDBPyConnection, session_id: str, span: Span) -> Iterator[str]:
+    return (data for (data,) in _rows(cursor, "session_signals", *span, session_id))
+
+
+def sharing_responses(cursor: DuckDBPyConnection, rows: Sequence[Usage]) -> list[tuple[str, str]]:
+    """Pairs of one of these rows' sessions and another that stores the same response."""
+    times = [row.ts for row in rows]
+    responses = orjson.dumps(
+        [{"s": row.session_id, "m": row.message_id, "t": row.ts} for row in rows]
+    )
+    return list(_rows(cursor, "sharing_responses", min(times), max(times), responses.decode()))
+
+
+def sessions_by_model(cursor: DuckDBPyConnection) -> dict[str, list[str]]:
+    return dict(_rows(cursor, "sessions_by_model"))
+
+
+def followed_sessions(cursor: DuckDBPyConnection) -> dict[str, str | None]:
+    return dict(cursor.execute("SELECT * FROM internal.followed").fetchall())
+
+
+def positions(cursor: DuckDBPyConnection, paths: Collection[str]) -> dict[str, str]:
+    found = _rows(cursor, "positions", [os.fsencode(path) for path in paths])
+    return {os.fsdecode(path): position for path, position in found}
+
+
+def facts(cursor: DuckDBPyConnection) -> dict[str, str]:
+    return dict(cursor.execute("SELECT * FROM internal.facts").fetchall())
+
+
+def _event(row: Any) -> Event:
+    event = Event(*row)
+    event.ts = event.ts.astimezone(UTC)
+    event.env, event.payload = orjson.loads(row[-3]), orjson.loads(row[-1])
+    return event
+
+
+def _rows(cursor: DuckDBPyConnection, name: str, *parameters: object) -> Iterator[Any]:
+    cursor.execute(_query(name), parameters)
+    while rows := cursor.fetchmany(_FETCH_ROWS):
+        yield from rows
+
+
+@cache
+def _query(name: str) -> str:
+    return (Path(__file__).parent / "sql" / f"{name}.sql").read_text("utf-8")

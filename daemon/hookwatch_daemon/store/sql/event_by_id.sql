@@ -1,0 +1,1 @@
+SELECT * FROM events WHERE ts = $1 AND id = $2

@@ -1,0 +1,152 @@
+"""The one writer: a batch becomes one transaction."""
+
+from __future__ import annotations
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import fields
+from operator import attrgetter
+from typing import Any
+
+import duckdb
+import orjson
+from duckdb import DuckDBPyConnection
+
+from hookwatch.rows import ROW_TYPES, Row
+from hookwatch_daemon.store.batch import Batch
+from hookwatch_daemon.store.database import Database
+from hookwatch_daemon.store.lookups import stored_ids
+
+log = logging.getLogger(__name__)
+
+_BAD_VALUE = (duckdb.DataError, duckdb.InvalidInputException, TypeError, ValueError, OverflowError)
+
+
+def commit(database: Database, batch: Batch) -> int:
+    """Store all of the batch or none. Returns how many derived rows DuckDB would not take."""
+    try:
+        _commit(database, batch, batch.added.values())
+    except _BAD_VALUE:
+        log.exception("a batch holds a value that the database rejects")
+        fit = _storable(database, list(batch.added.values()))
+        _commit(database, batch, fit)
+        return len(batch.added) - len(fit)
+    return 0
+
+
+def prepare_retry(database: Database, batch: Batch) -> None:
+    """A commit can fail after its rows have landed, so make the batch safe to store twice."""
+    if batch.events:
+        with database.cursor() as cursor:
+            landed = stored_ids(cursor, [event.id for event in batch.events])
+        batch.events = [event for event in batch.events if event.id not in landed]
+    if not batch.retried:
+        batch.removed += batch.added.values()
+        batch.retried = True
+
+
+def _commit(database: Database, batch: Batch, rows: Iterable[Row]) -> None:
+    # Closing the cursor rolls back whatever was not committed.
+    with database.cursor() as cursor:
+        cursor.begin()
+        _append(cursor, "events", batch.events)
+        _append(cursor, "internal.signals", batch.signals)
+        _append(cursor, "internal.session_days", batch.days)
+        _replace(cursor, "internal.offsets", "path", list(batch.offsets.values()))
+        _replace(cursor, "internal.facts", "name", list(batch.facts.items()))
+        if batch.damage:
+            cursor.execute(
+                "DELETE FROM damaged_lines WHERE (file, line) IN (SELECT unnest(?), unnest(?))",
+                [[row.file for row in batch.damage], [row.line for row in batch.damage]],
+            )
+            _append(cursor, "damaged_lines", batch.damage)
+        if batch.followed is not None:
+            cursor.execute("DELETE FROM internal.followed")
+            _append(cursor, "internal.followed", list(batch.followed.items()))
+        _delete_rebuilt(cursor, batch)
+        for kind, removed in _by_kind(batch.removed).items():
+            _delete_rows(cursor, kind, removed)
+        _append_rows(cursor, rows)
+        cursor.commit()
+
+
+def _storable(database: Database, rows: list[Row]) -> list[Row]:
+    """Halve the rows until the bad ones stand alone, so that they block no other."""
+    try:
+        with database.cursor() as cursor:
+            cursor.begin()
+            _append_rows(cursor, rows)
+    except _BAD_VALUE:
+        half = len(rows) // 2
+        return _storable(database, rows[:half]) + _storable(database, rows[half:]) if half else []
+    return rows
+
+
+def _append(
+    cursor: DuckDBPyConnection,
+    table: str,
+    rows: Iterable[Sequence[Any]],
+    columns: list[str] | None = None,
+) -> None:
+    if rows:
+        with cursor.appender(table, columns=columns) as appender:
+            appender.append_rows(rows)
+
+
+def _replace(
+    cursor: DuckDBPyConnection, table: str, key: str, rows: Sequence[Sequence[Any]]
+) -> None:
+    """Upsert by the table's first column."""
+    if rows:
+        keys = [row[0] for row in rows]
+        cursor.execute(f"DELETE FROM {table} WHERE {key} IN (SELECT unnest(?))", [keys])
+        _append(cursor, table, rows)
+
+
+def _append_rows(cursor: DuckDBPyConnection, rows: Iterable[Row]) -> None:
+    for kind, of_kind in _by_kind(rows).items():
+        _append(cursor, kind.TABLE, _values(kind, of_kind), [field.name for field in fields(kind)])
+
+
+def _values(kind: type[Row], rows: list[Row]) -> Iterator[Sequence[Any]]:
+    read = attrgetter(*(field.name for field in fields(kind)))
+    json_columns = [index for index, field in enumerate(fields(kind)) if field.type == "Any"]
+    for row in rows:
+        values = read(row)
+        if json_columns:
+            values = list(values)
+            for index in json_columns:
+                if values[index] is not None:
+                    values[index] = orjson.dumps(values[index]).decode()
+        yield values
+
+
+def _delete_rows(cursor: DuckDBPyConnection, kind: type[Row], rows: list[Row]) -> None:
+    key = list(dict.fromkeys(("session_id", *kind.KEY)))
+    times = [getattr(row, kind.TIME) for row in rows]
+    cursor.execute(
+        f"DELETE FROM {kind.TABLE} WHERE {kind.TIME} BETWEEN ? AND ? "
+        f"AND ({', '.join(key)}) IN (SELECT {', '.join(['unnest(?)'] * len(key))})",
+        [min(times), max(times), *([getattr(row, name) for row in rows] for name in key)],
+    )
+
+
+def _delete_rebuilt(cursor: DuckDBPyConnection, batch: Batch) -> None:
+    if not batch.rebuilt:
+        return
+    spans = batch.rebuilt.values()
+    bounds = [min(span.start for span in spans), max(span.end for span in spans)]
+    for kind in ROW_TYPES:
+        cursor.execute(
+            f"DELETE FROM {kind.TABLE} WHERE {kind.TIME} BETWEEN ? AND ? "
+            "AND session_id IN (SELECT unnest(?))",
+            [*bounds, list(batch.rebuilt)],
+        )
+
+
+def _by_kind(rows: Iterable[Row]) -> dict[type[Row], list[Row]]:
+    grouped: dict[type[Row], list[Row]] = defaultdict(list)
+    for row in rows:
+        grouped[type(row)].append(row)
+    return grouped

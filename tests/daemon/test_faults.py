@@ -1,0 +1,238 @@
+import json
+import os
+import resource
+import subprocess
+import sys
+import time
+
+import duckdb
+import psutil
+import pytest
+
+from hookwatch.launch import daemon_environment
+from tests.daemon.support import column, payload, problems, rows
+from tests.support.kill_storm import run_storm
+from tests.support.sandbox import wait_for
+
+COUNT = "select count(*), count(distinct id) from events"
+
+
+def start_patched(sandbox, patch):
+    """The real daemon, after `patch` has planted a fault in it."""
+    sandbox.home.create()
+    script = (
+        f"{patch}\nfrom hookwatch_daemon.__main__ import main\nmain({str(sandbox.home.root)!r})"
+    )
+    sandbox.spawn([sys.executable, "-c", script], env=daemon_environment(sandbox.home))
+    wait_for(sandbox.home.socket.exists, "the socket", 60)
+    return sandbox.client()
+
+
+def told(sandbox):
+    """What `status` says, checked to be in `doctor` too."""
+    said = sandbox.run("status").stderr
+    findings = sandbox.run("doctor", "--json", check=False).stdout
+    messages = " ".join(finding["message"] for finding in json.loads(findings)["findings"])
+    for problem in sandbox.client().health().problems:
+        assert problem.message.rstrip(".").lower() in messages.lower()
+    return said
+
+
+def test_kills_at_random_moments_change_no_row():
+    storm = run_storm(shims=4, events=800, kills=4, seed=1)
+    assert storm.kills == 4
+    assert storm.stored == storm.fired
+    assert storm.differing_tables == []
+
+
+def test_events_wait_while_another_program_holds_the_lock(sandbox):
+    sandbox.start_daemon()
+    sandbox.run("daemon", "stop")
+    with duckdb.connect(sandbox.home.database):
+        sandbox.spool(payload("Stop"))
+        assert "another program holds the lock" in told(sandbox)
+        refused = sandbox.run("sql", "select 1", check=False)
+        assert (refused.returncode, "holds the lock" in refused.stderr) == (1, True)
+    assert rows(sandbox.client(), COUNT) == [(1, 1)]
+    assert problems(sandbox.client()) == {}
+
+
+@pytest.mark.parametrize("damage", ["header", "body", "cut", "empty"])
+def test_a_damaged_database_is_set_aside(sandbox, damage):
+    sandbox.spool(payload("Stop"))
+    sandbox.sql("select 1")
+    sandbox.run("daemon", "stop")
+    whole = sandbox.home.database.read_bytes()
+    content = {
+        "header": b"junk" * 100 + whole[400:],
+        "body": whole[:12288] + b"\xa5" * (len(whole) - 12288),
+        "cut": whole[:20000],
+        "empty": b"",
+    }[damage]
+    sandbox.home.database.write_bytes(content)
+    event_id = sandbox.spool(payload("Stop"))
+    assert "set aside" in told(sandbox)
+    assert column(sandbox.client(), "select id from events") == [event_id]
+    assert [file.read_bytes() for file in sandbox.home.root.glob("damaged-*.duckdb")] == [content]
+
+
+def test_a_deleted_database_takes_no_new_event_with_it(sandbox):
+    client = sandbox.start_daemon()
+    client.status()
+    sandbox.home.database.unlink()
+    event_id = sandbox.spool(payload("Stop"))
+    assert column(client, "select id from events") == [event_id]
+    assert "deleted" in told(sandbox)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="prlimit is Linux's")
+def test_writes_that_fail_are_retried_and_the_live_state_stays_right(sandbox):
+    client = sandbox.start_daemon()
+    daemon = psutil.Process(client.status().daemon.pid)
+    daemon.rlimit(resource.RLIMIT_FSIZE, (1, resource.RLIM_INFINITY))
+    for n in range(5):
+        sandbox.spool(payload("UserPromptSubmit", f"s{n}", prompt="go"))
+        assert len(client.status().sessions) == n + 1
+    assert "can't store events" in told(sandbox)
+    daemon.rlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+    assert rows(client, COUNT) == [(5, 5)]
+    assert column(client, "select count(*) from sessions") == [5]
+    assert problems(client) == {}
+
+
+@pytest.fixture
+def small_disk(sandbox):
+    sandbox.home.root.mkdir(parents=True)
+    mount = ["/bin/mount", "-t", "tmpfs", "-o", "size=16m,mode=700", "none", sandbox.home.root]
+    if sys.platform != "linux" or subprocess.run(mount, capture_output=True).returncode:
+        pytest.skip("needs the right to mount")
+    yield sandbox.home.root
+    subprocess.run(["/bin/umount", "--lazy", sandbox.home.root], check=True)
+
+
+def test_a_full_disk(sandbox, small_disk):
+    sandbox.run("install", "--client-version", "2.1.358")
+    client = sandbox.start_daemon()
+    client.status()
+    with pytest.raises(OSError, match="No space"):
+        (small_disk / "filler").write_bytes(bytes(32 << 20))
+    for n in range(5):
+        event = json.dumps(payload("UserPromptSubmit", prompt=f"{n} " * 5000))
+        subprocess.run([sandbox.home.shim], input=event.encode(), check=True)
+    assert "the disk is full" in told(sandbox)
+    (small_disk / "filler").unlink()
+    assert rows(client, COUNT) == [(5, 5)]
+    assert problems(client) == {}
+
+
+def test_a_read_only_disk(sandbox, small_disk):
+    sandbox.spool(payload("Stop"))
+    subprocess.run(["/bin/mount", "-o", "remount,ro", small_disk], check=True)
+    assert "Read-only file system" in sandbox.run("status", check=False).stderr
+    assert "Read-only file system" in sandbox.run("doctor", check=False).stdout
+    subprocess.run(["/bin/mount", "-o", "remount,rw", small_disk], check=True)
+    assert rows(sandbox.start_daemon(), COUNT) == [(1, 1)]
+
+
+def test_a_commit_that_fails_after_landing_is_not_stored_twice(sandbox):
+    patch = """
+import duckdb
+from hookwatch_daemon.store import writer
+commit, failed = writer.commit, []
+def commit_then_fail(database, batch):
+    commit(database, batch)
+    if batch.events and not failed:
+        failed.append(True)
+        raise duckdb.FatalException("database has been invalidated")
+    return 0
+writer.commit = commit_then_fail
+"""
+    sandbox.spool(payload("UserPromptSubmit", prompt="go"))
+    client = start_patched(sandbox, patch)
+    assert rows(client, COUNT) == [(1, 1)]
+    assert rows(client, "select (select count(*) from sessions), count(*) from turns") == [(1, 1)]
+    assert "invalidated" in sandbox.home.log.read_text()
+    assert list(sandbox.home.root.glob("damaged-*")) == []
+
+
+@pytest.mark.parametrize("stage", ["absorb", "changes"])
+def test_an_event_that_makes_the_model_raise_is_kept_and_blocks_no_other(sandbox, stage):
+    patch = f"""
+from hookwatch_daemon.model import Model
+absorb, restore, changes, release = Model.absorb, Model.restore, Model.changes, Model.release
+def note(self, signals):
+    if "poison" in repr(signals):
+        if {stage!r} == "absorb":
+            raise RuntimeError("planted")
+        poisoned.add(id(self)); models.append(self)
+def broken_changes(self):
+    if id(self) in poisoned:
+        raise RuntimeError("planted")
+    return changes(self)
+poisoned, models = set(), []
+Model.absorb = lambda self, signal: note(self, signal) or absorb(self, signal)
+Model.restore = lambda self, id, signals: note(self, signals) or restore(self, id, signals)
+Model.release = lambda self, session: poisoned.discard(id(self)) or release(self, session)
+Model.changes = broken_changes
+"""
+    for session, prompt in [("s1", "one"), ("s1", "poison"), ("s2", "two"), ("s1", "three")]:
+        sandbox.spool(payload("UserPromptSubmit", session, prompt=prompt))
+        sandbox.spool(payload("Stop", session))
+    client = start_patched(sandbox, patch)
+    assert rows(client, COUNT) == [(8, 8)]
+    assert column(
+        client, "select prompt from turns where prompt is not null order by started_at"
+    ) == [
+        "one",
+        "two",
+        "three",
+    ]
+    assert "the model failed" in told(sandbox)
+
+
+def test_a_row_that_the_database_rejects_blocks_no_other(sandbox):
+    patch = """
+from hookwatch_daemon.model import Model
+changes = Model.changes
+def spoil(self):
+    found = changes(self)
+    for row in found.added:
+        if row.TABLE == "sessions" and row.session_id == "bad":
+            row.context_tokens = 10**30
+    return found
+Model.changes = spoil
+"""
+    for session in ("s1", "bad", "s2"):
+        sandbox.spool(payload("Stop", session))
+    client = start_patched(sandbox, patch)
+    assert rows(client, COUNT) == [(3, 3)]
+    assert column(client, "select session_id from sessions order by 1") == ["s1", "s2"]
+    assert "rejected 1 derived row" in told(sandbox)
+
+
+def test_a_clock_that_jumps(sandbox):
+    jumped = sandbox.root / "jumped"
+    patch = f"""
+import os, time
+real = time.time
+time.time = lambda: real() - 7200 * os.path.exists({str(jumped)!r})
+"""
+    client = start_patched(sandbox, patch)
+    process = sandbox.fake_client()
+    sandbox.spool(payload("UserPromptSubmit", prompt="go"), pid=process.pid)
+    assert len(client.status().sessions) == 1
+    jumped.touch()
+    for hours in (-2, 5):
+        sandbox.spool(payload("Stop", "s2"), time_ns=time.time_ns() + hours * 3600 * 10**9)
+    assert rows(client, COUNT) == [(3, 3)]
+    wait_for(lambda: "clock" in problems(client), "the warning")
+    assert "jumped back by" in told(sandbox)
+    assert "s1" in [session.session_id for session in client.status().sessions]
+
+
+def test_a_draft_left_by_a_killed_shim_is_taken_in(sandbox):
+    event_id = sandbox.spool(payload("SessionEnd"))
+    draft = (sandbox.home.spool / event_id).rename(sandbox.home.spool / f"{event_id}.tmp")
+    os.utime(draft, (time.time() - 600,) * 2)
+    client = sandbox.start_daemon()
+    assert wait_for(lambda: column(client, "select id from events")) == [event_id]
