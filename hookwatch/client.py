@@ -9,15 +9,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 from urllib.parse import quote, urlencode
 
-from hookwatch.errors import DaemonUnavailable
-from hookwatch.events import Event
-from hookwatch.live import Decision, Health, ImportProgress, Prompt, Status
+from hookwatch.errors import DaemonUnavailable, HookwatchError
 from hookwatch.paths import Home, check_socket_folder
 from hookwatch.transport import Exchange, NotListening
 from hookwatch.version import __version__
 from hookwatch.wire import decode
 
+# The row types are imported where they are used, to keep `sql` and `report` quick to start.
 if TYPE_CHECKING:
+    from hookwatch.events import Event
+    from hookwatch.live import Decision, Health, ImportProgress, Prompt, Status
     from hookwatch.result import Result
 
 T = TypeVar("T")
@@ -43,9 +44,10 @@ def connect(
 class Stream(Generic[T]):
     """An iterator over what the daemon pushes. `close()` ends it, from any thread."""
 
-    def __init__(self, exchange: Exchange, items: Iterator[T]) -> None:
+    def __init__(self, exchange: Exchange, items: Iterator[T], *, endless: bool = True) -> None:
         self._exchange = exchange
         self._items = items
+        self._endless = endless
         self._closed = False
 
     def __iter__(self) -> Self:
@@ -54,8 +56,8 @@ class Stream(Generic[T]):
     def __next__(self) -> T:
         try:
             return next(self._items)
-        except (DaemonUnavailable, StopIteration):
-            if self._closed:
+        except (DaemonUnavailable, StopIteration) as end:
+            if self._closed or (isinstance(end, StopIteration) and not self._endless):
                 raise StopIteration from None
             raise DaemonUnavailable("the daemon closed the live stream") from None
 
@@ -98,13 +100,21 @@ class Client:
 
         return Result(self, query, parameters, timeout)
 
-    def status(self) -> Status:
-        return decode(Status, self.request("GET", "/v1/status").json())
+    def status(self, *, settle: bool = True, timeout: float = ANSWER_TIMEOUT_S) -> Status:
+        """The live rows. Without `settle`, the last second's events may be missing."""
+        from hookwatch.live import Status
+
+        route = "/v1/status" if settle else "/v1/status?settle=false"
+        return decode(Status, self.request("GET", route, timeout=timeout).json())
 
     def health(self) -> Health:
+        from hookwatch.live import Health
+
         return decode(Health, self.request("GET", "/v1/health", timeout=HEALTH_TIMEOUT_S).json())
 
     def event(self, event_id: str) -> Event:
+        from hookwatch.events import Event
+
         return decode(Event, self.request("GET", f"/v1/events/{quote(event_id, '')}").json())
 
     def events(
@@ -114,14 +124,27 @@ class Client:
         event: Sequence[str] | str = (),
         tool: Sequence[str] | str = (),
         last: int = 0,
+        after: str | None = None,
+        follow: bool = True,
     ) -> Stream[Event]:
-        """Events from now on, after the `last` stored ones. `session` may be an id's start."""
-        filters = {"session": session or (), "event": event, "tool": tool, "last": last}
+        """Events from now on, preceded by the `last` stored ones or by those `after` an id.
+
+        `session` may be the start of an id.
+        """
+        from hookwatch.events import Event
+
+        filters: dict[str, object] = {"session": session or (), "event": event, "tool": tool}
+        filters |= {"after": after} if after else {"last": last}
+        filters["follow"] = str(follow).lower()
         exchange = self._subscribe(f"/v1/events?{urlencode(filters, doseq=True)}")
-        return Stream(exchange, (decode(Event, message) for message in exchange.messages()))
+        events = (decode(Event, message) for message in exchange.messages())
+        return Stream(exchange, events, endless=follow)
 
     def watch(self) -> Stream[Status | list[Event]]:
         """The status now and after each change, and new events without their payloads."""
+        from hookwatch.events import Event
+        from hookwatch.live import Status
+
         exchange = self._subscribe("/v1/live")
         updates: Iterator[Status | list[Event]] = (
             decode(Status, message["status"])
@@ -132,6 +155,8 @@ class Client:
         return Stream(exchange, updates)
 
     def prompt(self, permission_id: str) -> Prompt:
+        from hookwatch.live import Prompt
+
         route = f"/v1/permissions/{quote(permission_id, '')}"
         return decode(Prompt, self.request("GET", route).json())
 
@@ -153,8 +178,12 @@ class Client:
 
     def import_history(self, paths: Sequence[Path] = ()) -> Iterator[ImportProgress]:
         """Import transcripts or spool folders; by default, the daemon's own client's history."""
+        from hookwatch.live import ImportProgress
+
         body = {"paths": [os.path.abspath(path) for path in paths]}
         for message in self.request("POST", "/v1/import", body, timeout=None).messages():
+            if "error" in message:
+                raise HookwatchError(message["error"])
             progress = decode(ImportProgress, message)
             yield progress
             if progress.finished:
@@ -191,9 +220,10 @@ class Client:
         return Exchange(self.socket, method, route, body, timeout)
 
     def _subscribe(self, route: str) -> Exchange:
-        # The daemon sends a blank line every few seconds, so silence means that it is frozen.
-        exchange = self.request("GET", route, timeout=HEALTH_TIMEOUT_S)
+        exchange = self.request("GET", route)
         exchange.response()
+        # The daemon sends a blank line every few seconds, so silence means that it is frozen.
+        exchange.set_timeout(HEALTH_TIMEOUT_S)
         return exchange
 
     def _replace_older_daemon(self, home: Home) -> None:

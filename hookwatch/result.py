@@ -90,6 +90,7 @@ class Result:
         self._request = _request(query, parameters, timeout)
         self._messages: Iterator[Any] | None = None
         self._columns: tuple[Column, ...] | None = None
+        self._warning: str | None = None
         self.rows_read = 0
         self._cancelled = False
         self._finished = False
@@ -110,8 +111,16 @@ class Result:
     @property
     def schema(self) -> tuple[Column, ...]:
         if self._columns is None:
-            self._columns = tuple(map(Column.from_wire, self._receive()["columns"]))
+            while "columns" not in (message := self._receive()):
+                self._warning = message.get("warning")
+            self._columns = tuple(map(Column.from_wire, message["columns"]))
         return self._columns
+
+    @property
+    def warning(self) -> str | None:
+        """Why recent events are missing from the answer, as on a full disk. Usually None."""
+        _ = self.schema
+        return self._warning
 
     def __iter__(self) -> Self:
         return self

@@ -1,17 +1,23 @@
-"""HTTP over the daemon's Unix socket. The standard library's client imports fastest."""
+"""HTTP/1.0 over the daemon's Unix socket, where an answer ends when the connection does.
+
+Importing `http.client` would be a third of a one-shot command's time.
+"""
 
 from __future__ import annotations
 
-import http.client
+import re
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from io import BufferedReader
 from pathlib import Path
 from typing import Any, Self
 
 import orjson
 
 from hookwatch.errors import DaemonUnavailable, HookwatchError, QueryError
+
+_STATUS_LINE = re.compile(rb"HTTP/1\.[01] (\d{3})")
 
 
 class NotListening(DaemonUnavailable):
@@ -25,7 +31,7 @@ class Exchange:
         self, path: Path, method: str, route: str, body: object, timeout: float | None
     ) -> None:
         self._path = path
-        self._response: http.client.HTTPResponse | None = None
+        self._response: BufferedReader | None = None
         self._socket = socket.socket(socket.AF_UNIX)
         self._socket.settimeout(timeout)
         try:
@@ -35,21 +41,29 @@ class Exchange:
             raise NotListening(f"no daemon listens on {path}: {error.strerror or error}") from None
         content = b"" if body is None else orjson.dumps(body)
         head = (
-            f"{method} {route} HTTP/1.1\r\nHost: hookwatch\r\nConnection: close\r\n"
+            f"{method} {route} HTTP/1.0\r\nHost: hookwatch\r\n"
             f"Content-Type: application/json\r\nContent-Length: {len(content)}\r\n\r\n"
         )
         with self._as_unavailable():
             self._socket.sendall(head.encode() + content)
 
-    def response(self) -> http.client.HTTPResponse:
-        """Wait for the answer's head. The daemon's refusal is raised with its own words."""
+    def response(self) -> BufferedReader:
+        """Wait for the answer's body. The daemon's refusal is raised with its own words."""
         if self._response is None:
             with self._as_unavailable():
-                self._response = response = http.client.HTTPResponse(self._socket)
-                response.begin()
-                if response.status >= 400:
-                    raise _refusal(response.status, response.read())
+                response = self._response = self._socket.makefile("rb")
+                status = _STATUS_LINE.match(response.readline(1024))
+                if status is None:
+                    raise EOFError("it sent no answer")
+                while response.readline().strip():
+                    pass
+                if int(status[1]) >= 400:
+                    with self:
+                        raise _refusal(int(status[1]), response.read())
         return self._response
+
+    def set_timeout(self, seconds: float) -> None:
+        self._socket.settimeout(seconds)
 
     def json(self) -> Any:
         with self, self._as_unavailable():
@@ -60,14 +74,9 @@ class Exchange:
         with self, self._as_unavailable():
             for line in self.response():
                 if not line.endswith(b"\n"):
-                    raise http.client.IncompleteRead(line)
+                    raise EOFError("its answer was cut short")
                 if line != b"\n":
                     yield orjson.loads(line)
-
-    def chunks(self) -> Iterator[bytes]:
-        with self, self._as_unavailable():
-            while chunk := self.response().read(1 << 20):
-                yield chunk
 
     def close(self) -> None:
         """Safe while another thread reads: that thread wakes, and frees the socket."""
@@ -92,7 +101,7 @@ class Exchange:
             raise DaemonUnavailable(
                 f"the daemon on {self._path} does not answer; try `hookwatch daemon restart`"
             ) from None
-        except (OSError, http.client.HTTPException) as error:
+        except (OSError, EOFError, orjson.JSONDecodeError) as error:
             self.__exit__()
             raise DaemonUnavailable(f"lost the daemon on {self._path}: {error}") from None
 

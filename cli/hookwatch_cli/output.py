@@ -10,6 +10,8 @@ import click
 
 from hookwatch.formats import FORMATS, render
 from hookwatch.result import Result
+from hookwatch.text import printable
+from hookwatch_cli.options import open_client
 
 format_option = click.option(
     "--format",
@@ -20,6 +22,13 @@ format_option = click.option(
     show_default=True,
     help="A table is cut to the terminal's width; the others, and a piped table, are whole.",
 )
+
+
+def run_query(query: str, timeout: float | None = None) -> Result:
+    result = open_client().sql(query, timeout=timeout)
+    if result.warning:
+        click.echo(f"Warning: {printable(result.warning)}", err=True)
+    return result
 
 
 def terminal_width() -> int | None:

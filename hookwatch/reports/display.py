@@ -17,7 +17,7 @@ from hookwatch.text import count, duration, money, one_line, printable
 ESTIMATE = "Costs are estimates at list price."
 INCOMPLETE = "incomplete: a model has no price. Set one under [prices] in config.toml."
 BAR_WIDTH = 16
-# In a terminal narrower than this, bars are half as long.
+# In a terminal narrower than this, bars are half as long and token counts are rounded.
 ROOMY = 110
 # Rules are advised until they cover this much of the wait that rules can save.
 ADVISED_SHARE = 0.8
@@ -64,12 +64,14 @@ def table(
     visible = [column for column in columns if column.name not in _HIDDEN]
     every_row = [*rows, total] if total else rows
     marked = any(row.get("incomplete") for row in every_row)
+    roomy = width is None or width >= ROOMY
     drawn = {
-        column.name: [_cell(column.name, row, marked) for row in every_row] for column in visible
+        column.name: [_cell(column.name, row, marked, roomy) for row in every_row]
+        for column in visible
     }
     order = list(drawn)
     if bar:
-        size = BAR_WIDTH if width is None or width >= ROOMY else BAR_WIDTH // 2
+        size = BAR_WIDTH if roomy else BAR_WIDTH // 2
         longest = max((row[bar] or 0 for row in rows), default=0) or 1
         drawn[""] = [_bar((row[bar] or 0) / longest, size) for row in rows] + [""] * bool(total)
         order.insert(order.index(bar) + 1, "")
@@ -141,7 +143,7 @@ def _heading(name: str) -> str:
     return _HEADINGS.get(name, short.replace("_", " "))
 
 
-def _cell(name: str, row: dict[str, Any], marked: bool) -> str:
+def _cell(name: str, row: dict[str, Any], marked: bool, roomy: bool) -> str:
     value = row[name]
     if name == "cost_usd":
         return money(value) + ("*" if row.get("incomplete") else " " * marked)
@@ -156,6 +158,9 @@ def _cell(name: str, row: dict[str, Any], marked: bool) -> str:
         return str(value)[:8]
     if name == "project" and "session_id" in row:
         return str(value).rpartition("/")[2] or "/"
+    if name.endswith("_tokens") and value >= 10_000 and not roomy:
+        scale, unit = next((s, u) for s, u in ((1e9, "B"), (1e6, "M"), (1e3, "k")) if value >= s)
+        return f"{value / scale:.1f}{unit}"
     if isinstance(value, int):
         return f"{value:,}"
     if isinstance(value, datetime):

@@ -41,8 +41,8 @@ WITH prompts AS (
     FROM prompts
 )
 SELECT
-    kind,
     string_agg(DISTINCT tool_name, ', ' ORDER BY tool_name) AS tool_name,
+    kind,
     allow_rules,
     count(*) AS prompts,
     count(*) FILTER (outcome = 'allowed') AS allowed,

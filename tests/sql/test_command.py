@@ -169,3 +169,13 @@ def test_the_route_takes_bare_sql_or_json(history, body):
 def test_the_route_names_a_bad_request(history, body):
     status, [answer] = post(history, body)
     assert (status, list(answer)) == (422, ["error"])
+
+
+def test_an_answer_that_lacks_recent_events_says_so(sandbox):
+    sandbox.start_daemon()
+    sandbox.write_config("[privacy\n")
+    sandbox.spool({"hook_event_name": "Stop", "session_id": "s"})
+    done = sandbox.run("sql", "-f", "csv", "select count(*) as n from events")
+    assert done.stdout == "n\n0\n"
+    assert "recent events are missing" in done.stderr
+    assert "config.toml" in done.stderr

@@ -10,8 +10,8 @@ from hookwatch.formats import render
 from hookwatch.reports import REPORTS, report_sql
 from hookwatch.reports.display import caveats, report_table
 from hookwatch_cli.history_options import history_options, tell_of_nothing
-from hookwatch_cli.options import open_client, socket_option
-from hookwatch_cli.output import format_option, terminal_width, write
+from hookwatch_cli.options import socket_option
+from hookwatch_cli.output import format_option, run_query, terminal_width, write
 
 TABLE_ROWS = 40
 _LISTING = "\n".join(f"  {report.name:13}{report.summary}" for report in REPORTS.values())
@@ -63,7 +63,7 @@ def command(
     if show_sql:
         write([query])
         return
-    result = open_client().sql(query)
+    result = run_query(query)
     sent = [row for batch in result.batches() for row in batch]
     rows = list(result.records(sent))
     width = terminal_width()

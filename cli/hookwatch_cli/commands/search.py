@@ -10,8 +10,8 @@ from hookwatch.formats import render
 from hookwatch.reports.display import table
 from hookwatch.reports.search import search_sql
 from hookwatch_cli.history_options import history_options, tell_of_nothing
-from hookwatch_cli.options import open_client, socket_option
-from hookwatch_cli.output import format_option, terminal_width, write
+from hookwatch_cli.options import socket_option
+from hookwatch_cli.output import format_option, run_query, terminal_width, write
 
 
 @click.command()
@@ -52,7 +52,7 @@ def command(
         write([search_sql(text, since, project, limit or None)])
         return
     # One more than is shown tells whether there are more.
-    result = open_client().sql(search_sql(text, since, project, limit + 1 if limit else None))
+    result = run_query(search_sql(text, since, project, limit + 1 if limit else None))
     found = [row for batch in result.batches() for row in batch]
     shown = found[: limit or None]
     width = terminal_width()

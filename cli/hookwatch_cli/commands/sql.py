@@ -13,7 +13,7 @@ from hookwatch.schema import SCHEMA_QUERY, tables
 from hookwatch.tables import Layout
 from hookwatch.text import count, printable
 from hookwatch_cli.options import open_client, socket_option
-from hookwatch_cli.output import format_option, terminal_width, write, write_result
+from hookwatch_cli.output import format_option, run_query, terminal_width, write, write_result
 
 
 class _SqlCommand(click.Command):
@@ -54,7 +54,7 @@ def command(query: str | None, format_name: str, schema: bool, timeout: float | 
         write(_describe(open_client()))
         return
     text = SCHEMA_QUERY if schema else _query_text(query)
-    result = open_client().sql(text, timeout=timeout)
+    result = run_query(text, timeout=timeout)
     if format_name == "table" and result.columns == ["explain_key", "explain_value"]:
         write(printable(row.explain_value) for row in result)
         return

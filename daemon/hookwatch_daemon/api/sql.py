@@ -30,7 +30,7 @@ def setup(app: web.Application) -> None:
 
 async def post_sql(request: web.Request) -> web.StreamResponse:
     query, timeout = _parse(await _body(request))
-    await request.app[SERVICES].recorder.settle()
+    problem = await request.app[SERVICES].recorder.settle()
     run = request.app[QUERIES].start(query, timeout)
     try:
         await run.read()
@@ -38,6 +38,9 @@ async def post_sql(request: web.Request) -> web.StreamResponse:
         response = web.StreamResponse(headers={"Content-Type": "application/x-ndjson"})
         with suppress(ConnectionError):
             await response.prepare(request)
+            if problem is not None:
+                warning = f"recent events are missing, because {problem.message}. {problem.fix}"
+                await response.write(line({"warning": warning}))
             try:
                 while chunk is not None:
                     await response.write(chunk)
