@@ -1,0 +1,103 @@
+"""`hookwatch doctor`."""
+
+from __future__ import annotations
+
+import json
+import sys
+import textwrap
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from hookwatch.claude.version import parse_version
+from hookwatch.diagnosis import SEVERITIES, Finding
+from hookwatch.text import count, one_line
+from hookwatch_cli.options import open_client, socket_option
+from hookwatch_cli.output import terminal_width, write
+
+if TYPE_CHECKING:
+    from hookwatch_shims.doctor.diagnose import Diagnosis
+
+COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
+INDENT = " " * 9
+
+
+@click.command("doctor")
+@click.option("--json", "as_json", is_flag=True, help='Print {"findings": […]}.')
+@click.option(
+    "--project",
+    type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
+    default=".",
+    help="The project to check, if not the current folder.",
+)
+@click.option("--client-version", metavar="V", help="Judge as this version of Claude Code would.")
+@click.option("--strict", is_flag=True, help="Exit 1 on a warning too.")
+@socket_option
+def command(as_json: bool, project: Path, client_version: str | None, strict: bool) -> None:
+    """Find hooks that never load, fire, start or decide.
+
+    It reads settings, plugins, skills, agents, their scripts and the history, and checks
+    hookwatch's own set-up. It runs none of your hooks. It exits 1 if it finds an error.
+
+    \b
+    Examples:
+      hookwatch doctor
+      hookwatch doctor --project ~/shop --client-version 2.1.100
+      hookwatch doctor --json | jq '.findings[] | select(.severity == "error")'
+    """
+    from hookwatch_shims.doctor.diagnose import examine
+
+    version = parse_version(client_version or "")
+    if client_version is not None and version is None:
+        raise click.BadParameter("give one such as 2.1.358.", param_hint="--client-version")
+    diagnosis = examine(open_client(), project, version)
+    if as_json:
+        write([json.dumps({"findings": [asdict(f) for f in diagnosis.findings]}, indent=2), "\n"])
+    else:
+        write(f"{line}\n" for line in _lines(diagnosis))
+    failing = ("error", "warning") if strict else ("error",)
+    if any(finding.severity in failing for finding in diagnosis.findings):
+        sys.exit(1)
+
+
+def _lines(diagnosis: Diagnosis) -> Iterator[str]:
+    width = terminal_width()
+    by_file: dict[str, list[Finding]] = {}
+    for finding in diagnosis.findings:
+        title = "hookwatch" if finding.area == "install" else finding.file or "Elsewhere"
+        by_file.setdefault(title, []).append(finding)
+    for title, findings in by_file.items():
+        yield click.style(one_line(title, 500), bold=True) if width else one_line(title, 500)
+        for finding in findings:
+            yield from _finding_lines(finding, width)
+        yield ""
+    found = Counter(finding.severity for finding in diagnosis.findings)
+    totals = ", ".join(count(found[severity], severity) for severity in SEVERITIES)
+    if setup := diagnosis.setup:
+        hooks = count(sum(not hook.is_hookwatch for hook in setup.hooks), "hook")
+        yield f"Checked {hooks} of yours for {one_line(str(setup.project), 500)}: {totals}."
+    else:
+        yield f"{totals}."
+
+
+def _finding_lines(finding: Finding, width: int | None) -> Iterator[str]:
+    severity = f"{finding.severity:8}"
+    if width:
+        severity = click.style(severity, fg=COLOURS[finding.severity])
+    place = finding.file if finding.area == "install" else finding.entry or finding.event
+    parts = (f"[{finding.rule}]", one_line(place, 500), one_line(finding.hook, 70))
+    yield f"{severity} {' '.join(filter(None, parts))}"
+    fix = [] if finding.fix == "Nothing." else [f"Fix: {finding.fix}"]
+    for text in (finding.message, *fix):
+        yield textwrap.fill(
+            one_line(text, 2000),
+            width or sys.maxsize,
+            initial_indent=INDENT,
+            subsequent_indent=INDENT,
+            break_long_words=False,
+            break_on_hyphens=False,
+        )

@@ -1,0 +1,1 @@
+"""Why a hook did nothing: `diagnose`, `explain` and `replay`. Nothing here prints."""

@@ -1,0 +1,225 @@
+"""Decides nothing: hooks that run, and whose verdict the client doesn't act on."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+
+from hookwatch.claude.contracts import CONTRACTS
+from hookwatch.claude.outputs import UNKNOWN, read_output
+from hookwatch.claude.schema import HANDLER_FIELDS
+from hookwatch.claude.shell import HOLE
+from hookwatch.diagnosis import Finding
+from hookwatch.text import duration, one_line
+from hookwatch_shims.doctor.scripts.facts import Facts, Step
+from hookwatch_shims.doctor.scripts.program import Program, Script
+from hookwatch_shims.doctor.setup import Hook
+
+_REFUSAL = re.compile(
+    r"(?<!non-)(?<!not )\b(block(ed|ing)|(?<!permission )denied|forbidden|refus(ed|ing)|rejected"
+    r"|prohibited|not (allowed|permitted)|disallowed)\b|^\W*(block|deny)\b",
+    re.IGNORECASE,
+)
+_CAN_DECIDE = re.compile(r"permissionDecision|\bdecision\b|exit\W{1,2}2\b|exitCode")
+_OUTPUT_KEYS = {"hookSpecificOutput", "decision", "continue", "permissionDecision", "systemMessage"}
+
+
+def check_options(hook: Hook) -> Iterator[Finding]:
+    """What the handler's own keys say."""
+    handler, timeout = hook.handler, hook.handler.get("timeout", 0)
+    # 3600 or 1500 is a round time in seconds. 5000 or 2500 is one only in milliseconds.
+    whole_hours = timeout % 3600 == 0 and timeout <= 86400
+    if not whole_hours and timeout >= 1000 and timeout % (500 if timeout % 60 else 1000) == 0:
+        yield hook.finding(
+            "warning",
+            "timeout-in-milliseconds",
+            f"`timeout` is in seconds, so {timeout} lets a hung hook run for {duration(timeout)}.",
+            f'If you meant milliseconds, write "timeout": {timeout / 1000:g}.',
+        )
+    if handler.get("once") and hook.source.kind != "skill":
+        yield hook.finding(
+            "warning",
+            "once-ignored",
+            "`once` works only in a skill's front matter. Here the hook runs every time.",
+            "Remove it, or have the hook leave a marker file named after the session.",
+        )
+    if hook.event == "Stop" and _is_async(hook):
+        yield hook.finding(
+            "warning",
+            "async-on-stop",
+            "Decides nothing: an async Stop hook can't keep Claude working, and it is killed "
+            "when the client exits, as it does at once under -p.",
+            "Remove `async`, or use `asyncRewake` to wake Claude on exit 2.",
+        )
+    if hook.type in ("prompt", "agent") and hook.event in ("PermissionRequest", "PermissionDenied"):
+        yield hook.finding(
+            "warning",
+            "verdict-ignored",
+            f"Decides nothing: {hook.event} ignores the verdict of a {hook.type} hook.",
+            "Use a command hook, or move this one to PreToolUse.",
+        )
+    for key in ("matcher", "async", "asyncRewake"):
+        if handler.get(key) and key not in HANDLER_FIELDS[hook.type]:
+            fix = "Move it up, beside the group's `hooks`." if key == "matcher" else "Remove it."
+            message = f"`{key}` is ignored on a {hook.type} handler."
+            yield hook.finding("note", "key-ignored", message, fix)
+
+
+def check_deciding(program: Program) -> Iterator[Finding]:
+    """At most one finding, for the first thing that is wrong."""
+    hook = program.hook
+    scripts = [script for script in program.scripts if script.answers]
+    if hook.event == "WorktreeCreate":
+        return
+    if hook.in_background:
+        yield from _check_async(hook, scripts)
+        return
+    findings = (
+        finding
+        for script in scripts
+        for step in script.facts.steps
+        if (finding := _check_json(hook, script, step) or _check_exit(hook, script, step))
+    )
+    yield from sorted(findings, key=lambda finding: finding.severity == "note")[:1]
+
+
+def _is_async(hook: Hook) -> bool:
+    return hook.in_background and not hook.handler.get("asyncRewake")
+
+
+def _check_async(hook: Hook, scripts: list[Script]) -> Iterator[Finding]:
+    is_gate = hook.contract.block == "stops" or hook.event == "PermissionRequest"
+    if not _is_async(hook) or not is_gate or hook.event == "Stop":
+        return
+    for script in scripts:
+        if not script.has_modes and any(_blocks(hook, step) for step in script.facts.steps):
+            yield hook.finding(
+                "warning",
+                "async-gate",
+                f"Does not block: {script.facts.where} gives a verdict, but Claude Code doesn't "
+                "wait for an async hook.",
+                "Remove `async`.",
+            )
+            return
+
+
+def _blocks(hook: Hook, step: Step) -> bool:
+    if step.json is not None and not step.to_stderr:
+        return read_output(hook.event, step.json).decision is not None
+    return step.exit == 2
+
+
+def _check_json(hook: Hook, script: Script, step: Step) -> Finding | None:
+    facts, output = script.facts, step.json
+    if output is None or not output.keys() & {*_OUTPUT_KEYS, "additionalContext", "behavior"}:
+        return None
+    effect = read_output(hook.event, output)
+    means_block = bool(re.search(r'"(deny|block)"', json.dumps(output, default=repr)))
+    lead = f"{'Does not block' if means_block else 'Decides nothing'}: {facts.where}"
+    fix = f"Print {_example(hook.event, block=means_block)}."
+    if effect.halts and output.get("decision") == "block" and hook.event.endswith("Stop"):
+        message = f"{lead} sends `continue: false`, which ends the turn and overrides its block."
+        return hook.finding("warning", "continue-overrides-block", message, "Leave `continue` out.")
+    if hook.contract.block != "nothing" and _ends_in_exit_2(facts, step):
+        return None
+    if step.to_stderr:
+        if effect.decision is None or script.has_modes or _has_working_output(hook, facts):
+            return None
+        message = f"{lead} prints its JSON to stderr, and Claude Code reads only stdout."
+        return hook.finding("warning", "json-on-stderr", message, "Print it to stdout.")
+    if effect.error:
+        for_other_event = "is " in effect.error and "`hookEventName`" in effect.error
+        for_other_event |= script.has_modes and "lacks `hookEventName`" not in effect.error
+        if for_other_event and (script.has_modes or _has_working_output(hook, facts)):
+            return None
+        message = f"{lead} prints JSON that Claude Code rejects: {effect.error}."
+        return hook.finding("warning", "output-rejected", message, fix)
+    if effect.ignored and not (effect.decision or effect.context or effect.halts):
+        if script.has_modes or _has_working_output(hook, facts):
+            return None
+        message = f"{lead} prints JSON in the wrong shape for this event: {effect.ignored[0]}."
+        return hook.finding("warning", "output-ignored", message, fix)
+    if (effect.decision or effect.halts or effect.rewrites) and (noise := _noise(facts, step)):
+        message = f"{lead} also prints `{noise}`, so Claude Code reads its JSON as plain text."
+        fix = "Send everything but the JSON to stderr."
+        return hook.finding("warning", "text-beside-json", message, fix)
+    if hook.event == "PreToolUse" and "decision" in output and "hookSpecificOutput" not in output:
+        message = "A top-level `decision` still works on PreToolUse, but it is deprecated."
+        return hook.finding("note", "decision-deprecated", message, fix)
+    return None
+
+
+def _check_exit(hook: Hook, script: Script, step: Step) -> Finding | None:
+    facts, event = script.facts, hook.event
+    if step.exit in (None, 0, UNKNOWN) or script.has_modes:
+        return None
+    before = facts.before(step)
+    if any(other.json and not other.to_stderr for other in before):
+        return None
+    said = [other.text for other in before if other.text and other.block == step.block]
+    refuses = any(map(_REFUSAL.search, said))
+    if step.exit == 2:
+        ignored = event == "PermissionRequest" and not _has_working_output(hook, facts)
+        if not (ignored or (refuses and hook.contract.block == "nothing")):
+            return None
+        fix = f"{event} can't block. Use PreToolUse, UserPromptSubmit or Stop."
+        if event == "PermissionRequest":
+            fix = f"Print {_example(event, block=True)}, or move the hook to PreToolUse."
+        message = f"Does not block: {facts.where} exits 2, which blocks nothing on {event}."
+        return hook.finding("warning", "exit-2-ignored", message, fix)
+    if hook.fails_closed or (hook.contract.block != "stops" and event != "PermissionRequest"):
+        return None
+    # With no words of refusal, only a gate that tests its input and has no other way to say no.
+    gates = event in ("PreToolUse", "UserPromptSubmit") and not _CAN_DECIDE.search(facts.text)
+    if not (refuses or (gates and step.on_pattern and facts.reads_stdin)):
+        return None
+    fix = "Exit 2, with the reason on stderr."
+    return hook.finding(
+        "warning",
+        "exit-1-as-block",
+        f"Does not block: {facts.where} refuses with exit {step.exit}, which Claude Code takes "
+        "for a broken hook, and goes on.",
+        f"Print {_example(event, block=True)}." if event == "PermissionRequest" else fix,
+    )
+
+
+def _ends_in_exit_2(facts: Facts, step: Step) -> bool:
+    """Where its own branch doesn't exit, any exit 2 in the script may be the one."""
+    own = [other.exit for other in facts.after(step) if other.exit is not None]
+    codes = own or [other.exit for other in facts.steps if other.exit is not None]
+    return 2 in codes or UNKNOWN in codes
+
+
+def _has_working_output(hook: Hook, facts: Facts) -> bool:
+    outputs = (step.json for step in facts.steps if step.json and not step.to_stderr)
+    effects = (
+        read_output(hook.event, output) for output in outputs if "hookSpecificOutput" in output
+    )
+    return any(not effect.error and not effect.ignored for effect in effects)
+
+
+def _noise(facts: Facts, step: Step) -> str | None:
+    for other in (*facts.before(step), *facts.after(step)):
+        text = (other.text or "").strip()
+        if not other.to_stderr and other.json is None and text.strip(HOLE) and text[0] != "{":
+            return one_line(text.replace(HOLE, "…"), 40)
+    return None
+
+
+def _example(event: str, *, block: bool) -> str:
+    fields: dict[str, object] = {"additionalContext": "…"}
+    if event == "PermissionRequest":
+        fields = {"decision": {"behavior": "deny" if block else "allow"}}
+    elif event == "PreToolUse":
+        fields = {
+            "permissionDecision": "deny" if block else "allow",
+            "permissionDecisionReason": "…",
+        }
+    elif block and CONTRACTS[event].block != "nothing":
+        return '{"decision": "block", "reason": "…"}'
+    elif event.endswith("Stop") or "additionalContext" not in (CONTRACTS[event].output or ()):
+        return "nothing, and exit 0"
+    return json.dumps(
+        {"hookSpecificOutput": {"hookEventName": event, **fields}}, ensure_ascii=False
+    )

@@ -1,0 +1,158 @@
+"""Reads nothing: variables that the client never sets, and JSON paths that its input lacks."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Collection, Iterator, Mapping
+
+from hookwatch.claude.contracts import COMMON_INPUT, CONTRACTS
+from hookwatch.claude.tools import INPUT_FIELDS
+from hookwatch.diagnosis import Finding
+from hookwatch_shims.doctor.checks.spelling import closest
+from hookwatch_shims.doctor.scripts.facts import JsonPath
+from hookwatch_shims.doctor.scripts.program import Program, Script
+from hookwatch_shims.doctor.setup import Hook
+
+# Names that people expect to hold part of the event, with the field that does.
+_INVENTED = (
+    (
+        r"\w*FILE_?(PATHS?|NAME)|(EDITED_|MODIFIED_|CHANGED_)?FILES?|TOOL_\w*PATH",
+        ".tool_input.file_path",
+    ),
+    (r"(BASH_|TOOL_\w*)?COMMAND", ".tool_input.command"),
+    (r"TOOL(_NAME)?", ".tool_name"),
+    (r"TOOL_(OUTPUT|RESULT|RESPONSE|EXIT_CODE)\w*", ".tool_response"),
+    (r"TOOL_\w+", ".tool_input"),
+    (r"(USER_)?PROMPT|USER_(MESSAGE|INPUT)", ".prompt"),
+    (r"SESSION_ID", ".session_id"),
+    (r"TRANSCRIPT(_PATH)?", ".transcript_path"),
+    (r"NOTIFICATION(_MESSAGE)?|MESSAGE", ".message"),
+    (r"EVENT(_NAME|_TYPE)?", ".hook_event_name"),
+    (r"(SUB)?AGENT_(TYPE|NAME)", ".agent_type"),
+    (r"CWD|WORKING_DIR(ECTORY)?", ".cwd"),
+    (r"INPUT|ARGUMENTS|ARGS|EVENT_DATA|PAYLOAD", "."),
+)
+# Without the client's prefix, only these are too particular to be the user's own.
+_UNPREFIXED = re.compile(r"ARGUMENTS|TOOL_(NAME|INPUT|OUTPUT|RESULT|RESPONSE|ARGS)\w*|USER_PROMPT")
+_UNPREFIXED_INLINE = re.compile(r"FILE_?PATH|FILE|PROMPT|COMMAND|SESSION_ID")
+_OTHER_DIRECTORY = re.compile(r"CLAUDE_(PROJECT_(ROOT|PATH)|WORKSPACE(_DIR|_ROOT)?|SKILL_DIR)")
+_MISNOMERS = {
+    **dict.fromkeys(
+        ("input", "params", "parameters", "arguments", "args", "tool_args"), "tool_input"
+    ),
+    **dict.fromkeys(
+        ("output", "result", "response", "tool_output", "tool_result"), "tool_response"
+    ),
+    **dict.fromkeys(("event", "event_name", "hook_event", "hook_type"), "hook_event_name"),
+    **dict.fromkeys(("user_prompt", "user_message", "user_input"), "prompt"),
+    "tool": "tool_name",
+}
+_TOOL_FIELDS = {name for fields in INPUT_FIELDS.values() for name in fields}
+_ALL_FIELDS = {name for contract in CONTRACTS.values() for name in contract.input}
+
+
+def check_reading(program: Program, events_of: Mapping[str, set[str]]) -> Iterator[Finding]:
+    """`events_of` has, by a script's text, all the events on which it runs."""
+    hook = program.hook
+    for script in program.scripts:
+        where, events = script.facts.where, events_of[script.facts.text]
+        unset = {
+            name: fix
+            for name, optional in script.facts.variables.items()
+            if not optional and (fix := _instead_of_variable(program, script, name))
+        }
+        if unset:
+            names = ", ".join(f"${name}" for name in unset)
+            message = (
+                f"Reads nothing: {where} uses {names}, which Claude Code never sets for this "
+                "hook, so the value is always empty."
+            )
+            yield hook.finding("warning", "variable-never-set", message, next(iter(unset.values())))
+        elif script.gets_payload and (wrong := next(_wrong_paths(hook, script, events), None)):
+            message = (
+                f"Reads nothing: {where} reads `{_dotted(wrong[0])}`, which {hook.event}'s input "
+                "doesn't have, so the value is always empty."
+            )
+            yield hook.finding("warning", "wrong-json-path", message, wrong[1])
+
+
+def check_headers(hook: Hook) -> Iterator[Finding]:
+    values = " ".join(hook.handler.get("headers", {}).values())
+    for name in dict.fromkeys(re.findall(r"\$\{?([A-Z_][A-Z0-9_]*)", values)):
+        if name not in hook.handler.get("allowedEnvVars", ()):
+            message = f"Reads nothing: ${name} in a header is always empty, as it isn't allowed."
+            fix = f'Add "allowedEnvVars": ["{name}"] to the handler.'
+            yield hook.finding("warning", "header-variable", message, fix)
+
+
+def _instead_of_variable(program: Program, script: Script, name: str) -> str | None:
+    hook, facts = program.hook, script.facts
+    if name in (*program.launch.variables, *program.launch.shell.assignments, *os.environ):
+        return None
+    if f"{name}=" in hook.text:
+        return None
+    if name == "CLAUDE_ENV_FILE":
+        unset = not hook.contract.has_env_file and not script.has_modes
+        return "Move this to SessionStart, which has that file." if unset else None
+    if _OTHER_DIRECTORY.fullmatch(name):
+        return "Use $CLAUDE_PLUGIN_ROOT." if "SKILL" in name else "Use $CLAUDE_PROJECT_DIR."
+    if name == "1":
+        unset = not script.has_arguments and not facts.reads_stdin and "$#" not in facts.text
+        return "Hooks get no arguments. Read the event's JSON from stdin." if unset else None
+    bare = re.sub(r"^CLAUDE_(HOOK_)?", "", name.upper())
+    inline = facts.where == "the command"
+    if bare == name.upper() and (
+        facts.includes
+        or not (_UNPREFIXED.fullmatch(bare) or (inline and _UNPREFIXED_INLINE.fullmatch(bare)))
+    ):
+        return None
+    for pattern, path in _INVENTED:
+        if re.fullmatch(pattern, bare) and not re.search("^CODE_|LOG|CONFIG|^PLUGIN_", bare):
+            return f"Read the event's JSON from stdin, as in: value=$(jq -r {path})"
+    return None
+
+
+def _wrong_paths(
+    hook: Hook, script: Script, events: Collection[str]
+) -> Iterator[tuple[JsonPath, str]]:
+    """A wrong path beside the right one is a fallback for other clients, and does no harm."""
+    paths = sorted(script.facts.paths, key=len, reverse=True)
+    fields = {*COMMON_INPUT, *(name for event in events for name in CONTRACTS[event].input)}
+    reads_own = any(path[0] in hook.contract.input for path in paths)
+    for path in paths:
+        if path[0] in fields:
+            continue
+        meant = _meant(path, fields)
+        if meant and not _is_read(meant, script):
+            yield path, f"Read `{_dotted(meant)}`."
+        elif not meant and path[0] in _ALL_FIELDS and not (script.has_modes or reads_own):
+            yield path, f"{hook.event} sends {', '.join(hook.contract.input) or 'no more'}."
+    tools = hook.matcher.names or ()
+    if hook.contract.takes_if and tools and set(tools) <= INPUT_FIELDS.keys():
+        known = [name for tool in tools for name in INPUT_FIELDS[tool]]
+        read = [path for path in paths if path[0] == "tool_input" and len(path) > 1]
+        if read and not any(name in script.facts.text for name in known):
+            yield (
+                read[0],
+                f"The input of {' or '.join(tools)} has {', '.join(dict.fromkeys(known))}.",
+            )
+
+
+def _meant(path: JsonPath, fields: Collection[str]) -> JsonPath | None:
+    root = closest(path[0], fields, cutoff=1) or _MISNOMERS.get(path[0])
+    if "tool_input" in fields and (leaf := closest(path[-1], _TOOL_FIELDS, cutoff=1)):
+        return (root if root == "tool_response" else "tool_input", leaf)
+    return (root, *path[1:]) if root and root in fields else None
+
+
+def _is_read(meant: JsonPath, script: Script) -> bool:
+    paths = [path for path in script.facts.paths if path[0] == meant[0]]
+    if not paths:
+        # It may be read in a way that wasn't followed.
+        return meant[0] in re.sub(r"(?m)^\s*#.*", "", script.facts.text)
+    return len(meant) == 1 or any(path[1:2] in ((), meant[1:2]) for path in paths)
+
+
+def _dotted(path: JsonPath) -> str:
+    return "." + ".".join(path)

@@ -1,0 +1,182 @@
+"""Find every hook that applies in a project."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from hookwatch.claude.matchers import read_matcher
+from hookwatch.claude.schema import Fault, load_hooks, settings_faults, stray_hooks
+from hookwatch.claude.scopes import SCOPES, settings_path
+from hookwatch.claude.version import Version
+from hookwatch.paths import claude_folder
+from hookwatch_shims.doctor.documents import (
+    Unusable,
+    files_under,
+    read_front_matter,
+    read_object,
+)
+from hookwatch_shims.doctor.plugins import MANIFEST, enabled_plugins
+from hookwatch_shims.doctor.setup import Hook, Kind, Setup, Source, Switch, repository_root
+
+MANAGED_FOLDER = Path(
+    "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code"
+)
+_SWITCHES = {
+    "disableAllHooks": "`disableAllHooks` is true",
+    "allowManagedHooksOnly": "`allowManagedHooksOnly` allows only managed hooks",
+    "strictPluginOnlyCustomization": "`strictPluginOnlyCustomization` allows only plugins' hooks",
+}
+
+
+def discover(project: Path, version: Version | None = None) -> Setup:
+    setup = Setup(project, claude_folder(), version)
+    for kind, path in _settings_files(project):
+        if _is_new(setup, path):
+            _add_json(setup, Source(path, kind))
+    for plugin in list(enabled_plugins(setup)):
+        if plugin.root is None:
+            setup.missing_plugins.append(plugin.id)
+        else:
+            _add_plugin(setup, plugin.id, plugin.root)
+    for folder in (setup.client_folder, project / ".claude"):
+        _add_components(setup, folder)
+    _apply_switches(setup)
+    return setup
+
+
+def nearest_project(folder: Path) -> Path:
+    """`folder`, unless it has no `.claude` and lies in a project that does."""
+    top = repository_root(folder)
+    for candidate in (folder, *folder.parents):
+        if candidate == Path.home() and candidate != folder:
+            break
+        if os.path.isdir(candidate / ".claude"):
+            return candidate
+        if candidate == top:
+            break
+    return folder
+
+
+def _settings_files(project: Path) -> Iterator[tuple[Kind, Path]]:
+    yield "managed", MANAGED_FOLDER / "managed-settings.json"
+    for path in files_under(MANAGED_FOLDER / "managed-settings.d", "[!.]*.json", depth=0):
+        yield "managed", path
+    for scope in SCOPES:
+        yield scope, settings_path(scope, project)
+    # Of a repository's own settings, a session in a subfolder reads only the local ones.
+    if (top := repository_root(project)) and top != Path.home():
+        yield "local", settings_path("local", top)
+
+
+def _is_new(setup: Setup, path: Path) -> bool:
+    real = os.path.realpath(path)
+    return os.path.lexists(path) and all(os.path.realpath(s.path) != real for s in setup.sources)
+
+
+def _add_json(setup: Setup, source: Source) -> None:
+    setup.sources.append(source)
+    try:
+        source.content = read_object(source.path)
+    except Unusable as error:
+        source.faults.append(Fault(str(error), voids=True))
+        source.meant = error.salvage
+    else:
+        check = stray_hooks if source.kind == "plugin" else settings_faults
+        source.faults += check(source.content)
+        source.meant = source.content
+    _add_hooks(setup, source, source.meant.get("hooks"))
+
+
+def _add_hooks(setup: Setup, source: Source, hooks: Any) -> None:
+    loaded = load_hooks(hooks, setup.version)
+    source.faults += loaded.faults
+    for entry in loaded.entries:
+        stops_agent = source.kind == "agent" and entry.event == "Stop"
+        event = "SubagentStop" if stops_agent else entry.event
+        matcher = read_matcher(event, entry.matcher, setup.version)
+        setup.hooks.append(Hook(source, event, entry.label, matcher, entry.handler))
+
+
+def _add_plugin(setup: Setup, plugin_id: str, root: Path) -> None:
+    def source(path: Path) -> Source:
+        return Source(path, "plugin", name=plugin_id, plugin=plugin_id, root=root)
+
+    manifest, declared = source(root / MANIFEST), None
+    if _is_new(setup, manifest.path):
+        setup.sources.append(manifest)
+        try:
+            declared = read_object(manifest.path).get("hooks")
+        except Unusable as error:
+            manifest.faults.append(Fault(str(error), voids=True))
+    for item in ("hooks/hooks.json", *(declared if isinstance(declared, list) else [declared])):
+        if isinstance(item, dict):
+            _add_hooks(setup, manifest, item.get("hooks", item))
+        elif isinstance(item, str) and _is_new(setup, root / item):
+            _add_json(setup, source(root / item))
+        elif (
+            isinstance(item, str) and item != "hooks/hooks.json" and not os.path.exists(root / item)
+        ):
+            manifest.faults.append(Fault(f"its hooks file {item} does not exist", voids=False))
+    _add_components(setup, root, plugin_id)
+
+
+def _add_components(setup: Setup, folder: Path, plugin_id: str | None = None) -> None:
+    """Skills, commands and agents, whose front matter may hold hooks."""
+    places: tuple[tuple[Kind, str, str, int], ...] = (
+        ("skill", "skills", "SKILL.md", 1),
+        ("skill", "commands", "*.md", 4),
+        ("agent", "agents", "*.md", 4),
+    )
+    for kind, subfolder, pattern, depth in places:
+        for path in files_under(folder / subfolder, pattern, depth):
+            own_folder = path.parent if subfolder == "skills" else None
+            source = Source(path, kind, plugin=plugin_id, root=folder if plugin_id else own_folder)
+            try:
+                source.content = source.meant = read_front_matter(path)
+            except Unusable as error:
+                source.faults.append(Fault(str(error), voids=True))
+            source.name = source.content.get("name") or (own_folder or path).stem
+            if kind == "agent":
+                setup.agent_names.add(source.name)
+            if (source.faults or source.content.get("hooks")) and _is_new(setup, path):
+                setup.sources.append(source)
+                _add_hooks(setup, source, source.content.get("hooks"))
+                if kind == "agent" and plugin_id:
+                    source.switched_off = "Claude Code ignores the hooks of a plugin's agents"
+
+
+def _apply_switches(setup: Setup) -> None:
+    managed = [source for source in setup.settings() if source.kind == "managed"]
+    approved = {
+        plugin_id
+        for source in managed
+        if isinstance(plugins := source.content.get("enabledPlugins"), dict)
+        for plugin_id, on in plugins.items()
+        if on
+    }
+    unmanaged = [s for s in setup.sources if s.kind != "managed" and s.plugin not in approved]
+    for source in managed:
+        if source.content.get("disableAllHooks") is True:
+            _switch_off(setup, source, "disableAllHooks", setup.sources)
+        if source.content.get("allowManagedHooksOnly") is True:
+            _switch_off(setup, source, "allowManagedHooksOnly", unmanaged)
+        locked = source.content.get("strictPluginOnlyCustomization")
+        if locked is True or (isinstance(locked, list) and "hooks" in locked):
+            own = [other for other in unmanaged if not other.plugin]
+            _switch_off(setup, source, "strictPluginOnlyCustomization", own)
+    # The local file decides if it says anything. Otherwise a true in either other file wins.
+    saying = [s for s in setup.settings() if s.kind != "managed" and "disableAllHooks" in s.content]
+    for source in [s for s in saying if s.kind == "local"] or saying:
+        if source.content["disableAllHooks"]:
+            _switch_off(setup, source, "disableAllHooks", unmanaged)
+
+
+def _switch_off(setup: Setup, switch: Source, key: str, sources: list[Source]) -> None:
+    reason = f"{_SWITCHES[key]} in {switch.path}"
+    setup.switches.append(Switch(switch, key, reason, sources))
+    for source in sources:
+        source.switched_off = source.switched_off or reason

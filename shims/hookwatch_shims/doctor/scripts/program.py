@@ -1,0 +1,87 @@
+"""A command hook, with what its own text and the scripts that it starts give away."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from hookwatch.claude.shell import HOLE, Command
+from hookwatch_shims.doctor.documents import Unusable, read_text
+from hookwatch_shims.doctor.scripts.facts import Facts
+from hookwatch_shims.doctor.scripts.javascript import javascript_facts
+from hookwatch_shims.doctor.scripts.launch import Launch, Target, read_launch
+from hookwatch_shims.doctor.scripts.python import python_facts
+from hookwatch_shims.doctor.scripts.shell import shell_facts
+from hookwatch_shims.doctor.setup import Hook, Setup
+
+# Larger ones are bundles or binaries.
+MAX_SCRIPT_BYTES = 128 << 10
+_READERS: tuple[tuple[str, Callable[[str, str], Facts]], ...] = (
+    (r"\b(python[\d.]*|py|uv)\b", python_facts),
+    (r"\b(node|bun|deno|tsx|[cm]?[jt]s)\b", javascript_facts),
+    (r"\b(ba|z|da|k)?sh\b", shell_facts),
+)
+_OTHER_CALLERS = re.compile(r"hook_event_name|CURSOR_|COPILOT_|GEMINI_|CODEX_")
+
+
+@dataclass(frozen=True, slots=True)
+class Script:
+    facts: Facts
+    # Its stdin is the payload.
+    gets_payload: bool
+    # Its stdout and exit code are the hook's.
+    answers: bool
+    has_arguments: bool
+
+    @property
+    def has_modes(self) -> bool:
+        """Some of it may be meant for another event, another editor or the command line."""
+        return self.facts.reads_arguments or bool(_OTHER_CALLERS.search(self.facts.text))
+
+
+@dataclass(frozen=True, slots=True)
+class Program:
+    hook: Hook
+    launch: Launch
+    scripts: list[Script]
+
+
+def read_program(hook: Hook, setup: Setup) -> Program:
+    launch = read_launch(hook, setup)
+    scripts = []
+    if hook.args is None and not launch.shell.broken:
+        scripts.append(Script(shell_facts("the command", hook.text), True, True, False))
+    for target in launch.targets:
+        if facts := _read_target(target):
+            context = target.command.context
+            piped = isinstance(context.stdin, Command) and context.stdin.argv == ["cat"]
+            is_last = target.command is launch.shell.commands[-1]
+            scripts.append(
+                Script(
+                    facts,
+                    gets_payload=piped or context.stdin == "inherited",
+                    answers=is_last and context.stdout == "stdout" and not context.handled,
+                    has_arguments=bool(target.arguments) or "xargs" in hook.text,
+                )
+            )
+    return Program(hook, launch, scripts)
+
+
+def _read_target(target: Target) -> Facts | None:
+    if target.inline:
+        where, text = "the command", target.word.template.replace(HOLE, "_")
+        clues = [target.interpreter or ""]
+    elif target.path is not None and target.interpreter not in ("source", "."):
+        try:
+            where, text = target.path.name, read_text(target.path, MAX_SCRIPT_BYTES)
+        except Unusable:
+            return None
+        text = text.replace("\r\n", "\n")
+        first_line = text.partition("\n")[0] if text.startswith("#!") else ""
+        clues = [target.interpreter or first_line, target.path.suffix]
+    else:
+        return None
+    readers = (read for clue in clues for language, read in _READERS if re.search(language, clue))
+    reader = next(readers, None)
+    return reader(where, text) if reader else None
