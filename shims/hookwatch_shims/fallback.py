@@ -327,7 +327,7 @@ def main() -> None:
     signal.pthread_sigmask(signal.SIG_BLOCK, ENDINGS)
     os.umask(0o077)
     payload, cut = read_payload(started + STDIN_S)
-    if payload:
+    if payload and "HOOKWATCH_REPLAY" not in os.environ:
         home = os.path.dirname(os.path.dirname(os.path.realpath(sys.argv[0])))
         os.chdir(home)
         event = Event(event_id, header(event_id, "".join(sys.argv[1:2]), cut), payload, cut)

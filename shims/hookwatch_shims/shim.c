@@ -479,6 +479,8 @@ int main(int argc, char **argv) {
     umask(077);
 
     read_payload(&event, started + STDIN_MS);
+    /* `hookwatch replay` sets this, since a hook that it runs again may call the shim. */
+    if (getenv("HOOKWATCH_REPLAY")) return 0;
     if (!event.payload.size || argc < 1 || !enter_home(argv[0], home)) return 0;
     write_header(&event, argv[1]);
     deliver(&event, home, started, &endings);

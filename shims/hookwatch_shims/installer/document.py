@@ -58,7 +58,10 @@ class Document:
             last = children[-1]
             gap = self.text[len(self.text[: last.start].rstrip(" \t\r\n")) : last.start]
             margin = self._margin(last.start) if _LINE_END.search(gap) else None
-            gap = gap if margin is None else self._line_end + margin
+            if margin is not None:
+                gap = self._line_end + margin
+            elif len(children) == 1:
+                gap = " "
             self._splice(last.end, last.end, f",{gap}{self._render(key, value, margin)}")
             return
         inside = self._render(key, value, None)

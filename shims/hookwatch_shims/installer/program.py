@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import os
 import shlex
+import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from hookwatch.errors import HookwatchError
 from hookwatch.paths import Home, make_private_folder
 from hookwatch_shims.installer.atomic import write_atomically
 
@@ -60,4 +62,12 @@ def place_shim(home: Home) -> ShimState:
     if state.kind is None or state.stale:
         make_private_folder(home.shim.parent)
         write_atomically(home.shim, packaged_shim(), mode=0o700)
+    try:
+        # The installed command hides every failure, so this is the time to find one.
+        subprocess.run([home.shim], stdin=subprocess.DEVNULL)
+    except OSError as error:
+        raise HookwatchError(
+            f"{home.shim} can't run here ({error.strerror}). If its disk is mounted noexec, "
+            "set HOOKWATCH_HOME to a folder on another, or use --http."
+        ) from None
     return shim_state(home)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 from contextlib import suppress
 from pathlib import Path
@@ -16,16 +17,22 @@ from hookwatch_shims.installer.report import Report
 from hookwatch_shims.installer.settings_file import SettingsFile
 from hookwatch_shims.installer.survey import installations, known_files
 
-# HOOKWATCH_HOME may name a folder that holds other things too, so only these are deleted.
+# HOOKWATCH_HOME may name a folder that holds other things too, so there only these are deleted.
 OWN_FILES = (
+    "alerts.sent",
+    "alerts.tmp",
     "bin/hookwatch-shim",
     f"backups/{ledger.FOLDERS}",
     "config.toml",
     "control",
     "daemon.*",
-    "hookwatch*.duckdb*",
+    "damaged-*-hookwatch.duckdb*",
+    "export.id",
+    "exports",
+    "hookwatch.duckdb*",
     "http.address",
     "http.token",
+    "rewrite",
     "spool",
     "spool.*",
     "staging",
@@ -98,7 +105,7 @@ def _delete_home(home: Home, report: Report) -> None:
     home.shim.unlink(missing_ok=True)
     stop_daemon(home)
     home.socket.unlink(missing_ok=True)
-    for pattern in OWN_FILES:
+    for pattern in OWN_FILES if os.environ.get("HOOKWATCH_HOME") else ("*",):
         for path in list(home.root.glob(pattern)):
             if path.is_dir() and not path.is_symlink():
                 shutil.rmtree(path)
