@@ -7,17 +7,14 @@ over an empty range, taken in turns with it, so the machine's load weighs on bot
 """
 
 import argparse
-import statistics
-import sys
-import time
+from functools import partial
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-
 import duckdb
+from history import build_history, use_history
+from measuring import medians, verdict
 
 from hookwatch.reports import REPORTS, parse_since
-from scripts.history import build_history, use_history
 from tests.support.sandbox import Sandbox
 
 TARGET = 3
@@ -32,19 +29,13 @@ BARE = {
 }
 
 
-def milliseconds(work, *arguments):
-    start = time.perf_counter()
-    work(*arguments)
-    return (time.perf_counter() - start) * 1000
-
-
 def bare_group_bys(database, repeats):
     """The number of rows and the time for each report. The daemon must not be running."""
     since = parse_since("30d").isoformat()
     found = {}
     with duckdb.connect(database, read_only=True) as connection:
         [(events,)] = connection.execute("SELECT count(*) FROM events").fetchall()
-        print(f"{events:,} events; medians of {repeats} runs, in ms")
+        print(f"{events:,} events; medians of {repeats} runs")
         for name in REPORTS:
             table, when, group, total = BARE[name]
             query = (
@@ -52,11 +43,8 @@ def bare_group_bys(database, repeats):
                 f"WHERE {when} >= TIMESTAMPTZ '{since}' GROUP BY 1"
             )
             rows = sum(row[-1] for row in connection.execute(query).fetchall())
-            times = [
-                milliseconds(lambda text: connection.execute(text).fetchall(), query)
-                for _ in range(repeats)
-            ]
-            found[name] = rows, statistics.median(times)
+            [time] = medians(repeats, lambda query=query: connection.execute(query).fetchall())
+            found[name] = rows, time
     return found
 
 
@@ -73,22 +61,19 @@ def main():
             build_history(user, options.events, 365)
         bare = bare_group_bys(user.home.database, options.repeats)
         user.start_daemon()
-        print(f"{'report':12}{'rows':>9}{'bare':>8}{'start':>8}{'report':>8}{'of allowed':>12}")
         for name, (rows, group_by) in bare.items():
-            user.run("report", name, "--since", "30d")
-            pairs = [
-                [
-                    milliseconds(user.run, "report", name, "--since", since)
-                    for since in ("2999-01-01", "30d")
-                ]
-                for _ in range(options.repeats)
-            ]
-            start, whole = map(statistics.median, zip(*pairs, strict=True))
-            ratio = whole / (TARGET * group_by + start)
-            print(
-                f"{name:12}{rows:9,}{group_by:8.1f}{start:8.0f}{whole:8.0f}{ratio:12.2f}  "
-                + ("met" if ratio <= 1 else "MISSED")
+            empty, month = (
+                partial(user.run, "report", name, "--since", since)
+                for since in ("2999-01-01", "30d")
             )
+            month()
+            start, whole = medians(options.repeats, empty, month)
+            detail = (
+                f"{whole * 1000:.0f} ms / ({TARGET} x {group_by * 1000:.1f} ms bare "
+                f"+ {start * 1000:.0f} ms start)"
+            )
+            ratio = whole / (TARGET * group_by + start)
+            verdict(f"report {name}, {rows:,} rows", detail, ratio, at_most=1)
 
 
 if __name__ == "__main__":

@@ -78,8 +78,9 @@ def test_a_mistake_is_raised_by_the_call(client):
 
 def test_a_late_failure_never_passes_for_the_end(client):
     result = client.sql(
-        "select if(range < 3000000, repeat('x', 20), error('late')) from range(4000000)"
+        "select if(range < 150000, repeat('x', 200) || range, error('late')) from range(200000)"
     )
+    assert result.fetchone()
     with pytest.raises(QueryError, match="late"):
         list(result.batches())
     with pytest.raises(QueryError, match="late"):

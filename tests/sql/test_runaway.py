@@ -14,7 +14,7 @@ from tests.support.sandbox import HOOKWATCH, wait_for
 
 ENDLESS = "select max(hash(range)) from range(1000000000000)"
 # One call of a function, within which DuckDB never looks for an interrupt.
-STUBBORN = "select levenshtein(repeat('a', 400000), repeat('b', 400000))"
+STUBBORN = "select jaro_similarity(repeat('ab', 5000000), repeat('ba', 5000000))"
 
 
 def other_queries(client):
@@ -101,15 +101,15 @@ def test_past_the_memory_ceiling_the_daemon_restarts_and_loses_nothing(sandbox):
     with pytest.raises(QueryError, match="memory ceiling of 384 MB"):
         client.sql("select len(range(100000000))").fetchall()
     fired += fire(sandbox, 5)
-    wait_for_restart(client, before, "memory ceiling")
     assert stored(sandbox) == fired
+    wait_for_restart(client, before, "memory ceiling")
     assert psutil.Process(client.health().pid).memory_info().rss < 384 << 20
 
 
 def test_after_an_ignored_cancel_the_daemon_restarts_and_loses_nothing(sandbox):
     client = sandbox.start_daemon()
     before = client.health()
-    result = client.sql(STUBBORN, timeout=1)
+    result = client.sql(STUBBORN, timeout=2)
     fired = fire(sandbox, 5)
     with pytest.raises(QueryError, match="ignored its cancel"):
         result.fetchall()
