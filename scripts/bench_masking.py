@@ -1,17 +1,17 @@
 """What masking costs on text without secrets, and that hostile text costs linear time.
 
-Usage: python scripts/bench_masking.py [--hostile-mb 32]
+Usage: python scripts/bench_masking.py [--hostile-mb 4]
 """
 
 from __future__ import annotations
 
 import argparse
 import asyncio
-import time
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import orjson
+from measuring import medians, verdict
 
 from hookwatch_daemon.privacy import Scrub, mask
 
@@ -25,15 +25,6 @@ HOSTILE = (
 # One start, then one endless run.
 ENDLESS = ("A_TOKEN=", "password: ", "://u:", "eyJ", "Bearer ", "-----BEGIN PRIV" + "ATE KEY-----")
 GROWTH = 8
-
-
-def seconds(work: Callable[[], object], repeats: int = 1) -> float:
-    times = []
-    for _ in range(repeats):
-        start = time.process_time()
-        work()
-        times.append(time.process_time() - start)
-    return min(times)
 
 
 def ordinary() -> None:
@@ -58,8 +49,11 @@ def ordinary() -> None:
 
 def compare(scrub: Scrub, events: list[tuple[object, bytes]]) -> None:
     kilobytes = sum(len(raw) for _, raw in events) / 1000
-    masking = seconds(lambda: [scrub.payload(*event) for event in events], 7)
-    parsing = seconds(lambda: [orjson.loads(raw) for _, raw in events], 7)
+    masking, parsing = medians(
+        9,
+        lambda: [scrub.payload(*event) for event in events],
+        lambda: [orjson.loads(raw) for _, raw in events],
+    )
     print(
         f"{kilobytes / len(events):.0f} KB payloads of code: {masking / kilobytes * 1e6:.1f} µs "
         f"per KB, {masking / parsing:.1f} times the cost of parsing them"
@@ -71,19 +65,18 @@ def hostile(size: int) -> None:
     results = []
     for start, piece in shapes:
         text = start + piece * (size // len(piece))
-        small = seconds(lambda text=text: mask(text[: size // GROWTH]), 2)
-        large = seconds(lambda text=text: mask(text))
+        small, large = medians(1, partial(mask, text[: size // GROWTH]), partial(mask, text))
         results.append((large / small / GROWTH, large, start or piece))
     ratio, _, steepest = max(results)
     _, longest, slowest = max(results, key=lambda result: result[1])
-    verdict = "met" if ratio <= 3 else "MISSED"
-    print(f"Cost per byte at {GROWTH} times the size: {ratio:.1f} times at most, on {steepest!r}")
-    print(f"  target 3: {verdict}; slowest was {slowest!r}, {longest:.1f} s")
+    detail = f"cost per byte at {GROWTH} times the size, worst on {steepest!r}"
+    verdict("Hostile text", detail, ratio, at_most=3)
+    print(f"The slowest was {slowest!r}: {longest:.1f} s for {size / 2**20:g} MB")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--hostile-mb", type=float, default=32)
+    parser.add_argument("--hostile-mb", type=float, default=4)
     megabytes = parser.parse_args().hostile_mb
     ordinary()
     hostile(int(megabytes * 2**20))

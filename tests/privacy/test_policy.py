@@ -86,6 +86,9 @@ def test_metadata_only_keeps_ids_codes_and_numbers():
     payload = kept | {"prompt": "x", "new_field": "x", "reason": "x", "tool_input": {"model": "x"}}
     value, text = scrub.payload(payload, json.dumps(payload).encode())
     assert value == json.loads(text) == kept
+    spawned = {"tool_name": "Agent", "tool_response": {"agentId": "a1", "prompt": "x"}}
+    assert scrub.payload(spawned, b"")[0]["tool_response"] == {"agentId": "a1"}
+    assert scrub.payload(spawned | {"tool_name": "Bash"}, b"")[0] == {"tool_name": "Bash"}
     assert scrub.payload("not JSON", b'"not JSON"') == (None, b"null")
     assert (scrub.text("x"), scrub.data({"a": "x"})) == (None, None)
 
