@@ -1,0 +1,1 @@
+"""Send finished turns as traces, over OTLP/HTTP."""

@@ -1,0 +1,162 @@
+"""Copy the database, or the partitions of its tables, into staged files from one snapshot."""
+
+from __future__ import annotations
+
+import hashlib
+import socket
+from collections.abc import Collection, Generator, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from duckdb import DuckDBPyConnection
+
+from hookwatch.exports import PARQUET_OPTIONS, FileFormat, Part, Partition, Table
+
+Staged = tuple[Part, Path | None]
+
+LINES_PER_FETCH = 64
+# The oldest format with zstd columns, so that the DuckDB inside other tools can open the copy.
+COPY_STORAGE_VERSION = "v1.2.0"
+
+
+def stage_tables(
+    cursor: DuckDBPyConnection,
+    folder: Path,
+    tables: Sequence[Table],
+    file_format: FileFormat,
+    known: Collection[str],
+) -> Generator[Staged]:
+    """Every partition is listed. Those whose digest isn't `known` come with a file."""
+    with _snapshot(cursor):
+        extents = folder / "extents"
+        cursor.execute(
+            "COPY (SELECT session_id, started_at AS held_since FROM sessions)"
+            " TO ? (FORMAT parquet)",
+            [str(extents)],
+        )
+        yield Part("extents", extents.stat().st_size), extents
+        for table in tables:
+            rows = _Rows(cursor, table, file_format)
+            for partition, first, last in rows.partitions():
+                if partition.digest in known:
+                    yield Part("partition", None, partition), None
+                else:
+                    file = folder / partition.digest
+                    rows.copy(partition.host, first, last, file)
+                    yield Part("partition", file.stat().st_size, partition), file
+
+
+def stage_database(
+    cursor: DuckDBPyConnection, folder: Path, tables: Sequence[Table]
+) -> Generator[Staged]:
+    """The whole database if `tables` is empty."""
+    file = folder / "database"
+    [(live,)] = cursor.execute("SELECT current_database()").fetchall()
+    # Every connection sees an attached database, so exports that overlap need different names.
+    copy = f'"{folder.name}"'
+    path = str(file).replace("'", "''")
+    cursor.execute(f"ATTACH '{path}' AS {copy} (STORAGE_VERSION '{COPY_STORAGE_VERSION}')")
+    try:
+        with _snapshot(cursor):
+            if not tables:
+                cursor.execute(f'COPY FROM DATABASE "{live}" TO {copy}')
+            for table in tables:
+                cursor.execute(f'CREATE TABLE {copy}."{table.name}" AS FROM "{table.name}"')
+            # The mark by which a later export knows that it may replace this file.
+            cursor.execute(f"CREATE SCHEMA IF NOT EXISTS {copy}.internal")
+            cursor.execute(
+                f"CREATE OR REPLACE TABLE {copy}.internal.export AS SELECT now() AS copied_at"
+            )
+        cursor.execute(f"CHECKPOINT {copy}")
+    finally:
+        cursor.execute(f"DETACH {copy}")
+    yield Part("database", file.stat().st_size), file
+
+
+@contextmanager
+def _snapshot(cursor: DuckDBPyConnection) -> Iterator[None]:
+    cursor.begin()
+    try:
+        yield
+    except BaseException:
+        cursor.rollback()
+        raise
+    cursor.commit()
+
+
+class _Rows:
+    """A table's rows, each with a host: its own, else its session's, else this machine."""
+
+    def __init__(self, cursor: DuckDBPyConnection, table: Table, file_format: FileFormat) -> None:
+        self._cursor = cursor
+        self._table = table
+        self._format = file_format
+        self._machine = socket.gethostname()
+        described = cursor.execute(f'DESCRIBE "{table.name}"').fetchall()
+        self._types: dict[str, str] = {name: kind for name, kind, *_ in described}
+        self._time = f't."{table.time}"'
+        self._from = f'"{table.name}" t'
+        owner = "t"
+        if "host" not in self._types:
+            self._from += " LEFT JOIN sessions s ON s.session_id = t.session_id"
+            owner = "s"
+        self._host = f"coalesce(nullif({owner}.host, ''), $machine)"
+
+    def partitions(self) -> Iterator[tuple[Partition, int | None, int | None]]:
+        """With the first and last time of each, in microseconds."""
+        # An event never changes, which spares reading the payloads.
+        content = "t.id" if self._table.name == "events" else "t"
+        found = self._cursor.execute(
+            f"""
+            SELECT {self._host}, make_timestamp(epoch_us({self._time}))::DATE::VARCHAR,
+                count(*), sum(hash({content})),
+                epoch_us(min({self._time})), epoch_us(max({self._time}))
+            FROM {self._from} GROUP BY 1, 2 ORDER BY 2, 1
+            """,
+            {"machine": self._machine},
+        ).fetchall()
+        for host, day, rows, checksum, first, last in found:
+            facts = repr((self._table.name, self._types, host, day, rows, checksum))
+            digest = hashlib.sha256(facts.encode()).hexdigest()[:24]
+            yield Partition(self._table.name, host, day, rows, digest), first, last
+
+    def copy(self, host: str, first: int | None, last: int | None, file: Path) -> None:
+        within = (
+            "IS NULL"
+            if first is None
+            else f"BETWEEN make_timestamptz({first}::BIGINT) AND make_timestamptz({last}::BIGINT)"
+        )
+        rows = f"FROM {self._from} WHERE {self._time} {within} AND {self._host} = $host"
+        parameters = {"machine": self._machine, "host": host}
+        write = self._write_parquet if self._format == "parquet" else self._write_lines
+        write(rows, parameters, file)
+
+    def _write_parquet(self, rows: str, parameters: dict[str, str], file: Path) -> None:
+        # The folder alone names the host, since pyarrow refuses a column that is in both.
+        # Without try(), a column that has no NULL so far is declared NOT NULL.
+        columns = (f'try(t."{name}") AS "{name}"' for name in self._types if name != "host")
+        self._cursor.execute(
+            f"COPY (SELECT {', '.join(columns)} {rows}) TO $file ({PARQUET_OPTIONS})",
+            {**parameters, "file": str(file)},
+        )
+
+    def _write_lines(self, rows: str, parameters: dict[str, str], file: Path) -> None:
+        """JSON columns are spliced in as text. DuckDB's writer needs 15 times their size."""
+        nested = [name for name, kind in self._types.items() if kind == "JSON"]
+        plain = [f"host := {self._host}"]
+        for name, kind in self._types.items():
+            value = f't."{name}"'
+            if kind == "TIMESTAMP WITH TIME ZONE":
+                value = f"strftime(make_timestamp(epoch_us({value})), '%Y-%m-%dT%H:%M:%S.%fZ')"
+            if name != "host" and name not in nested:
+                plain.append(f'"{name}" := {value}')
+        columns = [f"to_json(struct_pack({', '.join(plain)}))", *(f't."{n}"' for n in nested)]
+        self._cursor.execute(f"SELECT {', '.join(columns)} {rows}", parameters)
+        with file.open("w", encoding="utf-8") as lines:
+            while batch := self._cursor.fetchmany(LINES_PER_FETCH):
+                for line, *values in batch:
+                    line = line.removesuffix("}")
+                    for name, value in zip(nested, values, strict=True):
+                        line += f',"{name}":{value or "null"}'
+                    # In valid JSON, a raw line break is only ever spacing.
+                    lines.write(line.replace("\n", "").replace("\r", "") + "}\n")
