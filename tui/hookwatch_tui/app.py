@@ -67,7 +67,8 @@ class Dashboard(App[None]):
         Binding("i", "install", "install hookwatch in Claude Code", show=False),
         Binding("I", "import_history", "import past transcripts", show=False),
         Binding("question_mark", "help", "help"),
-        Binding("q,ctrl+c", "quit", "quit"),
+        Binding("q", "quit", "quit"),
+        Binding("ctrl+c", "quit", show=False),
     ]
 
     class NewsArrived(Message):

@@ -31,10 +31,10 @@ class Commands(Provider):
     def _commands(self) -> Iterator[tuple[str, Callable[[], object]]]:
         app = cast("Dashboard", self.app)
         view = app.view
-        seen = {"command_palette", "filter", "back", "help_quit"}
-        for node in (app, view):
+        left_out = {"command_palette", "filter", "back", "leave_editor"}
+        for node in (view, app):
             for binding in node.BINDINGS:
-                if isinstance(binding, tuple) or binding.action in seen:
+                if isinstance(binding, tuple) or binding.action in left_out:
                     continue
                 words = binding.tooltip or binding.description
                 if words and node.check_action(binding.action.partition("(")[0], ()):

@@ -36,7 +36,9 @@ class HelpDialog(Dialog[None]):
         page = [
             Paragraph(hint(view.ABOUT, PLAIN)),
             *control,
-            *self._keys(tab_title(view.TAB), view.BINDINGS),
+            *self._keys(
+                tab_title(view.TAB), [key for key in view.BINDINGS if key not in View.BINDINGS]
+            ),
             *self._keys("Everywhere", [*View.BINDINGS, *self.dashboard.BINDINGS]),
             *self._keys("Moving", Scroller.BINDINGS),
             Paragraph([("open the selected row", PLAIN)], (f"{'enter':14}", KEY)),
@@ -47,9 +49,12 @@ class HelpDialog(Dialog[None]):
         self.query_one(Reader).show(page, title="Help")
 
     def _keys(self, title: str, bindings: Iterable[BindingType]) -> Page:
-        page = [BLANK, *prose(title, f"{BOLD} {ACCENT}")]
+        meanings: dict[str, list[str]] = {}
         for binding in bindings:
             if isinstance(binding, Binding) and (words := binding.tooltip or binding.description):
                 keys = map(self.app.get_key_display, Binding.make_bindings([binding]))
-                page.append(Paragraph([(words, PLAIN)], (f"{' '.join(keys):13} ", KEY)))
+                meanings.setdefault(" ".join(keys), []).append(words)
+        page = [BLANK, *prose(title, f"{BOLD} {ACCENT}")]
+        for shown, uses in meanings.items():
+            page += prose("; ".join(uses), PLAIN, (f"{shown:13} ", KEY))
         return page

@@ -71,14 +71,14 @@ def field(label: str, value: Any, style: str = PLAIN) -> Page:
         return []
     text = value if isinstance(value, str) else json_text(value)
     name = visible(label).replace("\n", "\\n")
-    if len(name) > 2 * LABEL_WIDTH:
+    if len(name) > 3 * LABEL_WIDTH:
         return [*prose(name, MUTED), *prose(text, style, (" " * LABEL_WIDTH, PLAIN))]
     return prose(text, style, (f"{name:{LABEL_WIDTH - 1}} ", MUTED))
 
 
 def diff(old: str, new: str) -> Page:
     """Every line of both sides, since an edit's context is part of what it asks."""
-    before, after = (visible(text).split("\n") if text else [] for text in (old, new))
+    before, after = (text.split("\n") if text else [] for text in (old, new))
     if len(old) + len(new) > MAX_STYLED_CHARACTERS:
         return [*_marked("- ", REMOVED, before), *_marked("+ ", ADDED, after)]
     page: Page = []
@@ -94,7 +94,7 @@ def diff(old: str, new: str) -> Page:
 
 
 def _marked(mark: str, style: str, lines: list[str]) -> Page:
-    return [Paragraph([(line, style)], (mark, style)) for line in lines]
+    return [Paragraph([(visible(line), style)], (mark, style)) for line in lines]
 
 
 def tool_input(value: Any) -> Page:

@@ -11,7 +11,7 @@ from hookwatch_tui.draw.code import LABEL_WIDTH, field, json_page, tool_input
 from hookwatch_tui.draw.figures import clock, timestamp
 from hookwatch_tui.draw.lines import BLANK, Column, Line, Page, Table, prose
 from hookwatch_tui.draw.prompts import tool_label
-from hookwatch_tui.draw.sessions import folder_name, short_id
+from hookwatch_tui.draw.sessions import folder_name, short_id, within
 from hookwatch_tui.theme import ACCENT, BAD, BOLD, FAINT, GOOD, INFO, MUTED, PLAIN, WARN
 
 TABLE = Table(
@@ -54,7 +54,7 @@ def event_row(event: Event, width: int) -> Line:
         [
             ("↳ " if event.agent_id else "", MUTED),
             (f"{tool} " if tool else "", BOLD),
-            (one_line(event.summary or event.fault), PLAIN),
+            (within(event.cwd, one_line(event.summary or event.fault)), PLAIN),
         ],
     )
 

@@ -7,11 +7,12 @@ from typing import Any
 
 from hookwatch.claude.summary import main_argument
 from hookwatch.live import Prompt
-from hookwatch.rows import Permission
+from hookwatch.rows import Permission, Session
 from hookwatch.text import one_line
 from hookwatch_tui.draw.code import field, tool_input
 from hookwatch_tui.draw.figures import elapsed
 from hookwatch_tui.draw.lines import BLANK, Column, Line, Page, Span, Table, prose
+from hookwatch_tui.draw.sessions import project_name, short_id, within
 from hookwatch_tui.theme import BOLD, GOOD, MUTED, PLAIN, WARN
 
 TABLE = Table(
@@ -70,8 +71,10 @@ def request(permission: Permission) -> str:
 
 
 def prompt_row(
-    permission: Permission, project: str, title: str | None, answerable: bool, width: int
+    permission: Permission, session: Session | None, answerable: bool, width: int
 ) -> Line:
+    project = project_name(session) if session else short_id(permission.session_id)
+    asked = within(session.project if session else None, request(permission))
     where: Span = ("answer here", GOOD) if answerable else ("in terminal", MUTED)
     if permission.kind == "deferred":
         where = ("deferred", MUTED)
@@ -82,8 +85,8 @@ def prompt_row(
         (f"◆ {elapsed(permission.asked_at)}", f"{BOLD} {WARN}"),
         (project, BOLD),
         (what(permission), WARN),
-        [("↳ " if permission.agent_id else "", MUTED), (request(permission), PLAIN), (note, MUTED)],
-        (one_line(title), MUTED),
+        [("↳ " if permission.agent_id else "", MUTED), (asked, PLAIN), (note, MUTED)],
+        (one_line(session.title if session else None), MUTED),
         where,
     )
 

@@ -40,6 +40,13 @@ def project_name(session: Session) -> str:
     return folder_name(session.project or session.cwd) or short_id(session.session_id)
 
 
+def within(folder: str | None, text: str) -> str:
+    """In a narrow column, paths read better from the project's folder on."""
+    if not folder or folder == "/":
+        return text
+    return f" {text}".replace(f" {folder}/", " ")[1:]
+
+
 def short_id(identifier: str | None) -> str:
     return one_line((identifier or "")[:8])
 
@@ -90,7 +97,9 @@ def session_row(session: Session, present: Present, width: int) -> Line:
     quiet = MUTED if session.state == "idle" and not session.unseen else PLAIN
     title = one_line(session.title)
     activity = (
-        (one_line(session.error), BAD) if session.error else (one_line(session.activity), quiet)
+        (one_line(session.error), BAD)
+        if session.error
+        else (within(session.project, one_line(session.activity)), quiet)
     )
     if not TABLE.widths(width)[_TITLE] and session.state == "idle" and not session.error:
         activity = (title or activity[0], quiet)

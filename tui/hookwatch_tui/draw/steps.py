@@ -13,6 +13,7 @@ from hookwatch_tui.draw.figures import clock, elapsed, milliseconds, now, timest
 from hookwatch_tui.draw.lines import BLANK, Column, Line, Page, Span, Table, dotted, prose, spread
 from hookwatch_tui.draw.loops import loop_page
 from hookwatch_tui.draw.prompts import input_page, tool_label, what
+from hookwatch_tui.draw.sessions import within
 from hookwatch_tui.theme import ACCENT, BAD, BOLD, FAINT, GOOD, INFO, MUTED, PLAIN, WARN
 from hookwatch_tui.timeline import Step, is_open, time_of
 
@@ -80,7 +81,7 @@ def turn_row(turn: Turn, number: int, width: int) -> Line:
     return spread([*time, (f"❯ {number} ", f"{BOLD} {ACCENT}"), (prompt, BOLD)], facts, width)
 
 
-def step_row(step: Step, depth: int, scale: Scale, width: int) -> Line:
+def step_row(step: Step, depth: int, scale: Scale, project: str | None, width: int) -> Line:
     row, time = step.row, (clock(time_of(step.row)), FAINT)
     indent = ("  " + "│ " * depth, FAINT)
     if isinstance(row, Message):
@@ -93,6 +94,7 @@ def step_row(step: Step, depth: int, scale: Scale, width: int) -> Line:
         elapsed(start) if end is None else milliseconds((end - start) / timedelta(milliseconds=1))
     )
     label, style = _label(step)
+    label = [(within(project, text), look) for text, look in label]
     bar = _bar(step, scale, style, TABLE.widths(width)[-1])
     return TABLE.row(width, time, [indent, *label], ("" if end == start else took, MUTED), bar)
 

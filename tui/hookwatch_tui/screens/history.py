@@ -195,7 +195,7 @@ class HistoryScreen(View):
         if not self._costs:
             return []
         tall = self.has_class("-tall")
-        chart = cost_chart(self._costs, self._period, width - 1, 9 if tall else 4)
+        chart = cost_chart(self._costs, self._period, width, 9 if tall else 4)
         # On a short screen, a search needs the room more.
         return [*chart, []] if tall else [] if self.filter_text else chart
 

@@ -49,7 +49,7 @@ class OverviewScreen(View, Answering):
     )
     BINDINGS: ClassVar[list[BindingType]] = [
         *ANSWER_KEYS,
-        Binding("a", "review", "next prompt", tooltip="open the oldest prompt"),
+        Binding("a", "review", "next prompt", tooltip="open the next prompt"),
         Binding("a,A,d", "why_not", show=False),
         Binding("b", "break_loop", "break", tooltip="end the Stop loop at its next Stop"),
         Binding("m", "mark_seen", "seen", tooltip="mark a finished session as seen"),
@@ -232,8 +232,7 @@ class OverviewScreen(View, Answering):
         for row in self.present.pending:
             if self._admits(row, row.tool_name, row.kind, row.summary):
                 session = self.present.sessions.get(row.session_id)
-                title, answerable = session.title if session else None, self.present.answerable(row)
-                draw = partial(prompt_row, row, self._project(row), title, answerable)
+                draw = partial(prompt_row, row, session, self.present.answerable(row))
                 entries.append(Entry(draw, f"prompt {row.session_id} {row.id}", row))
         return [section("Waiting for you", str(len(entries)), WARN), *entries] if entries else []
 

@@ -169,8 +169,9 @@ class SessionScreen(View):
         running = len(ends) < len(extents) and session is not None and session.state != "ended"
         start = chapter.turn.started_at if chapter.turn else extents[0][0]
         scale = steps.Scale(start, None if running else max(ends, default=start))
+        project = session.project if session else None
         entries: list[Entry[Step]] = [
-            Entry(partial(steps.step_row, step, depth, scale), key_of(step.row), step)
+            Entry(partial(steps.step_row, step, depth, scale, project), key_of(step.row), step)
             for depth, step in walked
             if not self.filter or self.filter.admits(steps.searched_text(step))
         ]

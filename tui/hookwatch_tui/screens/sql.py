@@ -13,13 +13,12 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
 from textual.content import Content
-from textual.widgets import TextArea
 
 from hookwatch import schema
 from hookwatch.errors import HookwatchError
 from hookwatch.formats import render, unique_names
 from hookwatch.result import Result
-from hookwatch.text import count, one_line, printable
+from hookwatch.text import count, one_line
 from hookwatch_tui import saving
 from hookwatch_tui.background import in_thread
 from hookwatch_tui.dialogs.detail import DetailDialog
@@ -28,16 +27,16 @@ from hookwatch_tui.draw.code import field
 from hookwatch_tui.draw.figures import milliseconds
 from hookwatch_tui.draw.hints import NO_MATCH, advice
 from hookwatch_tui.draw.lines import Line, Page, prose, wrap
-from hookwatch_tui.screens.view import View
+from hookwatch_tui.screens.view import BACK, View
 from hookwatch_tui.theme import BAD, MUTED
 from hookwatch_tui.widgets.canvas import Canvas
+from hookwatch_tui.widgets.editor import EXAMPLE, Editor
 from hookwatch_tui.widgets.grid import Answer, Grid
 from hookwatch_tui.widgets.library import Library
 from hookwatch_tui.widgets.row_list import RowList
 
 # Saving runs the query again for the rest.
 MAX_SHOWN_ROWS = 20_000
-EXAMPLE = "select tool_name, count(*) from tool_calls group by all"
 _START = advice(
     "Ask your history anything.",
     "`^r` runs the query.",
@@ -63,7 +62,7 @@ class SqlScreen(View):
         "inserts a column. In the results, `h` and `l` move sideways."
     )
     FILTER_HINT = "filter the rows of the result"
-    AUTO_FOCUS = "TextArea"
+    AUTO_FOCUS = "Editor"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding(
             "ctrl+c,escape", "cancel", "cancel", priority=True, tooltip="cancel the running query"
@@ -76,6 +75,7 @@ class SqlScreen(View):
             tooltip="run the query, or the selected part",
         ),
         Binding("escape", "leave_editor", "leave editor", priority=True),
+        BACK,
         Binding(
             "ctrl+up", "recall(1)", "earlier", priority=True, tooltip="recall an earlier query"
         ),
@@ -96,9 +96,7 @@ class SqlScreen(View):
 
     def compose_body(self) -> ComposeResult:
         self.library, self.grid = Library(), Grid()
-        self.editor = TextArea(language="sql", theme="css", placeholder=EXAMPLE, id="editor")
-        self.editor.cursor_blink = False
-        self.editor.border_title, self.grid.border_title = "Query", "Result"
+        self.editor = Editor()
         self.about = Canvas(self._draw_about, id="about")
         yield Horizontal(Vertical(self.editor, self.grid), self.library)
         yield self.about
@@ -142,13 +140,7 @@ class SqlScreen(View):
         queries, text = self.dashboard.memory.queries, self.editor.text.strip()
         index = queries.index(text) + step if text in queries else 0
         if 0 <= index < len(queries):
-            self._put(queries[index])
-
-    def _put(self, query: str) -> None:
-        """As an edit, so that ctrl+z brings back what was there."""
-        self.editor.history.checkpoint()
-        self.editor.replace(printable(query), (0, 0), self.editor.document.end)
-        self.editor.move_cursor((0, 0))
+            self.editor.put(queries[index])
 
     def action_run(self) -> None:
         # The key is ahead of letters that the editor has yet to take.
@@ -156,7 +148,7 @@ class SqlScreen(View):
 
     def _run_editor(self) -> None:
         if not self.editor.text.strip():
-            self._put(EXAMPLE)
+            self.editor.put(EXAMPLE)
         query = (self.editor.selected_text or self.editor.text).strip()
         self.dashboard.memory.add_query(query)
         self.attempt(partial(self._run, query), replaces="query")
@@ -226,7 +218,7 @@ class SqlScreen(View):
             self.editor.insert(snippet.column)
             self.action_edit()
         elif snippet.query:
-            self._put(snippet.query)
+            self.editor.put(snippet.query)
             self.attempt(partial(self._run, snippet.query), replaces="query")
 
     @on(RowList.Opened, "#results")

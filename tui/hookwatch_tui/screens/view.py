@@ -28,6 +28,7 @@ MAX_BANNER_LINES = 4
 # A filter that needs a query waits this long for the next letter.
 TYPING_PAUSE_S = 0.25
 
+BACK = Binding("escape", "back", "back", tooltip="clear the filter, or go back")
 JUMP = Binding("t", "jump", "tmux", tooltip="jump to the session's tmux pane")
 EVENTS = Binding("e", "session_events", "events", tooltip="show the session's events")
 RESUME = Binding("c", "copy_resume", "copy resume", tooltip="copy the command that resumes it")
@@ -49,7 +50,7 @@ class View(Surface[None]):
     VERTICAL_BREAKPOINTS = [(0, "-short"), (34, "-tall")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("slash", "filter", "filter"),
-        Binding("escape", "back", "back", tooltip="clear the filter, or go back"),
+        BACK,
         Binding("r", "refresh", "refresh", show=False, tooltip="load again, or reconnect"),
     ]
 

@@ -36,6 +36,7 @@ class Answer:
 
 
 class Grid(RowList[list[Any]]):
+    BORDER_TITLE = "Result"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("h,left", "pan(-1)", "columns to the left", show=False),
         Binding("l,right", "pan(1)", "columns to the right", show=False),
