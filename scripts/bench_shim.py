@@ -14,10 +14,9 @@ import signal
 import socket
 import sys
 import time
-from pathlib import Path
 from statistics import median
 
-sys.path.insert(0, str(Path(__file__).parent.parent))
+from measuring import verdict
 
 from hookwatch_shims import installer
 from hookwatch_shims.installer.program import python_shim
@@ -27,6 +26,8 @@ from tests.support.sandbox import Sandbox
 
 TARGET = 1.3
 CLIENT_ROUNDS = 5
+STOPS = 5
+STOP = b'{"session_id": "bench", "hook_event_name": "Stop"}'
 TRUE = shutil.which("true", path="/bin:/usr/bin") or "true"
 
 
@@ -59,7 +60,8 @@ def time_hook(command: str, stdin: bytes, env: dict[str, str]) -> float:
 def compare_with_true(sandbox: Sandbox, runs: int) -> None:
     command = installer.hook_command(sandbox.home)
     commands = [command, command.replace(str(sandbox.home.shim), TRUE)]
-    env = sandbox.env | {"CLAUDE_PROJECT_DIR": "/home/dev/shop", "TMUX_PANE": "%1"}
+    # Given one argument, GNU true loads the locale. That would flatter the shim, so there is none.
+    env = sandbox.env | {"LANG": "C", "CLAUDE_PROJECT_DIR": "/home/dev/shop", "TMUX_PANE": "%1"}
     numbers = itertools.count()
 
     def measure(state: str) -> None:
@@ -69,21 +71,22 @@ def compare_with_true(sandbox: Sandbox, runs: int) -> None:
             for name in commands[:: 1 if run % 2 else -1]:
                 times[name].append(time_hook(name, tool_event(next(numbers)), env))
         shim, true = (median(times[name]) for name in commands)
-        verdict = "met" if shim / true <= TARGET else "MISSED"
-        print(
-            f"daemon {state:6}  {shim:6.2f} ms against {true:.2f} ms for {TRUE}: "
-            f"{shim / true:.2f}x (at most {TARGET}: {verdict})"
-        )
+        detail = f"{shim:.2f} ms / {true:.2f} ms for {TRUE}"
+        verdict(f"daemon {state}", detail, shim / true, at_most=TARGET)
 
     daemon = sandbox.start_daemon().health().pid
     measure("up")
     os.kill(daemon, signal.SIGSTOP)
     measure("frozen")
+    sandbox.home.control_switch.touch()
+    slowest = max(time_hook(command, STOP, env) for _ in range(STOPS))
+    verdict("a Stop under control, frozen", "slowest", slowest, at_most=250, unit=" ms")
+    sandbox.home.control_switch.unlink()
     sandbox.run("daemon", "stop")
     measure("down")
     stored = sandbox.sql("select count(*) as n from events")[0]["n"]
-    print(f"stored {stored} of {3 * runs} events")
-    if stored != 3 * runs:
+    print(f"stored {stored} of {3 * runs + STOPS} events")
+    if stored != 3 * runs + STOPS:
         sys.exit("events were lost, so the times above mean nothing")
 
 

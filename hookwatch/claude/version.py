@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
+import json
+import os
 import re
 import shutil
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
+
+from hookwatch.paths import claude_folder
 
 _NUMBER = re.compile(r"(?<![\w.])[vV]?(\d{1,9})\.(\d{1,9})\.(\d{1,9})(?![\d.])")
 # Where the client's own installers put it, which a script's PATH may lack.
 _USUAL_PLACES = (".local/bin/claude", ".claude/local/claude")
 _TIMEOUT_S = 10
+_TAIL_BYTES = 1 << 20
 
 
 class Version(NamedTuple):
@@ -30,7 +36,11 @@ def parse_version(text: str) -> Version | None:
 
 
 def detect_version() -> Version | None:
-    """Ask the installed client. None if there is none, or it gives no answer."""
+    """The installed client's version or, since an IDE keeps its copy off PATH, the last used."""
+    return _ask_client() or _last_used()
+
+
+def _ask_client() -> Version | None:
     places = ("claude", *(str(Path.home() / place) for place in _USUAL_PLACES))
     program = next(filter(None, map(shutil.which, places)), None)
     if program is None:
@@ -46,3 +56,15 @@ def detect_version() -> Version | None:
     except (OSError, subprocess.SubprocessError):
         return None
     return parse_version(answer.stdout.decode(errors="replace"))
+
+
+def _last_used() -> Version | None:
+    with suppress(OSError, ValueError):
+        newest = max(claude_folder().glob("projects/*/*.jsonl"), key=os.path.getmtime)
+        with newest.open("rb") as transcript:
+            transcript.seek(max(0, newest.stat().st_size - _TAIL_BYTES))
+            lines = transcript.readlines()
+        for line in reversed(lines):
+            with suppress(ValueError, LookupError, TypeError, RecursionError):
+                return parse_version(json.loads(line)["version"])
+    return None

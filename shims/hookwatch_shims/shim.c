@@ -32,7 +32,7 @@
 enum {
     MAX_PAYLOAD = 64 << 20,
     KEPT_WHEN_CUT = 64 << 10,
-    MAX_INLINE = 64 << 10, /* A larger event is sent as its id alone. */
+    MAX_INLINE = 7 << 10, /* A larger event goes as its id alone: macOS buffers only 8 KiB. */
     MAX_VARIABLE = 4096,
     MAX_SOCKET_PATH = 103,
     BLOCK = 4096,
@@ -105,9 +105,11 @@ static bool write_all(int fd, const char *bytes, size_t size, int64_t deadline) 
         if (written > 0) {
             bytes += written;
             size -= (size_t)written;
-        } else if (errno != EAGAIN || !ms_until(deadline) || !ready(fd, POLLOUT, ms_until(deadline))) {
-            return false;
+            continue;
         }
+        if (errno != EAGAIN) return false;
+        int left = ms_until(deadline);
+        if (!left || !ready(fd, POLLOUT, left)) return false;
     }
     return true;
 }
@@ -235,6 +237,8 @@ static void write_header(Event *event, const char *parent) {
 
 /* The spool. Paths are relative to the home. */
 
+static bool exists(const char *path) { return !access(path, F_OK); }
+
 static size_t event_size(const Event *event) { return event->header.size + event->payload.size; }
 
 static bool write_event(int fd, const Event *event, int64_t deadline) {
@@ -249,8 +253,9 @@ static void count(const char *counter, size_t amount) {
     if (fd < 0) return;
     for (size_t step; amount; amount -= step) {
         step = amount < sizeof marks ? amount : sizeof marks;
+        if (write(fd, marks, step) >= 0) continue;
         /* A hole takes no room, so a full disk can still count. */
-        if (write(fd, marks, step) < 0 && ftruncate(fd, lseek(fd, 0, SEEK_END) + (off_t)step)) break;
+        if (ftruncate(fd, lseek(fd, 0, SEEK_END) + (off_t)step)) break;
     }
     close(fd);
 }
@@ -284,7 +289,7 @@ static bool spool(const Event *event) {
 static off_t blocks_waiting(void) {
     struct stat counter;
     if (stat("spool.waiting", &counter)) return 0;
-    if (counter.st_size < MAX_SPOOL_BLOCKS || !access("spool", F_OK)) return counter.st_size;
+    if (counter.st_size < MAX_SPOOL_BLOCKS || exists("spool")) return counter.st_size;
     unlink("spool.waiting");
     return 0;
 }
@@ -339,13 +344,16 @@ static bool send_event(int fd, const Event *event, bool spooled, Hold hold, int6
     return sent;
 }
 
+static bool is_recent(const struct stat *stamp) {
+    return stamp->st_size && llabs((long long)time(NULL) - stamp->st_mtime) < START_INTERVAL_S;
+}
+
 /* True for one caller in each interval, so that a daemon that can't start costs little. */
 static bool claim_start(void) {
     int fd = open("daemon.attempt", O_WRONLY | O_CREAT, 0600);
     if (fd < 0) return false;
     struct stat last;
-    bool claimed = !flock(fd, LOCK_EX | LOCK_NB) && !fstat(fd, &last) &&
-                   (!last.st_size || llabs((long long)time(NULL) - last.st_mtime) >= START_INTERVAL_S) &&
+    bool claimed = !flock(fd, LOCK_EX | LOCK_NB) && !fstat(fd, &last) && !is_recent(&last) &&
                    !ftruncate(fd, 1) && !futimens(fd, NULL);
     close(fd);
     return claimed;
@@ -369,9 +377,10 @@ static void become_daemon(void) {
     close_inherited();
     char **environment = NULL;
     size_t used = 0;
-    for (ssize_t at = 0; at < size && used < COUNT(strings) - 1; at += (ssize_t)strlen(launch + at) + 1) {
-        strings[used++] = launch[at] ? launch + at : NULL;
-        if (!launch[at] && !environment) environment = strings + used;
+    const char *end = launch + (size > 0 ? size : 0);
+    for (char *at = launch; at < end && used < COUNT(strings) - 1; at += strlen(at) + 1) {
+        strings[used++] = *at ? at : NULL;
+        if (!*at && !environment) environment = strings + used;
     }
     sigset_t none;
     sigemptyset(&none);
@@ -382,7 +391,7 @@ static void become_daemon(void) {
 }
 
 static void start_daemon(void) {
-    if (access("daemon.stopped", F_OK) && !access("daemon.launch", F_OK) && claim_start() && !fork())
+    if (!exists("daemon.stopped") && exists("daemon.launch") && claim_start() && fork() == 0)
         become_daemon();
 }
 
@@ -411,8 +420,9 @@ static void relay_answer(int fd, Hold hold, int64_t stop_deadline, const sigset_
             if (memcmp(answer.bytes + 8, " 200", 4)) break;
             for (line += 4; line < end && *line == '\n';) line++;
             if (line < end) {
-                size_t size = (size_t)((const char *)memchr(line, '\n', (size_t)(end - line)) - line);
-                if (*line == '{') write_all(STDOUT_FILENO, line, size + 1, now_ms() + HEARTBEAT_MS);
+                const char *last = memchr(line, '\n', (size_t)(end - line));
+                size_t size = (size_t)(last - line) + 1;
+                if (*line == '{') write_all(STDOUT_FILENO, line, size, now_ms() + HEARTBEAT_MS);
                 break;
             }
         }
@@ -421,10 +431,11 @@ static void relay_answer(int fd, Hold hold, int64_t stop_deadline, const sigset_
     free(answer.bytes);
 }
 
-static void deliver(const Event *event, const char *home, int64_t started, const sigset_t *endings) {
+static void deliver(const Event *event, const char *home, int64_t started,
+                    const sigset_t *endings) {
     off_t waiting = blocks_waiting();
     bool absent, spooled = waiting < MAX_SPOOL_BLOCKS && spool(event);
-    Hold hold = !event->cut && !access("control", F_OK) ? outline(&event->payload).hold : NO_HOLD;
+    Hold hold = !event->cut && exists("control") ? outline(&event->payload).hold : NO_HOLD;
     int fd = connect_daemon(home, &absent);
     if (fd < 0) {
         if (spooled) count("spool.waiting", event_size(event) / BLOCK + 1);

@@ -1,5 +1,7 @@
 """Events, control, scopes and the copy of the shim."""
 
+import time
+
 import pytest
 
 from hookwatch.claude.version import Version
@@ -27,6 +29,18 @@ def test_a_client_that_fails_is_an_unknown_version(sandbox, user):
     (sandbox.bin / "claude").chmod(0o755)
     assert "--client-version" in sandbox.run("install").stderr
     assert "PostCompact" not in user.events()
+
+
+def test_with_no_client_on_path_the_version_comes_from_its_transcripts(sandbox):
+    with RealClient(sandbox) as claude:
+        claude.run("Go")
+    assert f"for Claude Code {CLIENT_VERSION}" in sandbox.run("install").stdout
+
+
+def test_an_opt_in_needs_no_version_after_an_install_that_had_one(user):
+    user.install()
+    user.install(client_version=None, include=["MessageDisplay"], watch_files=[".env"])
+    assert len(user.events()) == 33
 
 
 def test_a_plain_install_keeps_every_earlier_choice(user):
@@ -131,11 +145,17 @@ def test_the_real_client_sends_the_opt_in_events(sandbox, user):
             f"select payload->>'file_path' as file from events where event = '{event}'"
         )
 
+    def change_file():
+        watched.write_text("a")
+        # The client reports a file only once it has stopped changing.
+        time.sleep(2)
+        return recorded("FileChanged")
+
     watched = sandbox.project / ".envrc"
     watched.touch()
     user.install(include=["MessageDisplay"], watch_files=[".envrc"])
     with RealClient(sandbox) as claude:
         claude.open().submit("Go")
         wait_for(lambda: recorded("MessageDisplay"))
-        changed = wait_for(lambda: watched.write_text("a") and recorded("FileChanged"))
+        changed = wait_for(change_file)
     assert changed[0] == {"file": str(watched)}

@@ -5,7 +5,7 @@ import json
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.support.shims import OK, FakeDaemon, Spooled, payload
+from tests.support.shims import OK, FakeDaemon, payload
 
 HELD = ("Stop", "SubagentStop", "PermissionRequest")
 FRAGMENTS = [b"{", b"}", b"[", b"]", b'"', b"\\", b":", b",", b"\n", b"\0", b"\xff", b"{" * 5000]
@@ -36,7 +36,10 @@ def send(shim, stdin, **options):
     with FakeDaemon(shim.home) as daemon:
         shim.fire(stdin, **options)
     ((route, body),) = daemon.requests
-    return route, Spooled.parse(body)
+    (event,) = shim.spooled()
+    (shim.home.spool / event.header["id"]).unlink()
+    assert body in (event.content, b"")
+    return route.removesuffix(f"/{event.header['id']}"), event
 
 
 @settings(max_examples=50)

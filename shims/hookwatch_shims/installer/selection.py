@@ -27,8 +27,12 @@ def select_events(
     version: Version | None, *, include: Sequence[str], present: Collection[str], http: bool
 ) -> Selection:
     """`present` are the events of an earlier install, whose opt-ins are kept."""
+    # An earlier install may have known the version, and its events show how new that was.
+    at_least = version or max(
+        [ASSUMED_VERSION, *(EVENTS[name].since for name in present if name in EVENTS)]
+    )
     for name in include:
-        _check_inclusion(name, version)
+        _check_inclusion(name, version, at_least)
     chosen, left_out = [], defaultdict(list)
     for event in EVENTS.values():
         reason = _why_not(event, version, include, present, http)
@@ -74,14 +78,14 @@ def _why_not(
     return "an old Claude Code ignores a whole settings file that names an event it doesn't know"
 
 
-def _check_inclusion(name: str, version: Version | None) -> None:
+def _check_inclusion(name: str, version: Version | None, at_least: Version) -> None:
     event = EVENTS.get(name)
     if event is not None:
         if event.harm and not event.opt_in:
             raise HookwatchError(f"{name} can't be included: {event.harm}.")
         if version is not None and version < event.since:
             raise HookwatchError(f"{name} needs Claude Code {event.since}, and this is {version}.")
-        if version is None and event.since > ASSUMED_VERSION:
+        if at_least < event.since:
             raise HookwatchError(
                 f"{name} needs Claude Code {event.since}, and its version is unknown. "
                 "Give it with --client-version."
@@ -92,7 +96,7 @@ def _check_inclusion(name: str, version: Version | None) -> None:
         raise HookwatchError(f"There is no event {name}. Did you mean {names[close[0]]}?")
     if not re.fullmatch("[A-Z][A-Za-z0-9]+", name):
         raise HookwatchError(f"{name!r} is not an event's name.")
-    if version is None or version < TOLERATES_UNKNOWN_EVENTS:
+    if at_least < TOLERATES_UNKNOWN_EVENTS:
         raise HookwatchError(
             f"hookwatch doesn't know the event {name}, and before {TOLERATES_UNKNOWN_EVENTS} "
             "Claude Code ignores a whole file that names one it lacks. Check --client-version."

@@ -27,6 +27,7 @@ OWN_FILES = (
     "control",
     "daemon.*",
     "damaged-*-hookwatch.duckdb*",
+    "dashboard.json",
     "export.id",
     "exports",
     "hookwatch.duckdb*",
