@@ -1,0 +1,1 @@
+"""Hook payloads, transcript lines and the client's other files, as signals."""

@@ -1,0 +1,51 @@
+"""What a transcript's line needs from its path and from the lines before it."""
+
+from __future__ import annotations
+
+from datetime import datetime, timedelta
+from pathlib import PurePosixPath
+from typing import Any
+
+import orjson
+
+_SAVED = ("session_id", "anchor", "context", "response", "untimed")
+
+
+def owners(path: str) -> tuple[str | None, str | None]:
+    """The session and the subagent that a file's path names."""
+    file = PurePosixPath(path)
+    name = file.name.removesuffix(".meta.json").removesuffix(".jsonl")
+    folders = file.parts[:-1]
+    agent = name.removeprefix("agent-") if name.startswith("agent-") else None
+    if "subagents" in folders[1:] and (agent or "subagents" in folders[-3:]):
+        return folders[::-1][folders[::-1].index("subagents") + 1], agent
+    return None if agent else name, agent
+
+
+class TranscriptCursor:
+    def __init__(self, path: str, saved: str | None = None) -> None:
+        self.path = path
+        self.session_id, self.agent_id = owners(path)
+        # The latest time so far, which stands in for that of a line without one.
+        self.ts: datetime | None = None
+        # The latest prompt or response: the hook runs that follow belong together.
+        self.anchor = ""
+        # What was last told of the folder and of a response, since most lines repeat it.
+        self.context: list[Any] = []
+        self.response: list[Any] = []
+        # Encoded signals from before the first line with a time.
+        self.untimed: list[str] = []
+        if saved:
+            state = orjson.loads(saved)
+            self.ts = state["ts"] and datetime.fromisoformat(state["ts"])
+            for name in _SAVED:
+                setattr(self, name, state[name])
+
+    def save(self) -> str:
+        return orjson.dumps({name: getattr(self, name) for name in ("ts", *_SAVED)}).decode()
+
+    def tick(self) -> datetime | None:
+        """A time for a line that has none, just after the line before it."""
+        if self.ts:
+            self.ts += timedelta(microseconds=1)
+        return self.ts

@@ -1,0 +1,106 @@
+"""Read loose JSON. A value of the wrong type, or one that no column could hold, is unknown."""
+
+from __future__ import annotations
+
+import re
+from datetime import UTC, datetime, timedelta
+from functools import lru_cache
+from typing import Any, Protocol
+
+import orjson
+
+from hookwatch.events import EPOCH
+
+EXCERPT = 2000
+DEFAULT_STOP_CAP = 8
+_STOP_CAP_SINCE = (2, 1, 143)
+_LAST_TIME = datetime(2250, 1, 1, tzinfo=UTC)
+_VERSION = re.compile(r"(\d{1,6})[.-](\d{1,6})[.-](\d{1,6})")
+
+Json = dict[str, Any]
+
+
+class Scrub(Protocol):
+    def text(self, text: str) -> str | None: ...
+
+    def data(self, value: Any) -> Any: ...
+
+
+def string(value: Any) -> str | None:
+    return value if value and type(value) is str else None
+
+
+def mapping(value: Any) -> Json:
+    return value if type(value) is dict else {}
+
+
+def items(value: Any) -> list[Any]:
+    return value if type(value) is list else []
+
+
+def number(value: Any, limit: int = 1 << 40) -> int | None:
+    if type(value) is int or type(value) is float:
+        return int(value) if 0 <= value < limit else None
+    return None
+
+
+def small_number(value: Any) -> int | None:
+    return value if type(value) is int and abs(value) < 1 << 31 else None
+
+
+def iso_time(value: Any) -> datetime | None:
+    try:
+        time = datetime.fromisoformat(value)
+        if time.tzinfo is not UTC:
+            time = time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+    except (TypeError, ValueError, OverflowError):
+        return None
+    return time if EPOCH <= time < _LAST_TIME else None
+
+
+def unix_time(value: Any) -> datetime | None:
+    milliseconds = number(value, int(_LAST_TIME.timestamp()) * 1000)
+    return None if milliseconds is None else EPOCH + timedelta(milliseconds=milliseconds)
+
+
+def storable(value: Any) -> Any:
+    """JSON can be read to a greater depth than it can be written, here or inside a row."""
+    try:
+        orjson.dumps([[[[[[[[value]]]]]]]])
+    except orjson.JSONEncodeError:
+        return None
+    return value
+
+
+def content_text(content: Any) -> str:
+    """The text of a message's or a result's content, which is a string or a list of blocks."""
+    if type(content) is str:
+        return content
+    return "\n".join(filter(None, (string(mapping(block).get("text")) for block in items(content))))
+
+
+def scrubbed(value: Any, scrub: Scrub) -> str | None:
+    return scrub.text(value) if value and type(value) is str else None
+
+
+def excerpt(value: Any, scrub: Scrub | None = None) -> str | None:
+    """Masked first, since a secret that is cut in two is no longer recognised."""
+    text = scrubbed(value, scrub) if scrub else string(value)
+    return text and (text.strip()[:EXCERPT] or None)
+
+
+def is_headless(entrypoint: Any) -> bool | None:
+    return entrypoint.startswith("sdk") if string(entrypoint) else None
+
+
+@lru_cache(maxsize=64)
+def version_in(text: str | None) -> str | None:
+    found = _VERSION.search(text or "")
+    return ".".join(found.groups()) if found else None
+
+
+def stop_cap(version: str | None) -> int | None:
+    known = version_in(version)
+    if known and tuple(map(int, known.split("."))) < _STOP_CAP_SINCE:
+        return None
+    return DEFAULT_STOP_CAP

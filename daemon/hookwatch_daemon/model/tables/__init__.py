@@ -1,0 +1,1 @@
+"""Rows from accumulated signals, a module per table."""

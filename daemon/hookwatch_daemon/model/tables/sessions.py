@@ -1,0 +1,206 @@
+"""The session's own row: what describes it, and what it is doing now."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from datetime import datetime
+from typing import NamedTuple
+
+from hookwatch.claude.summary import describe_call
+from hookwatch.rows import Agent, Permission, Session, SessionState
+from hookwatch.text import count, one_line
+from hookwatch_daemon.model import signals as s
+from hookwatch_daemon.model.latest import Latest
+from hookwatch_daemon.model.lifecycle import shows_prompt
+from hookwatch_daemon.model.tables.tool_calls import Call
+from hookwatch_daemon.model.tables.turns import Stretch
+from hookwatch_daemon.model.threads import Threads
+from hookwatch_daemon.model.timeline import DAWN, NEVER, SLACK
+
+_FROM_HOOKS = (
+    *("host", "pid", "cwd", "transcript_path", "permission_mode", "model", "context_window"),
+    *("version", "headless", "tmux_pane", "tmux_socket"),
+)
+_FROM_LINES = ("cwd", "branch", "version", "headless", "permission_mode")
+_TASK_STAGES = {"pending": 0, "in_progress": 1, "completed": 2}
+
+
+class Work(NamedTuple):
+    """What the other tables say about the present."""
+
+    turn: Stretch | None
+    pending: Collection[Permission]
+    last_wait_at: datetime
+    running: Collection[Call]
+    agents: Collection[Agent]
+    cost_usd: float | None
+
+
+class State(NamedTuple):
+    name: SessionState
+    since: datetime
+    activity: str | None = None
+
+
+class Overview:
+    def __init__(self, session_id: str, threads: Threads) -> None:
+        self._session_id = session_id
+        self._threads = threads
+        self.facts = Latest()
+        self._folders: dict[str, tuple[datetime, str]] = {}
+        self._first_prompt: tuple[datetime, str] = (NEVER, "")
+        self._tasks: dict[str, tuple[datetime, int, str]] = {}
+        self.first_at = NEVER
+        self.last_at = DAWN
+        self.progress_at = DAWN
+
+    def add_hook(self, hook: s.HookFired) -> None:
+        for name in _FROM_HOOKS:
+            self.facts.set(name, hook.ts, getattr(hook.origin, name))
+        self._add_folder("project", hook.ts, hook.origin.project)
+        self._add_folder("cwd", hook.ts, hook.origin.cwd)
+
+    def add_description(self, told: s.Described) -> None:
+        for name in _FROM_LINES:
+            self.facts.set(name, told.ts, getattr(told, name))
+        self.facts.set("file", told.ts, told.transcript_path)
+        self._add_folder("cwd", told.ts, told.cwd)
+
+    def add_title(self, told: s.Titled) -> None:
+        self.facts.set(f"title {told.rank}", told.ts, told.title)
+
+    def add_prompt(self, prompt: s.Prompted) -> None:
+        if prompt.text and prompt.agent_id is None and prompt.ts <= self._first_prompt[0]:
+            self._first_prompt = min(self._first_prompt, (prompt.ts, one_line(prompt.text, 80)))
+
+    def add_task(self, task: s.TaskChanged) -> None:
+        # A task is only made once, so a late word of its making undoes nothing.
+        ts = DAWN if task.status == "pending" else task.ts
+        told = ts, _TASK_STAGES.get(task.status, 3), task.status
+        self._tasks[task.id] = max(told, self._tasks.get(task.id, told))
+
+    def add_note(self, note: s.Noted) -> None:
+        self.facts.set("note", note.ts, note)
+
+    def add_compaction(self, told: s.Compacted) -> None:
+        if told.agent_id is None:
+            self.facts.set("compacted", told.ts, told.tokens)
+
+    def add_todos(self, todos: s.TodosWritten) -> None:
+        self.facts.set("todos", todos.ts, (todos.total, todos.done))
+
+    def add_seen(self, seen: s.Seen) -> None:
+        self.facts.set("seen", seen.ts, True)
+
+    def _add_folder(self, kind: str, ts: datetime, folder: str | None) -> None:
+        if folder and (ts, folder) < self._folders.get(kind, (NEVER, "")):
+            self._folders[kind] = ts, folder
+
+    @property
+    def folder(self) -> str | None:
+        """Where the client was started."""
+        found = self._folders.get("project") or self._folders.get("cwd")
+        return found[1] if found else None
+
+    def row(self, work: Work, worktree_projects: dict[str, str]) -> Session:
+        lifecycle, facts, folder = self._threads.lifecycle, self.facts, self.folder
+        state = self._state(work)
+        ending = work.turn.ending if work.turn else None
+        finished = ending and ending.outcome in ("completed", "failed")
+        response = self._threads.main.responses.last_before(NEVER)
+        model, context = facts.get("model"), facts.get("compacted")
+        if response and response.ts > facts.since("model"):
+            model = response.model or model
+        if response and response.ts > facts.since("compacted"):
+            context = response.context
+        titles = (facts.get(f"title {rank}") for rank in (3, 2, 1))
+        created, done = self._task_counts()
+        return Session(
+            session_id=self._session_id,
+            host=facts.get("host"),
+            project=folder
+            and worktree_projects.get(folder, folder.split("/.claude/worktrees/")[0]),
+            cwd=facts.get("cwd"),
+            branch=facts.get("branch"),
+            title=next(filter(None, titles), self._first_prompt[1] or None),
+            model=model,
+            permission_mode=facts.get("permission_mode"),
+            client_version=facts.get("version"),
+            headless=facts.get("headless"),
+            imported=not lifecycle.processes,
+            started_at=self.first_at,
+            last_activity_at=self.last_at,
+            ended_at=state.since if state.name == "ended" else None,
+            end_reason=lifecycle.end.reason if lifecycle.end else None,
+            state=state.name,
+            state_since=state.since,
+            activity=state.activity,
+            error=ending.error if ending and ending.outcome == "failed" else None,
+            unseen=bool(
+                state.name == "idle" and ending and finished and ending.ts > facts.since("seen")
+            ),
+            context_tokens=context,
+            context_window=facts.get("context_window"),
+            tasks_created=created,
+            tasks_done=done,
+            cost_usd=work.cost_usd,
+            client_pid=lifecycle.running.last.origin.pid if lifecycle.running else facts.get("pid"),
+            tmux_pane=facts.get("tmux_pane"),
+            tmux_socket=facts.get("tmux_socket"),
+            transcript_path=facts.get("transcript_path") or facts.get("file"),
+        )
+
+    def _task_counts(self) -> tuple[int | None, int | None]:
+        if not self._tasks:
+            return self.facts.get("todos") or (None, None)
+        statuses = [status for _, _, status in self._tasks.values() if status != "deleted"]
+        return len(statuses), statuses.count("completed")
+
+    def _state(self, work: Work) -> State:
+        lifecycle = self._threads.lifecycle
+        if not lifecycle.running:
+            return State("ended", lifecycle.end.ts if lifecycle.end else self.last_at)
+        if work.pending:
+            oldest = min(work.pending, key=lambda row: (row.asked_at, row.id))
+            return State("waiting", oldest.asked_at, oldest.summary)
+
+        status = lifecycle.statuses.last_before(NEVER)
+        note: s.Noted | None = self.facts.get("note")
+        moved_on = status.ts if status and status.status != "waiting" else DAWN
+        if note and note.ts < max(
+            self.progress_at, moved_on if note.kind != "compacting" else DAWN
+        ):
+            note = None
+        # Some prompts raise no PermissionRequest, and old clients never do.
+        if note and (
+            note.kind == "needs_input"
+            or (note.kind == "prompt_shown" and note.ts > work.last_wait_at + 2 * SLACK)
+        ):
+            return State("waiting", note.ts, one_line(note.text) or "Needs input")
+        if status and shows_prompt(status) and status.ts > max(self.progress_at, work.last_wait_at):
+            return State("waiting", status.ts, one_line(status.waiting_for).capitalize() or None)
+
+        turn = work.turn
+        idle_at = status.ts if status and status.status in ("idle", "shell") else DAWN
+        compacting = note and note.kind == "compacting" and note.ts > idle_at
+        if turn and not turn.ending:
+            activity = "Compacting" if compacting else _activity(work, note)
+            return State("working", max(turn.started_at, work.last_wait_at), activity)
+        if note and compacting:
+            return State("working", note.ts, "Compacting")
+        agents = [one for one in work.agents if self._threads[one.agent_id].last_sign() > idle_at]
+        if agents:
+            since = max(min(agent.started_at for agent in agents), work.last_wait_at)
+            return State("working", since, f"{count(len(agents), 'subagent')} in the background")
+        ending = turn.ending if turn else None
+        since = max(lifecycle.running.first.ts, ending.ts if ending else DAWN)
+        return State("idle", since, one_line(ending.error) or None if ending else None)
+
+
+def _activity(work: Work, note: s.Noted | None) -> str:
+    if note and note.kind == "retrying":
+        return one_line(f"Retrying after {note.text or 'an API error'}")
+    if work.running:
+        call = max(work.running, key=lambda call: (call.started_at, call.id))
+        return describe_call(call.name, call.input)
+    return "Thinking"

@@ -1,0 +1,310 @@
+"""A thread's turns, by a fold over its marks. A subagent's turns give rows only for their loops.
+
+The state after each mark is kept, so a signal costs a step for each mark later than itself.
+"""
+
+from __future__ import annotations
+
+from datetime import datetime
+from typing import NamedTuple
+
+from hookwatch.rows import LoopOutcome, StopLoop, Turn, TurnOutcome
+from hookwatch_daemon.model import signals as s
+from hookwatch_daemon.model.rowset import RowSet
+from hookwatch_daemon.model.tables.stop_loops import Loop
+from hookwatch_daemon.model.threads import Thread, Threads
+from hookwatch_daemon.model.timeline import DAWN, NEVER, SLACK
+
+
+class Ending(NamedTuple):
+    ts: datetime
+    outcome: TurnOutcome
+    # Work after a firm ending is a new turn. After any other, the same turn goes on.
+    firm: bool
+    error: str | None = None
+    # Work up to these times trails the ending, and is no sign of going on.
+    calls_until: datetime = DAWN
+    responses_until: datetime = DAWN
+
+
+class Stretch(NamedTuple):
+    number: int
+    started_at: datetime
+    prompt: str | None = None
+    prompt_id: str | None = None
+    by_hook: bool = False
+    by_line: bool = False
+    queued: tuple[str | None, ...] = ()
+    ending: Ending | None = None
+    loop: Loop = Loop()
+
+
+def _ending(ts: datetime, outcome: TurnOutcome, firm: bool, error: str | None = None) -> Ending:
+    trail = ts + SLACK if outcome == "interrupted" and firm else ts
+    return Ending(ts, outcome, firm, error, trail, trail)
+
+
+class Turns:
+    def __init__(self, session_id: str, threads: Threads, thread: Thread, rows: RowSet) -> None:
+        self._session_id = session_id
+        self._threads = threads
+        self._thread = thread
+        self._rows = rows
+        self._states: list[Stretch | None] = []
+        self.latest: Stretch | None = None
+        self.running_loop: StopLoop | None = None
+        # True if the thread's own marks have ended it, so that no other thread's can.
+        self.is_settled = False
+
+    def refresh(self, since: datetime) -> None:
+        marks = self._thread.marks
+        del self._states[marks.before(since) :]
+        turn = self._states[-1] if self._states else None
+        for mark in marks.items[len(self._states) :]:
+            turn = self._step(self._wake(turn, mark.ts), mark)
+            self._states.append(turn)
+        turn = self._wake(turn, NEVER)
+        self.running_loop = None
+        self.is_settled = bool(turn and turn.ending and turn.ending.firm)
+        if turn:
+            turn = self._as_of_now(turn)
+            self._publish(turn, NEVER)
+        for number in range(turn.number if turn else 0, self.latest.number if self.latest else 0):
+            self._rows.drop(StopLoop, self._loop_id(number + 1))
+            if self._thread.agent_id is None:
+                self._rows.drop(Turn, str(number + 1))
+        self.latest = turn
+
+    def _wake(self, turn: Stretch | None, until: datetime) -> Stretch | None:
+        """Calls or responses with no turn running: the last one goes on, or a new one began."""
+        if turn is None:
+            first = self._thread.first_work(DAWN, DAWN)
+            return self._begin(None, first) if first < until else None
+        if ending := turn.ending:
+            first = self._thread.first_work(
+                max(ending.calls_until, ending.ts), max(ending.responses_until, ending.ts)
+            )
+            if first < until and ending.firm:
+                return self._begin(turn, first)
+            if first < until:
+                return turn._replace(ending=None, loop=turn.loop._replace(verdict=None))
+        return turn
+
+    def _begin(self, turn: Stretch | None, ts: datetime) -> Stretch:
+        if turn is None:
+            return Stretch(1, ts)
+        self._publish(self._closed(turn, ts), ts)
+        prompt = turn.queued[0] if turn.queued else None
+        return Stretch(turn.number + 1, ts, prompt, queued=turn.queued[1:])
+
+    def _closed(self, turn: Stretch, until: datetime, at: datetime | None = None) -> Stretch:
+        """End for good a turn that may have no ending of its own."""
+        if turn.ending:
+            return turn._replace(ending=turn.ending._replace(firm=True))
+        last_sign = max(turn.started_at, self._thread.last_sign(until))
+        if self._has_replied(turn, until):
+            return turn._replace(ending=_ending(last_sign, "completed", True))
+        return turn._replace(ending=_ending(at or last_sign, "interrupted", True))
+
+    def _has_replied(self, turn: Stretch, until: datetime) -> bool:
+        reply = self._thread.responses.last_before(until)
+        return bool(
+            reply
+            and reply.final
+            and reply.ts >= max(turn.started_at, turn.loop.written.last_at)
+            and self._thread.calls.next_time(reply.ts) >= until
+        )
+
+    def _step(self, turn: Stretch | None, mark: s.Signal) -> Stretch | None:
+        if isinstance(mark, s.Prompted):
+            return self._prompted(turn, mark)
+        if isinstance(mark, s.Stopped):
+            return self._stopped(turn or self._begin(None, mark.ts), mark)
+        if isinstance(mark, s.Blocked | s.StopJudged):
+            return self._judged(turn or self._begin(None, mark.ts), mark)
+        if isinstance(mark, s.TurnEnded):
+            return self._ended(turn, mark)
+        if turn is None:
+            return None
+        if isinstance(mark, s.LoopBroken):
+            return _with_verdict(turn, mark.ts, "broken", firm=False)
+        if isinstance(mark, s.StatusChanged):
+            return self._fell_idle(turn, mark.ts)
+        if isinstance(mark, s.SessionStarted | s.AgentReturned):
+            return self._closed(turn, mark.ts)._replace(queued=())
+        assert isinstance(mark, s.SessionEnded | s.ProcessExited | s.Replaced)
+        began = max(turn.started_at, self._thread.last_sign(mark.ts))
+        if self._threads.lifecycle.cuts_off(mark, began):
+            return self._closed(turn, mark.ts, mark.ts)._replace(queued=())
+        return turn
+
+    def _prompted(self, turn: Stretch | None, mark: s.Prompted) -> Stretch:
+        if turn and not (turn.by_hook if mark.hook else turn.by_line) and self._is_twin(turn, mark):
+            # The hook has the words as they were typed.
+            prompt = (mark.text or turn.prompt) if mark.hook else (turn.prompt or mark.text)
+            prompt_id = turn.prompt_id or mark.prompt_id
+            return turn._replace(prompt=prompt, prompt_id=prompt_id, by_hook=True, by_line=True)
+        # A prompt that is typed while the agent works fires at once, under the running turn's id.
+        same_id = turn and mark.prompt_id and mark.prompt_id == turn.prompt_id
+        if turn and same_id and mark.hook and not (turn.ending and turn.ending.firm):
+            if turn.ending is None or mark.ts < turn.ending.ts + SLACK:
+                return turn._replace(queued=(*turn.queued, mark.text))
+        return self._begin(turn, mark.ts)._replace(
+            prompt=mark.text, prompt_id=mark.prompt_id, by_hook=mark.hook, by_line=not mark.hook
+        )
+
+    def _is_twin(self, turn: Stretch, mark: s.Prompted) -> bool:
+        if not (turn.by_hook or turn.by_line):
+            return False
+        if turn.prompt_id and mark.prompt_id:
+            return turn.prompt_id == mark.prompt_id
+        idle = self._thread.first_work(turn.started_at, turn.started_at) >= mark.ts
+        prompt = mark.ts < turn.started_at + SLACK
+        return not turn.ending and not turn.loop.last_stop_at and (idle or prompt)
+
+    def _stopped(self, turn: Stretch, stop: s.Stopped) -> Stretch:
+        earlier = turn.loop.last_stop_at
+        if earlier and not stop.after_block and turn.loop.written.last_at < earlier - SLACK:
+            # The Stop before was not blocked, so a turn has begun that no prompt announced.
+            began = min(self._thread.first_work(earlier, earlier + SLACK), stop.ts)
+            ended = turn._replace(ending=turn.ending or _ending(earlier, "completed", True))
+            turn = self._begin(ended, began)
+        loop = turn.loop.stopped(stop, self._thread, turn.started_at)
+        turn = turn._replace(loop=loop)
+        if turn.ending and turn.ending.firm:
+            return turn
+        # A quick hook's block can be written before the shim has read its clock.
+        if loop.written.blocks > loop.hooked.blocks and loop.in_attempt(stop.ts, self._thread):
+            return turn
+        turn = turn._replace(loop=loop._replace(verdict=None))
+        if loop.summarised:
+            return turn._replace(ending=None)
+        ending = Ending(stop.ts, "completed", False, responses_until=stop.ts + SLACK)
+        return turn._replace(ending=ending)
+
+    def _judged(self, turn: Stretch, mark: s.Blocked | s.StopJudged) -> Stretch:
+        summary = mark if isinstance(mark, s.StopJudged) else None
+        if not summary or summary.reasons:
+            turn = turn._replace(loop=turn.loop.blocked(mark, self._thread, turn.started_at))
+        if turn.loop.verdict == "broken" or (summary and summary.halted):
+            return _with_verdict(turn, mark.ts, "broken", firm=bool(summary and summary.halted))
+        if summary and not summary.reasons:
+            return _with_verdict(turn, mark.ts, "passed", firm=True)
+        if turn.loop.is_over_cap:
+            return _with_verdict(turn, mark.ts, "capped", firm=False)
+        return turn if turn.ending and turn.ending.firm else turn._replace(ending=None)
+
+    def _ended(self, turn: Stretch | None, mark: s.TurnEnded) -> Stretch | None:
+        over = turn is None or bool(turn.ending and turn.ending.firm)
+        if mark.cause == "blocked":
+            if turn is None or turn.ending:
+                turn = self._begin(turn, mark.ts)
+            elif self._thread.first_work(turn.started_at, turn.started_at) < mark.ts:
+                return turn._replace(queued=turn.queued[:-1])
+            return turn._replace(ending=_ending(mark.ts, "blocked", True, mark.error))
+        if mark.cause == "failure" and turn is None:
+            turn, over = self._begin(None, mark.ts), False
+        if turn is None:
+            return None
+        if mark.cause == "capped":
+            turn = turn._replace(loop=turn.loop._replace(proven_cap=mark.cap))
+            return _with_verdict(turn, mark.ts, "capped", firm=True)
+        if mark.cause == "failure" and (mark.hook or not over):
+            return turn._replace(ending=_ending(mark.ts, "failed", mark.hook, mark.error))
+        if over:
+            return turn
+        match mark.cause:
+            case "halted":
+                return _with_verdict(turn, mark.ts, "broken", firm=False)
+            case "idle":
+                return self._fell_idle(turn, mark.ts)
+            case "finished":
+                ending = turn.ending or _ending(mark.ts, "completed", True)
+                return turn._replace(ending=ending._replace(firm=True))
+            case "interrupt" | "refusal":
+                return turn._replace(ending=_ending(mark.ts, "interrupted", True, mark.error))
+        return turn
+
+    def _fell_idle(self, turn: Stretch, ts: datetime) -> Stretch:
+        if turn.ending:
+            return self._closed(turn, ts)
+        # A client that is given a prompt at launch still reports idle once.
+        if ts < turn.started_at + SLACK and not turn.loop.last_stop_at:
+            return turn
+        # What explains the ending may come a moment later.
+        ending = self._closed(turn, ts, ts).ending
+        verdict = turn.loop.verdict or (_loop_outcome(ending) if ending else None)
+        return turn._replace(
+            ending=ending and ending._replace(firm=False), loop=turn.loop._replace(verdict=verdict)
+        )
+
+    def _as_of_now(self, turn: Stretch) -> Stretch:
+        thread = self._thread
+        if turn.ending and turn.ending.firm:
+            return turn
+        if thread.agent_id is not None:
+            cut = self._threads.cut(thread, max(turn.started_at, thread.last_sign()))
+            if cut:
+                return self._closed(turn, NEVER, cut.ts)
+            # The client's own helpers fire no hook when they finish.
+            quiet = not turn.by_hook and self._has_replied(turn, NEVER)
+            return self._closed(turn, NEVER) if quiet or self._is_unlisted() else turn
+        if not self._threads.lifecycle.running:
+            return self._closed(turn, NEVER)
+        call = thread.calls.last_before(NEVER)
+        refused = call and call.line_end and call.line_end.ends_turn
+        if call and refused and not turn.ending and call.started_at >= turn.started_at:
+            ts = max(call.known_end, call.started_at)
+            if thread.responses.next_time(ts) == NEVER and not turn.loop.last_stop_at:
+                return turn._replace(ending=_ending(ts, "interrupted", True))
+        return turn
+
+    def _is_unlisted(self) -> bool:
+        """Each Stop lists the subagents that are still at work."""
+        return any(
+            isinstance(stop, s.Stopped)
+            and stop.background is not None
+            and self._thread.agent_id not in stop.background
+            for stop in self._threads.main.endings.after(self._thread.last_sign())
+        )
+
+    def _loop_id(self, number: int) -> str:
+        return f"{self._session_id}:{self._thread.agent_id or 'main'}:{number}"
+
+    def _publish(self, turn: Stretch, until: datetime) -> None:
+        thread, ending, loop_id = self._thread, turn.ending, self._loop_id(turn.number)
+        if turn.loop.tally.blocks:
+            outcome = turn.loop.verdict or (_loop_outcome(ending) if ending else "running")
+            ended_at = ending.ts if ending else None
+            loop = turn.loop.row(self._session_id, loop_id, thread, outcome, ended_at, until)
+            self._rows.put(loop_id, loop)
+            self.running_loop = loop if outcome == "running" else None
+        else:
+            self._rows.drop(StopLoop, loop_id)
+        if thread.agent_id is None:
+            row = Turn(
+                session_id=self._session_id,
+                id=str(turn.number),
+                prompt=turn.prompt,
+                started_at=turn.started_at,
+                ended_at=max(ending.ts, turn.started_at) if ending else None,
+                outcome=ending.outcome if ending else "running",
+                error=ending.error if ending else None,
+                cost_usd=thread.spending.between(turn.started_at, until).usd,
+            )
+            self._rows.put(row.id, row)
+
+
+def _with_verdict(turn: Stretch, ts: datetime, verdict: LoopOutcome, firm: bool) -> Stretch:
+    ending = turn.ending
+    if not (ending and (ending.firm or ending.outcome == "completed")):
+        ending = _ending(ts, "completed", firm)
+    ending = ending._replace(firm=firm or ending.firm, responses_until=ts)
+    return turn._replace(ending=ending, loop=turn.loop._replace(verdict=verdict))
+
+
+def _loop_outcome(ending: Ending) -> LoopOutcome:
+    """After a Stop alone, another hook may be blocking it at this very moment."""
+    if ending.outcome != "completed":
+        return "interrupted"
+    return "passed" if ending.firm else "running"

@@ -1,0 +1,104 @@
+"""The waits that only a transcript tells of: deferred calls, and prompts from before the install."""
+
+from __future__ import annotations
+
+import shlex
+from dataclasses import replace
+from datetime import datetime, timedelta
+from zlib import crc32
+
+from hookwatch.claude.summary import describe_call
+from hookwatch.events import EPOCH
+from hookwatch.rows import Permission, PermissionOutcome
+from hookwatch_daemon.model import signals as s
+from hookwatch_daemon.model.parse.hooks import PROMPT_KINDS
+from hookwatch_daemon.model.rowset import RowSet
+from hookwatch_daemon.model.tables.permissions import NOBODY_NOTE
+from hookwatch_daemon.model.tables.tool_calls import Call
+from hookwatch_daemon.model.timeline import NEVER, milliseconds
+
+DEFERRED_NOTE = "If the run had --permission-prompt-tool, pass it again."
+IMPORTED_NOTE = "From the transcript, which does not show how long the wait was."
+
+
+class UnhookedWaits:
+    def __init__(self, session_id: str, rows: RowSet) -> None:
+        self._session_id = session_id
+        self._rows = rows
+        self._ids: dict[Call, str] = {}
+        self._dismissals: dict[str, list[datetime]] = {}
+        self.deferred: set[Call] = set()
+        self.pending: dict[str, Permission] = {}
+
+    def add_dismissal(self, dismissal: s.Dismissed) -> None:
+        self._dismissals.setdefault(dismissal.permission_id, []).append(dismissal.ts)
+
+    def refresh(self, calls: set[Call], folder: str | None) -> None:
+        for call in calls | self.deferred:
+            if old := self._ids.pop(call, None):
+                self._rows.drop(Permission, old)
+                self.pending.pop(old, None)
+            if row := self._deferral(call, folder) if call.deferrals else self._prompt(call):
+                self._ids[call] = row.id
+                self._rows.put(row.id, row)
+                if row.outcome == "pending":
+                    self.pending[row.id] = row
+
+    def _prompt(self, call: Call) -> Permission | None:
+        end = call.line_end
+        if not end or end.decided_by not in ("user", "nobody") or call.answer or call.announced:
+            return None
+        resolved = (call.ran or call.declined or end).ts
+        return replace(
+            self._row(call, call.started_at, "allowed" if call.has_run else "denied"),
+            resolved_at=max(resolved, call.started_at),
+            decided_by=end.decided_by,
+            note=NOBODY_NOTE if end.decided_by == "nobody" else IMPORTED_NOTE,
+        )
+
+    def _deferral(self, call: Call, folder: str | None) -> Permission:
+        self.deferred.add(call)
+        first, last = call.deferrals[0], call.deferrals[-1]
+        row = replace(self._row(call, first.ts, "pending"), kind="deferred")
+        dismissals = [ts for ts in self._dismissals.get(row.id, ()) if ts > last.ts]
+        if not call.is_deferred:
+            resumed = [ts for ts in call.announcements if ts > last.ts]
+            at = min(*resumed, call.ran.ts if call.ran else NEVER, call.known_end)
+            row.resolved_at = last.ts if at == NEVER else max(at, last.ts)
+            ended = call.known_end != NEVER
+            row.outcome = "allowed" if call.has_run else "denied" if ended else "answered"
+            row.decided_by = call.line_end.decided_by if call.line_end else None
+        elif dismissals:
+            row.resolved_at, row.outcome, row.decided_by = min(dismissals), "abandoned", "hookwatch"
+        else:
+            row.note = DEFERRED_NOTE
+        row.wait_ms = milliseconds(first.ts, row.resolved_at) if row.resolved_at else None
+        resume = ["claude", "-p", "--resume", self._session_id]
+        if last.permission_mode not in (None, "default"):
+            resume += ["--permission-mode", str(last.permission_mode)]
+        row.resume_command = (f"cd {shlex.quote(folder)} && " if folder else "") + shlex.join(
+            resume
+        )
+        return row
+
+    def _row(self, call: Call, asked_at: datetime, outcome: PermissionOutcome) -> Permission:
+        nanoseconds = (asked_at - EPOCH) // timedelta(microseconds=1) * 1000
+        return Permission(
+            session_id=self._session_id,
+            # Shaped like the id of an event, as the other permissions' ids are.
+            id=f"{nanoseconds:016x}{crc32(f'{self._session_id} {call.id}'.encode()):08x}",
+            agent_id=call.thread.agent_id if call.thread else None,
+            tool_use_id=call.id,
+            tool_name=call.name,
+            kind=PROMPT_KINDS.get(call.name, "permission"),
+            summary=describe_call(call.name, call.input),
+            input=call.input,
+            suggestions=None,
+            asked_at=asked_at,
+            resolved_at=None,
+            wait_ms=None,
+            outcome=outcome,
+            decided_by=None,
+            note=None,
+            resume_command=None,
+        )

@@ -1,0 +1,181 @@
+"""Billed tokens: each response once, and whatever else the client's running totals reveal."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import datetime
+
+from hookwatch.rows import Usage, UsageSource
+from hookwatch_daemon.model import signals as s
+from hookwatch_daemon.model.prices import PriceList, plain_name
+from hookwatch_daemon.model.rowset import RowSet
+from hookwatch_daemon.model.threads import Response, Thread, Threads
+from hookwatch_daemon.model.timeline import DAWN, Spend, Timeline, order
+
+Totals = dict[str, list[int]]
+
+
+def _merged(lines: list[s.Responded]) -> s.Tokens | None:
+    """A response's lines repeat its usage, the early ones with a placeholder for the output."""
+    counted = [line.tokens for line in lines if line.tokens]
+    if len(counted) < 2:
+        return counted[0] if counted else None
+    columns = zip(*counted, strict=True)
+    return s.Tokens(
+        *(max((n for n in column if n is not None), default=None) for column in columns)
+    )
+
+
+def _totals(entries: Iterable[tuple[str | None, s.Tokens | None]]) -> Totals:
+    totals: Totals = defaultdict(lambda: [0] * len(s.Tokens._fields))
+    for model, tokens in entries:
+        sums = totals[plain_name(model or "")]
+        for index, count in enumerate(tokens or ()):
+            sums[index] += count or 0
+    return totals
+
+
+class Usages:
+    def __init__(self, session_id: str, threads: Threads, prices: PriceList, rows: RowSet) -> None:
+        self._session_id = session_id
+        self._threads = threads
+        self._prices = prices
+        self._rows = rows
+        self._lines: dict[str, list[s.Responded]] = {}
+        self._placed: dict[str, tuple[Thread, datetime, Spend]] = {}
+        self._stale: set[str] = set()
+        self._counts: Timeline[s.CostCounted] = Timeline()
+        self._inherited: Timeline[s.Inherited] = Timeline()
+        self._unlisted: dict[str, Spend] = {}
+        # Responses up to this time bear on the unlisted rows.
+        self._counted_until = DAWN
+        self._recount = False
+        # For a fork, the time of the last line that it copied.
+        self.copied_until = DAWN
+        self.spend = Spend()
+
+    def add(self, line: s.Responded) -> None:
+        key = line.message_id if line.source == "response" else line.id
+        self._lines.setdefault(key, []).append(line)
+        self._stale.add(key)
+
+    def add_count(self, count: s.CostCounted) -> None:
+        self._counts.add(count.ts, order(count), count)
+        self._recount = True
+
+    def add_inherited(self, inherited: s.Inherited) -> None:
+        self._inherited.add(inherited.ts, order(inherited), inherited)
+        self._recount = True
+
+    def refresh(self) -> None:
+        for key in self._stale:
+            self._place(key, self._lines[key])
+        self._stale = set()
+        if self._recount:
+            self._recount = False
+            self._find_unlisted()
+
+    def _place(self, key: str, lines: list[s.Responded]) -> None:
+        if len(lines) > 1:
+            lines.sort(key=lambda line: (line.ts, line.agent_id or "", line.id))
+        first, last, tokens = lines[0], lines[-1], _merged(lines)
+        if key in self._placed:
+            thread, ts, spend = self._placed[key]
+            thread.spending.discard(key)
+            thread.touch(ts)
+            self.spend = self.spend.plus(spend, -1)
+            if first.source == "response":
+                thread.responses.remove(ts, key)
+        thread, spend = self._threads[first.agent_id], Spend()
+        if tokens:
+            spend = self._prices.spend(first.model, first.ts, tokens, first.fast or last.fast)
+            thread.spending.set(key, first.ts, spend)
+            self.spend = self.spend.plus(spend)
+            self._put(key, first, first.model, tokens, spend, first.source)
+        if first.source == "response":
+            response = Response(key, first.ts, last.final, first.model, last.context)
+            thread.responses.add(first.ts, key, response)
+        thread.touch(first.ts)
+        self._placed[key] = thread, first.ts, spend
+        self._recount |= first.ts <= self._counted_until
+
+    def _find_unlisted(self) -> None:
+        for key, spend in self._unlisted.items():
+            self._rows.drop(Usage, key)
+            self.spend = self.spend.plus(spend, -1)
+        self._unlisted = {}
+        self._counted_until = DAWN
+        listed = [(lines[0].ts, lines[0].model, _merged(lines)) for lines in self._lines.values()]
+        # The totals run on over resumes, from the same starting time.
+        found: dict[datetime | None, Totals] = defaultdict(lambda: _totals(()))
+        for number, count in enumerate(self._counts.items):
+            # The count has no time of its own, and a background agent can outlast the line before.
+            start, end = (
+                count.counted_from or DAWN,
+                self._threads.main.responses.next_time(count.ts),
+            )
+            self._counted_until = end
+            known = _totals((model, tokens) for ts, model, tokens in listed if start <= ts < end)
+            earlier = found[count.counted_from]
+            for model, gap in self._gaps(count, known, earlier):
+                name = plain_name(model)
+                earlier[name] = [a + b for a, b in zip(earlier[name], gap, strict=True)]
+                key, tokens = f"unlisted:{number}:{model}", s.Tokens(*gap[:4], min(gap[3:]))
+                spend = self._prices.spend(model, count.ts, tokens, False, one_request=False)
+                self._unlisted[key] = spend
+                self.spend = self.spend.plus(spend)
+                self._put(key, count, model.removesuffix("[1m]"), tokens, spend, "unlisted")
+
+    def _gaps(
+        self, count: s.CostCounted, listed: Totals, earlier: Totals
+    ) -> Iterable[tuple[str, list[int]]]:
+        inherited = _totals(())
+        if (count.counted_from or DAWN) < self.copied_until:
+            origins = [
+                one for one in self._inherited.items if one.counted_from == count.counted_from
+            ]
+            if not origins:
+                # It began with its origin's totals, and those are not known.
+                return
+            inherited = _totals(origins[-1].totals.items())
+        names = {plain_name(model): model for model in sorted(count.totals)}
+        # A gateway can answer under another name than the one that the client counts by.
+        strays = [sums for name, sums in listed.items() if name not in names]
+        unmatched = [sum(column) for column in zip(*strays, [0] * 5, strict=True)]
+        for name, total in sorted(_totals(count.totals.items()).items()):
+            gap = []
+            for index, tokens in enumerate(total):
+                rest = max(0, tokens - listed[name][index] - inherited[name][index])
+                covered = min(rest, unmatched[index])
+                unmatched[index] -= covered
+                gap.append(max(0, rest - covered - earlier[name][index]))
+            if any(gap[:4]):
+                yield names[name], gap
+
+    def _put(
+        self,
+        key: str,
+        told: s.Responded | s.CostCounted,
+        model: str | None,
+        tokens: s.Tokens,
+        spend: Spend,
+        source: UsageSource,
+    ) -> None:
+        line = told if isinstance(told, s.Responded) else None
+        row = Usage(
+            session_id=self._session_id,
+            id=key,
+            agent_id=line.agent_id if line else None,
+            message_id=line.message_id if line else None,
+            ts=told.ts,
+            model=model,
+            input_tokens=tokens.input,
+            output_tokens=tokens.output,
+            cache_read_tokens=tokens.cache_read,
+            cache_write_tokens=tokens.cache_write,
+            cache_write_1h_tokens=tokens.cache_write_1h,
+            cost_usd=spend.usd,
+            source=source,
+        )
+        self._rows.put(key, row)

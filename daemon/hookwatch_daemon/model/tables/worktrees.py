@@ -1,0 +1,47 @@
+"""Stays in git worktrees. The client repeats the current one now and then."""
+
+from __future__ import annotations
+
+from hookwatch.rows import Worktree
+from hookwatch_daemon.model.rowset import RowSet
+from hookwatch_daemon.model.signals import WorktreeChanged
+from hookwatch_daemon.model.timeline import Timeline, order
+
+
+class Worktrees:
+    def __init__(self, rows: RowSet) -> None:
+        self._rows = rows
+        self._changes: Timeline[WorktreeChanged] = Timeline()
+        self._stays: list[Worktree] = []
+        self._stale = False
+        # The project that each worktree was made from.
+        self.projects: dict[str, str] = {}
+
+    def add(self, change: WorktreeChanged) -> None:
+        self._changes.add(change.ts, order(change), change)
+        self._stale = True
+
+    def refresh(self) -> None:
+        if not self._stale:
+            return
+        for stay in self._stays:
+            self._rows.drop(Worktree, stay.id)
+        self._stale, self._stays, self.projects = False, [], {}
+        current = None
+        for change in self._changes.items:
+            if current and current.path != change.path:
+                current.left_at, current = change.ts, None
+            if change.path and not current:
+                current = Worktree(
+                    session_id=change.session_id,
+                    id=str(len(self._stays) + 1),
+                    name=change.name,
+                    path=change.path,
+                    branch=change.branch,
+                    entered_at=change.ts,
+                    left_at=None,
+                )
+                self._stays.append(current)
+                self.projects[change.path] = change.project or change.path
+        for stay in self._stays:
+            self._rows.put(stay.id, stay)
