@@ -38,13 +38,19 @@ def check_firing(setup: Setup, seen_tools: Collection[str] = ()) -> Iterator[Fin
         if hook.is_hookwatch:
             continue
         group = (hook.source.path, hook.label.partition(".")[0])
-        finding = _check_matcher(hook, setup, tools)
+        finding = None if _is_legacy_twin(hook, setup) else _check_matcher(hook, setup, tools)
         if finding and group not in groups:
             groups.add(group)
             yield replace(finding, entry=group[1])
         if not finding or finding.severity != "error":
             yield from _check_if(hook, tools)
         yield from _check_handler(hook, setup)
+
+
+def _is_legacy_twin(hook: Hook, setup: Setup) -> bool:
+    """A handler that is repeated for the tool of an older client."""
+    twins = (h for h in setup.hooks if (h.event, h.handler) == (hook.event, hook.handler))
+    return hook.matcher.text in RETIRED and any(h.matcher.text not in RETIRED for h in twins)
 
 
 def _check_matcher(hook: Hook, setup: Setup, tools: list[str]) -> Finding | None:

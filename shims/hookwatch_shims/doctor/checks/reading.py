@@ -150,7 +150,8 @@ def _is_read(meant: JsonPath, script: Script) -> bool:
     paths = [path for path in script.facts.paths if path[0] == meant[0]]
     if not paths:
         # It may be read in a way that wasn't followed.
-        return meant[0] in re.sub(r"(?m)^\s*#.*", "", script.facts.text)
+        code = re.sub(r"(?m)^\s*#.*", "", script.facts.text)
+        return bool(re.search(rf"""[.'"{{,] ?{meant[0]}\b""", code))
     return len(meant) == 1 or any(path[1:2] in ((), meant[1:2]) for path in paths)
 
 

@@ -28,6 +28,9 @@ _BASH_ONLY = {"[[": "`[[`", "herestring_redirect": "`<<<`", "process_substitutio
 
 def check_starting(program: Program, setup: Setup) -> Iterator[Finding]:
     hook = program.hook
+    if not hook.handler["command"].strip():
+        yield hook.finding("warning", "command-empty", "Its command is empty.", "Remove the hook.")
+        return
     if "${CLAUDE_PLUGIN_ROOT}" in hook.text and hook.source.root is None:
         yield hook.finding(
             "error",
@@ -65,7 +68,7 @@ def _check_bashisms(program: Program) -> Iterator[Finding]:
 
 def _check_target(program: Program, target: Target, setup: Setup) -> Finding | None:
     hook = program.hook
-    if target.text is None or re.match(r"[A-Za-z]:[\\/]|%\w+%", target.word.source.strip("\"'")):
+    if not target.text or re.match(r"[A-Za-z]:[\\/]|%\w+%", target.word.source.strip("\"'")):
         return None
     if target.path is None:
         return None if "/" in target.text or target.interpreter else _check_name(program, target)

@@ -34,7 +34,7 @@ def shell_facts(where: str, text: str) -> Facts:
         ):
             default = re.match(r":?[-=?+](.*)", variable.suffix, re.DOTALL)
             tested = re.search(rf'-[nz] "?\$\{{?{re.escape(variable.name)}\b', text)
-            allowed_for = bool(default or tested) and facts.reads_stdin
+            allowed_for = bool(default or tested) and (facts.reads_stdin or variable.name.isdigit())
             facts.note_variable(variable.name, optional=allowed_for or bool(default and default[1]))
     # After `exec >file`, or in a function whose caller redirects it, stdout isn't the client's.
     redirected = {c.name for c in shell.commands if c.context.stdout != "stdout"}

@@ -1,0 +1,70 @@
+"""Each case gives exactly the findings of its expect.md."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.doctor.project import doctor
+
+CASES = Path(__file__).parent.parent / "data/cases"
+EXPECTED = {
+    "doctor-cannot-start": {
+        "PreToolUse[0]": ("error", "script-not-executable", "0644"),
+        "PreToolUse[1]": ("error", "path-unquoted", "127"),
+        "PreToolUse[2]": ("error", "script-missing", "gone.sh"),
+        "PreToolUse[3]": ("warning", "path-relative", "python3 exits 2"),
+    },
+    "doctor-names-and-matchers": {
+        "preToolUse": ("error", "unknown-event", "Rename it to PreToolUse"),
+        "AfterEdit": ("error", "unknown-event", "no event"),
+        "PreToolUse[0]": ("error", "matcher-case", "`Bash`"),
+        "PreToolUse[1]": ("error", "matcher-is-rule", '"if": "Bash(make deploy*)"'),
+        "PreToolUse[2]": ("error", "matcher-mcp-prefix", "mcp__orders__.*"),
+        "PreToolUse[3]": ("error", "matcher-invalid", "file glob"),
+        "SessionStart[0]": ("error", "matcher-unknown-value", "`startup`"),
+    },
+    "doctor-wrong-input": {
+        "PreToolUse[0]": ("warning", "variable-never-set", "$CLAUDE_FILE_PATH"),
+        "PreToolUse[1]": ("warning", "variable-never-set", "$ARGUMENTS"),
+        "PreToolUse[2]": ("warning", "wrong-json-path", "Read `.tool_input.file_path`"),
+        "PreToolUse[3]": ("warning", "wrong-json-path", "`.input.file_path`"),
+    },
+    "doctor-wrong-output": {
+        "PreToolUse[0]": ("warning", "exit-1-as-block", "Exit 2"),
+        "PreToolUse[1]": ("warning", "output-rejected", "hookEventName"),
+        "PreToolUse[2]": ("warning", "output-ignored", "top level"),
+        "PreToolUse[3]": ("warning", "text-beside-json", "loading shop env"),
+        "PermissionRequest[0]": ("warning", "exit-2-ignored", "behavior"),
+        "Stop[0]": ("warning", "continue-overrides-block", "continue: false"),
+    },
+}
+
+
+def check(sandbox, case, *args):
+    project = sandbox.user_home / "my shop"
+    shutil.copytree(CASES / case, project / ".claude")
+    code, findings = doctor(sandbox, *args, cwd=project)
+    return code, [finding for finding in findings if finding["severity"] != "note"]
+
+
+@pytest.mark.parametrize("case", [path.name for path in sorted(CASES.glob("doctor-*"))])
+def test_a_case_gives_exactly_its_findings(sandbox, case):
+    code, findings = check(sandbox, case, "--client-version", "2.1.235")
+    expected = EXPECTED[case]
+    assert sorted(finding["entry"] for finding in findings) == sorted(expected)
+    for finding in findings:
+        severity, rule, words = expected[finding["entry"]]
+        assert (finding["area"], finding["severity"], finding["rule"]) == ("hooks", severity, rule)
+        assert words in f"{finding['message']} {finding['fix']}"
+        assert finding["file"].endswith("my shop/.claude/settings.json")
+        assert finding["entry"].startswith(finding["event"])
+    assert code == any(severity == "error" for severity, _, _ in expected.values())
+
+
+def test_on_an_old_client_an_unknown_event_voids_the_file(sandbox):
+    _, findings = check(sandbox, "doctor-names-and-matchers", "--client-version", "2.1.100")
+    voiding = [
+        f["event"] for f in findings if "ignores the whole file, and with it" in f["message"]
+    ]
+    assert voiding == ["preToolUse", "AfterEdit"]

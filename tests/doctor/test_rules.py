@@ -1,0 +1,283 @@
+"""Each fault gives its one finding, and each correct set-up gives none."""
+
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from hookwatch.claude.contracts import CONTRACTS
+from hookwatch.claude.events import EVENTS
+from hookwatch.claude.version import Version
+from tests.doctor.project import SCRIPTS, hooks, problems, write, write_script, write_settings
+
+DENY = json.dumps(
+    {"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "deny"}}
+)
+ASYNC = {"async": True}
+URL = "http://127.0.0.1:1/"
+
+
+def only_if(rule, **more):
+    return hooks(**{"if": rule}, **more)
+
+
+FAULTY = [
+    ("matcher-case", hooks(matcher="^bash$")),
+    ("matcher-case", hooks(matcher="Edit|write")),
+    ("matcher-is-rule", hooks(matcher="Bash(npm:*)")),
+    ("matcher-is-rule", hooks(matcher="Write(*.py)")),
+    ("matcher-is-rule", hooks(matcher="Edit|Bash(git commit.*)")),
+    ("matcher-not-a-tool", hooks(matcher=r"\.py$")),
+    ("matcher-not-a-tool", hooks(matcher='tool == "Bash"')),
+    ("matcher-invalid", hooks(matcher="(?i)bash")),
+    ("matcher-invalid", hooks(matcher="(Edit|Write")),
+    ("matcher-mcp-prefix", hooks(matcher="mcp__brave-search__")),
+    ("matcher-unknown-tool", hooks(matcher="Edit Write")),
+    ("matcher-unknown-tool", hooks(matcher="WriteFile")),
+    ("matcher-unknown-value", hooks("PreCompact", "automatic")),
+    ("matcher-unknown-value", hooks("Notification", "permission")),
+    ("matcher-unknown-value", hooks("SubagentStop", "explore")),
+    ("matcher-unknown-value", hooks("StopFailure", "rate_limit, overloaded")),
+    ("watch-not-literal", hooks("FileChanged", r"^\.env")),
+    ("if-misused", only_if("Bash(git *)", event="Stop")),
+    ("if-misused", only_if("Bash(git *)|Bash(npm *)")),
+    ("if-misused", only_if("Bash(git *) && Bash(npm *)")),
+    ("if-misused", only_if("git push *")),
+    ("if-misused", only_if("bash(git *)")),
+    ("if-misused", only_if("Edit(*.ts)", matcher="Write")),
+    ("if-misused", only_if("Edit(*.{ts,js})")),
+    ("type-unsupported", hooks("SessionStart", type="http", url=URL)),
+    ("type-unsupported", hooks("SessionEnd", type="prompt", prompt="?")),
+    ("type-unsupported", hooks("Notification", type="agent", prompt="?")),
+    ("verdict-ignored", hooks("PermissionRequest", type="prompt", prompt="?")),
+    ("url-not-allowed", hooks(type="http", url=URL) | {"allowedHttpHookUrls": ["https://*"]}),
+    ("header-variable", hooks(type="http", url=URL, headers={"A": "$TOKEN"})),
+    ("file-voided", hooks(type="mcp_tool", server="s")),
+    ("file-voided", hooks(matcher=["Bash"])),
+    ("entry-ignored", hooks("Stop", type="script", command="x")),
+    ("entry-ignored", {"hooks": {"Stop": [{"type": "command", "command": "x"}]}}),
+    ("entry-ignored", hooks("Stop")["hooks"]),
+    ("hooks-disabled", hooks() | {"disableAllHooks": True}),
+    ("script-missing", hooks(command=f"uv run --quiet {SCRIPTS}/gone.py")),
+    ("script-missing", hooks(command=f"A=1 timeout 5 node {SCRIPTS}/gone.js || exit 2")),
+    ("script-missing", hooks(command='cd "$CLAUDE_PROJECT_DIR" && ./gone.sh')),
+    ("script-missing", hooks(command="'$CLAUDE_PROJECT_DIR/.claude/hooks/ok.sh'")),
+    ("script-missing", hooks(command="$CLAUDE_PROJECT_DIR/.claude/hooks/ok.sh", args=[])),
+    ("script-missing", hooks(command='"~/shop/.claude/hooks/ok.sh"')),
+    ("path-relative", hooks(command="./.claude/hooks/ok.sh")),
+    ("command-empty", hooks(command="")),
+    ("exec-form", hooks(command="sh ok.sh", args=[])),
+    ("plugin-root-outside-plugin", hooks(command="${CLAUDE_PLUGIN_ROOT}/ok.sh")),
+    ("variable-never-set", hooks(command='cat "$CLAUDE_TOOL_INPUT_FILE_PATH"')),
+    ("variable-never-set", hooks(command='echo "$TOOL_INPUT" | grep -q rm')),
+    ("variable-never-set", hooks(command="echo ${CLAUDE_SESSION_ID}")),
+    ("variable-never-set", hooks(command='echo A=1 >>"$CLAUDE_ENV_FILE"')),
+    ("variable-never-set", hooks(command="""bash -c 'cat "$CLAUDE_FILE_PATHS"'""")),
+    ("wrong-json-path", hooks(command="jq -r .command >>log")),
+    ("wrong-json-path", hooks("PostToolUse", command="jq -r .tool_output >>log")),
+    ("wrong-json-path", hooks(command="jq -r .tool_response >>log")),
+    ("wrong-json-path", hooks("UserPromptSubmit", command="jq -r .user_prompt >>log")),
+    ("wrong-json-path", hooks(matcher="Edit|Write", command="jq -r .tool_input.path >>log")),
+    (
+        "exit-1-as-block",
+        hooks(command="if jq -r .tool_input.command | grep -q rm; then exit 1; fi"),
+    ),
+    ("exit-1-as-block", hooks(command="grep -q rm && echo Blocked >&2 && exit 1")),
+    ("exit-2-ignored", hooks("SessionStart", command="echo Blocked >&2; exit 2")),
+    ("output-rejected", hooks(command="""echo '{"decision": "deny"}'""")),
+    ("output-rejected", hooks("PermissionRequest", command=f"echo '{DENY}'")),
+    ("output-rejected", hooks("Stop", command=f"echo '{DENY}'")),
+    ("output-ignored", hooks("PermissionRequest", command="""echo '{"decision": "block"}'""")),
+    ("output-ignored", hooks("SessionStart", command="""jq -n '{additionalContext: "x"}'""")),
+    ("json-on-stderr", hooks(command=f"echo '{DENY}' >&2")),
+    ("text-beside-json", hooks(command=f"echo '{DENY}'; echo done")),
+    ("async-gate", hooks(command="exit 2", **ASYNC)),
+    ("async-gate", hooks(command=f"echo '{DENY}'", **ASYNC)),
+    ("async-on-stop", hooks("Stop", **ASYNC)),
+    ("timeout-in-milliseconds", hooks(timeout=5000)),
+    ("timeout-in-milliseconds", hooks(type="prompt", prompt="?", timeout=180000)),
+    ("once-ignored", hooks(once=True)),
+]
+CORRECT = [
+    *(hooks(matcher=text) for text in ("", "*", ".*", "Task", "Edit|MultiEdit|Write", "Bash|bash")),
+    *(
+        hooks(matcher=text)
+        for text in ("Notebook.*", "^(?!Read$)", ".*github.*", "Web(Fetch|Search)")
+    ),
+    *(hooks(matcher=text) for text in ("mcp__a-b__c", "mcp__orders__*", "^mcp__", "Bash(Output)?")),
+    *(hooks(matcher=text) for text in ("Read|Write|apply_patch", "mcp__[^ .]+__x", "write.*")),
+    *(
+        only_if(rule)
+        for rule in ("Bash", "Bash(git *)", "Bash(npm:*)", "Edit(**/*.ts)", "mcp__a__b")
+    ),
+    only_if("Task", matcher="Agent"),
+    only_if("Bash(git *)", matcher="Edit|Bash"),
+    hooks("SessionStart", "startup|resume|clear|compact"),
+    hooks("SessionStart", command=".claude/hooks/ok.sh"),
+    hooks("SessionStart", command='echo A=1 >>"$CLAUDE_ENV_FILE"'),
+    hooks("SubagentStop", "reviewer"),
+    hooks("FileChanged", ".env|.envrc"),
+    hooks("Stop", "*"),
+    hooks("Stop", command="exit 2", asyncRewake=True),
+    hooks("Stop", command="exit 2", asyncRewake=True, **ASYNC),
+    hooks("Stop", type="agent", prompt="Done? $ARGUMENTS", timeout=1800),
+    hooks("PermissionRequest", timeout=3600),
+    hooks("PermissionRequest", timeout=86400),
+    hooks("PostToolUse", command="echo 'Blocked by lint' >&2; exit 2"),
+    hooks("PostToolUse", type="mcp_tool", server="s", tool="t", input={"p": "${tool_input.x}"}),
+    hooks("WorktreeCreate", command="echo denied >&2; exit 1"),
+    hooks(type="http", url=URL, headers={"A": "$TOKEN"}, allowedEnvVars=["TOKEN"]),
+    hooks(type="http", url=URL) | {"allowedHttpHookUrls": ["http://127.0.0.1:*"]},
+    hooks(command="cat >>log", **ASYNC),
+    hooks(command='cd "$CLAUDE_PROJECT_DIR" && .claude/hooks/ok.sh'),
+    hooks(command='cd "$SOMEWHERE" && ./run.sh'),
+    hooks(command='"${CLAUDE_PROJECT_DIR:-.}/.claude/hooks/ok.sh"'),
+    hooks(command="~/shop/.claude/hooks/ok.sh"),
+    hooks(command='D="$HOME/x"; "$D"/run.sh'),
+    hooks(command=f"[ -x {SCRIPTS}/mine.sh ] && {SCRIPTS}/mine.sh"),
+    hooks(command=f"{SCRIPTS}/mine.sh 2>/dev/null || true"),
+    hooks(command='"$CLAUDE_PROJECT_DIR"/node_modules/.bin/lint'),
+    hooks(command="npx prettier --write src/a.js"),
+    hooks(command="python3 -m tools.gate config/a.py"),
+    hooks(command="sh", args=["${CLAUDE_PROJECT_DIR}/.claude/hooks/ok.sh", "$ARGUMENTS"]),
+    hooks(command="& $env:CLAUDE_PROJECT_DIR/x.ps1", shell="powershell"),
+    hooks(command="echo '$ARGUMENTS' \"$CLAUDE_CODE_SESSION_ID $CLAUDE_LOG_FILE $MY_TOKEN\""),
+    hooks(command="echo $CLAUDE_FILE_PATH") | {"env": {"CLAUDE_FILE_PATH": "x"}},
+    hooks(command='jq -r .tool_input.file_path | while read -r FILE; do cat "$FILE"; done'),
+    hooks(command="jq -r '.tool_input.file_path // .file_path' >>log"),
+    hooks(command="jq -r '.tool_input | .file_path' >>log"),
+    hooks(command="jq -r .command config.json; curl -s x | jq -r .file_path"),
+    hooks(command="echo Blocked >&2; exit 1", onFailure="block"),
+    hooks(command="command -v jq >/dev/null || { echo 'jq is missing' >&2; exit 1; }"),
+    hooks(command=f"echo Blocked >&2; echo '{DENY}'; exit 1"),
+    hooks(command=f"echo checking >&2; echo started >>log; x=$(echo y); echo '{DENY}'"),
+    hooks(command=f"if grep -q rm; then echo '{DENY}'; else echo fine; fi"),
+    hooks(command="""echo '{"decision": "deny"}'; exit 2"""),
+    hooks(command="""echo '{"decision": "deny"}' >>log"""),
+    hooks(command=f"{SCRIPTS}/exit1.sh || exit 2"),
+    {"hooks": {"_remark": "why", "Stop": []}, "env": {"PreToolUse": "x"}},
+]
+PYTHON = "#!/usr/bin/env python3\nimport json, os, sys\ndata = json.load(sys.stdin)\n"
+NODE = "#!/usr/bin/env node\nconst data = JSON.parse(require('fs').readFileSync(0));\n"
+BASH = "#!/usr/bin/env bash\ninput=$(cat)\n"
+SCRIPT_RULES = [
+    ("bad-interpreter", "#!/bin/sh\r\nexit 0\r\n"),
+    ("bad-interpreter", "#!/no/such/python\n"),
+    ("variable-never-set", '#!/bin/sh\ncase "$1" in *.lock) exit 2;; esac'),
+    ("variable-never-set", '#!/usr/bin/env python3\nimport os\nos.getenv("CLAUDE_TOOL_NAME", "")'),
+    ("variable-never-set", "#!/usr/bin/env node\nconst f = process.env.CLAUDE_FILE_PATH || '';"),
+    ("wrong-json-path", BASH + 'c=$(echo "$input" | jq -r .toolInput.command)'),
+    ("wrong-json-path", BASH + 'c=$(jq -r .command <<<"$input")'),
+    ("wrong-json-path", PYTHON + 'path = data.get("input", {}).get("file_path")'),
+    ("wrong-json-path", NODE + "const c = data.params?.command;"),
+    ("exit-1-as-block", PYTHON + 'if "rm" in data["tool_input"]["command"]:\n    sys.exit(1)'),
+    ("exit-1-as-block", PYTHON + 'if data:\n    sys.exit("Blocked: freeze")'),
+    ("exit-1-as-block", NODE + "if (data) {\n console.error('Blocked');\n process.exit(1);\n}"),
+    ("output-ignored", PYTHON + 'out = {"permissionDecision": "deny"}\nprint(json.dumps(out))'),
+    ("output-rejected", NODE + "console.log(JSON.stringify({decision: 'deny', reason}));"),
+    ("output-rejected", BASH + 'cat <<EOF\n{"hookSpecificOutput": {"x": "$input"}}\nEOF\n'),
+    ("text-beside-json", PYTHON + f'print("checking")\nif data:\n    print(json.dumps({DENY}))'),
+    (None, BASH + 'ti=$(jq .tool_input <<<"$input"); jq -r .command <<<"$ti"'),
+    (None, BASH + 'f="${CLAUDE_FILE_PATH:-$(jq -r .tool_input.file_path <<<"$input")}"'),
+    (None, BASH + f"exec 3>&1 >>log\necho checking\necho '{DENY}' >&3"),
+    (None, BASH + f"name() {{ echo x; }}\nn=$(name)\necho '{DENY}'"),
+    (None, BASH + "# echo Blocked; exit 1 and $ARGUMENTS were wrong\nexit 0"),
+    (
+        None,
+        BASH + 'case $(jq -r .hook_event_name <<<"$input") in Stop) echo Blocked; exit 1;; esac',
+    ),
+    (None, PYTHON + 'try:\n    open("x")\nexcept OSError:\n    print("denied")\n    sys.exit(0)'),
+    (None, PYTHON + 'if not data:\n    print("No input", file=sys.stderr)\n    sys.exit(1)'),
+    (None, PYTHON + 'given = data.get("tool_input") or {}\npath = given.get("file_path")'),
+    (
+        None,
+        PYTHON + 'out = {"hookSpecificOutput": {}}\n'
+        'out["hookSpecificOutput"]["hookEventName"] = "PreToolUse"\nprint(json.dumps(out))',
+    ),
+    (None, NODE + f"if (!data) console.log('none');\nelse console.log(JSON.stringify({DENY}));"),
+    (None, NODE + "console.log(JSON.stringify({hookSpecificOutput: {...base, x: 1}}));"),
+]
+
+
+@pytest.fixture(autouse=True)
+def scripts(sandbox):
+    write_script(sandbox, "ok.sh", "#!/bin/sh\ncat >/dev/null\n")
+    write_script(sandbox, "exit1.sh", "#!/bin/sh\necho Blocked >&2\nexit 1\n")
+
+
+@pytest.mark.parametrize(("rule", "content"), FAULTY, ids=str)
+def test_a_fault_gives_its_finding(sandbox, rule, content):
+    file = write_settings(sandbox, content)
+    assert [(f.rule, f.file) for f in problems(sandbox.project)] == [(rule, str(file))]
+
+
+@pytest.mark.parametrize("content", CORRECT, ids=str)
+def test_a_correct_set_up_gives_none(sandbox, content):
+    write_settings(sandbox, content)
+    assert problems(sandbox.project) == []
+
+
+@pytest.mark.parametrize(("rule", "text"), SCRIPT_RULES)
+def test_a_scripts_text_is_read(sandbox, rule, text):
+    write_settings(sandbox, hooks(command=write_script(sandbox, "gate", text)))
+    found = problems(sandbox.project)
+    assert [finding.rule for finding in found] == ([rule] if rule else [])
+    assert all(f.severity == "warning" for f in found if f.rule != "bad-interpreter")
+
+
+def test_a_path_with_a_space_needs_quotes(sandbox):
+    script = write(sandbox.user_home / "my hooks/gate.sh", "#!/bin/sh\n", 0o755)
+    write_settings(sandbox, hooks(command=f"{script} --fast"))
+    assert [finding.rule for finding in problems(sandbox.project)] == ["path-unquoted"]
+
+
+def test_an_old_client_reads_commas_as_part_of_a_pattern(sandbox):
+    write_settings(sandbox, hooks(matcher="Edit, Write"))
+    (finding,) = problems(sandbox.project, Version(2, 1, 190))
+    assert "`Edit|Write`" in finding.fix
+    assert problems(sandbox.project, Version(2, 1, 191)) == []
+
+
+def test_every_event_has_a_contract():
+    assert CONTRACTS.keys() == EVENTS.keys()
+
+
+FRAGMENTS = st.lists(
+    st.sampled_from(
+        [
+            *("echo ", "jq ", "exit ", "cat ", "cd ", "sh ", "-c ", "python3 ", "printf ", "env "),
+            *(
+                "Bash",
+                "$A",
+                "$1",
+                "${",
+                "$(",
+                "<<E\n",
+                "\nE\n",
+                "<<<",
+                " && ",
+                " || ",
+                "if ",
+                "./x",
+            ),
+            *"(){}[]|&;<>'\"`\\*?.:,=#~ \n\0\ud800é2",
+        ]
+    ),
+    max_size=12,
+).map("".join)
+KEYS = st.sampled_from([*("hooks", "matcher", "type", "command", "args", "if", "timeout", "Stop")])
+JUNK = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.just("command") | FRAGMENTS,
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=4),
+    max_leaves=8,
+)
+
+
+@settings(max_examples=150)
+@given(FRAGMENTS, FRAGMENTS, FRAGMENTS, JUNK, st.dictionaries(KEYS, JUNK, max_size=1))
+def test_any_settings_give_findings_and_no_crash(sandbox, command, matcher, rule, junk, extra):
+    handler = {"type": "command", "command": command, "if": rule} | extra
+    groups = [{"matcher": matcher, "hooks": [handler]}]
+    write_settings(sandbox, {"hooks": {"PostToolUse": groups, "SessionEnd": groups, "Stop": junk}})
+    assert all(finding.message and finding.fix for finding in problems(sandbox.project))
