@@ -20,6 +20,8 @@ def test_a_forgotten_session_leaves_no_trace_and_never_returns(sandbox, history)
     assert history.traces("goneword", "5ec2e7") == ["goneword", "5ec2e7"]
     client = sandbox.start_daemon()
     kept = history.rows("FROM sessions WHERE session_id = 'kept'")
+    for leftover in (sandbox.home.staging / "part", sandbox.home.root / "daemon.log.1"):
+        leftover.write_text("goneword")
     done = sandbox.run("forget", "5ec2", "--yes")
     assert "Removed 1 session and 6 hook events in /w/shop." in done.stdout
     assert "1 running session" in done.stderr
@@ -75,25 +77,40 @@ def test_nothing_goes_without_a_yes(sandbox, history):
         assert history.sessions() == left
 
 
-def test_prune_gives_disk_back_and_spares_live_sessions(sandbox, history):
-    client = sandbox.start_daemon()
+def test_prune_gives_disk_back_and_keeps_the_schema(sandbox, history):
+    sandbox.start_daemon()
     history.session("old", "/w/shop", "oldword" + noise(1_500_000, 1), days_ago=40)
-    history.hooks("idle", "/w/shop", "idleword", days_ago=40, end=False, pid=os.getpid())
     history.session("recent", "/w/shop", "recentword", days_ago=2)
     history.hook(None, "/w/shop", "Notification", message="oldword", days_ago=40)
     sandbox.run("import")
     schema = "SELECT table_name, column_name, data_type, comment FROM duckdb_columns() ORDER BY ALL"
-    described, live = history.rows(schema), client.status().sessions
+    described = history.rows(schema)
     assert history.traces("oldword") == ["oldword"]
     size = sandbox.home.database.stat().st_size
     sandbox.start_daemon()
     done = sandbox.run("prune", "--older-than", "30d", "--yes")
     assert "Removed 1 session and 8 hook events" in done.stdout
     assert sandbox.home.database.stat().st_size < size - 1_000_000
-    assert (history.rows(schema), client.status().sessions) == (described, live)
+    assert history.rows(schema) == described
     sandbox.run("import")
-    assert history.sessions() == ["idle", "recent"]
-    assert history.traces("oldword", "idleword", "recentword") == ["idleword", "recentword"]
+    assert history.sessions() == ["recent"]
+    assert history.traces("oldword", "recentword") == ["recentword"]
+
+
+def test_prune_leaves_a_waiting_session_as_it_was(sandbox, history):
+    client, pid = sandbox.start_daemon(), sandbox.fake_client().pid
+    history.hooks("ended", "/w/shop", "word")
+    history.hooks("live", "/w/shop", "word", end=False, pid=pid)
+    call = {"tool_name": "Bash", "tool_input": {"command": "ls"}, "pid": pid}
+    history.hook("live", "/w/shop", "PreToolUse", tool_use_id="t2", **call)
+    history.hook("live", "/w/shop", "PermissionRequest", **call)
+    before = client.status()
+    assert "Keeping 1 old session" in sandbox.run("prune", "--older-than", "0d", "-y").stderr
+    after = client.status()
+    assert (after.sessions, after.pending) == (before.sessions, before.pending)
+    assert (history.sessions(), len(after.pending)) == (["live"], 1)
+    history.hook("live", "/w/shop", "PostToolUse", tool_use_id="t2", **call)
+    assert client.status().pending == []
 
 
 def test_a_pruned_session_that_is_resumed_brings_only_what_is_new(sandbox, history):

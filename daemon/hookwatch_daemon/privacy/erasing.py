@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -87,13 +88,20 @@ def erase(home: Home, database: Path, choose: Chooser) -> Erasure:
     erasure = choice.erasure
     erasure.bytes_before = _size(database)
     if not erasure.is_empty:
-        # First, so that no kill leaves the log as the last holder. A traceback can quote anything.
-        for log in home.root.glob(f"{home.log.name}*"):
-            os.truncate(log, 0)
+        # First, so that no kill leaves one of them as the last holder.
+        _clear_other_copies(home)
         rewrite.rewrite(database, choice.removal, share_kept=choice.share_kept)
     erasure.bytes_after = _size(database)
     erasure.set_aside = sorted(map(str, home.root.glob(f"damaged-*-{database.name}")))
     return erasure
+
+
+def _clear_other_copies(home: Home) -> None:
+    """A traceback can quote anything, and a killed export or query leaves its rows behind."""
+    for log in home.root.glob(f"{home.log.name}*"):
+        os.truncate(log, 0)
+    for folder in (home.staging, Path(f"{home.database}.tmp")):
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _session_named(cursor: DuckDBPyConnection, typed: str) -> list[str]:
