@@ -49,7 +49,7 @@ class MetadataScrub(Scrub):
 
 
 def _metadata(payload: dict[str, Any]) -> dict[str, Any]:
-    kept = {
+    kept: dict[str, Any] = {
         key: value
         for key, value in payload.items()
         if isinstance(value, int | float) or (key in IDENTIFIERS and isinstance(value, str))
