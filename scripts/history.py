@@ -8,11 +8,9 @@ saves the database as FILE, which benchmarks take as `--database` to skip the bu
 import shutil
 import sys
 import time
-from pathlib import Path
-
-sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 import duckdb
+import measuring  # noqa: F401
 
 from hookwatch.rows import ROW_TYPES
 from hookwatch_daemon.store.database import ROW_GROUP_SIZE

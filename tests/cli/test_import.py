@@ -5,7 +5,7 @@ import orjson
 
 from hookwatch.events import new_event_id
 from tests.daemon.support import append, column, payload, response_line, rows, transcript_of
-from tests.support.sandbox import HOOKWATCH, Sandbox
+from tests.support.sandbox import HOOKWATCH, Sandbox, wait_for
 from tests.support.terminal import Terminal
 from tests.support.workload import Workload
 
@@ -105,7 +105,5 @@ def test_prices_in_the_config_reach_stored_history(sandbox):
     client = sandbox.client()
     assert column(client, "select cost_usd from usage") == [None]
     sandbox.write_config("[prices.house-model]\ninput = 0\noutput = 2\n")
-    assert column(client, "select cost_usd from usage union all select cost_usd from sessions") == [
-        2,
-        2,
-    ]
+    assert wait_for(lambda: column(client, "select cost_usd from usage")[0]) == 2
+    assert column(client, "select cost_usd from sessions") == [2]

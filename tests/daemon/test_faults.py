@@ -129,7 +129,7 @@ def test_a_read_only_disk(sandbox, small_disk):
     sandbox.spool(payload("Stop"))
     subprocess.run(["/bin/mount", "-o", "remount,ro", small_disk], check=True)
     assert "Read-only file system" in sandbox.run("status", check=False).stderr
-    assert "Read-only file system" in sandbox.run("doctor", check=False).stdout
+    assert "not writable" in sandbox.run("doctor", check=False).stdout
     subprocess.run(["/bin/mount", "-o", "remount,rw", small_disk], check=True)
     assert rows(sandbox.start_daemon(), COUNT) == [(1, 1)]
 
@@ -198,7 +198,7 @@ def spoil(self):
     found = changes(self)
     for row in found.added:
         if row.TABLE == "sessions" and row.session_id == "bad":
-            row.context_tokens = 10**30
+            row.context_tokens = "many"
     return found
 Model.changes = spoil
 """

@@ -4,14 +4,24 @@ from __future__ import annotations
 
 import logging
 import os
-from importlib import import_module
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from hookwatch.errors import DaemonUnavailable, HookwatchError, QueryError
 from hookwatch.text import printable
-from hookwatch_daemon.api import events, imports, intake, status
+from hookwatch_daemon import alerts
+from hookwatch_daemon.api import (
+    control,
+    erase,
+    events,
+    export,
+    http_hooks,
+    imports,
+    intake,
+    sql,
+    status,
+)
 from hookwatch_daemon.api.peer import peer_uid
 from hookwatch_daemon.api.replies import json_reply
 from hookwatch_daemon.services import SERVICES, Services
@@ -19,17 +29,14 @@ from hookwatch_daemon.sources.spool import MAX_FILE_BYTES
 
 log = logging.getLogger(__name__)
 
+FEATURES = (intake, status, events, sql, control, imports, export, erase, http_hooks, alerts)
+
 
 def create_app(services: Services) -> web.Application:
     app = web.Application(client_max_size=MAX_FILE_BYTES, middlewares=[_guard])
     app[SERVICES] = services
-    for feature in (intake, status, events, imports):
+    for feature in FEATURES:
         feature.setup(app)
-    for name in ("api.sql", "api.control", "api.erase", "api.export", "api.http_hooks", "alerts"):
-        try:
-            import_module(f"hookwatch_daemon.{name}").setup(app)
-        except Exception:
-            log.exception("%s is not loaded", name)
     return app
 
 

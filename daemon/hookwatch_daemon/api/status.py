@@ -6,6 +6,7 @@ import asyncio
 from collections import deque
 from contextlib import suppress
 from dataclasses import replace
+from datetime import UTC, datetime
 
 from aiohttp import web
 
@@ -13,6 +14,7 @@ from hookwatch.events import Event
 from hookwatch_daemon import health
 from hookwatch_daemon.api.replies import json_line, json_reply, open_lines
 from hookwatch_daemon.live import Update
+from hookwatch_daemon.model import Seen
 from hookwatch_daemon.services import SERVICES
 
 HEARTBEAT_S = 5.0
@@ -24,6 +26,7 @@ def setup(app: web.Application) -> None:
     app.router.add_get("/v1/health", _health)
     app.router.add_get("/v1/status", _status)
     app.router.add_get("/v1/live", _live)
+    app.router.add_post("/v1/sessions/{id}/seen", _mark_seen)
 
 
 async def _health(request: web.Request) -> web.Response:
@@ -35,6 +38,15 @@ async def _status(request: web.Request) -> web.Response:
     if request.query.get("settle") != "false" or not services.live.known:
         await services.recorder.settle()
     return json_reply(health.status(services))
+
+
+async def _mark_seen(request: web.Request) -> web.Response:
+    services, session_id = request.app[SERVICES], request.match_info["id"]
+    await services.recorder.settle()
+    if all(session.session_id != session_id for session in services.live.rows.sessions):
+        raise web.HTTPNotFound(text=f"no live session has the id {session_id}")
+    await services.recorder.signal(Seen(session_id, datetime.now(UTC)))
+    return json_reply({"session_id": session_id})
 
 
 async def _live(request: web.Request) -> web.StreamResponse:
