@@ -116,9 +116,11 @@ def test_prune_leaves_a_waiting_session_as_it_was(sandbox, history):
 def test_a_pruned_session_that_is_resumed_brings_only_what_is_new(sandbox, history):
     sandbox.start_daemon()
     history.session("s", "/w/shop", "oldword", days_ago=40)
-    sandbox.write_config("[retention]\ndays = 30")
     sandbox.run("import")
-    wait_for(lambda: history.sessions() == [], "the retention period to apply")
+    sandbox.write_config("[retention]\ndays = 30")
+    # Not by polling with queries, which the rewrite would cancel.
+    wait_for(lambda: "erased 1 session" in sandbox.home.log.read_text(), "the retention period")
+    assert history.sessions() == []
     history.session("s", "/w/shop", "newword")
     assert history.rows("SELECT count(*) FROM usage") == [(1,)]
     assert history.traces("oldword", "newword") == ["newword"]
