@@ -124,6 +124,7 @@ class Tables:
         self.model = Model(prices or {})
         self.rows = {}
         self.stored = []
+        self._sessions = set()
         self.feed(*batches)
 
     def feed(self, *batches):
@@ -141,8 +142,11 @@ class Tables:
         for row in changes.added:
             assert _key(row) not in self.rows
             self.rows[_key(row)] = row
+            self._sessions.add(row.session_id)
 
     def _reconcile(self):
+        if len(self._sessions) < 2:
+            return
         holders = defaultdict(set)
         for row in self.rows.values():
             if row.TABLE == "usage" and row.message_id:

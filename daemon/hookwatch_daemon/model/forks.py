@@ -18,6 +18,13 @@ class _Side:
             (line.message_id, line.ts) for line in self.lines if isinstance(line, s.Responded)
         }
 
+    def closing_times(self, last: datetime, shared: set[datetime]) -> set[datetime]:
+        """The lines that close the last shared turn, which may be unread in the other file."""
+        goes_on = (line.ts for line in self.lines if isinstance(line, s.Prompted | s.Responded))
+        parting = min((ts for ts in goes_on if ts > last and ts not in shared), default=NEVER)
+        closing = (line.ts for line in self.lines if not isinstance(line, s.HookRan))
+        return {ts for ts in closing if last < ts < parting}
+
     def lateness(self, other: _Side, first: datetime, last: datetime) -> tuple[object, ...]:
         """Greater for the fork, given the times of the first and the last shared response."""
         other_id = other.history.session_id
@@ -47,10 +54,7 @@ def copy_signals(a: History, b: History) -> list[s.Signal]:
         origin, fork = fork, origin
     original = {(type(line), line.ts) for line in origin.lines}
     times = {line.ts for line in fork.lines if (type(line), line.ts) in original}
-    # The fork's copy of the lines that close the last shared turn may be still unread.
-    goes_on = (line.ts for line in origin.lines if isinstance(line, s.Prompted | s.Responded))
-    parting = min((ts for ts in goes_on if ts > last and ts not in times), default=NEVER)
-    times.update(line.ts for line in origin.lines if last < line.ts < parting)
+    times |= origin.closing_times(last, times) | fork.closing_times(last, times)
     copied = s.Copied(fork.history.session_id, last, origin.history.session_id, sorted(times))
     counts = [one for one in origin.signals if isinstance(one, s.CostCounted)]
     return [copied, *inheritance(fork.history, counts, last)]

@@ -315,6 +315,8 @@ class AgentLinked(Happening):
 class AgentReturned(Happening):
     """The subagent `id` has handed back its result."""
 
+    completed: bool = True
+
 
 @dataclass(slots=True)
 class BatchEnded(Happening):

@@ -73,4 +73,5 @@ def notification_signals(session: str, ts: datetime, hook: bool, prompt: str) ->
     if not prompt.startswith("<task-notification>"):
         return []
     tasks = _FINISHED_TASK.findall(prompt)
-    return [AgentReturned(session, ts, task, None, hook) for task in tasks]
+    completed = "<status>completed</status>" in prompt
+    return [AgentReturned(session, ts, task, None, hook, completed) for task in tasks]

@@ -163,7 +163,7 @@ class Permissions:
             wait_ms=milliseconds(asked, resolved_at) if resolved_at else None,
             outcome=verdict.outcome,
             decided_by=verdict.by,
-            note=NOBODY_NOTE if verdict.by == "nobody" else LATE_NOTE if late else None,
+            note=_note(verdict, decision, late),
             resume_command=None,
         )
         # Once a call has run, nothing later than its end bears on the prompt for it.
@@ -233,6 +233,12 @@ def _summary(request: s.Asked) -> str:
         message = (request.input or {}).get("message")
         return one_line(f"{request.server or 'MCP server'}: {message or 'asks for input'}")
     return describe_call(request.tool_name, request.input)
+
+
+def _note(verdict: Verdict, decision: s.Decided | None, late: bool) -> str | None:
+    if decision and verdict.by == "hookwatch":
+        return decision.message
+    return NOBODY_NOTE if verdict.by == "nobody" else LATE_NOTE if late else None
 
 
 def _elicitation_verdict(request: s.Asked, result: s.Elicited | None, cut: Cut | None) -> Verdict:

@@ -130,6 +130,9 @@ class Turns:
             return _with_verdict(turn, mark.ts, "broken", firm=False)
         if isinstance(mark, s.StatusChanged):
             return self._fell_idle(turn, mark.ts)
+        if isinstance(mark, s.AgentReturned) and mark.completed and not turn.ending:
+            # No line tells of the cap in a subagent, but nothing else ends one that is blocked.
+            turn = self._overridden(turn, mark.ts)
         if isinstance(mark, s.SessionStarted | s.AgentReturned):
             return self._closed(turn, mark.ts)._replace(queued=())
         assert isinstance(mark, s.SessionEnded | s.ProcessExited | s.Replaced)
@@ -137,6 +140,13 @@ class Turns:
         if self._threads.lifecycle.cuts_off(mark, began):
             return self._closed(turn, mark.ts, mark.ts)._replace(queued=())
         return turn
+
+    def _overridden(self, turn: Stretch, ts: datetime) -> Stretch:
+        loop = turn.loop
+        if not loop.in_attempt(ts, self._thread) or loop.written.in_a_row < 2:
+            return turn
+        turn = turn._replace(loop=loop._replace(proven_cap=loop.written.in_a_row - 1))
+        return _with_verdict(turn, loop.written.last_at, "capped", firm=True)
 
     def _prompted(self, turn: Stretch | None, mark: s.Prompted) -> Stretch:
         if turn and not (turn.by_hook if mark.hook else turn.by_line) and self._is_twin(turn, mark):

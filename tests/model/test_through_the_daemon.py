@@ -1,0 +1,236 @@
+"""Recordings and cases through the real shim, files and daemon."""
+
+import json
+import os
+import shutil
+import subprocess
+import time
+from bisect import bisect_right
+from datetime import datetime
+
+import pytest
+
+from tests.support.mock_api import bash
+from tests.support.real_client import CLIENT_VERSION, RealClient
+from tests.support.recordings import DATA, expected, from_ms, json_lines, timeline
+from tests.support.sandbox import wait_for
+
+CASES = DATA / "cases"
+TOKENS = (
+    "select count(*), sum(input_tokens), sum(output_tokens), round(sum(cost_usd), 8) from usage"
+)
+
+
+@pytest.fixture
+def client(sandbox):
+    sandbox.run("install", "--client-version", CLIENT_VERSION)
+    return sandbox.start_daemon()
+
+
+def rows(client, query):
+    return [tuple(row) for row in client.sql(query)]
+
+
+class Player:
+    """Acts a timeline out as fast as it can, and moves the times in its files to match."""
+
+    def __init__(self, sandbox):
+        self._sandbox = sandbox
+        self._recorded, self._played = [], []
+        self._environments = {}
+        self.processes = {}
+
+    def play(self, steps):
+        for step in steps:
+            time.sleep(0.003)
+            self._recorded.append(step["t_ms"])
+            self._played.append(time.time() * 1000)
+            getattr(self, f"_{step['kind']}")(step)
+
+    def _now_for(self, t_ms):
+        index = bisect_right(self._recorded, t_ms)
+        if index in (0, len(self._recorded)):
+            near = min(index, len(self._recorded) - 1)
+            return self._played[near] + t_ms - self._recorded[near]
+        (a, b), (x, y) = self._recorded[index - 1 : index + 1], self._played[index - 1 : index + 1]
+        return x + (y - x) * (t_ms - a) / (b - a)
+
+    def _pid(self, step):
+        if step["pid"] not in self.processes:
+            self.processes[step["pid"]] = self._sandbox.fake_client()
+        return self.processes[step["pid"]].pid
+
+    def _path(self, name):
+        path = self._sandbox.claude / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return path
+
+    def _launch(self, step):
+        self._environments[step["pid"]] = step["env"]
+
+    def _exit(self, step):
+        self.processes[step["pid"]].kill()
+        self.processes[step["pid"]].wait()
+
+    def _hook(self, step):
+        payload = json.dumps(step["payload"]).replace(
+            "/home/dev/.claude", str(self._sandbox.claude)
+        )
+        env = self._environments.get(step["pid"], {}) | {"CLAUDE_PID": str(self._pid(step))}
+        shim = self._sandbox.home.root / "bin" / "hookwatch-shim"
+        subprocess.run([shim], input=payload.encode(), env=self._sandbox.env | env, check=True)
+
+    def _transcript(self, step):
+        line = step["line"]
+        for holder, key in ((line, "timestamp"), (line.get("call", {}), "at")):
+            if key in holder:
+                holder[key] = from_ms(self._now_for(unix_ms(holder[key]))).isoformat()
+        if "startTime" in line:
+            line["startTime"] = self._now_for(line["startTime"])
+        with self._path(step["file"]).open("a") as file:
+            file.write(json.dumps(line) + "\n")
+
+    def _file(self, step):
+        self._path(step["file"]).write_text(json.dumps(step["content"]))
+
+    def _move(self, step):
+        os.rename(self._path(step["file"]), self._path(step["to"]))
+
+    def _status(self, step):
+        path, content = self._path(f"sessions/{self._pid(step)}.json"), step["content"]
+        if content and "statusUpdatedAt" in content:
+            moved = {
+                "pid": self._pid(step),
+                "statusUpdatedAt": self._now_for(content["statusUpdatedAt"]),
+            }
+            path.write_text(json.dumps(content | moved))
+
+    def _user(self, step):
+        pass
+
+
+def unix_ms(text):
+    return round(datetime.fromisoformat(text).timestamp() * 1000)
+
+
+def case_timeline(case):
+    steps = [
+        {"t_ms": unix_ms(one["at"]), "kind": "hook", "pid": one["client_pid"], **one}
+        for one in json_lines(CASES / case / "events.jsonl")
+    ]
+    for path in sorted((CASES / case).glob("projects/*/*.jsonl")):
+        file = str(path.relative_to(CASES / case))
+        steps += [
+            {"t_ms": unix_ms(line["timestamp"]), "kind": "transcript", "file": file, "line": line}
+            for line in json_lines(path)
+        ]
+    return sorted(steps, key=lambda step: step["t_ms"])
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "headless-resume-continue-fork",
+        "headless-stop-cap-json",
+        "headless-signal-sigkill",
+        "headless-worktree-tool-default",
+        "interactive-parallel-bash",
+        "interactive-two-bg-subagents",
+    ],
+)
+def test_recording(sandbox, client, name):
+    Player(sandbox).play(timeline(name))
+    expect = expected(name)
+    states = "select distinct state from sessions"
+    wait_for(lambda: rows(client, states) == [(expect["final_state"],)], "the final state")
+    outcomes = dict(rows(client, "select tool_use_id, outcome from tool_calls"))
+    assert expect.get("tool_calls", {}).items() <= outcomes.items()
+    assert dict(rows(client, "select tool_use_id, outcome from permissions")) == {
+        prompt["tool_use_id"]: prompt["outcome"] for prompt in expect.get("prompts", [])
+    }
+    capped = [(expect["stop_blocks"], "capped")] if expect.get("cap_hit") else []
+    assert rows(client, "select blocks, outcome from stop_loops") == capped
+    if "tokens" in expect:
+        totals = (
+            "sum(input_tokens), sum(output_tokens), sum(cache_read_tokens), sum(cache_write_tokens)"
+        )
+        assert rows(client, f"select {totals} from usage") == [tuple(expect["tokens"].values())]
+
+
+def test_state_clear_and_kill(sandbox, client):
+    player = Player(sandbox)
+    player.play(case_timeline("state-clear-and-kill"))
+    assert [row.session_id[0] for row in client.status().sessions] == ["c", "b"]
+    player.processes[4202].kill()
+    wait_for(lambda: [row.session_id[0] for row in client.status().sessions] == ["b"], "the end")
+    assert client.status().pending == []
+
+
+def test_state_permission_refused(sandbox, client):
+    player, steps = Player(sandbox), case_timeline("state-permission-refused")
+    player.play(steps[:-2])
+    assert [row.summary for row in client.status().pending] == ["Bash: make seed"]
+    player.play(steps[-2:])
+    assert rows(client, "select state, outcome from sessions, permissions") == [("idle", "denied")]
+
+
+def test_stop_loops(sandbox, client):
+    Player(sandbox).play(case_timeline("stop-loops"))
+    found = rows(client, "select session_id[1], blocks, stuck from stop_loops order by started_at")
+    assert found == [("a", 5, True), ("b", 5, False), *[("c", 1, False)] * 3]
+
+
+@pytest.mark.parametrize("restart", [False, True])
+def test_transcript_partial_tail(sandbox, client, restart):
+    case, session = CASES / "transcript-partial-tail", "aaaaaaaa-aaaa-4aaa-8aaa-aaaaaaaaaaaa"
+    path = sandbox.claude / "projects" / "-home-dev-shop" / f"{session}.jsonl"
+    path.parent.mkdir(parents=True)
+    path.write_bytes((case / "first.part").read_bytes())
+    start = {"session_id": session, "hook_event_name": "SessionStart", "transcript_path": str(path)}
+    sandbox.spool(start, pid=sandbox.fake_client().pid)
+    query = "select count(*), sum(output_tokens), (select count(*) from damaged_lines) from usage"
+    assert rows(client, query) == [(1, 10, 0)]
+    if restart:
+        sandbox.run("daemon", "stop")
+        client = sandbox.start_daemon()
+    with path.open("ab") as file:
+        file.write((case / "second.part").read_bytes())
+    assert rows(client, query) == [(2, 30, 0)]
+
+
+@pytest.mark.parametrize(
+    ("case", "totals"),
+    [
+        ("usage-cache-and-advisor", (4, 58000, 5000, 1.299)),
+        ("usage-copied-history", (3, 700, 70, 0.00315)),
+        ("usage-streamed-lines", (2, 30, 450, 0.00714)),
+        ("usage-subagent-files", (4, 1500, 150, 0.00675)),
+    ],
+)
+def test_usage_outlives_its_transcripts(sandbox, case, totals):
+    projects = shutil.copytree(CASES / case / "projects", sandbox.claude / "projects")
+    client = sandbox.start_daemon()
+    for _ in range(2):
+        list(client.import_history([projects]))
+        assert rows(client, TOKENS) == [totals]
+        assert client.status().sessions == []
+        shutil.rmtree(projects)
+        projects.mkdir()
+
+
+def test_approving_in_the_terminal_clears_the_prompt_while_the_tool_runs(sandbox, client):
+    with RealClient(sandbox, bash("sleep 5 && touch x")) as claude:
+        terminal = claude.open()
+        terminal.submit("Go")
+        (prompt,) = wait_for(lambda: client.status().pending, "the prompt")
+        assert prompt.summary == "Bash: sleep 5 && touch x"
+        terminal.answer("enter")
+
+        wait_for(lambda: not client.status().pending, "the prompt to clear")
+        assert not (sandbox.project / "x").exists()
+        query = "select state, tool_calls.outcome from sessions, tool_calls"
+        assert rows(client, query) == [("working", "running")]
+
+        wait_for(lambda: rows(client, query) == [("idle", "ok")], "the turn to end")
+        assert (sandbox.project / "x").exists()
+        assert rows(client, "select outcome, decided_by from permissions") == [("allowed", "user")]
