@@ -174,8 +174,8 @@ def test_a_channel_that_hangs_or_fails_delays_no_other(sandbox):
 def test_a_real_headless_run_that_is_denied_fails_or_is_stuck(sandbox, inbox):
     inbox.configure(prompt_after_s=600)
     install(sandbox)
-    with RealClient(sandbox, bash("touch a"), bash("touch b"), Reply(status=400)) as claude:
-        claude.run("Go", check=False)
+    with RealClient(sandbox, bash("touch a"), bash("touch b"), Reply(status=429)) as claude:
+        assert claude.run("Go", check=False, env={"CLAUDE_CODE_MAX_RETRIES": "0"})["is_error"]
         claude.add_hook("Stop", "echo Not yet. >&2; exit 2")
         claude.run("Go")
     assert inbox.kinds() == ["api_error", "denied", "loop"]

@@ -85,3 +85,12 @@ def test_max_cost(sandbox):
     assert session.stop(True) is None
     spend_60_cents("msg_2")
     assert "$1.20" in stop_until_broken(session)
+
+
+def test_a_limit_that_cannot_act_with_control_off_says_so(sandbox):
+    sandbox.write_config("[loops]\nmax_blocks = 2")
+    client = install(sandbox)
+    ScriptedSession(sandbox).loop(3)
+    status = client.status()
+    assert status.breaking == []
+    assert ["install --control" in problem.fix for problem in status.daemon.problems] == [True]

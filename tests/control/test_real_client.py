@@ -1,6 +1,8 @@
 import json
+import re
 import shlex
 import signal
+from pathlib import Path
 
 import psutil
 import pytest
@@ -81,15 +83,23 @@ def test_a_question_and_a_plan(sandbox, client, claude):
     claude.api.script(
         call("AskUserQuestion", questions=[question]),
         call("EnterPlanMode"),
-        call("ExitPlanMode", plan="1. Paint it."),
     )
-    claude.open().submit("Go")
+    terminal = claude.open()
+    terminal.submit("Go")
 
     asked = held(client)
     sandbox.run("allow", asked.id, "--answer", "blue")
     assert "Blue" in told(claude, asked)
+
+    # The client picks the plan's file, and names it to the model.
+    terminal.wait_for("Done.")
+    file = Path(re.search(r"/[\w/]+/\.claude/plans/[\w-]+\.md", str(claude.api.bodies()))[0])
+    file.parent.mkdir(exist_ok=True)
+    file.write_text("1. Paint it.")
+    claude.api.script(call("ExitPlanMode"))
+    terminal.submit("Show the plan")
     plan = held(client)
-    assert plan.kind == "plan"
+    assert (plan.kind, client.prompt(plan.id).input["plan"]) == ("plan", "1. Paint it.")
     sandbox.run("allow", plan.id)
     assert "approved" in told(claude, plan)
 

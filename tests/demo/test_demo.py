@@ -40,7 +40,6 @@ def test_the_demo_is_lively_and_obeys(sandbox):
         assert len({session.project for session in status.sessions}) >= 5
         assert any(session.error for session in status.sessions)
         assert sorted(loop.stuck for loop in status.loops) == [False, True]
-        assert "deferred" in {row.kind for row in status.pending}
         assert one("select count(distinct ts::date) from usage where cost_usd > 0") >= 20
         assert one("select count(*) from damaged_lines") == 0
         assert one("select count(*) from agents") > 0
@@ -57,6 +56,7 @@ def test_the_demo_is_lively_and_obeys(sandbox):
         for loop in status.loops:
             client.break_loop(loop.session_id)
         for query in (
+            "select count(*) from permissions where kind = 'deferred' and outcome = 'pending'",
             "select count(*) = 2 from stop_loops where outcome = 'broken'",
             "select count(*) from messages where text like '%as you chose: Whatever%'",
             "select count(*) from messages where text like '%I made no change%'",

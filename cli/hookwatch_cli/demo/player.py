@@ -117,13 +117,13 @@ def _cast(scene: Scene, home: Home, closing: threading.Event) -> threading.Threa
 def _play(
     scene: Scene, actor: Actor, turn: Iterator[None], home: Home, closing: threading.Event
 ) -> None:
-    if scene.headless:
-        return
     actor.stage = Live(home, closing)
     with suppress(Closing):
         while True:
             for _ in turn:
                 pass
+            if scene.headless:
+                break
             actor.stage.pause(scene.rest_s)
             turn = scene.script(actor)
     actor.stage.exit()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from hookwatch_cli.demo.actor import OPUS, REVIEW_GATE, SONNET, TEST_GATE, Actor, Call
 from hookwatch_cli.demo.work import (
@@ -21,6 +21,8 @@ from hookwatch_cli.demo.work import (
 Script = Callable[[Actor], Iterator[None]]
 
 _STOP_CAP = 8
+_MODULES = ("accounts", "invoices", "payments", "plans", "refunds", "taxes")
+_QUERIES = ("archive", "create", "export", "list", "search", "update")
 _PLAN = """# Offline drafts
 
 1. Keep drafts in SQLite, keyed by account and form.
@@ -134,12 +136,14 @@ def _stuck_loop(actor: Actor) -> Iterator[None]:
 
 def _progressing_loop(actor: Actor) -> Iterator[None]:
     actor.prompt("Upgrade the ORM to version 6, and get the tests passing.")
-    for failing in range(36, 0, -1):
-        actor.run(edit(actor, actor.random.choice(CHORES)), tests(failing))
+    for failing in range(35, 0, -1):
+        file = f"src/{_MODULES[failing // 6]}/{_QUERIES[failing % 6]}.ts"
+        upgrade = replace(CHORES[2], file=file, old="db.findAll(filter)", new="db.find({ filter })")
+        actor.run(edit(actor, upgrade), tests(failing))
         block = (TEST_GATE, f"{failing} tests fail. Fix them before you stop.")
         if not actor.finish("I fixed another query.", block):
             return
-        if failing == 26:
+        if failing == 25:
             yield
     actor.run(tests())
     actor.finish("All 214 tests pass on version 6.")
@@ -181,9 +185,11 @@ def _unattended(actor: Actor) -> Iterator[None]:
     actor.prompt("Update the dependencies, and publish a patch release if the tests pass.")
     actor.run(bash("npm update", "Update the dependencies", "changed 12 packages", 5), tests())
     actor.ask(bash("git push --tags", "Push the release tag"), allow_rule("git push:*"))
+    yield
+    # After the prompts that can be answered, so that the dashboard opens on one of those.
+    actor.stage.pause(4)
     actor.defer(bash("npm publish", "Publish 4.2.1"))
     actor.end()
-    yield
 
 
 SCENES = (
@@ -196,7 +202,7 @@ SCENES = (
     Scene("shop", "release-4.2", "Release audit", _subagents, rest_s=10),
     Scene("analytics", "time-zones", "Report time zones", _api_failure),
     Scene("shop", "rounding", "Round totals once", _everyday, rest_s=60, lead_in_s=70),
-    Scene("sdk", "main", "Nightly release", _unattended, headless=True, lead_in_s=200),
+    Scene("sdk", "main", "Nightly release", _unattended, headless=True, lead_in_s=25),
 )
 # What the dashboard opens on.
 OPENING_PROMPTS = 4

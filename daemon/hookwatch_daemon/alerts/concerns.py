@@ -16,8 +16,10 @@ NEWS = timedelta(seconds=60)
 # A row that arrives late may be outdated by what follows it, or by its client being found dead.
 LATE = timedelta(seconds=2)
 LATE_GRACE = timedelta(seconds=3)
-# A turn looks finished at its Stop, until another hook is seen to block that.
-FINISH_GRACE = timedelta(seconds=2)
+# A turn looks finished at its Stop until another hook is seen to block that, and a denial looks
+# like nobody's until the transcript names a hook.
+REVISABLE = ("long_turn", "denied")
+REVISION_GRACE = timedelta(seconds=2)
 
 
 @dataclass(slots=True)
@@ -97,7 +99,7 @@ class Concerns:
             return None
         if happened_at < max(self._started_at, now - LATE):
             return Concern(kind, row, happened_at, now + LATE_GRACE)
-        return Concern(kind, row, happened_at, now + FINISH_GRACE if kind == "long_turn" else now)
+        return Concern(kind, row, happened_at, now + REVISION_GRACE if kind in REVISABLE else now)
 
     def _is_news(self, happened_at: datetime, now: datetime) -> bool:
         return happened_at >= max(self._started_at, now - NEWS)

@@ -47,7 +47,11 @@ class Breaks:
 
     def breaking(self) -> list[str]:
         due = [loop.row.id for loop in self._loops.values() if self._reason(loop)]
-        return due if due and self._services.home.control_switch.exists() else []
+        if due and not self._services.home.control_switch.exists():
+            message = "a Stop loop is due to be broken, but hookwatch is only watching"
+            self._services.problems.notice("loops", message, CONTROL_IS_OFF)
+            return []
+        return due
 
     def request(self, typed_session: str, loop_id: str | None) -> list[str]:
         live = (session.session_id for session in self._services.live.rows.sessions)
