@@ -19,6 +19,11 @@ _NO_MODEL = ("command", "http", "mcp_tool")
 _AT_START = ("command", "mcp_tool")
 _MODEL_TIMEOUTS_S = {"prompt": 30.0, "agent": 60.0}
 
+# On these a transcript shows each hook that fails or prints. On others it may show nothing.
+TRACED_EVENTS = (
+    *("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure"),
+    "PostToolBatch",
+)
 COMMON_INPUT = (
     *("session_id", "transcript_path", "cwd", "hook_event_name", "prompt_id", "permission_mode"),
     *("agent_id", "agent_type", "effort", "model", "context_window"),
@@ -190,8 +195,9 @@ CONTRACTS: Mapping[str, Contract] = {
     ),
     "Interrupt": Contract(
         input=("source", "reason", "via"),
-        matcher="reason",
-        values=("stop", "permission_denied", "rewind", "other"),
+        matcher="source",
+        values=("user", "session", "system"),
+        closed=True,
     ),
     "SessionStart": Contract(
         input=(

@@ -89,6 +89,16 @@ def test_another_projects_troubles_are_only_notes(user):
     assert "hook-fails" in {finding["rule"] for finding in findings}
 
 
+def test_a_moved_project_keeps_its_history(user):
+    moved = user.project.rename(user.user_home / "moved")
+    try:
+        _, findings = doctor(user, cwd=moved)
+    finally:
+        moved.rename(user.project)
+    (failing,) = [finding for finding in findings if finding["rule"] == "hook-fails"]
+    assert (failing["severity"], failing["entry"]) == ("warning", "PostToolUse[0]")
+
+
 def test_through_a_socket_only_the_history_is_used(user):
     _, findings = doctor(user, "--socket", user.home.socket)
     by_rule = {finding["rule"]: finding for finding in findings}

@@ -28,6 +28,14 @@ def test_a_sound_installation_passes_a_probe_that_is_not_stored(sandbox, options
     assert sandbox.sql("select * from events") == []
 
 
+@pytest.mark.parametrize("privacy", ["metadata_only = true", 'exclude = ["~/shop"]'])
+def test_privacy_rules_let_the_probe_through(installed, privacy):
+    installed.write_config(f"[privacy]\n{privacy}\n")
+    _, findings = doctor(installed, env={"CLAUDE_PROJECT_DIR": str(installed.project)})
+    assert rules(findings) == []
+    assert "probe-passed" in rules(findings, ["note"])
+
+
 def test_missing_events_are_named(installed):
     file = installed.claude / "settings.json"
     settings = json.loads(file.read_bytes())

@@ -97,6 +97,8 @@ FAULTY = [
     ("async-on-stop", hooks("Stop", **ASYNC)),
     ("timeout-in-milliseconds", hooks(timeout=5000)),
     ("timeout-in-milliseconds", hooks(type="prompt", prompt="?", timeout=180000)),
+    ("timeout-in-milliseconds", hooks(timeout=10**400)),
+    ("matcher-unknown-value", hooks("Interrupt", "rewind")),
     ("once-ignored", hooks(once=True)),
 ]
 CORRECT = [

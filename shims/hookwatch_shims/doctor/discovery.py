@@ -73,8 +73,8 @@ def _settings_files(project: Path) -> Iterator[tuple[Kind, Path]]:
 
 
 def _is_new(setup: Setup, path: Path) -> bool:
-    real = os.path.realpath(path)
-    return os.path.lexists(path) and all(os.path.realpath(s.path) != real for s in setup.sources)
+    known = (os.path.realpath(source.path) for source in setup.sources)
+    return os.path.lexists(path) and os.path.realpath(path) not in known
 
 
 def _add_json(setup: Setup, source: Source) -> None:

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
-from hookwatch.claude.contracts import CONTRACTS
+from hookwatch.claude.contracts import CONTRACTS, TRACED_EVENTS
 from hookwatch.claude.outputs import Effect, combine, describe, interpret
 from hookwatch.claude.version import parse_version
 from hookwatch.client import Client
@@ -21,10 +20,7 @@ from hookwatch_shims.doctor.discovery import discover
 from hookwatch_shims.doctor.history import History
 from hookwatch_shims.doctor.selection import Choice, choose_hooks
 from hookwatch_shims.doctor.setup import Setup
-from hookwatch_shims.installer import shim_of
 
-# How the client tells Claude of a denial. After exit 2 it names the command; after JSON, not.
-_DENIAL = re.compile(r"PreToolUse:\S+ hook error: (?:\[(.*?)\]: )?(.*)", re.DOTALL)
 _UNNAMED = "a hook that the client did not name"
 
 
@@ -45,23 +41,18 @@ def explain(client: Client, event: Event) -> Explanation:
     history = History(client)
     permission = history.permission(event) if CONTRACTS[name].takes_if else None
     runs = history.runs_for(event, event.tool_use_id or (permission[0] if permission else None))
-    traces = [_trace(name, run) for run in runs if not (run.command and shim_of(run.command))]
-    call = history.call(event) if name == "PreToolUse" else None
-    denial = _DENIAL.match(call.error or "") if call and call.outcome == "denied" else None
-    if denial and not any(trace.effect.decision == "block" for trace in traces):
-        effect = Effect("block", denial[2].strip())
-        traces.append(_Trace(denial[1], effect, describe(name, effect)))
-
+    traces = [_trace(name, run) for run in runs]
+    call_outcome = history.call_outcome(event) if name == "PreToolUse" else None
     setup, notes = _setup_for(client, history, event)
     choices = choose_hooks(setup, name, event.payload) if setup else []
     traces = _name_lone_hook(traces, choices)
     hooks = [*_accounts(choices, traces, known=setup is not None), *_dropped(setup, name)]
     decision = _decision(name, traces)
     if permission and name in ("PreToolUse", "PermissionRequest"):
-        by = f" by: {permission[2]}" if permission[2] else ""
+        by = f" (decided by: {permission[2]})" if permission[2] else ""
         decision += f". The permission request: {permission[1]}{by}"
-    if call:
-        decision += f". The call's outcome: {call.outcome}"
+    if call_outcome:
+        decision += f". The call's outcome: {call_outcome}"
     if "[redacted:" in str(event.payload) and any("if" in c.hook.handler for c in choices):
         notes.append("The payload was redacted, and `if` was tested on what is left of it.")
     return _explanation(event, hooks, f"{decision}.", notes)
@@ -100,7 +91,13 @@ def _setup_for(client: Client, history: History, event: Event) -> tuple[Setup | 
 
 def _trace(event: str, run: HookRun) -> _Trace:
     output = (run.output or "").strip()
-    if run.outcome == "blocked":
+    if event == "PermissionRequest" and output in ("allow", "deny"):
+        effect = Effect("allow" if output == "allow" else "block")
+    elif run.outcome == "blocked" and run.exit_code == 0:
+        # It gave `continue: false` or, on a Stop, context. The record may hold only its stderr.
+        effect = interpret(event, 0, output, "")
+        effect = effect if effect.decision or effect.halts else Effect(halts=True)
+    elif run.outcome == "blocked":
         effect = Effect("block", output.removeprefix(f"[{run.command}]: ") or None)
     elif run.outcome == "deferred":
         effect = Effect("defer")
@@ -128,7 +125,7 @@ def _name_lone_hook(traces: list[_Trace], choices: list[Choice]) -> list[_Trace]
     """A result with no command is the work of the one hook that it can be."""
     named = {trace.command for trace in traces}
     possible = [choice.hook for choice in choices if choice.runs is not False]
-    silent = [hook for hook in possible if not hook.recorded_as & named]
+    silent = [hook for hook in possible if not any(map(hook.is_recorded_as, named))]
     candidates = possible if len(possible) == 1 else silent
     if len(candidates) != 1:
         return traces
@@ -145,11 +142,15 @@ def _accounts(choices: list[Choice], traces: list[_Trace], *, known: bool) -> It
     unnamed = any(trace.command is None and trace.effect.decision for trace in traces)
     for choice in choices:
         hook = choice.hook
-        own = [t for t in left if t.command in hook.recorded_as] if choice.runs is not False else []
+        own = (
+            [t for t in left if hook.is_recorded_as(t.command)] if choice.runs is not False else []
+        )
         left = [trace for trace in left if trace not in own]
         did = "; ".join(dict.fromkeys(trace.account for trace in own)) or None
         if choice.runs and not own:
-            did = "left no trace, which is how a silent success looks"
+            did = f"unknown: the transcript has no record of it on this {hook.event}"
+            if hook.event in TRACED_EVENTS and not hook.in_background:
+                did = "left no trace, which is how a silent success looks"
             did = "left no trace of its own, so it may be the unnamed one below" if unnamed else did
         yield HookAccount(
             file=str(hook.source.path),

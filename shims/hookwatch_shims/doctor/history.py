@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
+from typing import Literal, TypeAlias
 
 from hookwatch.claude.contracts import CONTRACTS
 from hookwatch.client import Client
@@ -18,10 +20,13 @@ REJECTED = "validation failed|is not valid JSON|incorrect event name|Invalid JSO
 _SKEW = timedelta(milliseconds=250)
 _LONGEST_RUN = timedelta(hours=1)
 
-# `here` is true for a session of the project, and for all sessions if there is no project.
+# A session ran in this project, in a folder that no longer exists, or in another project.
+Place: TypeAlias = Literal["here", "gone", "elsewhere"]
 _HERE = "coalesce($project IS NULL OR starts_with(s.project || '/', $project || '/'), false)"
+_PLACE = f"""CASE WHEN {_HERE} THEN 'here' WHEN list_contains($gone, s.project) THEN 'gone'
+    ELSE 'elsewhere' END"""
 _RUNS = f"""
-    SELECT r.event, r.command, {_HERE} AS here,
+    SELECT r.event, r.command, {_PLACE},
         CASE WHEN r.outcome = 'error' AND regexp_matches(r.output, '{REJECTED}') THEN 'rejected'
              WHEN r.outcome IN ('error', 'timeout') THEN r.outcome ELSE 'fine' END AS kind,
         count(*), max(r.ts), arg_max_null(r.output, r.ts), arg_max_null(r.exit_code, r.ts),
@@ -31,7 +36,7 @@ _RUNS = f"""
     GROUP BY ALL ORDER BY ALL
 """
 _LOOPS = f"""
-    SELECT if(l.agent_id IS NULL, 'Stop', 'SubagentStop'), hook, {_HERE} AS here, count(*),
+    SELECT if(l.agent_id IS NULL, 'Stop', 'SubagentStop'), hook, {_PLACE}, count(*),
         count(*) FILTER (l.outcome = 'capped' OR l.outcome = 'broken' OR l.stuck OR l.blocks > 8),
         max(l.blocks), sum(l.cost_usd), max(l.last_block_at),
         arg_max_null(l.last_reason, l.last_block_at)
@@ -49,7 +54,7 @@ class Runs:
 
     event: str | None
     command: str | None
-    here: bool
+    place: Place
     kind: str
     number: int
     last_at: datetime
@@ -63,7 +68,7 @@ class Runs:
 class Loops:
     event: str
     command: str | None
-    here: bool
+    place: Place
     number: int
     runaway: int
     most_blocks: int
@@ -72,21 +77,15 @@ class Loops:
     last_reason: str | None
 
 
-@dataclass(frozen=True, slots=True)
-class CallRecord:
-    outcome: str
-    error: str | None
-
-
 class History:
     def __init__(self, client: Client) -> None:
         self._client = client
 
     def runs(self, project: Path | None) -> list[Runs]:
-        return [Runs(*row) for row in self._client.sql(_RUNS, {"project": _text(project)})]
+        return [Runs(*row) for row in self._client.sql(_RUNS, self._places(project))]
 
     def loops(self, project: Path | None) -> list[Loops]:
-        return [Loops(*row) for row in self._client.sql(_LOOPS, {"project": _text(project)})]
+        return [Loops(*row) for row in self._client.sql(_LOOPS, self._places(project))]
 
     def matched_values(self, event: str) -> dict[str, int]:
         """How often each value that this event's matchers are tested on was recorded."""
@@ -138,12 +137,12 @@ class History:
         # A subagent's start and stop may be written to either transcript.
         return [run for run in runs if tool_use_id or run.agent_id in (event.agent_id, None)]
 
-    def call(self, event: Event) -> CallRecord | None:
+    def call_outcome(self, event: Event) -> str | None:
         rows = self._client.sql(
-            "SELECT outcome, error FROM tool_calls WHERE session_id = ? AND tool_use_id = ?",
+            "SELECT outcome FROM tool_calls WHERE session_id = ? AND tool_use_id = ?",
             [event.session_id, event.tool_use_id],
         )
-        return next((CallRecord(*row) for row in rows.fetchall()), None)
+        return next((row[0] for row in rows.fetchall()), None)
 
     def permission(self, event: Event) -> tuple[str | None, str, str | None] | None:
         """The call, outcome and decider of the wait that this event raised or led to."""
@@ -176,6 +175,10 @@ class History:
             later - min(_SKEW, (later - event.ts) / 8) if later else until,
         )
 
-
-def _text(path: Path | None) -> str | None:
-    return None if path is None else str(path).encode(errors="replace").decode()
+    def _places(self, project: Path | None) -> dict[str, object]:
+        """With no project, every session counts as here."""
+        rows = self._client.sql("SELECT DISTINCT project FROM sessions WHERE project IS NOT NULL")
+        return {
+            "project": project and str(project).encode(errors="replace").decode(),
+            "gone": [row[0] for row in rows if not os.path.isdir(row[0])],
+        }

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-import json
+import fnmatch
+import glob
 import os
 import re
 import shlex
@@ -20,6 +21,8 @@ from hookwatch_shims.installer import is_ours
 
 Kind: TypeAlias = Literal["managed", "user", "project", "local", "plugin", "skill", "agent"]
 SETTINGS_KINDS = ("managed", "user", "project", "local")
+# Fewer characters than the daemon keeps of a command.
+_COMPARED = 1000
 
 
 @dataclass(slots=True, eq=False)
@@ -83,14 +86,6 @@ class Hook:
         return self.handler.get("args") if self.type == "command" else None
 
     @property
-    def recorded_as(self) -> set[str]:
-        """The names that a transcript may give it."""
-        names = {self.text, self.handler.get("statusMessage"), self.handler.get("command")}
-        if self.args is not None:
-            names.add(" ".join([self.handler["command"], *self.args]))
-        return {name for name in names if isinstance(name, str)}
-
-    @property
     def in_background(self) -> bool:
         return self.type == "command" and bool(
             self.handler.get("async") or self.handler.get("asyncRewake")
@@ -102,7 +97,9 @@ class Hook:
 
     @property
     def timeout_s(self) -> float:
-        return self.handler.get("timeout") or self.contract.default_timeout_s(self.type)
+        given = self.handler.get("timeout") or self.contract.default_timeout_s(self.type)
+        # JSON's numbers have no bound, and a float has.
+        return float(min(given, 10**12))
 
     @property
     def is_hookwatch(self) -> bool:
@@ -117,7 +114,18 @@ class Hook:
             else str(self.source.root or self.source.path)
         )
         keys = ("type", "if", "shell")
-        return json.dumps([owner, self.text, *(self.handler.get(key) for key in keys)])
+        return repr([owner, self.text, *(self.handler.get(key) for key in keys)])
+
+    def is_recorded_as(self, name: str | None) -> bool:
+        """A transcript may give its status message. The stored name may be cut, or masked."""
+        if not name:
+            return False
+        own = [self.text, self.handler.get("statusMessage", "")]
+        if self.args is not None:
+            own += [self.handler["command"], " ".join([self.handler["command"], *self.args])]
+        pieces = re.split(r"\[redacted:[\w-]+\]", name.strip()[:_COMPARED])
+        pattern = "*".join(map(glob.escape, pieces)) + "*" * (len(name) > _COMPARED)
+        return any(fnmatch.fnmatchcase(text.strip(), pattern) for text in own)
 
     def finding(self, severity: Severity, rule: str, message: str, fix: str) -> Finding:
         return Finding(

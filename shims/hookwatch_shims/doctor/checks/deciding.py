@@ -27,7 +27,7 @@ _OUTPUT_KEYS = {"hookSpecificOutput", "decision", "continue", "permissionDecisio
 
 def check_options(hook: Hook) -> Iterator[Finding]:
     """What the handler's own keys say."""
-    handler, timeout = hook.handler, hook.handler.get("timeout", 0)
+    handler, timeout = hook.handler, int(hook.timeout_s)
     # 3600 or 1500 is a round time in seconds. 5000 or 2500 is one only in milliseconds.
     whole_hours = timeout % 3600 == 0 and timeout <= 86400
     if not whole_hours and timeout >= 1000 and timeout % (500 if timeout % 60 else 1000) == 0:

@@ -163,11 +163,12 @@ def check_health(health: Health) -> Iterator[Finding]:
 
 def probe(client: Client, home: Home, hook: Hook) -> Finding:
     """Send a made-up event, which is never stored, as the client would."""
-    token = secrets.token_hex(8)
+    # A number, since the privacy rules mask or drop text under such a key.
+    token = secrets.randbits(52)
     payload = json.dumps({"hook_event_name": PROBE_EVENT, "token": token}).encode()
     deadline = time.monotonic() + PROBE_TIMEOUT_S
     fault = _post(home, payload) if hook.type == "http" else _run(hook, payload)
-    while not fault and client.probe_arrival(token) is None:
+    while not fault and client.probe_arrival(str(token)) is None:
         fault = "it never reached the daemon" if time.monotonic() > deadline else None
         time.sleep(0.02)
     if fault:
@@ -182,6 +183,8 @@ def _run(hook: Hook, payload: bytes) -> str | None:
         done = subprocess.run(
             ["/bin/sh", "-c", hook.text],
             input=payload,
+            # Without the variables of a session that doctor may run in, which can be excluded.
+            env={name: os.environ[name] for name in ("HOME", "PATH") if name in os.environ},
             capture_output=True,
             timeout=PROBE_TIMEOUT_S,
             check=False,

@@ -14,7 +14,6 @@ from hookwatch.text import count, duration, money, one_line
 from hookwatch_shims.doctor.history import History, Loops, Runs
 from hookwatch_shims.doctor.scripts.launch import read_launch
 from hookwatch_shims.doctor.setup import Hook, Setup
-from hookwatch_shims.installer import shim_of
 
 NOTICEABLE_MS = 1000
 SLOW_MS = 2000
@@ -33,8 +32,6 @@ def check_record(history: History, setup: Setup | None) -> Iterator[Finding]:
     """With no `setup`, the settings are on another machine and every recorded hook counts."""
     project = setup.project if setup else None
     for runs in history.runs(project):
-        if runs.command and shim_of(runs.command):
-            continue
         if judged := _judge_runs(runs):
             yield _attribute(judged, runs, history, setup)
     for loops in history.loops(project):
@@ -92,21 +89,23 @@ def _attribute(
     finding = replace(finding, event=record.event, hook=record.command)
     if setup is None:
         return finding
+    here = record.place == "here"
     hooks = [
         hook
         for hook in setup.hooks
-        if hook.event == record.event and record.command in hook.recorded_as
-        if record.here or hook.source.kind not in ("project", "local")
+        if hook.event == record.event and hook.is_recorded_as(record.command)
+        # A folder that is gone may be this project, before a move or inside a container.
+        if record.place != "elsewhere" or hook.source.kind not in ("project", "local")
     ]
     if not hooks:
-        if record.here and record.command is None:
+        if here and record.command is None:
             return finding
-        where = "It is not in this project's settings now." if record.here else "(Another project.)"
+        where = "It is not in this project's settings now." if here else "(Another project.)"
         return replace(finding, severity="note", message=f"{finding.message} {where}")
     hook = hooks[0]
     finding = replace(finding, file=str(hook.source.path), entry=hook.label, hook=hook.text)
-    if not record.here:
-        finding = replace(finding, message=f"{finding.message} (In other projects.)")
+    if not here:
+        finding = replace(finding, message=f"{finding.message} (In another folder.)")
     edited = _script_edited(hook, setup)
     if edited and edited > record.last_at and history.has_event_since(hook.event, edited):
         message = f"{finding.message} It has not happened since the script was edited."
