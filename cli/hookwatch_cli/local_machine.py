@@ -8,6 +8,7 @@ from hookwatch.client import Client
 from hookwatch.diagnosis import Explanation, Finding
 from hookwatch.events import Event
 from hookwatch.paths import Home, claude_folder
+from hookwatch_tui.machine import ConfiguredHook
 
 
 class LocalMachine:
@@ -35,6 +36,13 @@ class LocalMachine:
     def transcripts_folder(self) -> Path | None:
         projects = claude_folder() / "projects"
         return projects if any(projects.glob("*/*.jsonl")) else None
+
+    def hooks(self) -> list[ConfiguredHook]:
+        from hookwatch_shims.doctor.discovery import discover, nearest_project
+
+        found = discover(nearest_project(Path.cwd())).hooks
+        own = (hook for hook in found if not hook.is_hookwatch)
+        return [ConfiguredHook(hook.event, hook.text, hook.recorded_as) for hook in own]
 
     def diagnose(self, client: Client) -> list[Finding]:
         from hookwatch_shims.doctor.diagnose import diagnose

@@ -19,7 +19,7 @@ ANSWER_KEYS = [
     Binding("a", "allow", "allow", tooltip="allow once, or approve a plan"),
     Binding("a", "answer", "answer", tooltip="answer a question"),
     Binding("A", "always", "always", tooltip="allow always: shows the client's rule first"),
-    Binding("d", "deny", "deny", tooltip="deny, with a message for Claude"),
+    Binding("d", "deny", "deny", priority=True, tooltip="deny, with a message for Claude"),
     Binding("x", "dismiss_call", "dismiss", tooltip="take a deferred call off the list"),
 ]
 
@@ -87,7 +87,7 @@ class Answering(Surface[None]):
                 "This question has an unknown form; answer it in its terminal.", WARN
             )
 
-    def action_deny(self) -> None:
+    async def action_deny(self) -> None:
         from hookwatch_tui.dialogs.text import TextDialog
 
         if not (permission := self.pane.permission):
@@ -101,7 +101,9 @@ class Answering(Surface[None]):
 
         about = f"{what(permission)}: {request(permission)}"
         placeholder = "Tell Claude why, or what to do instead (optional)"
-        self.app.push_screen(TextDialog("Deny", about, placeholder=placeholder, verb="deny"), send)
+        await self.app.push_screen(
+            TextDialog("Deny", about, placeholder=placeholder, verb="deny"), send
+        )
 
     def action_dismiss_call(self) -> None:
         if (permission := self.pane.permission) and self._not_too_soon():

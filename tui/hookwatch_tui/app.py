@@ -59,7 +59,9 @@ class Dashboard(App[None]):
     COMMANDS: ClassVar = {_palette}
     BINDINGS: ClassVar[list[BindingType]] = [
         *(
-            Binding(str(number), f"go('{tab}')", f"go to {tab_title(tab)}", show=False)
+            Binding(
+                str(number), f"go('{tab}')", f"go to {tab_title(tab)}", show=False, priority=True
+            )
             for number, tab in enumerate(TABS, 1)
         ),
         Binding("colon,ctrl+p", "command_palette", "commands", tooltip="open the command palette"),
@@ -239,8 +241,9 @@ class Dashboard(App[None]):
             await self.switch_mode(tab)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        if action == "command_palette":
-            return len(self.screen_stack) == 1
+        if action in ("command_palette", "go"):
+            # Not from under a dialog.
+            return len(self._surfaces()) <= 1
         return self.machine is not None or action not in ("install", "import_history")
 
     def action_help(self) -> None:

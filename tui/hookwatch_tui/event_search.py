@@ -57,13 +57,15 @@ class EventSearch:
             and self.words.admits(*texts)
         )
 
-    async def page(self, client: Client, before_id: str | None = None) -> list[Event]:
-        """Oldest first. Fewer than `PAGE` means that history has no more."""
+    async def page(
+        self, client: Client, before_id: str | None = None, size: int = PAGE
+    ) -> list[Event]:
+        """Oldest first. Fewer than `size` means that history has no more."""
         first = (await fetch(client, dict[str, datetime | None], "first_event"))[0]["ts"]
         until = event_time(before_id) if before_id else self.before or END_OF_TIME
         found: list[Event] = []
         length = FIRST_SLICE
-        while first is not None and until >= first and len(found) < PAGE:
+        while first is not None and until >= first and len(found) < size:
             since = max(first, min(until, now()) - length)
             found += await fetch(
                 client,
@@ -75,7 +77,7 @@ class EventSearch:
                 wanted=self.words.wanted,
                 unwanted=self.words.unwanted,
                 session=self.session,
-                limit=PAGE - len(found),
+                limit=size - len(found),
             )
             until, length = since - timedelta(microseconds=1), length * GROWTH
         return found[::-1]

@@ -50,7 +50,11 @@ class FirstRun:
                 Paragraph(hint("hookwatch is not installed in Claude Code. `i` installs it.", WARN))
             ]
         if self._unimported:
-            return [Paragraph(hint("Claude Code has earlier sessions. `I` imports them.", PLAIN))]
+            return [
+                Paragraph(
+                    hint("`I` imports the sessions from before hookwatch was installed.", PLAIN)
+                )
+            ]
         return []
 
     async def _look_around(self) -> None:

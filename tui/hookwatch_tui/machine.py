@@ -3,11 +3,18 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from hookwatch.client import Client
 from hookwatch.diagnosis import Explanation, Finding
 from hookwatch.events import Event
+
+
+class ConfiguredHook(NamedTuple):
+    event: str
+    command: str
+    # What a transcript may call it.
+    names: set[str]
 
 
 class Machine(Protocol):
@@ -23,6 +30,9 @@ class Machine(Protocol):
 
     def transcripts_folder(self) -> Path | None:
         """The client's history, if it has any."""
+
+    def hooks(self) -> list[ConfiguredHook]:
+        """The user's own, as they apply in this folder."""
 
     def diagnose(self, client: Client) -> list[Finding]: ...
 

@@ -36,6 +36,8 @@ class Present:
     # Rises with any news, which tells a screen that a query could now give more.
     revision: int = 0
     sessions: dict[str, Session] = field(default_factory=dict)
+    # Ended sessions that still have a pending row, as a deferred call does. None until fetched.
+    ended: dict[str, Session | None] = field(default_factory=dict)
     recent: deque[Event] = field(default_factory=lambda: deque(maxlen=RECENT_EVENTS))
     today: Today | None = None
     # Events by session and by bar, counted from the epoch.
@@ -59,6 +61,15 @@ class Present:
         self.recent += news.events
         self.gaps += news.gap
         self.revision += 1
+
+    def session(self, session_id: str) -> Session | None:
+        return self.sessions.get(session_id) or self.ended.get(session_id)
+
+    def recall(self, stored: list[Event]) -> None:
+        """Put events from before the stream began in front of those that it brought."""
+        known = {event.id: event for event in (*stored, *self.recent)}
+        self.recent.clear()
+        self.recent += (known[event_id] for event_id in sorted(known))
 
     def answerable(self, permission: Permission) -> bool:
         return (

@@ -31,9 +31,9 @@ class ReviewDialog(Dialog[None], Answering):
         super().__init__()
         self._permission = permission
         self._end_seen = False
+        self.pane = PromptPane(self)
 
     def compose_body(self) -> ComposeResult:
-        self.pane = PromptPane(self)
         yield self.pane
 
     def on_mount(self) -> None:

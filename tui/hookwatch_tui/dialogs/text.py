@@ -26,6 +26,9 @@ class TextDialog(Dialog[str]):
         yield Canvas(lambda width: wrap(self._about, width)[:MAX_ABOUT_LINES])
         yield self._box
 
+    def on_mount(self) -> None:
+        self.set_focus(self._box)
+
     def action_submit(self) -> None:
         # The key is ahead of letters that the box has yet to take.
         self._box.call_later(lambda: self.finish(self._box.value))

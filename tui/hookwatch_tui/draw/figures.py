@@ -11,6 +11,8 @@ from hookwatch_tui.draw.lines import Line
 from hookwatch_tui.theme import FAINT
 
 EIGHTHS = " ▁▂▃▄▅▆▇█"
+# Short of a full cell, so that the sparklines of neighbouring rows stay apart.
+SPARK_EIGHTHS = 6
 
 
 def now() -> datetime:
@@ -69,6 +71,6 @@ def sparkline(values: Sequence[int], peak: int, style: str) -> Line:
     if not any(values):
         return [("·" * len(values), FAINT)]
     return [
-        (EIGHTHS[min(7, ceil(value / peak * 7))], style) if value else ("·", FAINT)
+        (EIGHTHS[ceil(value / peak * SPARK_EIGHTHS)], style) if value else ("·", FAINT)
         for value in values
     ]

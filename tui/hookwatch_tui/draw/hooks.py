@@ -13,10 +13,11 @@ from hookwatch_tui.draw.lines import Column, Line, Page, Span, Table, prose, tai
 from hookwatch_tui.theme import ACCENT, BAD, BOLD, FAINT, GOOD, INFO, MUTED, PLAIN, WARN
 
 SLOW_MS = 2000
-UNNAMED = "(not named in the transcript)"
+NO_TRACE = "A hook that succeeds in silence leaves no trace, except on Stop."
+UNNAMED = "(unnamed)"
 
 HOOKS = Table(
-    Column("event", 13, grow=1),
+    Column("event", 12, grow=1),
     Column("hook", 18, grow=8),
     Column("runs", 6, right=True),
     Column("blocks", 6, needs=95, right=True),
@@ -34,15 +35,15 @@ _SEVERITIES = {"error": ("✗ error", BAD), "warning": ("! warning", WARN), "not
 class HookRecord:
     event: str | None
     command: str | None
-    runs: int
-    blocks: int
-    failures: int
-    timeouts: int
-    p50_ms: float | None
-    p95_ms: float | None
-    last_run_at: datetime
-    last_error_at: datetime | None
-    last_error: str | None
+    runs: int = 0
+    blocks: int = 0
+    failures: int = 0
+    timeouts: int = 0
+    p50_ms: float | None = None
+    p95_ms: float | None = None
+    last_run_at: datetime | None = None
+    last_error_at: datetime | None = None
+    last_error: str | None = None
 
 
 def _tally(number: int, style: str) -> Span:
@@ -55,7 +56,7 @@ def hook_row(hook: HookRecord, width: int) -> Line:
         width,
         (one_line(hook.event), ACCENT),
         (tail(command, room), PLAIN) if command else (UNNAMED, MUTED),
-        _tally(hook.runs, PLAIN),
+        (f"{hook.runs:,}", PLAIN) if hook.runs else ("–", FAINT),
         _tally(hook.blocks, WARN),
         _tally(hook.failures, f"{BOLD} {BAD}"),
         _tally(hook.timeouts, f"{BOLD} {BAD}"),
@@ -66,21 +67,17 @@ def hook_row(hook: HookRecord, width: int) -> Line:
 
 
 def hook_page(hook: HookRecord) -> Page:
-    failed = (
-        hook.last_error_at and f"{hook.last_error or 'failed'}\n{timestamp(hook.last_error_at)}"
+    page = (
+        highlighted(hook.command, "bash", ("$ ", MUTED)) if hook.command else prose(UNNAMED, MUTED)
     )
+    if hook.last_run_at is None:
+        return [*page, *prose(f"No run was recorded. {NO_TRACE}", MUTED)]
+    if hook.last_error_at:
+        page += field("last error", hook.last_error or "failed", BAD)
+        page += field("failed at", timestamp(hook.last_error_at))
     runs = f"{hook.runs:,}, of which {hook.blocks:,} blocked, "
     runs += f"{hook.failures:,} failed and {hook.timeouts:,} timed out"
-    return [
-        *(
-            highlighted(hook.command, "bash", ("$ ", MUTED))
-            if hook.command
-            else prose(UNNAMED, MUTED)
-        ),
-        *field("last error", failed or "none", BAD if failed else GOOD),
-        *field("runs", runs),
-        *field("last run", timestamp(hook.last_run_at)),
-    ]
+    return [*page, *field("runs", runs), *field("last run", timestamp(hook.last_run_at))]
 
 
 def finding_row(finding: Finding, width: int) -> Line:

@@ -17,6 +17,7 @@ TABLE = Table(
     Column("cost", 7, right=True),
 )
 _UNDER_PROJECT = 11
+_ROOMY = 100
 
 
 def loop_row(loop: StopLoop, project: str, breaking: bool, width: int) -> Line:
@@ -39,7 +40,9 @@ def loop_row(loop: StopLoop, project: str, breaking: bool, width: int) -> Line:
             ("stuck", f"{BOLD} {BAD}") if loop.stuck else None,
             ("escapes the cap", WARN) if loop.escapes_cap else None,
             ("subagent", MUTED) if loop.agent_id else None,
-            (count(loop.tool_calls, "tool call"), MUTED) if loop.tool_calls else None,
+            (count(loop.tool_calls, "tool call"), MUTED)
+            if loop.tool_calls and width >= _ROOMY
+            else None,
         ),
         (money(loop.cost_usd), PLAIN),
     )

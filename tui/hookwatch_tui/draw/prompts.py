@@ -76,10 +76,10 @@ def prompt_row(
     project = project_name(session) if session else short_id(permission.session_id)
     asked = within(session.project if session else None, request(permission))
     where: Span = ("answer here", GOOD) if answerable else ("in terminal", MUTED)
-    if permission.kind == "deferred":
-        where = ("deferred", MUTED)
     # A note, such as that the prompt may already be answered, must not hide in the details.
     note = f"  ({one_line(permission.note)})" if permission.note else ""
+    if permission.kind == "deferred":
+        where, note = ("deferred", MUTED), ""
     return TABLE.row(
         width,
         (f"◆ {elapsed(permission.asked_at)}", f"{BOLD} {WARN}"),

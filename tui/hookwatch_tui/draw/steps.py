@@ -82,12 +82,12 @@ def turn_row(turn: Turn, number: int, width: int) -> Line:
 
 
 def step_row(step: Step, depth: int, scale: Scale, project: str | None, width: int) -> Line:
-    row, time = step.row, (clock(time_of(step.row)), FAINT)
+    row, time = step.row, (clock(time_of(step.row)), MUTED)
     indent = ("  " + "│ " * depth, FAINT)
     if isinstance(row, Message):
         speaker = ("» ", ACCENT) if row.role == "assistant" else ("❯ ", ACCENT)
         text = (one_line(row.text, 400) or "(no text recorded)", "italic")
-        lead = [(f"{time[0]}  ", FAINT)] if TABLE.widths(width)[0] else []
+        lead = [(f"{time[0]}  ", MUTED)] if TABLE.widths(width)[0] else []
         return spread([*lead, indent, speaker, text], [], width + 1)
     start, end = extent(step)
     took = (

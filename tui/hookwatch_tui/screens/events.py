@@ -84,10 +84,10 @@ class EventsScreen(View):
         # Set once events are missing from the list's end; following then starts afresh.
         self._behind = False
         self._heard = (self.present.revision, self.present.gaps)
-
-    def compose_body(self) -> ComposeResult:
         self.rows = EventList(TABLE.header)
         self.position = Canvas(self._draw_position, id="position")
+
+    def compose_body(self) -> ComposeResult:
         yield self.rows
         yield self.position
 

@@ -113,9 +113,9 @@ class HistoryScreen(View):
         self._sessions: list[Session] = []
         # None while the search for the filter's text runs.
         self._matches: list[Match] | None = []
+        self.rows = RowList[Item]()
 
     def compose_body(self) -> ComposeResult:
-        self.rows = RowList[Item]()
         yield Canvas(self._draw_chart, id="chart")
         yield self.rows
 

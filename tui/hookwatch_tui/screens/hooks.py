@@ -17,6 +17,7 @@ from hookwatch_tui.dialogs.detail import DetailDialog
 from hookwatch_tui.draw.hints import hint
 from hookwatch_tui.draw.hooks import (
     HOOKS,
+    NO_TRACE,
     HookRecord,
     finding_page,
     finding_row,
@@ -24,6 +25,7 @@ from hookwatch_tui.draw.hooks import (
     hook_row,
 )
 from hookwatch_tui.draw.lines import Line, Page, fit
+from hookwatch_tui.machine import ConfiguredHook
 from hookwatch_tui.periods import Period
 from hookwatch_tui.queries import fetch
 from hookwatch_tui.screens.view import PERIOD_KEYS, View
@@ -60,13 +62,14 @@ class HooksScreen(View):
         super().__init__()
         self._period = Period()
         self._hooks: list[HookRecord] = []
+        self._configured: list[ConfiguredHook] = []
         self._findings: list[Finding] | None = None
         self._doctor_fault: str | None = None
         self._doctor_called = False
-
-    def compose_body(self) -> ComposeResult:
         self.rows = RowList[Item]()
         self.details = Reader(id="hook")
+
+    def compose_body(self) -> ComposeResult:
         yield self.rows
         yield self.details
 
@@ -79,6 +82,8 @@ class HooksScreen(View):
     async def _call_doctor(self) -> None:
         if (machine := self.dashboard.machine) is not None:
             try:
+                self._configured = await in_thread(machine.hooks)
+                self.fill()
                 self._findings, self._doctor_fault = (
                     await in_thread(machine.diagnose, self.client),
                     None,
@@ -101,18 +106,25 @@ class HooksScreen(View):
         self._show_details()
 
     def _hook_entries(self) -> list[Entry[Item]]:
+        traced = {(hook.event, hook.command) for hook in self._hooks}
+        untraced = dict.fromkeys(
+            HookRecord(hook.event, hook.command)
+            for hook in self._configured
+            if not any((hook.event, name) in traced for name in hook.names)
+        )
+        hooks = [*self._hooks, *untraced]
         entries: list[Entry[Item]] = [
             Entry(partial(hook_row, hook), f"hook {hook.event} {hook.command}", hook)
-            for hook in self._hooks
+            for hook in hooks
             if self.filter.admits(hook.event, hook.command, hook.last_error)
         ]
         if entries:
             return [Entry(HOOKS.header), *entries]
-        if self._hooks or not self.loaded:
-            return [_remark(hint("No hook matches the filter." if self._hooks else "Loading…"))]
+        if hooks or not self.loaded:
+            return [_remark(hint("No hook matches the filter." if hooks else "Loading…"))]
         return [
             _remark(hint("No runs were recorded. `+` looks further back.")),
-            _remark(hint("A hook that succeeds in silence leaves no trace, except on Stop.")),
+            _remark(hint(NO_TRACE)),
         ]
 
     def _finding_entries(self) -> list[Entry[Item]]:

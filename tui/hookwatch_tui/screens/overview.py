@@ -20,6 +20,8 @@ from hookwatch_tui.draw.lines import Page, prose
 from hookwatch_tui.draw.loops import loop_page, loop_row, reason_row
 from hookwatch_tui.draw.prompts import prompt_row
 from hookwatch_tui.link import News
+from hookwatch_tui.present import RECENT_EVENTS
+from hookwatch_tui.queries import fetch_rows
 from hookwatch_tui.screens.view import EVENTS, JUMP, View
 from hookwatch_tui.theme import BAD, GOOD, MUTED, WARN
 from hookwatch_tui.widgets.feed import Feed
@@ -60,18 +62,39 @@ class OverviewScreen(View, Answering):
         Binding("c", "copy", "copy resume", tooltip="copy the command that resumes it"),
     ]
 
-    def compose_body(self) -> ComposeResult:
+    def __init__(self) -> None:
+        super().__init__()
         self.rows = RowList[Item](id="attention")
         self.pane = PromptPane(self, id="details")
         self.feed = Feed(self.present.recent)
+
+    def compose_body(self) -> ComposeResult:
         yield self.rows
         yield Horizontal(self.pane, self.feed, id="below")
 
     def take_news(self, news: News) -> None:
         if news.status is not None or news.outage is not None:
             self.fill()
+            for row in self.present.pending:
+                if (
+                    not self.present.session(row.session_id)
+                    and row.session_id not in self.present.ended
+                ):
+                    self.present.ended[row.session_id] = None
+                    self.attempt(partial(self._look_up, row.session_id))
         if news.events:
             self.feed.refresh()
+
+    async def _look_up(self, session_id: str) -> None:
+        for session in await fetch_rows(self.client, Session, "session", session=session_id):
+            self.present.ended[session_id] = session
+        self.fill()
+
+    async def load(self) -> None:
+        from hookwatch_tui.event_search import EventSearch
+
+        self.present.recall(await EventSearch().page(self.client, size=RECENT_EVENTS))
+        self.feed.refresh()
 
     def fill(self) -> None:
         status, item = self.present.status, self.rows.item
@@ -85,7 +108,7 @@ class OverviewScreen(View, Answering):
 
     def chosen_session(self) -> Session | None:
         item = self.rows.item
-        return self.present.sessions.get(item.session_id) if item else None
+        return self.present.session(item.session_id) if item else None
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if (offered := self.offers(action)) is not None:
@@ -207,13 +230,13 @@ class OverviewScreen(View, Answering):
         return [loop for loop in loops if item and loop.session_id == item.session_id]
 
     def _project(self, item: Item) -> str:
-        session = self.present.sessions.get(item.session_id)
+        session = self.present.session(item.session_id)
         return sessions.project_name(session) if session else sessions.short_id(item.session_id)
 
     def _admits(self, item: Item, *texts: str | None) -> bool:
         if not self.filter:
             return True
-        session = self.present.sessions.get(item.session_id)
+        session = self.present.session(item.session_id)
         return self.filter.admits(*texts, *(sessions.searched_text(session) if session else ()))
 
     def _entries(self, status: Status) -> list[Entry[Item]]:
@@ -231,7 +254,7 @@ class OverviewScreen(View, Answering):
         entries: list[Entry[Item]] = []
         for row in self.present.pending:
             if self._admits(row, row.tool_name, row.kind, row.summary):
-                session = self.present.sessions.get(row.session_id)
+                session = self.present.session(row.session_id)
                 draw = partial(prompt_row, row, session, self.present.answerable(row))
                 entries.append(Entry(draw, f"prompt {row.session_id} {row.id}", row))
         return [section("Waiting for you", str(len(entries)), WARN), *entries] if entries else []

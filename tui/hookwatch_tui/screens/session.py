@@ -68,10 +68,10 @@ class SessionScreen(View):
         self._chapters: list[Chapter] = []
         # The session's live row as of the last load. While it is the same, nothing has happened.
         self._loaded_for: Session | None = None
-
-    def compose_body(self) -> ComposeResult:
         self.steps = RowList[Step](id="steps")
         self.details = Reader(id="step")
+
+    def compose_body(self) -> ComposeResult:
         yield Canvas(self._draw_summary, id="summary")
         yield Horizontal(self.steps, self.details)
 

@@ -93,11 +93,11 @@ class SqlScreen(View):
         self._instead_of_rows: Page = _START
         self._running_query: Result | None = None
         self._started = 0.0
-
-    def compose_body(self) -> ComposeResult:
         self.library, self.grid = Library(), Grid()
         self.editor = Editor()
         self.about = Canvas(self._draw_about, id="about")
+
+    def compose_body(self) -> ComposeResult:
         yield Horizontal(Vertical(self.editor, self.grid), self.library)
         yield self.about
 

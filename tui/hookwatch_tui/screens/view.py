@@ -49,7 +49,8 @@ class View(Surface[None]):
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (120, "-wide")]  # noqa: RUF012
     VERTICAL_BREAKPOINTS = [(0, "-short"), (34, "-tall")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("slash", "filter", "filter"),
+        # Priority holds back the letters that follow, until there is a box to take them.
+        Binding("slash", "filter", "filter", priority=True),
         BACK,
         Binding("r", "refresh", "refresh", show=False, tooltip="load again, or reconnect"),
     ]
@@ -59,6 +60,7 @@ class View(Surface[None]):
         self.filter = Filter()
         self.filter_text = ""
         self.loaded = False
+        self._filter_bar = Horizontal(id="filter")
         self._filter_box: Input | None = None
         self._focus_before_filter: Widget | None = None
         self._loading: Worker[None] | None = None
@@ -74,7 +76,7 @@ class View(Surface[None]):
         yield Canvas(self._draw_banner, id="banner")
         with Vertical(id="body"):
             yield from self.compose_body()
-        yield Horizontal(id="filter")
+        yield self._filter_bar
         yield Canvas(self._draw_status, id="status")
         yield KeyBar()
 
@@ -93,6 +95,9 @@ class View(Surface[None]):
     def chosen_session(self) -> Session | None:
         """The session that the session keys act on."""
         return None
+
+    def on_mount(self) -> None:
+        self.set_focus(self.query(self.AUTO_FOCUS).first())
 
     def on_screen_resume(self) -> None:
         self.come_into_view()
@@ -131,7 +136,7 @@ class View(Surface[None]):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "back":
-            return self.TAB != "overview" or self.query_one("#filter").display
+            return self.TAB != "overview" or self._filter_bar.display
         if action in ("jump", "session_events", "copy_resume"):
             return self.chosen_session() is not None
         return True
@@ -143,7 +148,7 @@ class View(Surface[None]):
             self.dashboard.link.reconnect()
 
     async def action_back(self) -> None:
-        if self.query_one("#filter").display:
+        if self._filter_bar.display:
             await self.set_filter("")
         else:
             await self.dashboard.go_back()
@@ -169,7 +174,7 @@ class View(Surface[None]):
     async def set_filter(self, text: str) -> None:
         box = await self._open_filter()
         self._leave_filter_box()
-        self.query_one("#filter").display = bool(text)
+        self._filter_bar.display = bool(text)
         box.value = text
         self._apply_filter(text)
         self.refresh_bindings()
@@ -183,14 +188,13 @@ class View(Surface[None]):
         await self.set_filter(event.value.strip())
 
     async def _open_filter(self) -> Input:
-        bar = self.query_one("#filter")
         if self._filter_box is None:
             self._filter_box = Input(
                 placeholder=self.FILTER_HINT, compact=True, select_on_focus=False
             )
             self._filter_box.cursor_blink = False
-            await bar.mount(Static("/"), self._filter_box)
-        bar.display = True
+            await self._filter_bar.mount(Static("/"), self._filter_box)
+        self._filter_bar.display = True
         return self._filter_box
 
     def _leave_filter_box(self) -> None:

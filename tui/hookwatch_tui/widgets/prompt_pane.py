@@ -79,7 +79,7 @@ class PromptPane(Reader):
             self.call_after_refresh(self.hesitation.restart)
 
     def _title(self, permission: Permission) -> str:
-        session = self._surface.present.sessions.get(permission.session_id)
+        session = self._surface.present.session(permission.session_id)
         name = tool_label(permission.tool_name) if permission.kind == "permission" else ""
         parts = [name or what(permission), "subagent" if permission.agent_id else None]
         if session:

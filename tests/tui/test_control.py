@@ -1,0 +1,157 @@
+import pytest
+
+from hookwatch.live import Decision
+from hookwatch_tui.widgets import prompt_pane
+from tests.support.scripted import HEADLESS, ScriptedSession
+from tests.tui.driver import dashboard, printed_by
+
+RULE = {
+    "type": "addRules",
+    "rules": [{"toolName": "Bash", "ruleContent": "make:*"}],
+    "behavior": "allow",
+    "destination": "localSettings",
+}
+QUESTIONS = [
+    {"question": "Which colour?", "options": [{"label": "Red"}, {"label": "Blue"}]},
+    {
+        "question": "Which sizes?",
+        "options": [{"label": "S"}, {"label": "M"}, {"label": "L"}],
+        "multiSelect": True,
+    },
+    {"question": "Which name?", "options": [{"label": "Cart"}]},
+]
+
+
+async def test_one_key_allows_a_prompt_that_is_in_view_unmasked(sandbox, session):
+    token = "ghp_" + "aB3" * 12
+    shim, row = session.held(tool_input={"command": f"deploy {token}"})
+    async with dashboard(sandbox) as user:
+        await user.reads_prompt()
+        await user.sees(f"$ deploy {token}")
+        await user.press("a")
+        assert await printed_by(user, shim) == {"behavior": "allow"}
+        await user.sees("Allowed Bash")
+        await user.stops_seeing("Waiting for you")
+    recorded = sandbox.sql(f"select outcome, decided_by from permissions where id = '{row.id}'")
+    assert recorded == [{"outcome": "allowed", "decided_by": "hookwatch"}]
+
+
+async def test_a_long_input_must_be_scrolled_to_its_end(sandbox, client, session):
+    lines = [f"echo {number}" for number in range(60)]
+    shim, row = session.held(tool_input={"command": "\n".join([*lines, "rm -rf last"])})
+    async with dashboard(sandbox) as user:
+        await user.reads_prompt()
+        await user.press("a")
+        await user.reads_prompt()
+        await user.press("a")
+        await user.sees("There is more below")
+        assert "$ echo 0" in user.text
+        assert client.status().answerable == [row.id]
+        await user.press("G")
+        await user.sees("rm -rf last")
+        await user.press("a")
+        assert await printed_by(user, shim) == {"behavior": "allow"}
+
+
+@pytest.mark.parametrize("in_dialog", [False, True])
+async def test_a_key_never_lands_on_the_next_prompt(
+    sandbox, client, session, monkeypatch, in_dialog
+):
+    _, first = session.held(tool_input={"command": "ls"})
+    _, second = session.held(tool_input={"command": "rm -rf /srv"})
+    async with dashboard(sandbox) as user:
+        if in_dialog:
+            await user.sees("rm -rf /srv")
+            await user.press("enter")
+        await user.reads_prompt()
+        # However slow this machine is, the keys below come too soon after the change.
+        monkeypatch.setattr(prompt_pane, "READING_TIME_S", 3600)
+        client.decide(first.id, Decision("deny"))
+        await user.until(lambda: len(user.app.present.pending) == 1)
+        await user.press("a")
+        await user.sees("no longer waiting" if in_dialog else "$ rm -rf /srv")
+        await user.press("a", "a")
+        await user.sees("no longer waiting" if in_dialog else "only just appeared")
+        assert client.status().answerable == [second.id]
+
+
+async def test_always_shows_the_rule_before_it_is_saved(sandbox, client, session):
+    shim, row = session.held(suggestions=[RULE])
+    async with dashboard(sandbox) as user:
+        await user.reads_prompt()
+        await user.press("A")
+        await user.sees("allow Bash(make:*)", "settings.local.json")
+        await user.press("escape")
+        assert client.status().answerable == [row.id]
+        await user.reads_prompt()
+        await user.press("A")
+        await user.choose()
+        assert await printed_by(user, shim) == {"behavior": "allow", "updatedPermissions": [RULE]}
+
+
+async def test_deny_sends_the_message(sandbox, session):
+    shim, _ = session.held()
+    async with dashboard(sandbox) as user:
+        await user.reads_prompt()
+        await user.type("dask again, 1q/\r")
+        assert await printed_by(user, shim) == {"behavior": "deny", "message": "ask again, 1q/"}
+
+
+async def test_questions_are_answered_by_choice_by_ticks_and_in_words(sandbox, session):
+    shim, _ = session.held("AskUserQuestion", {"questions": QUESTIONS})
+    async with dashboard(sandbox) as user:
+        await user.reads_prompt()
+        await user.press("a")
+        await user.sees("1/3", "Type another answer")
+        await user.press("j", "enter")
+        await user.sees("2/3")
+        await user.press("space", "j", "j", "space", "enter")
+        await user.sees("3/3")
+        await user.press("j", "enter", *"Bag", "enter")
+        answers = (await printed_by(user, shim))["updatedInput"]["answers"]
+    assert answers == {"Which colour?": "Blue", "Which sizes?": "S, L", "Which name?": "Bag"}
+
+
+async def test_a_plan_is_approved(sandbox, session):
+    plan = {"plan": "# Plan\n\n1. Touch a file.\n"}
+    shim, _ = session.held("ExitPlanMode", plan)
+    async with dashboard(sandbox) as user:
+        await user.reads_prompt()
+        await user.sees("1. Touch a file.")
+        await user.press("a")
+        assert await printed_by(user, shim) == {"behavior": "allow", "updatedInput": plan}
+
+
+async def test_a_subagents_prompt_says_why_it_cannot_be_answered(sandbox, session):
+    session.hook("SubagentStart", agent_id="a1", agent_type="Explore")
+    session.ask(agent_id="a1")
+    async with dashboard(sandbox) as user:
+        await user.sees("in terminal", "answer in its", "t tmux")
+        assert "a allow" not in user.text
+
+
+async def test_one_key_breaks_a_loop(sandbox, session):
+    session.loop(2)
+    async with dashboard(sandbox) as user:
+        await user.sees("2 blocks", "b break")
+        await user.press("b")
+        await user.sees("breaking")
+    assert session.stop(True)["continue"] is False
+
+
+async def test_a_deferred_call_can_be_copied_and_dismissed(sandbox, client):
+    session = ScriptedSession(sandbox, HEADLESS)
+    call = {"tool_name": "Bash", "tool_input": {"command": "deploy"}, "tool_use_id": "toolu_1"}
+    session.hook("PreToolUse", **call)
+    deferral = {"toolUseID": "toolu_1", "toolName": "Bash", "toolInput": call["tool_input"]}
+    session.write(type="attachment", attachment={"type": "hook_deferred_tool", **deferral})
+    session.hook("SessionEnd", reason="other")
+    client.status()
+    async with dashboard(sandbox) as user:
+        await user.sees("deferred", "x dismiss", "A hook deferred")
+        await user.press("c")
+        assert f"--resume {session.id}" in user.app.clipboard
+        await user.until(lambda: user.app.screen.pane.hesitation.over)
+        await user.press("x")
+        await user.sees("No live sessions")
+    assert client.status().pending == []

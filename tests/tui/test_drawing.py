@@ -1,0 +1,63 @@
+from datetime import date, timedelta
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hookwatch_tui.draw.chart import DayCost, cost_chart
+from hookwatch_tui.draw.code import tool_input
+from hookwatch_tui.draw.lines import Paragraph, fit, plain, width_of, wrap
+from hookwatch_tui.periods import Period
+
+TEXT = st.text("ab é界🙂", max_size=40)
+LINES = st.lists(st.tuples(TEXT, st.sampled_from(["", "bold"])), max_size=4)
+
+
+def shown(page):
+    return [plain(line) for line in wrap(page, 200)]
+
+
+@given(LINES, st.integers(2, 30))
+def test_wrapping_loses_nothing_and_overflows_nowhere(line, width):
+    rows = wrap([Paragraph(line)], width)
+    assert "".join(map(plain, rows)) == plain(line)
+    assert all(width_of(row) <= width for row in rows)
+
+
+@given(LINES, st.integers(0, 30))
+def test_a_fitted_line_has_exactly_its_width(line, width):
+    assert width_of(fit(line, width)) == width
+
+
+@pytest.mark.parametrize(
+    ("value", "lines"),
+    [
+        (
+            {"command": "ls\rrm x\n\ny", "dangerouslyDisableSandbox": True},
+            ["$ ls\\rrm x", "  ", "  y", "dangerouslyDisableSandbox true"],
+        ),
+        (
+            {"file_path": "a", "old_string": "x\ny", "new_string": "x", "replace_all": True},
+            ["a", "  x", "- y", "replace_all true"],
+        ),
+        (
+            {"file_path": "a.py", "content": "x = 1", "mode": None},
+            ["a.py", "+ x = 1", "mode        null"],
+        ),
+        (
+            {"command": ["not", 1]},
+            ["command     [", '              "not",', "              1", "            ]"],
+        ),
+        ("odd", ['"odd"']),
+    ],
+)
+def test_every_part_of_an_input_is_shown(value, lines):
+    assert shown(tool_input(value)) == lines
+
+
+def test_a_chart_of_more_days_than_columns_keeps_its_total():
+    costs = [DayCost(date.today() - timedelta(ago), 1.0, ago == 3) for ago in range(365)]
+    lines = cost_chart(costs, Period(365), 78, 4)
+    assert plain(lines[0]).startswith("Cost per 6 days last 365 days · $365.00 at least")
+    assert plain(lines[1]).startswith("   $6.00 │")
+    assert max(map(width_of, lines)) <= 78

@@ -1,0 +1,75 @@
+"""tmux, and a daemon that may be on another machine."""
+
+import shutil
+import subprocess
+from dataclasses import replace
+
+import pytest
+
+import hookwatch
+from hookwatch.launch import daemon_pid
+from hookwatch_tui import tmux
+from tests.support.sandbox import wait_for
+from tests.support.scripted import INTERACTIVE, ScriptedSession
+from tests.tui.driver import dashboard, printed_by
+
+TMUX = shutil.which("tmux", path="/usr/bin:/usr/local/bin:/opt/homebrew/bin")
+
+
+@pytest.fixture
+def own_tmux(sandbox):
+    """A server of this test's own, with the first of its two windows in front."""
+    if TMUX is None:
+        pytest.skip("tmux is not installed")
+    (sandbox.bin / "tmux").symlink_to(TMUX)
+    socket = sandbox.root / "tmux"
+    sandbox.spawn(["tmux", "-D", "-f", "/dev/null", "-S", socket], stdin=subprocess.DEVNULL)
+    wait_for(socket.exists)
+
+    def run(*arguments):
+        command = [TMUX, "-S", socket, *arguments]
+        return subprocess.check_output(command, env=sandbox.env, text=True).strip()
+
+    run("new-session", "-d", "cat")
+    run("new-window", "-d", "cat")
+    run.env = {**INTERACTIVE, "TMUX": f"{socket},1,0", "TMUX_PANE": "%1"}
+    return run
+
+
+async def test_one_key_brings_the_pane_to_the_front(sandbox, client, own_tmux):
+    ScriptedSession(sandbox, own_tmux.env).hook("UserPromptSubmit", prompt="Go")
+    (session,) = client.status().sessions
+    for other, why in (
+        (replace(session, host="build-server"), "runs on build-server, in tmux pane %1"),
+        (replace(session, tmux_pane="%1;kill-server"), "does not run in tmux"),
+    ):
+        with pytest.raises(hookwatch.HookwatchError, match=why):
+            tmux.jump(other)
+    assert own_tmux("display", "-p", "#{pane_id}") == "%0"
+    async with dashboard(sandbox) as user:
+        await user.sees("t tmux")
+        await user.press("t")
+        await user.sees("Pane %1 is now in front")
+    assert own_tmux("display", "-p", "#{pane_id}") == "%1"
+
+
+async def test_over_a_socket_nothing_local_is_assumed(sandbox, session):
+    shim, _ = session.held()
+    async with dashboard(sandbox, client=hookwatch.connect(sandbox.home.socket)) as user:
+        await user.reads_prompt()
+        await user.press("a")
+        assert await printed_by(user, shim) == {"behavior": "allow"}
+        await user.press("i", "I", "4")
+        await user.sees("run hookwatch doctor there")
+        await user.press("3")
+        await user.sees("PermissionRequest")
+        await user.press("enter")
+        await user.sees("run hookwatch explain there")
+        await user.press("escape")
+
+        sandbox.run("daemon", "stop")
+        await user.sees("Disconnected: no daemon listens")
+        await user.press("r")
+        assert daemon_pid(sandbox.home) is None
+        sandbox.start_daemon()
+        await user.sees("daemon ok")

@@ -1,0 +1,56 @@
+import time
+
+from hookwatch_cli.demo.actor import Actor
+from hookwatch_cli.demo.stage import Past
+from tests.tui.driver import dashboard
+
+
+def leave_transcript(sandbox):
+    actor = Actor(Past(time.time() - 86400, None), sandbox.claude, "shop", seed="1")
+    actor.start("Before hookwatch")
+    actor.prompt("Hello")
+    actor.finish("Hi")
+
+
+async def test_it_offers_to_install_and_then_to_import(sandbox, monkeypatch):
+    monkeypatch.chdir(sandbox.project)
+    leave_transcript(sandbox)
+    sandbox.start_daemon()
+    async with dashboard(sandbox) as user:
+        await user.sees("Install hookwatch?")
+        assert not (sandbox.claude / "settings.json").exists()
+        await user.choose("j")
+        await user.sees("Import past sessions?")
+        assert "hookwatch-shim" in (sandbox.claude / "settings.json").read_text()
+        assert sandbox.home.control_switch.exists()
+        await user.choose()
+        await user.sees("Imported 1 session")
+        await user.press("5")
+        await user.sees("Before hookwatch")
+
+
+async def test_a_declined_offer_changes_nothing_and_is_not_repeated(sandbox):
+    sandbox.start_daemon()
+    async with dashboard(sandbox) as user:
+        await user.sees("Install hookwatch?")
+        await user.press("escape")
+    async with dashboard(sandbox) as user:
+        await user.sees("not installed", "i installs it")
+        assert len(user.app.screen_stack) == 1
+    assert not sandbox.claude.exists()
+
+
+async def test_an_offer_never_covers_live_sessions(sandbox, session):
+    leave_transcript(sandbox)
+    async with dashboard(sandbox) as user:
+        await user.sees("I imports the sessions", "● working")
+
+
+async def test_a_failed_install_says_why(sandbox):
+    sandbox.claude.mkdir()
+    (sandbox.claude / "settings.json").write_text("{,}")
+    sandbox.start_daemon()
+    async with dashboard(sandbox) as user:
+        await user.choose()
+        await user.sees("✗", "line 1")
+    assert (sandbox.claude / "settings.json").read_text() == "{,}"

@@ -1,0 +1,161 @@
+import os
+import signal
+
+import hookwatch
+from hookwatch.launch import daemon_pid
+from tests.support.scripted import ScriptedSession, install
+from tests.tui.driver import dashboard
+
+HOSTILE = "[/x][bold]hi \x1b]0;owned\x07\x1b[31m\x9b\u202e[@click=app.quit]"
+
+
+def working(sandbox, prompt, command="pytest"):
+    session = ScriptedSession(sandbox)
+    session.hook("UserPromptSubmit", prompt=prompt)
+    session.hook(
+        "PreToolUse", tool_name="Bash", tool_input={"command": command}, tool_use_id=prompt
+    )
+    return session
+
+
+async def test_empty_screens_say_what_to_do(sandbox, client):
+    async with dashboard(sandbox) as user:
+        await user.sees("No live sessions.", "Start claude", "daemon ok", "control on", "$0.00")
+        for key, advice in (
+            ("2", "Press enter on one"),
+            ("3", "No events yet."),
+            ("4", "No runs were recorded."),
+            ("5", "I imports"),
+            ("6", "^r runs the query."),
+        ):
+            await user.press(key)
+            await user.sees(advice)
+
+
+async def test_rows_are_ordered_by_need_until_marked_seen(sandbox, client):
+    working(sandbox, "Busy")
+    finished = ScriptedSession(sandbox)
+    finished.hook("UserPromptSubmit", prompt="Finished")
+    finished.stop(False)
+    ScriptedSession(sandbox).loop(3)
+    working(sandbox, "First").held(tool_input={"command": "older request"})
+    working(sandbox, "Second").held(tool_input={"command": "newer request"})
+    async with dashboard(sandbox, (160, 48)) as user:
+        order = ["older request", "newer request", "Stop loops", "◆ waiting", "✓ done", "Busy"]
+        await user.sees(*order, "3/8", "3 blocks", "stuck", "2 waiting", "5 sessions")
+        assert sorted(order, key=user.text.index) == order
+        await user.click_on("✓ done")
+        await user.press("m")
+        await user.sees("▌○ idle")
+        assert user.text.index("Busy") < user.text.index("○ idle")
+        assert not any(row.unseen for row in client.status().sessions if row.title == "Finished")
+
+
+async def test_the_selection_stays_on_its_session_when_rows_move(sandbox, client):
+    working(sandbox, "One", "first job")
+    other = working(sandbox, "Two", "second job")
+    async with dashboard(sandbox) as user:
+        await user.sees("first job", "second job")
+        assert "first job" in user.selected
+        other.held(tool_input={"command": "rm -r build"})
+        await user.sees("Waiting for you", "rm -r build")
+        assert "first job" in user.selected
+
+
+async def test_filter_mouse_help_and_palette(sandbox, client):
+    working(sandbox, "Alpha", "make alpha")
+    working(sandbox, "Beta", "make beta")
+    async with dashboard(sandbox) as user:
+        await user.sees("make alpha", "make beta")
+        await user.type("/make !alpha")
+        await user.stops_seeing("make alpha")
+        await user.press("enter", "escape")
+        await user.sees("make alpha", "make beta")
+
+        await user.click_on("make beta", times=2)
+        await user.sees("❯ 1 Beta")
+        await user.click_on("Events")
+        await user.sees("following")
+        await user.press("escape")
+        await user.sees("❯ 1 Beta")
+        await user.press("escape")
+        await user.click_on("help")
+        await user.sees("allow once", "Prompts come first")
+        await user.press("escape", ":")
+        await user.sees("Go to Events")
+        await user.type("alpha")
+        await user.sees("Session: shop · Alpha")
+        await user.stops_seeing("Go to Events")
+        await user.press("enter")
+        await user.sees("❯ 1 Alpha")
+
+
+async def test_recorded_text_is_never_markup_or_an_escape(sandbox, client):
+    session = working(sandbox, HOSTILE, HOSTILE)
+    session.held(HOSTILE, {"command": HOSTILE, HOSTILE: HOSTILE}, [{"type": HOSTILE}])
+    async with dashboard(sandbox, (160, 48)) as user:
+        user.app.memory.add_query("select prompt from turns")
+        await user.sees("answer here")
+        for keys in (
+            (),
+            ("enter",),
+            ("d",),
+            ("escape", "escape", ":", *"session:"),
+            ("escape", "s"),
+            ("G", "enter"),
+            ("v",),
+            ("escape", "3"),
+            ("enter",),
+            ("escape", "5"),
+            ("6", "ctrl+up", "ctrl+r"),
+        ):
+            await user.press(*keys)
+            await user.sees("[/x][bold]hi")
+            assert not set(user.text) & set("\x1b\x07\x9b\u202e"), keys
+
+
+async def test_a_dead_daemon_is_restarted_but_a_stopped_one_is_not(sandbox, session):
+    async with dashboard(sandbox, client=hookwatch.connect(home=sandbox.home.root)) as user:
+        await user.sees("● working")
+        first = daemon_pid(sandbox.home)
+        os.kill(first, signal.SIGKILL)
+        await user.until(lambda: user.app.present.status.daemon.pid != first, "a new daemon")
+        await user.sees("daemon ok", "● working")
+
+        sandbox.run("daemon", "stop")
+        await user.sees("Disconnected: the daemon was stopped", "✗ disconnected", "● working")
+        await user.press("5", "1")
+        assert daemon_pid(sandbox.home) is None
+
+        session.stop(False)
+        await user.press("r")
+        await user.sees("daemon ok", "✓ done")
+        assert "Disconnected" not in user.text
+
+
+async def test_without_control_it_says_how_to_turn_it_on(sandbox):
+    install(sandbox)
+    ScriptedSession(sandbox).ask()
+    async with dashboard(sandbox) as user:
+        await user.sees("in terminal", "hookwatch install --control", "control off")
+        assert "a allow" not in user.text
+
+
+async def test_the_theme_is_remembered(sandbox, client):
+    async with dashboard(sandbox) as user:
+        assert user.app.current_theme.dark
+        await user.press("T")
+        await user.until(lambda: user.app.memory.theme)
+    async with dashboard(sandbox) as user:
+        assert not user.app.current_theme.dark
+
+
+async def test_no_color_leaves_the_selection_visible(sandbox, session, monkeypatch):
+    monkeypatch.setenv("NO_COLOR", "1")
+    async with dashboard(sandbox) as user:
+        await user.sees("● working")
+        styles = [segment.style for strip in user.strips for segment in strip if segment.style]
+        colours = {colour for style in styles for colour in (style.color, style.bgcolor) if colour}
+        assert all(colour.is_default for colour in colours)
+        (row,) = (strip for strip in user.strips if "● working" in strip.text)
+        assert all(segment.style.reverse for segment in row if segment.text.strip())
