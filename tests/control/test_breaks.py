@@ -94,3 +94,15 @@ def test_a_limit_that_cannot_act_with_control_off_says_so(sandbox):
     status = client.status()
     assert status.breaking == []
     assert ["install --control" in problem.fix for problem in status.daemon.problems] == [True]
+
+
+def test_a_stop_that_a_frozen_daemon_missed_is_not_recorded_as_broken(sandbox, client, session):
+    session.loop(2)
+    (loop_id,) = client.break_loop(session.id)
+    (daemon,) = sandbox.daemons()
+    daemon.suspend()
+    assert session.stop(True) is None
+    daemon.resume()
+    wait_for(lambda: [loop.blocks for loop in client.status().loops] == [3])
+    assert (outcomes(client), client.status().breaking) == (["running"], [loop_id])
+    stop_until_broken(session)
