@@ -10,8 +10,8 @@ from datetime import datetime
 
 import pytest
 
-from tests.support.mock_api import bash
-from tests.support.real_client import CLIENT_VERSION, RealClient
+from tests.support.mock_api import bash, call
+from tests.support.real_client import CLAUDE, CLIENT_VERSION, RealClient
 from tests.support.recordings import DATA, expected, from_ms, json_lines, timeline
 from tests.support.sandbox import wait_for
 
@@ -234,3 +234,38 @@ def test_approving_in_the_terminal_clears_the_prompt_while_the_tool_runs(sandbox
         wait_for(lambda: rows(client, query) == [("idle", "ok")], "the turn to end")
         assert (sandbox.project / "x").exists()
         assert rows(client, "select outcome, decided_by from permissions") == [("allowed", "user")]
+
+
+def test_hooks_that_exit_2_are_named_with_the_real_client(sandbox, client):
+    gate = "echo No touching >&2; exit 2"
+    nag = "grep -q 'stop_hook_active\":true' || { echo Again >&2; exit 2; }"
+    helper = call("Agent", description="Look", prompt="SUBTASK", run_in_background=False)
+    with RealClient(sandbox, bash("touch x"), helper) as claude:
+        claude.add_hook("PreToolUse", gate, matcher="Bash")
+        claude.add_hook("Stop", nag)
+        claude.add_hook("SubagentStop", nag)
+        claude.run("Go")
+    assert rows(client, "select event, command, outcome, output from hook_runs order by ts") == [
+        ("PreToolUse", gate, "blocked", "No touching"),
+        ("SubagentStop", nag, "blocked", "Again"),
+        ("Stop", nag, "blocked", "Again"),
+        ("Stop", nag, "success", None),
+    ]
+    loops = rows(client, "select blocks, hooks, last_reason, outcome from stop_loops")
+    assert loops == [(1, [nag], "Again", "passed")] * 2
+    assert rows(client, "select client_version, headless from sessions") == [(CLIENT_VERSION, True)]
+
+
+def test_a_deferred_calls_resume_command_runs_it(sandbox, client):
+    answer = {"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "defer"}}
+    with RealClient(sandbox, bash("ls")) as claude:
+        claude.add_hook("PreToolUse", f"test -e go || echo '{json.dumps(answer)}'")
+        claude.run("Go")
+        (deferred,) = client.status().pending
+        (sandbox.project / "go").touch()
+        (sandbox.bin / "claude").symlink_to(CLAUDE)
+        resume = ["sh", "-c", deferred.resume_command]
+        child = sandbox.spawn(resume, env=claude.env, cwd=sandbox.root, stdin=subprocess.DEVNULL)
+        assert child.wait(timeout=120) == 0
+    query = "select kind, permissions.outcome, tool_calls.outcome from permissions, tool_calls"
+    assert rows(client, query) == [("deferred", "allowed", "ok")]

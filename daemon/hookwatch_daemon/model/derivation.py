@@ -22,7 +22,7 @@ from hookwatch_daemon.model.tables.unhooked_waits import UnhookedWaits
 from hookwatch_daemon.model.tables.usage import Usages
 from hookwatch_daemon.model.tables.worktrees import Worktrees
 from hookwatch_daemon.model.threads import Thread, Threads
-from hookwatch_daemon.model.timeline import DAWN, NEVER, SLACK, order
+from hookwatch_daemon.model.timeline import DAWN, NEVER, order
 
 # These show that the session exists, but not that a thread is getting on with its work.
 _NO_PROGRESS = (s.HookFired, s.Noted, s.SessionStarted, s.SessionEnded, s.HookRan)
@@ -168,7 +168,7 @@ class Derivation:
         self._permissions.refresh(min(stale_from, cuts_from, self._statuses_stale_from))
         self._statuses_stale_from = NEVER
         if cuts_from != NEVER:
-            calls.reconsider(cuts_from - SLACK)
+            calls.reconsider(cuts_from)
         self._unhooked.refresh(calls.stale, self.overview.folder)
         calls.refresh()
         self._hook_runs.refresh(self._permissions.answered_here)
@@ -187,7 +187,7 @@ class Derivation:
                 turn,
                 self._permissions.pending.values(),
                 self._permissions.last_open_at,
-                calls.running,
+                calls.running.last_before(NEVER),
                 self._agents.working.values(),
                 self.usages.spend.usd,
             )

@@ -24,6 +24,13 @@ class Cut(NamedTuple):
     by: str | None = None
     # A transcript's mark of an interrupt also follows a plain No; a hook tells them apart.
     certain: bool = True
+    # When this became known, if that was later.
+    told_at: datetime = DAWN
+
+    @property
+    def reach(self) -> datetime:
+        """No signal later than this changes the cut."""
+        return max(self.ts + SLACK, self.told_at)
 
 
 @dataclass(slots=True)
@@ -91,12 +98,12 @@ class Threads:
             # A process that died unnoticed shows only in the next one's start.
             unnoticed = isinstance(boundary, s.SessionStarted)
             ts = max(after, thread.last_sign(boundary.ts)) if unnoticed else boundary.ts
-            cuts.append(Cut(ts, "exit"))
+            cuts.append(Cut(ts, "exit", told_at=boundary.ts))
         if thread is not self.main:
             cuts += self._cut_from_above(thread, after)
         if cuts:
             return min(cuts, key=lambda cut: cut.ts)
-        return None if self.lifecycle.running else Cut(after, "exit")
+        return None if self.lifecycle.running else Cut(after, "exit", told_at=NEVER)
 
     def _own_cut(self, thread: Thread, after: datetime) -> Iterator[Cut]:
         first = None

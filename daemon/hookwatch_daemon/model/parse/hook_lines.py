@@ -59,7 +59,8 @@ def attachment_signals(
     blocking = mapping(attachment.get("blockingError"))
     command = string(attachment.get("command") or blocking.get("command"))
     exit_code = small_number(attachment.get("exitCode"))
-    output = string(blocking.get("blockingError")) or _output(attachment, outcome)
+    output = _split(string(blocking.get("blockingError")) or "", [command])[1]
+    output = output or _output(attachment, outcome) or ""
     answer = _parsed(attachment.get("stdout")) if kind == "hook_success" else {}
     specific = mapping(answer.get("hookSpecificOutput"))
     context = string(specific.get("additionalContext")) if event in STOP_EVENTS else None
@@ -82,7 +83,7 @@ def attachment_signals(
         cause: s.Cause = "halted" if event in STOP_EVENTS else "interrupt"
         yield s.TurnEnded(*head, cause, excerpt(output, scrub), "hook")
     elif event in STOP_EVENTS and (context or kind == "hook_blocking_error"):
-        reason = excerpt(_split(context or output or "")[1], scrub)
+        reason = excerpt(context or output, scrub)
         yield s.Blocked(*head, excerpt(command, scrub), reason, _cap(line))
 
     if not _is_ours(command):

@@ -63,7 +63,7 @@ def line_signals(line: Json, cursor: TranscriptCursor, scrub: Scrub) -> list[s.S
         cursor.ts = ts
     head = (session, ts or EPOCH, string(line.get("uuid")) or _line_id(line), agent, False)
     if "cwd" in line:
-        found += _context(head, line, cursor)
+        found += _context(head, line, cursor, scrub)
     found += reader(head, line, cursor, scrub)
     if ts is None:
         cursor.untimed += [encode_signal(signal).decode() for signal in found]
@@ -85,16 +85,18 @@ def _untimed(cursor: TranscriptCursor, session: str) -> Signals:
         cursor.tick()
 
 
-def _context(head: Head, line: Json, cursor: TranscriptCursor) -> list[s.Signal]:
+def _context(head: Head, line: Json, cursor: TranscriptCursor, scrub: Scrub) -> list[s.Signal]:
     get = line.get
     cwd, branch, version = string(get("cwd")), string(get("gitBranch")), string(get("version"))
     headless = is_headless(get("entrypoint"))
-    context = [head[0], head[3], cwd, branch, version, headless]
+    # The cursor is stored too, so it holds no text that masking could apply to.
+    context = [head[0], head[3], cwd, branch and crc32(branch.encode()), version, headless]
     if context == cursor.context:
         return []
     cursor.context = context
     if head[3]:
         return [s.AgentDescribed(head[0], head[1], head[3], None, None, None)]
+    branch = excerpt(branch, scrub)
     return [s.Described(head[0], head[1], cwd, branch, version, headless, None, cursor.path)]
 
 
@@ -172,8 +174,9 @@ def _permission_mode(head: Head, line: Json, cursor: TranscriptCursor, scrub: Sc
 
 def _worktree(head: Head, line: Json, cursor: TranscriptCursor, scrub: Scrub) -> Signals:
     worktree = mapping(line.get("worktreeSession"))
-    keys = ("worktreePath", "worktreeName", "worktreeBranch", "originalCwd")
-    yield s.WorktreeChanged(head[0], head[1], *(string(worktree.get(key)) for key in keys))
+    path, project = string(worktree.get("worktreePath")), string(worktree.get("originalCwd"))
+    name, branch = (excerpt(worktree.get(key), scrub) for key in ("worktreeName", "worktreeBranch"))
+    yield s.WorktreeChanged(head[0], head[1], path, name, branch, project)
 
 
 def _only_its_time(head: Head, line: Json, cursor: TranscriptCursor, scrub: Scrub) -> Signals:

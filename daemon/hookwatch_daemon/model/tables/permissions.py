@@ -1,4 +1,4 @@
-"""Waits for a person: each request is joined to its call, and closed by the first sign of an answer."""
+"""Waits for a person: each request joined to its call, and closed by any sign of an answer."""
 
 from __future__ import annotations
 
@@ -166,14 +166,11 @@ class Permissions:
             note=_note(verdict, decision, late),
             resume_command=None,
         )
-        # Once a call has run, nothing later than its end bears on the prompt for it.
-        settled = call and call.announced and call.hook_end and request.kind != "elicitation"
-        last = (
-            call.known_end if call and settled else cut.ts if cut and cut.cause != "exit" else NEVER
-        )
-        reach = (
-            NEVER if last == NEVER else max(last, resolved, closed if not settled else last) + SLACK
-        )
+        if call and call.announced and call.hook_end and request.kind != "elicitation":
+            # Once a call has run, nothing later than its end bears on the prompt for it.
+            reach = max(call.known_end, asked) + SLACK
+        else:
+            reach = cut.reach if cut else NEVER
         if earlier:
             reach, resolved = max(reach, earlier.reach), max(resolved, earlier.open_until)
         return Wait(request, call, result, row, reach, resolved)
@@ -256,7 +253,9 @@ def _verdict(
     end = call and (call.line_end or call.hook_end or call.listed)
     if call:
         if call.has_run:
-            return Verdict("allowed", call.line_end and (call.line_end.decided_by or "user"))
+            return Verdict(
+                "allowed", (call.line_end.decided_by or "user") if call.line_end else None
+            )
         if call.declined:
             return Verdict("denied", "user")
         if end and end.result in ("denied", "invalid"):

@@ -31,7 +31,7 @@ class Work(NamedTuple):
     turn: Stretch | None
     pending: Collection[Permission]
     last_wait_at: datetime
-    running: Collection[Call]
+    latest_call: Call | None
     agents: Collection[Agent]
     cost_usd: float | None
 
@@ -200,7 +200,6 @@ class Overview:
 def _activity(work: Work, note: s.Noted | None) -> str:
     if note and note.kind == "retrying":
         return one_line(f"Retrying after {note.text or 'an API error'}")
-    if work.running:
-        call = max(work.running, key=lambda call: (call.started_at, call.id))
+    if call := work.latest_call:
         return describe_call(call.name, call.input)
     return "Thinking"

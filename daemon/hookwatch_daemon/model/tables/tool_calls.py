@@ -12,7 +12,7 @@ from hookwatch.rows import CallOutcome, PermissionOutcome, ToolCall
 from hookwatch_daemon.model import signals as s
 from hookwatch_daemon.model.rowset import RowSet
 from hookwatch_daemon.model.threads import Cut, Thread, Threads
-from hookwatch_daemon.model.timeline import NEVER, milliseconds
+from hookwatch_daemon.model.timeline import NEVER, Timeline, milliseconds
 
 S = TypeVar("S", bound=s.Signal)
 
@@ -118,7 +118,7 @@ class ToolCalls:
         self.stale: set[Call] = set()
         # Calls with no end of their own, and until when something else could still end them.
         self._loose: dict[Call, datetime] = {}
-        self.running: set[Call] = set()
+        self.running: Timeline[Call] = Timeline()
 
     def add(self, signal: s.CallSignal) -> None:
         call = self.by_id.get(signal.id) or self.by_id.setdefault(signal.id, Call(signal.id))
@@ -163,12 +163,12 @@ class ToolCalls:
     def refresh(self) -> None:
         for call in self.stale:
             if call.thread:
+                if call.row and call.row.outcome == "running":
+                    self.running.remove(call.row.started_at, call.id)
                 call.row = self._row(call, call.thread)
                 self._rows.put(call.id, call.row)
                 if call.row.outcome == "running":
-                    self.running.add(call)
-                else:
-                    self.running.discard(call)
+                    self.running.add(call.started_at, call.id, call)
         self.stale = set()
 
     def _row(self, call: Call, thread: Thread) -> ToolCall:
@@ -182,7 +182,7 @@ class ToolCalls:
         else:
             cut = self._threads.cut(thread, call.latest_start)
             outcome, ended_at = _cut_outcome(call, cut), cut and cut.ts
-            self._loose[call] = cut.ts if cut and cut.cause == "stop" else NEVER
+            self._loose[call] = cut.reach if cut else NEVER
         ended_at = ended_at and max(ended_at, call.started_at)
         return ToolCall(
             session_id=self._session_id,

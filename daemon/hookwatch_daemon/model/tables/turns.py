@@ -134,7 +134,8 @@ class Turns:
             # No line tells of the cap in a subagent, but nothing else ends one that is blocked.
             turn = self._overridden(turn, mark.ts)
         if isinstance(mark, s.SessionStarted | s.AgentReturned):
-            return self._closed(turn, mark.ts)._replace(queued=())
+            at = mark.ts if isinstance(mark, s.AgentReturned) else None
+            return self._closed(turn, mark.ts, at)._replace(queued=())
         assert isinstance(mark, s.SessionEnded | s.ProcessExited | s.Replaced)
         began = max(turn.started_at, self._thread.last_sign(mark.ts))
         if self._threads.lifecycle.cuts_off(mark, began):
@@ -152,13 +153,12 @@ class Turns:
         if turn and not (turn.by_hook if mark.hook else turn.by_line) and self._is_twin(turn, mark):
             # The hook has the words as they were typed.
             prompt = (mark.text or turn.prompt) if mark.hook else (turn.prompt or mark.text)
-            prompt_id = turn.prompt_id or mark.prompt_id
+            prompt_id = mark.prompt_id or turn.prompt_id
             return turn._replace(prompt=prompt, prompt_id=prompt_id, by_hook=True, by_line=True)
         # A prompt that is typed while the agent works fires at once, under the running turn's id.
         same_id = turn and mark.prompt_id and mark.prompt_id == turn.prompt_id
-        if turn and same_id and mark.hook and not (turn.ending and turn.ending.firm):
-            if turn.ending is None or mark.ts < turn.ending.ts + SLACK:
-                return turn._replace(queued=(*turn.queued, mark.text))
+        if turn and same_id and mark.hook and not turn.ending:
+            return turn._replace(queued=(*turn.queued, mark.text))
         return self._begin(turn, mark.ts)._replace(
             prompt=mark.text, prompt_id=mark.prompt_id, by_hook=mark.hook, by_line=not mark.hook
         )
@@ -166,8 +166,11 @@ class Turns:
     def _is_twin(self, turn: Stretch, mark: s.Prompted) -> bool:
         if not (turn.by_hook or turn.by_line):
             return False
-        if turn.prompt_id and mark.prompt_id:
-            return turn.prompt_id == mark.prompt_id
+        if turn.prompt_id and turn.prompt_id == mark.prompt_id:
+            return True
+        # One typed while the Stop hooks ran has the earlier turn's id, but the same words.
+        if turn.prompt_id and mark.prompt_id and turn.prompt != mark.text:
+            return False
         idle = self._thread.first_work(turn.started_at, turn.started_at) >= mark.ts
         prompt = mark.ts < turn.started_at + SLACK
         return not turn.ending and not turn.loop.last_stop_at and (idle or prompt)

@@ -1,4 +1,4 @@
-"""The waits that only a transcript tells of: deferred calls, and prompts from before the install."""
+"""Waits that only a transcript tells of: deferred calls, and prompts from before the install."""
 
 from __future__ import annotations
 

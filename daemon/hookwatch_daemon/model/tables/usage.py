@@ -121,7 +121,7 @@ class Usages:
             for model, gap in self._gaps(count, known, earlier):
                 name = plain_name(model)
                 earlier[name] = [a + b for a, b in zip(earlier[name], gap, strict=True)]
-                key, tokens = f"unlisted:{number}:{model}", s.Tokens(*gap[:4], min(gap[3:]))
+                key, tokens = f"unlisted:{number}:{model}", s.Tokens._make([*gap[:4], min(gap[3:])])
                 spend = self._prices.spend(model, count.ts, tokens, False, one_request=False)
                 self._unlisted[key] = spend
                 self.spend = self.spend.plus(spend)
