@@ -33,13 +33,13 @@ def run_query(query: str, timeout: float | None = None) -> Result:
 
 def terminal_width() -> int | None:
     """None where the output goes to a file or a pipe."""
-    return (os.get_terminal_size().columns or None) if sys.stdout.isatty() else None
+    return (os.get_terminal_size().columns or 80) if sys.stdout.isatty() else None
 
 
 def write(pieces: Iterable[str]) -> None:
     """As UTF-8 whatever the locale, since JSON must be and recorded text can be anything."""
     for piece in pieces:
-        sys.stdout.buffer.write(piece.encode())
+        sys.stdout.buffer.write(piece.encode(errors="replace"))
         sys.stdout.buffer.flush()
 
 
