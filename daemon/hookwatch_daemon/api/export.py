@@ -33,6 +33,9 @@ MAX_REQUEST_BYTES = 64 << 20
 
 
 def setup(app: web.Application) -> None:
+    # What a killed daemon had staged would outlive `forget`.
+    for leftover in app[SERVICES].home.staging.glob("export-*"):
+        shutil.rmtree(leftover, ignore_errors=True)
     app.router.add_get("/v1/export", get_source)
     app.router.add_post("/v1/export", post_export)
 
