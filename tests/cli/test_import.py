@@ -4,7 +4,9 @@ import time
 import orjson
 
 from hookwatch.events import new_event_id
+from hookwatch_daemon.recording.importing import BULK_FROM_BYTES
 from tests.daemon.support import append, column, payload, response_line, rows, transcript_of
+from tests.support.kill_storm import derived_tables
 from tests.support.sandbox import HOOKWATCH, Sandbox, wait_for
 from tests.support.terminal import Terminal
 from tests.support.workload import Workload
@@ -107,3 +109,22 @@ def test_prices_in_the_config_reach_stored_history(sandbox):
     sandbox.write_config("[prices.house-model]\ninput = 0\noutput = 2\n")
     assert wait_for(lambda: column(client, "select cost_usd from usage")[0]) == 2
     assert column(client, "select cost_usd from sessions") == [2]
+
+
+def test_helper_processes_give_the_same_rows_as_the_daemon_alone(sandbox):
+    write_sessions(sandbox, 30, 20)
+    origin, second, *_ = sorted((sandbox.claude / "projects").rglob("*.jsonl"))
+    append(second, b"cut\n")
+    for project in ("-a", "-z"):
+        fork = transcript_of(sandbox, f"fork{project}", project)
+        fork.write_bytes(origin.read_bytes().replace(origin.stem.encode(), fork.stem.encode()))
+    files = list((sandbox.claude / "projects").rglob("*.jsonl"))
+    assert sum(file.stat().st_size for file in files) > BULK_FROM_BYTES
+    assert f"{second}:" in sandbox.run("import").stderr
+    assert sandbox.daemons()[0].children() == []
+    with Sandbox() as alone:
+        client = alone.start_daemon()
+        for file in files:
+            list(client.import_history([file]))
+        assert derived_tables(client) == derived_tables(sandbox.client())
+    assert "Already imported: 32 files" in sandbox.run("import").stdout

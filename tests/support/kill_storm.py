@@ -46,7 +46,7 @@ def run_storm(*, shims, events, kills, seed):
         client = stormy.start_daemon()
         stored = sorted(row[0].encode() for row in client.sql("select payload::text from events"))
         _replay(client, calm)
-        expected, found = _tables(calm.start_daemon()), _tables(client)
+        expected, found = derived_tables(calm.start_daemon()), derived_tables(client)
         return Storm(
             killed, fired, stored, [name for name in found if found[name] != expected[name]]
         )
@@ -99,7 +99,7 @@ def _replay(client, calm):
         (calm.home.spool / event_id).write_bytes(orjson.dumps(header) + b"\n" + text.encode())
 
 
-def _tables(client):
+def derived_tables(client):
     return {
         kind.TABLE: sorted(row[0] for row in client.sql(f"select t::text from {kind.TABLE} t"))
         for kind in ROW_TYPES

@@ -25,6 +25,9 @@ class Job:
         """Return whether more is left. If the database fails, the same step is asked for again."""
         raise NotImplementedError
 
+    def close(self) -> None:
+        """Free what the job holds, finished or not."""
+
 
 class Repricing(Job):
     """Work out stored costs again after the config's prices have changed."""

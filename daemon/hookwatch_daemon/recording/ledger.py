@@ -6,6 +6,7 @@ import logging
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from datetime import date, datetime
 
 import orjson
@@ -16,7 +17,7 @@ from hookwatch.rows import Row, Usage
 from hookwatch_daemon.model import Model, Signal, decode_signal, encode_signal, hook_signals
 from hookwatch_daemon.problems import Problems
 from hookwatch_daemon.store import lookups
-from hookwatch_daemon.store.batch import Batch, RowKey, StoredEvent, StoredSignal, row_key
+from hookwatch_daemon.store.batch import Batch, RowKey, StoredEvent, row_key
 from hookwatch_daemon.store.database import Database
 
 log = logging.getLogger(__name__)
@@ -39,6 +40,10 @@ class Ledger:
         self._last_signal_at: dict[str, datetime] = {}
         self._keep_until: dict[str, float] = {}
         self._in_batch: set[str] = set()
+        # Sessions that are neither in the model nor, perhaps, in the database yet: those adopted
+        # into this batch, and into the one that the writer has.
+        self._adopted: list[Batch] = []
+        self._adopted_before: list[Batch] = []
         # True once the model has raised half way, after which it must be loaded afresh.
         self.spoiled = False
 
@@ -52,6 +57,10 @@ class Ledger:
             days = lookups.session_days(cursor, missing)
             for session_id in missing:
                 signals: list[Signal] = []
+                for adopted in (*self._adopted, *self._adopted_before):
+                    if stored := adopted.signals.get(session_id):
+                        signals += map(decode_signal, stored.lines)
+                        days[session_id].update(day for of, day in adopted.days if of == session_id)
                 if session_id in days:
                     span = lookups.span_of(days[session_id])
                     for event in lookups.session_events(cursor, session_id, span):
@@ -81,6 +90,26 @@ class Ledger:
         self.load({signal.session_id for signal in signals})
         for signal in signals:
             self._store(self._absorb(signal))
+
+    def adopt(self, derived: Batch) -> bool:
+        """Take a batch that a helper derived from nothing, unless one of its sessions is known."""
+        sessions = derived.signals.keys()
+        adopted = (batch.signals for batch in (*self._adopted, *self._adopted_before))
+        if not all(map(sessions.isdisjoint, (self._days, *adopted))):
+            return False
+        with self._database.cursor() as cursor:
+            if sessions and lookups.session_days(cursor, sessions):
+                return False
+        self._adopted.append(derived)
+        batch = self.batch
+        batch.signals |= {id: replace(of, lines=[*of.lines]) for id, of in derived.signals.items()}
+        batch.offsets |= derived.offsets
+        batch.added |= derived.added
+        batch.days += derived.days
+        batch.damage += derived.damage
+        batch.size += derived.size
+        derived.added = {}
+        return True
 
     def keep(self, session_ids: Iterable[str]) -> None:
         self._keep_until.update(dict.fromkeys(session_ids, time.monotonic() + KEEP_ENDED_S))
@@ -115,6 +144,7 @@ class Ledger:
         self._settle_copies()
         self.release_ended()
         batch, self.batch, self._in_batch = self.batch, Batch(), set()
+        self._adopted_before, self._adopted = self._adopted, []
         return batch
 
     def release_ended(self) -> None:
@@ -191,9 +221,7 @@ class Ledger:
 
     def _store(self, signals: Iterable[Signal]) -> None:
         for signal in signals:
-            data = encode_signal(signal).decode()
-            self.batch.signals.append(StoredSignal(signal.session_id, signal.ts, data))
-            self.batch.size += 2 * len(data) + 400
+            self.batch.add_signal(signal.session_id, signal.ts, encode_signal(signal))
             self._touch(signal.session_id, signal.ts)
 
     def _touch(self, session_id: str, ts: datetime) -> None:

@@ -15,6 +15,7 @@ from hookwatch_daemon.live import Update
 from hookwatch_daemon.model import ProcessExited, Watch
 from hookwatch_daemon.privacy import Policy, load_forgotten
 from hookwatch_daemon.problems import Problems
+from hookwatch_daemon.recording.bulk import Rules
 from hookwatch_daemon.recording.committer import Committer
 from hookwatch_daemon.recording.follower import Follower
 from hookwatch_daemon.recording.intake import Intake
@@ -64,12 +65,13 @@ class Pipeline:
         self._parts = parts
         self.config = config
         with parts.database.cursor() as cursor:
-            self.policy = Policy(config.privacy, load_forgotten(cursor))
+            self.rules = Rules(config.privacy, load_forgotten(cursor), config.prices)
             followed = lookups.followed_sessions(cursor)
             self.facts = lookups.facts(cursor)
         for name, value in self.facts.items():
             if name.startswith(_REFUSED):
                 parts.refused[name.removeprefix(_REFUSED)] = int(value)
+        self.policy = Policy(config.privacy, self.rules.forgotten)
         self.database = parts.database
         self.ledger = Ledger(parts.database, config.prices, parts.problems)
         self.reading = Reading(parts.database, self.ledger, self.policy)

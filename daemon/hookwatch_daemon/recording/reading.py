@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
-from datetime import UTC, datetime
 
 from hookwatch_daemon.privacy import Policy
 from hookwatch_daemon.recording.ledger import Ledger
-from hookwatch_daemon.sources.transcripts import Position, Slice, read_slice
+from hookwatch_daemon.sources.transcripts import Position, Slice, read_slice, store_position
 from hookwatch_daemon.store import lookups
-from hookwatch_daemon.store.batch import StoredDamage, StoredOffset
 from hookwatch_daemon.store.database import Database
 
 
@@ -28,6 +26,10 @@ class Reading:
                 saved = lookups.positions(cursor, missing)
             self._positions |= {path: Position.load(saved.get(path)) for path in missing}
 
+    def is_new(self, path: str) -> bool:
+        """Whether a file whose position was recalled has never been read."""
+        return self._positions[path] == Position()
+
     def drop(self, paths: Iterable[str]) -> None:
         """At worst, lines whose position wasn't committed yet are read twice, which is harmless."""
         for path in paths:
@@ -42,14 +44,6 @@ class Reading:
             return None
         read = read_slice(path, self._positions[path], self._policy, finished=finished)
         self._ledger.add_signals(read.signals)
-        self._positions[path] = position = read.position
-        # Not even the name of an excluded project's file is stored.
-        if read.allowed:
-            batch, name, now = self._ledger.batch, os.fsencode(path), datetime.now(UTC)
-            batch.offsets[name] = StoredOffset(name, position.session_id, position.save())
-            for damaged in read.damaged:
-                row = StoredDamage(
-                    position.session_id, now, damaged.file, damaged.line, damaged.fault
-                )
-                batch.damage.append(row)
+        self._positions[path] = read.position
+        store_position(self._ledger.batch, path, read)
         return read

@@ -158,6 +158,7 @@ class Worker:
         more = not job.done.cancelled() and job.step(pipeline)
         pipeline.ledger.derive(announce=False)
         if not more:
+            job.close()
             pipeline.commit(now=True)
             self.jobs.remove(job)
             with suppress(InvalidStateError):
@@ -217,8 +218,7 @@ class Worker:
         self._pipeline = None
         self._parts.committer.drop()
         self._parts.intake.forget_uncommitted()
-        while self.jobs:
-            _refuse(self.jobs.popleft().done, "the database was lost during this work; try again")
+        self._end_jobs("the database was lost during this work; try again")
         if isinstance(error, DatabaseGone):
             self._parts.problems.notice("gone", f"{self._home.database} was deleted or replaced")
         elif self._home.database.exists():
@@ -235,8 +235,13 @@ class Worker:
         reason = f"{problem.message}. {problem.fix}" if problem else "the daemon is stopping"
         while self.requests:
             _refuse(self.requests.popleft().done, reason)
+        self._end_jobs(reason)
+
+    def _end_jobs(self, reason: str) -> None:
+        """Repricing, which nobody waits for, goes on when it can."""
         for job in [job for job in self.jobs if not isinstance(job, Repricing)]:
             self.jobs.remove(job)
+            job.close()
             _refuse(job.done, reason)
 
     def _finish(self) -> None:

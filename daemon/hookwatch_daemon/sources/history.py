@@ -25,7 +25,7 @@ class History:
 
     @property
     def size(self) -> int:
-        return sum(sum(sizes.values()) for sizes in (self.transcripts, *self.spooled))
+        return sum(self.transcripts.values()) + sum(sum(one.values()) for one in self.spooled)
 
 
 def find_history(paths: Iterable[str], own_spool: Path) -> History:

@@ -19,6 +19,7 @@ from hookwatch.text import printable
 from hookwatch_daemon.model import Signal, TranscriptCursor, line_signals, meta_signals
 from hookwatch_daemon.privacy import Policy, TranscriptGate
 from hookwatch_daemon.sources.payloads import TOO_DEEP, is_too_deep
+from hookwatch_daemon.store.batch import Batch, StoredDamage, StoredOffset
 
 log = logging.getLogger(__name__)
 
@@ -103,6 +104,17 @@ def read_slice(path: str, position: Position, policy: Policy, *, finished: bool)
     return read
 
 
+def store_position(batch: Batch, path: str, read: Slice) -> None:
+    """Not even the name of an excluded project's file is stored."""
+    if read.allowed:
+        name, session_id = os.fsencode(path), read.position.session_id
+        batch.offsets[name] = StoredOffset(name, session_id, read.position.save())
+        batch.damage += (
+            StoredDamage(session_id, datetime.now(UTC), damaged.file, damaged.line, damaged.fault)
+            for damaged in read.damaged
+        )
+
+
 def _read_lines(
     file: BinaryIO, path: str, read: Slice, gate: TranscriptGate, finished: bool
 ) -> None:
@@ -111,6 +123,7 @@ def _read_lines(
     file.seek(position.offset)
     while text := file.readline(MAX_LINE_BYTES + 1):
         length, complete = len(text), text.endswith(b"\n")
+        fault: str | None
         if length > MAX_LINE_BYTES:
             while not complete and (rest := file.readline(SLICE_BYTES)):
                 length, complete = length + len(rest), rest.endswith(b"\n")

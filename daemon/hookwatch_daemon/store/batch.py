@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from datetime import date, datetime
-from functools import cache
 from operator import attrgetter
 from typing import Any, NamedTuple, TypeAlias
 
-from hookwatch.rows import Row
+from hookwatch.rows import ROW_TYPES, Row
 
 RowKey: TypeAlias = tuple[type[Row], Any]
 
@@ -34,10 +33,12 @@ class StoredEvent(NamedTuple):
     payload: str
 
 
-class StoredSignal(NamedTuple):
-    session_id: str
+@dataclass(slots=True)
+class StoredSignals:
+    """One session's encoded signals in a batch, which share a row."""
+
     ts: datetime
-    data: str
+    lines: list[bytes] = field(default_factory=list)
 
 
 class StoredOffset(NamedTuple):
@@ -64,7 +65,7 @@ class Span(NamedTuple):
 @dataclass(slots=True)
 class Batch:
     events: list[StoredEvent] = field(default_factory=list)
-    signals: list[StoredSignal] = field(default_factory=list)
+    signals: dict[str, StoredSignals] = field(default_factory=dict)
     days: list[tuple[str, date]] = field(default_factory=list)
     offsets: dict[bytes, StoredOffset] = field(default_factory=dict)
     damage: list[StoredDamage] = field(default_factory=list)
@@ -83,6 +84,12 @@ class Batch:
     def __bool__(self) -> bool:
         return self != _EMPTY
 
+    def add_signal(self, session_id: str, ts: datetime, encoded: bytes) -> None:
+        if (stored := self.signals.get(session_id)) is None:
+            stored = self.signals[session_id] = StoredSignals(ts)
+        stored.lines.append(encoded)
+        self.size += 2 * len(encoded) + 200
+
     def change(self, removed: list[Row], added: list[Row]) -> None:
         """A row that changes many times within a batch is written once."""
         for row in removed:
@@ -95,10 +102,12 @@ class Batch:
 _EMPTY = Batch()
 
 
+def key_columns(kind: type[Row]) -> list[str]:
+    return list(dict.fromkeys(("session_id", *kind.KEY)))
+
+
+_KEYS = {kind: attrgetter(*key_columns(kind)) for kind in ROW_TYPES}
+
+
 def row_key(row: Row) -> RowKey:
-    return type(row), _key_getter(type(row))(row)
-
-
-@cache
-def _key_getter(kind: type[Row]) -> attrgetter[Any]:
-    return attrgetter(*dict.fromkeys(("session_id", *kind.KEY)))
+    return type(row), _KEYS[type(row)](row)

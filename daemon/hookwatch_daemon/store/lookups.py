@@ -72,7 +72,8 @@ def session_events(cursor: DuckDBPyConnection, session_id: str, span: Span) -> I
 
 
 def session_signals(cursor: DuckDBPyConnection, session_id: str, span: Span) -> Iterator[str]:
-    return (data for (data,) in _rows(cursor, "session_signals", *span, session_id))
+    for (lines,) in _rows(cursor, "session_signals", *span, session_id):
+        yield from lines.split("\n")
 
 
 def sharing_responses(cursor: DuckDBPyConnection, rows: Sequence[Usage]) -> list[tuple[str, str]]:

@@ -6,6 +6,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields
+from datetime import datetime
 from operator import attrgetter
 from typing import Any
 
@@ -14,12 +15,14 @@ import orjson
 from duckdb import DuckDBPyConnection
 
 from hookwatch.rows import ROW_TYPES, Row
-from hookwatch_daemon.store.batch import Batch
+from hookwatch_daemon.store.batch import Batch, key_columns
 from hookwatch_daemon.store.database import Database
 from hookwatch_daemon.store.lookups import stored_ids
 
 log = logging.getLogger(__name__)
 
+# Fewer rows are quicker to write, but DuckDB unpacks 2,048 of them to read one.
+SIGNALS_PER_ROW = 16
 _BAD_VALUE = (duckdb.DataError, duckdb.InvalidInputException, TypeError, ValueError, OverflowError)
 
 
@@ -51,7 +54,7 @@ def _commit(database: Database, batch: Batch, rows: Iterable[Row]) -> None:
     with database.cursor() as cursor:
         cursor.begin()
         _append(cursor, "events", batch.events)
-        _append(cursor, "internal.signals", batch.signals)
+        _append(cursor, "internal.signals", list(_signal_rows(batch)))
         _append(cursor, "internal.session_days", batch.days)
         _replace(cursor, "internal.offsets", "path", list(batch.offsets.values()))
         _replace(cursor, "internal.facts", "name", list(batch.facts.items()))
@@ -69,6 +72,13 @@ def _commit(database: Database, batch: Batch, rows: Iterable[Row]) -> None:
             _delete_rows(cursor, kind, removed)
         _append_rows(cursor, rows)
         cursor.commit()
+
+
+def _signal_rows(batch: Batch) -> Iterator[tuple[str, datetime, str]]:
+    for session_id, stored in batch.signals.items():
+        for start in range(0, len(stored.lines), SIGNALS_PER_ROW):
+            lines = stored.lines[start : start + SIGNALS_PER_ROW]
+            yield session_id, stored.ts, b"\n".join(lines).decode()
 
 
 def _storable(database: Database, rows: list[Row]) -> list[Row]:
@@ -113,7 +123,7 @@ def _values(kind: type[Row], rows: list[Row]) -> Iterator[Sequence[Any]]:
     read = attrgetter(*(field.name for field in fields(kind)))
     json_columns = [index for index, field in enumerate(fields(kind)) if field.type == "Any"]
     for row in rows:
-        values = read(row)
+        values: Any = read(row)
         if json_columns:
             values = list(values)
             for index in json_columns:
@@ -123,7 +133,7 @@ def _values(kind: type[Row], rows: list[Row]) -> Iterator[Sequence[Any]]:
 
 
 def _delete_rows(cursor: DuckDBPyConnection, kind: type[Row], rows: list[Row]) -> None:
-    key = list(dict.fromkeys(("session_id", *kind.KEY)))
+    key = key_columns(kind)
     times = [getattr(row, kind.TIME) for row in rows]
     cursor.execute(
         f"DELETE FROM {kind.TABLE} WHERE {kind.TIME} BETWEEN ? AND ? "

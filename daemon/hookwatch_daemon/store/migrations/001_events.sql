@@ -51,6 +51,7 @@ COMMENT ON COLUMN damaged_lines.line IS 'The line''s number, from 1.';
 COMMENT ON COLUMN damaged_lines.fault IS 'What is wrong with it.';
 
 -- What transcripts, status files, exits and decisions told the model. Hook signals are in `events`.
+-- `data` has a signal on each line, and `ts` is the time of one of the session's signals.
 CREATE TABLE internal.signals (
     session_id VARCHAR,
     ts TIMESTAMPTZ,
