@@ -197,6 +197,7 @@ def test_a_script_that_calls_the_shim_records_nothing_in_a_replay(user):
         (("explain", "0" * 24), 1),
         (("replay", "0" * 24), 1),
         (("replay", "--last", "3", "--event", "PreCompact"), 1),
+        (("replay", "--last", "1", "--event", "Stop", "-y", "--command", "cat /dev/zero"), 1),
         (("replay",), 2),
         (("replay", "--last", "3"), 2),
         (("replay", "0" * 24, "--last", "3"), 2),

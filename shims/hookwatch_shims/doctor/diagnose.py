@@ -70,7 +70,7 @@ def _consult_daemon(client: Client, home: Home, setup: Setup, findings: list[Fin
             findings.append(installation.probe(client, home, own[0]))
     except (HookwatchError, OSError) as error:
         message = f"Events wait in the spool, and the history was not checked: {error}."
-        fix = "See the log, then run `hookwatch daemon stop` and `hookwatch daemon start`."
+        fix = "See the log, then run `hookwatch daemon restart`."
         findings.append(own_finding("error", "daemon", message, fix, home.log))
         return []
     history = History(client)

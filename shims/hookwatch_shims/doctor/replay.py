@@ -208,16 +208,21 @@ def _wait(
     outputs: tuple[IO[bytes], ...],
     stop: threading.Event,
 ) -> int | None:
-    while not stop.is_set() and (left := deadline - time.monotonic()) > 0:
-        with suppress(subprocess.TimeoutExpired):
-            code = child.wait(min(left, _POLL_S))
-            return code if code >= 0 else 128 - code
-        if any(os.fstat(file.fileno()).st_size > MAX_OUTPUT_BYTES for file in outputs):
-            break
-    with suppress(ProcessLookupError):
-        os.killpg(child.pid, signal.SIGKILL)
-    child.wait()
-    return None
+    """The exit code, or None after a timeout."""
+    try:
+        while not stop.is_set() and (left := deadline - time.monotonic()) > 0:
+            with suppress(subprocess.TimeoutExpired):
+                code = child.wait(min(left, _POLL_S))
+                return code if code >= 0 else 128 - code
+            if any(os.fstat(file.fileno()).st_size > MAX_OUTPUT_BYTES for file in outputs):
+                raise HookwatchError(
+                    f"stopped a hook that printed over {MAX_OUTPUT_BYTES >> 20} MiB"
+                )
+        return None
+    finally:
+        if child.poll() is None:
+            os.killpg(child.pid, signal.SIGKILL)
+            child.wait()
 
 
 def _read(file: IO[bytes]) -> str:
