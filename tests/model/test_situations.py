@@ -251,3 +251,31 @@ def test_a_fork_counts_only_what_it_added_to_the_totals_it_inherited(order):
         ("f", 1000),
         ("f", 50),
     ]
+
+
+@pytest.mark.parametrize(
+    ("told", "outcome"),
+    [
+        ({"hookErrors": ["boom"], "failedHookErrorIndexes": [0]}, "error"),
+        ({"hookErrors": ["Failed with non-blocking status code: boom"]}, "error"),
+        ({"hookErrors": ["Not yet"]}, "blocked"),
+        ({"hookAdditionalContext": ["Not yet"]}, "blocked"),
+        ({}, "success"),
+    ],
+)
+def test_a_summary_alone_tells_how_the_users_stop_hook_ended(told, outcome):
+    infos = [{"command": name, "durationMs": 5} for name in ("'/h/bin/hookwatch-shim'", "gate")]
+    tables = Tables(line(0, "system", subtype="stop_hook_summary", hookInfos=infos, **told))
+    assert [(run.command, run.outcome) for run in tables.hook_runs] == [("gate", outcome)]
+    assert [loop.hooks for loop in tables.stop_loops] == [["gate"]] * (outcome == "blocked")
+
+
+def test_a_calls_input_is_kept_in_memory_once():
+    tables = Tables(
+        *(
+            call(n, event, command="x" * 999)
+            for n, event in enumerate(("PreToolUse", "PostToolUse"))
+        )
+    )
+    inputs = {id(signal.input) for signal in tables.stored if hasattr(signal, "input")}
+    assert len(inputs) == 1

@@ -24,6 +24,9 @@ from hookwatch_daemon.model.parse.values import (
     string,
 )
 
+# A hook's command, if it is named, and what it said.
+Complaint = tuple[str | None, str]
+
 FEEDBACK = re.compile(r"(?:Subagent)?Stop hook feedback:\s*")
 STOP_EVENTS = ("Stop", "SubagentStop")
 
@@ -119,18 +122,22 @@ def summary_signals(head: Head, line: Json, cursor: TranscriptCursor, scrub: Scr
     # Other events' hooks are summed up in the same kind of line, under a label.
     if line.get("hookLabel") not in (None, *STOP_EVENTS):
         return
-    failed = items(line.get("failedHookErrorIndexes"))
-    errors = [
-        error
-        for index, error in enumerate(items(line.get("hookErrors")))
-        if type(error) is str and index not in failed and not _FAILURE.match(error)
-    ]
     hooks = [mapping(info) for info in items(line.get("hookInfos"))]
     commands = [string(hook.get("command") or hook.get("promptText")) for hook in hooks]
-    blocks = [_split(error, commands) for error in errors]
-    blockers = _blockers(hooks, commands, blocks)
+    failed = items(line.get("failedHookErrorIndexes"))
+    blocks: list[Complaint] = []
+    failures: list[Complaint] = []
+    for index, error in enumerate(items(line.get("hookErrors"))):
+        if type(error) is str:
+            crashed = index in failed or _FAILURE.match(error)
+            (failures if crashed else blocks).append(_split(error, commands))
+    blocks += [(None, text) for text in items(line.get("hookAdditionalContext")) if string(text)]
     reasons = [reason for _, reason in blocks]
-    reasons += filter(string, items(line.get("hookAdditionalContext")))
+    others = [index for index, command in enumerate(commands) if not _is_ours(command)]
+    # The client gives no duration for a hook that blocked.
+    untimed = [index for index in others if "durationMs" not in hooks[index]]
+    blockers = _blame(blocks, commands, others, untimed)
+    crashers = _blame(failures, commands, [i for i in others if i not in blockers], [])
     yield s.StopJudged(
         *head,
         [name for index in sorted(blockers) if (name := excerpt(commands[index], scrub))],
@@ -148,25 +155,24 @@ def summary_signals(head: Head, line: Json, cursor: TranscriptCursor, scrub: Scr
                 event,
                 None,
                 excerpt(command, scrub),
-                "blocked" if index in blockers else "success",
+                "blocked" if index in blockers else "error" if index in crashers else "success",
                 None,
                 number(hook.get("durationMs")),
-                excerpt(blockers.get(index), scrub),
+                excerpt(blockers.get(index) or crashers.get(index), scrub),
             )
 
 
-def _blockers(
-    hooks: list[Json], commands: list[str | None], blocks: list[tuple[str | None, str]]
+def _blame(
+    complaints: list[Complaint], commands: list[str | None], possible: list[int], likely: list[int]
 ) -> dict[int, str | None]:
-    """Each blocking hook's place in a summary, with its reason where that can be told."""
+    """The place in a summary of each hook that complained, with its words if they can be told."""
     found: dict[int, str | None] = {
-        commands.index(name): reason for name, reason in blocks if name and name in commands
+        commands.index(name): text for name, text in complaints if name and name in commands
     }
-    if unclaimed := [reason for name, reason in blocks if not name or name not in commands]:
-        others = [i for i, name in enumerate(commands) if i not in found and not _is_ours(name)]
-        # The client gives no duration for a hook that blocked.
-        untimed = [i for i in others if "durationMs" not in hooks[i]]
-        suspects = others if len(others) == len(unclaimed) else untimed
+    if unclaimed := [text for name, text in complaints if not name or name not in commands]:
+        suspects = [index for index in possible if index not in found]
+        if len(suspects) != len(unclaimed):
+            suspects = [index for index in likely if index not in found]
         if len(suspects) <= len(unclaimed):
             found |= dict.fromkeys(suspects, unclaimed[0] if len(unclaimed) == 1 else None)
     return found
@@ -196,7 +202,7 @@ def denial_signal(head: Head, call: str, text: str, scrub: Scrub) -> s.Signal:
     )
 
 
-def _split(text: str, commands: list[str | None] | None = None) -> tuple[str | None, str]:
+def _split(text: str, commands: list[str | None] | None = None) -> Complaint:
     """A hook that blocks by exit code is quoted as `[command]: reason`."""
     for command in commands or ():
         if command and text.startswith(prefix := f"[{command}]: "):
