@@ -3,7 +3,10 @@
 Phoenix is large, so give it an environment of its own:
 
     python -m venv /tmp/phoenix && /tmp/phoenix/bin/pip install arize-phoenix
+    /tmp/phoenix/bin/pip install 'opentelemetry-sdk<1.45' 'opentelemetry-exporter-otlp<1.45'
     python scripts/check_phoenix.py /tmp/phoenix/bin/python
+
+Phoenix 20.26 can't start with opentelemetry-sdk 1.46, hence the second line.
 """
 
 import argparse
