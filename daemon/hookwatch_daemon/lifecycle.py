@@ -47,7 +47,7 @@ def run(home: Home, lock: int, restarted_because: str | None) -> NoReturn:
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
     # The model's many small objects live long and form few cycles.
     gc.freeze()
-    gc.set_threshold(50_000, 20, 20)
+    gc.set_threshold(30_000, 5, 5)
     ending = asyncio.new_event_loop().run_until_complete(_serve(home, lock, restarted_because))
     log.info("stopped%s", f": {why}" if (why := ending.restart or ending.failure) else "")
     if ending.restart:

@@ -128,3 +128,17 @@ def test_helper_processes_give_the_same_rows_as_the_daemon_alone(sandbox):
             list(client.import_history([file]))
         assert derived_tables(client) == derived_tables(sandbox.client())
     assert "Already imported: 32 files" in sandbox.run("import").stdout
+
+
+def test_an_imported_call_that_was_deferred_is_listed_until_dismissed(sandbox):
+    line = orjson.loads(response_line(1))
+    line["message"]["content"] = [{"type": "tool_use", "id": "t1", "name": "Bash", "input": {}}]
+    deferral = {"type": "hook_deferred_tool", "toolUseID": "t1", "toolName": "Bash"}
+    later = orjson.loads(response_line(2)) | {"type": "attachment", "attachment": deferral}
+    append(transcript_of(sandbox), orjson.dumps(line) + b"\n" + orjson.dumps(later) + b"\n")
+    sandbox.run("import")
+    sandbox.run("daemon", "restart")
+    status = sandbox.client().status()
+    assert (status.sessions, [row.kind for row in status.pending]) == ([], ["deferred"])
+    sandbox.run("dismiss", status.pending[0].id)
+    assert sandbox.client().status().pending == []

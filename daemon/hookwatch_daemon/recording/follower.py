@@ -57,6 +57,12 @@ class Follower:
         self._stored = stored
         self._followed = {session: Followed(path) for session, path in stored.items()}
 
+    def retain(self, sessions: list[str]) -> None:
+        """Keep sessions in the model, across restarts, for as long as it needs them."""
+        self._ledger.load(sessions)
+        for session in sessions:
+            self._followed.setdefault(session, Followed())
+
     def note(self, event: Event) -> None:
         assert event.session_id is not None
         followed = self._followed.get(event.session_id)

@@ -17,6 +17,7 @@ from hookwatch_daemon.recording.jobs import Job
 from hookwatch_daemon.sources.history import History
 from hookwatch_daemon.sources.spool import Spool
 from hookwatch_daemon.sources.transcripts import SLICE_BYTES
+from hookwatch_daemon.store import lookups
 from hookwatch_daemon.store.batch import Batch
 
 if TYPE_CHECKING:
@@ -60,7 +61,10 @@ class Import(Job):
         else:
             self._take_transcripts(pipeline)
         self.progress.sessions = len(self._sessions)
-        return bool(self._spooled or self._bundles or self._deriving or self._transcripts)
+        if self._spooled or self._bundles or self._deriving or self._transcripts:
+            return True
+        self._list_deferred_calls(pipeline)
+        return False
 
     def close(self) -> None:
         if self._helpers is not None:
@@ -113,6 +117,13 @@ class Import(Job):
         while self._transcripts and budget > 0:
             budget -= self._take_slice(pipeline, self._transcripts[0])
             budget -= SLICE_BYTES // _FILES_PER_STEP
+
+    def _list_deferred_calls(self, pipeline: Pipeline) -> None:
+        """They can still be resumed, so they wait for a person although their session is over."""
+        pipeline.commit(now=True)
+        with pipeline.database.cursor() as cursor:
+            waiting = lookups.sessions_with_pending(cursor)
+        pipeline.follower.retain(waiting)
 
     def _size_of(self, paths: Iterable[str]) -> int:
         return sum(map(self._sizes.__getitem__, paths))

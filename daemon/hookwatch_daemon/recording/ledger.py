@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import gc
 import logging
+import math
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -24,6 +26,7 @@ log = logging.getLogger(__name__)
 
 # An ended session usually gets a few more lines; keeping it that long saves loading it again.
 KEEP_ENDED_S = 3.0
+COLLECT_AFTER_S = 30.0
 
 
 class Ledger:
@@ -36,6 +39,7 @@ class Ledger:
         # Rows that changed since the last `take_changed`, for live subscribers.
         self._changed: dict[RowKey, Row] = {}
         self._stirred = False
+        self._collect_at = math.inf
         self._days: dict[str, set[date]] = {}
         self._last_signal_at: dict[str, datetime] = {}
         self._keep_until: dict[str, float] = {}
@@ -142,12 +146,12 @@ class Ledger:
         """Hand over the batch. Every earlier one must be committed."""
         self.derive()
         self._settle_copies()
-        self.release_ended()
+        self._release_ended()
         batch, self.batch, self._in_batch = self.batch, Batch(), set()
         self._adopted_before, self._adopted = self._adopted, []
         return batch
 
-    def release_ended(self) -> None:
+    def _release_ended(self) -> None:
         """Every sealed batch must be committed, since loading reads only the database."""
         now = time.monotonic()
         for session_id in self._days.keys() - self._in_batch:
@@ -155,6 +159,11 @@ class Ledger:
                 self.model.release(session_id)
                 del self._days[session_id], self._last_signal_at[session_id]
                 self._keep_until.pop(session_id, None)
+                self._collect_at = min(self._collect_at, now + COLLECT_AFTER_S)
+        # A released session's tables refer to each other, and a quiet daemon rarely collects.
+        if now > self._collect_at:
+            self._collect_at = math.inf
+            gc.collect()
 
     def _settle_copies(self) -> None:
         """A fork repeats its origin's responses, and either may be met first."""
@@ -191,6 +200,7 @@ class Ledger:
             self.model.restore(session_id, self._harmless(session_id, [], signals))
             changes = self.model.changes()
         self.batch.change(changes.removed, changes.added)
+        self._stirred = True
 
     def _harmless(self, session_id: str, kept: list[Signal], tried: list[Signal]) -> list[Signal]:
         """`kept` and those of `tried` that the model takes with them, found by halving."""

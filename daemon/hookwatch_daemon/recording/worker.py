@@ -157,6 +157,7 @@ class Worker:
             self._parts.problems.report(Problem("prices", "warning", message, "Wait."), for_s=2)
         more = not job.done.cancelled() and job.step(pipeline)
         pipeline.ledger.derive(announce=False)
+        pipeline.publish()
         if not more:
             job.close()
             pipeline.commit(now=True)

@@ -89,6 +89,10 @@ def sessions_by_model(cursor: DuckDBPyConnection) -> dict[str, list[str]]:
     return dict(_rows(cursor, "sessions_by_model"))
 
 
+def sessions_with_pending(cursor: DuckDBPyConnection) -> list[str]:
+    return [session_id for (session_id,) in _rows(cursor, "sessions_with_pending")]
+
+
 def followed_sessions(cursor: DuckDBPyConnection) -> dict[str, str | None]:
     return dict(cursor.execute("SELECT * FROM internal.followed").fetchall())
 
