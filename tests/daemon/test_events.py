@@ -117,8 +117,8 @@ def test_sigterm_commits_what_the_spool_does_not_have(sandbox):
 
 def test_a_probe_is_noted_and_not_stored(sandbox):
     client = sandbox.start_daemon()
-    sandbox.spool({"hook_event_name": "HookwatchProbe", "token": "t1"})
-    assert client.probe_arrival("t1") is not None
+    sandbox.spool({"hook_event_name": "HookwatchProbe", "token": "a1b2c3d4e5f6a7b8"})
+    assert client.probe_arrival("a1b2c3d4e5f6a7b8") is not None
     assert client.probe_arrival("t2") is None
     assert column(client, "select count(*) from events") == [0]
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from hookwatch.config import Config
-from hookwatch.events import PROBE_EVENT, Event, event_time
+from hookwatch.events import Event, event_time
 from hookwatch_daemon.live import Update
 from hookwatch_daemon.model import ProcessExited, Watch
 from hookwatch_daemon.privacy import Policy, load_forgotten
@@ -22,7 +22,7 @@ from hookwatch_daemon.recording.intake import Intake
 from hookwatch_daemon.recording.ledger import Ledger
 from hookwatch_daemon.recording.reading import Reading
 from hookwatch_daemon.settings import Settings
-from hookwatch_daemon.sources.payloads import TOO_DEEP, TOO_LARGE, read_event
+from hookwatch_daemon.sources.payloads import TOO_DEEP, TOO_LARGE, probe_token, read_event
 from hookwatch_daemon.sources.processes import Processes
 from hookwatch_daemon.sources.spool import Envelope
 from hookwatch_daemon.store import lookups
@@ -121,11 +121,10 @@ class Pipeline:
                 stored = lookups.stored_ids(cursor, doubtful)
         events = []
         for envelope in lot:
-            if envelope.id not in stored and (read := read_event(envelope, self.policy)):
-                if read[0].event == PROBE_EVENT and not read[0].fault:
-                    self._note_probe(read[0])
-                else:
-                    events.append(read)
+            if token := probe_token(envelope):
+                self._note_probe(token, event_time(envelope.id))
+            elif envelope.id not in stored and (read := read_event(envelope, self.policy)):
+                events.append(read)
         self.ledger.add_events(events)
         for event, _ in events:
             if limit := LIMITS.get(event.fault or ""):
@@ -203,8 +202,8 @@ class Pipeline:
         if self._parts.stopping:
             raise Halt
 
-    def _note_probe(self, event: Event) -> None:
+    def _note_probe(self, token: str, ts: datetime) -> None:
         probes = self._parts.probes
-        probes[str(event.payload.get("token"))] = event.ts
+        probes[token] = ts
         if len(probes) > _REMEMBERED_PROBES:
             del probes[next(iter(probes))]

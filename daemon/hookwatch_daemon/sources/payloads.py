@@ -9,7 +9,7 @@ import orjson
 
 from hookwatch import jsontext
 from hookwatch.claude.summary import describe_event
-from hookwatch.events import Event, event_time
+from hookwatch.events import PROBE_EVENT, Event, event_time
 from hookwatch_daemon.privacy import Policy
 from hookwatch_daemon.sources.spool import CUT_BYTES, MAX_PAYLOAD_BYTES, Envelope
 
@@ -50,6 +50,15 @@ def read_event(envelope: Envelope, policy: Policy) -> tuple[Event, bytes] | None
         payload=payload,
     )
     return event, text
+
+
+def probe_token(envelope: Envelope) -> str | None:
+    """Read before the policy, which would mask the token or exclude the probe's folder."""
+    if len(envelope.stdin) > CUT_BYTES or PROBE_EVENT.encode() not in envelope.stdin:
+        return None
+    payload, _, fault = _parse(envelope)
+    is_probe = not fault and payload.get("hook_event_name") == PROBE_EVENT
+    return str(payload.get("token")) if is_probe else None
 
 
 def session_of(envelope: Envelope) -> str | None:
