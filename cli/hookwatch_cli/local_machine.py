@@ -42,7 +42,7 @@ class LocalMachine:
 
         found = discover(nearest_project(Path.cwd())).hooks
         own = (hook for hook in found if not hook.is_hookwatch)
-        return [ConfiguredHook(hook.event, hook.text, hook.recorded_as) for hook in own]
+        return [ConfiguredHook(hook.event, hook.text, hook.is_recorded_as) for hook in own]
 
     def diagnose(self, client: Client) -> list[Finding]:
         from hookwatch_shims.doctor.diagnose import diagnose

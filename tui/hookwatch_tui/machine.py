@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -13,8 +14,8 @@ from hookwatch.events import Event
 class ConfiguredHook(NamedTuple):
     event: str
     command: str
-    # What a transcript may call it.
-    names: set[str]
+    # A transcript may call it by another name.
+    is_recorded_as: Callable[[str | None], bool]
 
 
 class Machine(Protocol):

@@ -106,11 +106,13 @@ class HooksScreen(View):
         self._show_details()
 
     def _hook_entries(self) -> list[Entry[Item]]:
-        traced = {(hook.event, hook.command) for hook in self._hooks}
         untraced = dict.fromkeys(
             HookRecord(hook.event, hook.command)
             for hook in self._configured
-            if not any((hook.event, name) in traced for name in hook.names)
+            if not any(
+                hook.event == traced.event and hook.is_recorded_as(traced.command)
+                for traced in self._hooks
+            )
         )
         hooks = [*self._hooks, *untraced]
         entries: list[Entry[Item]] = [
