@@ -160,7 +160,9 @@ def _parse(text: bytes) -> tuple[dict[str, Any] | None, str | None]:
         return None, "cut short" if "end of data" in error.msg else f"not JSON: {error.msg}"
     if type(line) is not dict:
         return None, "not a JSON object"
-    return (None, TOO_DEEP) if is_too_deep(line, text) else (line, None)
+    # Tools' results are most of the bytes, and nothing nested is kept of them.
+    too_deep = line.get("type") != "user" and is_too_deep(line, text)
+    return (None, TOO_DEEP) if too_deep else (line, None)
 
 
 def _read_meta(
