@@ -17,9 +17,10 @@ from hookwatch_daemon.model import (
     meta_signals,
     status_signals,
 )
+from hookwatch_daemon.sources.payloads import MAX_DEPTH
 from tests.support.recordings import RECORDINGS, SCRUB, Tables, event_signals, from_ms, timeline
 
-DEEP = orjson.loads("[" * 300 + "]" * 300)
+DEEP = orjson.loads("[" * MAX_DEPTH + "]" * MAX_DEPTH)
 ODD = (
     *(None, True, False, 0, -1, 1.5, 1e308, 2**31, 2**63, -(2**63), "", "\0", "x" * 5000),
     *("0001-01-01T00:00:00+23:00", "9999-12-31T23:59:59Z", "2026-12-25", "1970-01-01T00:00:00Z"),

@@ -37,7 +37,9 @@ _CONVERTED = {
 
 def encode_signal(signal: Signal) -> bytes:
     kind = type(signal)
-    return orjson.dumps((kind.__name__, *_VALUES[kind](signal)), list, orjson.OPT_UTC_Z)
+    encoded = orjson.dumps((kind.__name__, *_VALUES[kind](signal)), list, orjson.OPT_UTC_Z)
+    # orjson's result keeps its whole 4 KB buffer, and a batch holds thousands of these.
+    return bytes(memoryview(encoded))
 
 
 def decode_signal(data: bytes | str) -> Signal:

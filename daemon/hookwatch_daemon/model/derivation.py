@@ -25,7 +25,7 @@ from hookwatch_daemon.model.threads import Thread, Threads
 from hookwatch_daemon.model.timeline import DAWN, NEVER, order
 
 # These show that the session exists, but not that a thread is getting on with its work.
-_NO_PROGRESS = (s.HookFired, s.Noted, s.SessionStarted, s.SessionEnded, s.HookRan)
+_NO_PROGRESS = {s.HookFired, s.Noted, s.SessionStarted, s.SessionEnded, s.HookRan}
 
 
 class Derivation:
@@ -102,7 +102,7 @@ class Derivation:
             overview.last_at = ts
         if not signal.hook and not self._messages.has_transcript:
             self._messages.found_transcript()
-        if not isinstance(signal, _NO_PROGRESS):
+        if type(signal) not in _NO_PROGRESS:
             self._threads[signal.agent_id].add_sign(ts)
             if ts > overview.progress_at:
                 overview.progress_at = ts
@@ -160,7 +160,7 @@ class Derivation:
         calls.place()
         self.usages.refresh()
         self._worktrees.refresh()
-        spawned = not calls.stale.isdisjoint(threads.spawners.values())
+        spawned = not calls.stale.keys().isdisjoint(threads.spawners.values())
         if spawned:
             cuts_from = min(cuts_from, self.overview.last_at)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from datetime import datetime
+from itertools import filterfalse
 from typing import Any
 
 from hookwatch_daemon.model import signals as s
@@ -66,9 +67,8 @@ class History:
                 self._rows.clear()
                 self._derivation = Derivation(self.session_id, self._prices, self._rows)
                 self._derivation.usages.copied_until = max(self._copied, default=DAWN)
-            for signal in news:
-                if not (self._copied and self._is_copy(signal)):
-                    self._derivation.add(signal)
+            for signal in filterfalse(self._is_copy, news) if self._copied else news:
+                self._derivation.add(signal)
             self._derivation.refresh()
 
     def _is_copy(self, signal: s.Signal) -> bool:

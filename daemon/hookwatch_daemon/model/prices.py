@@ -36,6 +36,7 @@ def plain_name(model: str) -> str:
 class PriceList:
     def __init__(self, configured: Mapping[str, Price]) -> None:
         self._configured = {name.lower(): price for name, price in configured.items()}
+        self._tiers = lru_cache(maxsize=256)(self._look_up)
 
     def spend(
         self, model: str | None, ts: datetime, tokens: Tokens, fast: bool, one_request: bool = True
@@ -44,10 +45,11 @@ class PriceList:
         tiers = self._tiers(model, ts.date(), fast) if model else []
         if not tiers:
             return Spend(0, 0, 1)
-        fresh, output, read, written, for_an_hour = (count or 0 for count in tokens)
-        for_an_hour = min(for_an_hour, written)
+        fresh, output = tokens.input or 0, tokens.output or 0
+        read, written = tokens.cache_read or 0, tokens.cache_write or 0
+        for_an_hour = min(tokens.cache_write_1h or 0, written)
         size = fresh + read + written if one_request else 0
-        price = next(price for above, price in tiers if size > above)
+        price = tiers[0][1] if len(tiers) == 1 else next(at for above, at in tiers if size > above)
         microdollars = (
             fresh * price.input
             + output * price.output
@@ -57,7 +59,7 @@ class PriceList:
         )
         return Spend(round(min(microdollars, 1e30) * 1e6), 1, 0)
 
-    def _tiers(self, model: str, day: date, fast: bool) -> Tiers:
+    def _look_up(self, model: str, day: date, fast: bool) -> Tiers:
         name = plain_name(model)
         price = self._configured.get(model.lower()) or self._configured.get(name)
         return [(-1, price)] if price else _listed(name, day, fast)
@@ -72,7 +74,6 @@ def _catalog() -> dict[str, Any]:
     return {plain_name(model.id): model for model in provider.models}
 
 
-@lru_cache(maxsize=4096)
 def _listed(name: str, day: date, fast: bool) -> Tiers:
     # The library's own look-up goes by prefix, and would price a model that it doesn't know.
     if not (model := _catalog().get(name)):

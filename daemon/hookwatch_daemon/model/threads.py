@@ -66,7 +66,8 @@ class Thread:
             self.signs.append(ts)
         elif ts != self.signs[-1]:
             insort(self.signs, ts)
-        self.touch(ts)
+        if ts < self.stale_from:
+            self.stale_from = ts
 
     def add_mark(self, mark: s.Signal) -> None:
         self.marks.add(mark.ts, order(mark), mark)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
+from operator import sub
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from hookwatch_daemon.model.signals import Happening, Signal
@@ -40,9 +41,13 @@ class Timeline(Generic[T]):
         index = len(self.times)
         if index and ts <= self.times[-1]:
             index = self._place(ts, tie)
-        self.times.insert(index, ts)
-        self.items.insert(index, item)
-        self._ties.insert(index, tie)
+            self.times.insert(index, ts)
+            self.items.insert(index, item)
+            self._ties.insert(index, tie)
+        else:
+            self.times.append(ts)
+            self.items.append(item)
+            self._ties.append(tie)
         return index
 
     def remove(self, ts: datetime, tie: Any) -> int:
@@ -94,16 +99,20 @@ class Spend(NamedTuple):
         return self.picodollars / 1e12 if self.priced and not self.unpriced else None
 
 
+NOTHING = Spend()
+
+
 class Spending:
     """Spend over time, with running sums so that a long turn's total is a subtraction."""
 
     def __init__(self) -> None:
         self._entries: Timeline[Spend] = Timeline()
         self._times: dict[str, datetime] = {}
-        self._sums = [Spend()]
+        self._sums = [(0, 0, 0)]
 
     def set(self, key: str, ts: datetime, spend: Spend) -> None:
-        self.discard(key)
+        if key in self._times:
+            self.discard(key)
         self._times[key] = ts
         del self._sums[self._entries.add(ts, key, spend) + 1 :]
 
@@ -113,6 +122,8 @@ class Spending:
 
     def between(self, start: datetime = DAWN, end: datetime = NEVER) -> Spend:
         first, last = self._entries.before(start), self._entries.before(end)
-        for spend in self._entries.items[len(self._sums) - 1 : last]:
-            self._sums.append(self._sums[-1].plus(spend))
-        return self._sums[last].plus(self._sums[min(first, last)], -1)
+        sums = self._sums
+        for picodollars, priced, unpriced in self._entries.items[len(sums) - 1 : last]:
+            total = sums[-1]
+            sums.append((total[0] + picodollars, total[1] + priced, total[2] + unpriced))
+        return Spend(*map(sub, sums[last], sums[min(first, last)]))

@@ -16,7 +16,6 @@ from hookwatch_daemon.model.parse.values import (
     items,
     mapping,
     number,
-    storable,
     string,
 )
 
@@ -45,7 +44,7 @@ def assistant_signals(head: Head, line: Json, cursor: TranscriptCursor, scrub: S
             if text := string(block.get("text")):
                 texts.append(text)
         elif kind == "tool_use" and (call := string(block.get("id"))):
-            name, input = string(block.get("name")), storable(block.get("input"))
+            name, input = string(block.get("name")), block.get("input")
             yield s.CallStarted(session, ts, call, agent, False, name, scrub.data(input))
             if name == "TodoWrite" and agent is None:
                 yield calls.todos_signal(session, ts, call, False, input)
@@ -53,18 +52,20 @@ def assistant_signals(head: Head, line: Json, cursor: TranscriptCursor, scrub: S
         yield s.Said(*head, "assistant", scrub.text("\n".join(texts)))
 
     usage = mapping(message.get("usage"))
-    tokens = _tokens(usage)
+    if usage != cursor.raw_usage:
+        cursor.raw_usage, cursor.tokens = usage, _tokens(usage)
+    tokens = cursor.tokens
     # Old clients write each block before the reason to stop is known.
     reason = message.get("stop_reason")
     final = reason != "tool_use" and bool(reason or texts) and "isAbortedMidStream" not in line
-    rounds = [mapping(entry) for entry in items(usage.get("iterations"))]
+    rounds = items(usage.get("iterations"))
     told = [session, agent, message_id, final, len(rounds), *(tokens or ())]
     if told == cursor.response:
         return
     cursor.response = told
     fast = usage.get("speed") == "fast"
     latest = tokens
-    for index, entry in enumerate(rounds):
+    for index, entry in enumerate(map(mapping, rounds)):
         if entry.get("type") == "advisor_message":
             advisor = string(entry.get("model")) or string(line.get("advisorModel"))
             own = (session, ts, f"{message_id}:advisor{index}", agent, False)
@@ -95,8 +96,8 @@ def _tokens(usage: Json) -> s.Tokens | None:
 
 def user_signals(head: Head, line: Json, cursor: TranscriptCursor, scrub: Scrub) -> Signals:
     content = mapping(line.get("message")).get("content")
-    blocks = [mapping(block) for block in items(content)]
-    if results := [block for block in blocks if block.get("type") == "tool_result"]:
+    blocks = items(content)
+    if results := [block for block in blocks if mapping(block).get("type") == "tool_result"]:
         for block in results:
             yield from _result(head, line, block, scrub)
         return

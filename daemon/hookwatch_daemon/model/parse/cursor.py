@@ -8,6 +8,8 @@ from typing import Any
 
 import orjson
 
+from hookwatch_daemon.model.signals import Tokens
+
 _SAVED = ("session_id", "anchor", "context", "response", "untimed")
 
 
@@ -33,6 +35,10 @@ class TranscriptCursor:
         # What was last told of the folder and of a response, since most lines repeat it.
         self.context: list[Any] = []
         self.response: list[Any] = []
+        # The same as the lines had it, which is quicker to compare but unmasked, so never saved.
+        self.raw_context: tuple[Any, ...] = ()
+        self.raw_usage: Any = None
+        self.tokens: Tokens | None = None
         # Encoded signals from before the first line with a time.
         self.untimed: list[str] = []
         if saved:

@@ -21,7 +21,6 @@ from hookwatch_daemon.model.parse.values import (
     number,
     small_number,
     stop_cap,
-    storable,
     string,
     version_in,
 )
@@ -107,7 +106,7 @@ def _prompt(head: Head, payload: Json, event: Event) -> Signals:
 
 def _pre_tool_use(head: Head, payload: Json, event: Event) -> Signals:
     if call := string(payload.get("tool_use_id")):
-        name, input = string(payload.get("tool_name")), storable(payload.get("tool_input"))
+        name, input = string(payload.get("tool_name")), payload.get("tool_input")
         yield s.CallStarted(*_about(head, call), name, input)
         if name == "TodoWrite" and input and head[3] is None:
             yield calls.todos_signal(head[0], head[1], call, True, input)
@@ -122,7 +121,7 @@ def _call_end(head: Head, payload: Json, event: Event) -> Signals:
         ran=True,
         duration_ms=number(payload.get("duration_ms"), 1 << 32),
         tool_name=string(payload.get("tool_name")),
-        input=storable(payload.get("tool_input")),
+        input=payload.get("tool_input"),
     )
     if payload["hook_event_name"] == "PostToolUseFailure":
         end.result = "interrupted" if payload.get("is_interrupt") is True else "failed"
@@ -147,7 +146,7 @@ def _batch(head: Head, payload: Json, event: Event) -> Signals:
                 text or None,
                 "user" if result == "rejected" else decided_by,
                 tool_name=string(entry.get("tool_name")),
-                input=storable(entry.get("tool_input")),
+                input=entry.get("tool_input"),
             )
 
 
@@ -157,15 +156,15 @@ def _permission_request(head: Head, payload: Json, event: Event) -> Signals:
         *head,
         PROMPT_KINDS.get(name, "permission"),
         name,
-        storable(payload.get("tool_input")),
-        storable(payload.get("permission_suggestions")),
+        payload.get("tool_input"),
+        payload.get("permission_suggestions"),
         bool(_headless(event.env)),
     )
 
 
 def _elicitation(head: Head, payload: Json, event: Event) -> Signals:
     keys = ("message", "mode", "url", "elicitation_id", "requested_schema")
-    form = storable({key: payload[key] for key in keys if key in payload})
+    form = {key: payload[key] for key in keys if key in payload}
     server = string(payload.get("mcp_server_name"))
     yield s.Asked(*head, "elicitation", None, form, None, bool(_headless(event.env)), server)
 

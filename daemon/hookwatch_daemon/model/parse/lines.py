@@ -25,7 +25,6 @@ from hookwatch_daemon.model.parse.values import (
     iso_time,
     mapping,
     number,
-    storable,
     string,
     unix_time,
 )
@@ -73,7 +72,7 @@ def line_signals(line: Json, cursor: TranscriptCursor, scrub: Scrub) -> list[s.S
 
 
 def _line_id(line: Json) -> str:
-    return f"{crc32(orjson.dumps(storable(line))):08x}"
+    return f"{crc32(orjson.dumps(line)):08x}"
 
 
 def _untimed(cursor: TranscriptCursor, session: str) -> Signals:
@@ -87,8 +86,12 @@ def _untimed(cursor: TranscriptCursor, session: str) -> Signals:
 
 def _context(head: Head, line: Json, cursor: TranscriptCursor, scrub: Scrub) -> list[s.Signal]:
     get = line.get
-    cwd, branch, version = string(get("cwd")), string(get("gitBranch")), string(get("version"))
-    headless = is_headless(get("entrypoint"))
+    raw = get("cwd"), get("gitBranch"), get("version"), get("entrypoint"), head[0], head[3]
+    if raw == cursor.raw_context:
+        return []
+    cursor.raw_context = raw
+    cwd, branch, version = map(string, raw[:3])
+    headless = is_headless(raw[3])
     # The cursor is stored too, so it holds no text that masking could apply to.
     context = [head[0], head[3], cwd, branch and crc32(branch.encode()), version, headless]
     if context == cursor.context:

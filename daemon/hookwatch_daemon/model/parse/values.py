@@ -7,8 +7,6 @@ from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from typing import Any, Protocol
 
-import orjson
-
 from hookwatch.events import EPOCH
 
 EXCERPT = 2000
@@ -39,9 +37,9 @@ def items(value: Any) -> list[Any]:
 
 
 def number(value: Any, limit: int = 1 << 40) -> int | None:
-    if type(value) is int or type(value) is float:
-        return int(value) if 0 <= value < limit else None
-    return None
+    if type(value) is int:
+        return value if 0 <= value < limit else None
+    return int(value) if type(value) is float and 0 <= value < limit else None
 
 
 def small_number(value: Any) -> int | None:
@@ -61,15 +59,6 @@ def iso_time(value: Any) -> datetime | None:
 def unix_time(value: Any) -> datetime | None:
     milliseconds = number(value, int(_LAST_TIME.timestamp()) * 1000)
     return None if milliseconds is None else EPOCH + timedelta(milliseconds=milliseconds)
-
-
-def storable(value: Any) -> Any:
-    """JSON can be read to a greater depth than it can be written, here or inside a row."""
-    try:
-        orjson.dumps([[[[[[[[value]]]]]]]])
-    except orjson.JSONEncodeError:
-        return None
-    return value
 
 
 def content_text(content: Any) -> str:

@@ -67,7 +67,7 @@ def _distinct(told: list[HookRan]) -> list[HookRan]:
 def _row(run: HookRan) -> HookRun:
     return HookRun(
         session_id=run.session_id,
-        id=f"{run.id}@{run.ts:%H%M%S%f}",
+        id=f"{run.id}@{run.ts.time()}",
         agent_id=run.agent_id,
         ts=run.ts,
         event=run.event,

@@ -106,7 +106,7 @@ class Permissions:
             self._claimed.discard(wait.call)
             self.answered_here.discard(wait.call.id)
             wait.call.answer = None
-            self._calls.stale.add(wait.call)
+            self._calls.stale[wait.call] = None
 
     def _wait(self, index: int) -> Wait:
         request = self._requests.items[index]
@@ -144,7 +144,7 @@ class Permissions:
         resolved_at = None if resolved == NEVER else resolved
         if call and request.kind != "elicitation":
             self._claimed.add(call)
-            self._calls.stale.add(call)
+            self._calls.stale[call] = None
             call.answer = Answer(verdict.outcome, resolved_at)
 
         late = queued and min(exact) == NEVER and verdict.outcome in ("allowed", "answered")
@@ -197,7 +197,7 @@ class Permissions:
             # Its PreToolUse came a moment late, or never.
             unannounced = not call.announced and not call.written
             return call.started_at <= (closed if unannounced else min(closed, asked + SLACK))
-        if any(end and end.ts < asked for end in (call.hook_end, call.listed)):
+        if (call.hook_end and call.hook_end.ts < asked) or (call.listed and call.listed.ts < asked):
             return False
         # An end before the call's own hook event is from a clock that lags.
         if call.known_end < asked - SLACK and not (

@@ -46,6 +46,7 @@ class Call:
     answer: Answer | None = None
     thread: Thread | None = None
     started_at = NEVER
+    known_end = NEVER
     name: str | None = None
     input: Any = None
     row: ToolCall | None = None
@@ -54,18 +55,19 @@ class Call:
         self.id = id
 
     def add(self, signal: s.CallSignal) -> None:
-        if isinstance(signal, s.CallStarted | s.CallEnded):
-            self._share_input(signal)
         if isinstance(signal, s.CallStarted):
+            self._share_input(signal)
             if signal.hook:
                 self.announced = _earlier(self.announced, signal)
                 self.announcements += (signal.ts,)
             else:
                 self.written = _earlier(self.written, signal)
-        elif isinstance(signal, s.CallListed):
-            self.listed = _earlier(self.listed, signal)
         elif isinstance(signal, s.CallEnded):
-            if signal.hook:
+            self._share_input(signal)
+            self.known_end = min(self.known_end, signal.ts)
+            if isinstance(signal, s.CallListed):
+                self.listed = _earlier(self.listed, signal)
+            elif signal.hook:
                 self.hook_end = _earlier(self.hook_end, signal)
             else:
                 self.line_end = _earlier(self.line_end, signal)
@@ -73,6 +75,7 @@ class Call:
             self.ran = _earlier(self.ran, signal)
         elif isinstance(signal, s.CallDeclined):
             self.declined = _earlier(self.declined, signal)
+            self.known_end = min(self.known_end, signal.ts)
         elif isinstance(signal, s.CallRuled):
             self.ruled = _earlier(self.ruled, signal)
         elif isinstance(signal, s.CallDeferred):
@@ -85,12 +88,7 @@ class Call:
 
     @property
     def latest_start(self) -> datetime:
-        return max(self.announcements, default=self.started_at)
-
-    @property
-    def known_end(self) -> datetime:
-        ends = (self.hook_end, self.line_end, self.listed, self.declined)
-        return min([end.ts for end in ends if end], default=NEVER)
+        return max(self.announcements) if self.announcements else self.started_at
 
     @property
     def has_run(self) -> bool:
@@ -115,7 +113,8 @@ class ToolCalls:
         self._threads = threads
         self._rows = rows
         self.by_id: dict[str, Call] = {}
-        self.stale: set[Call] = set()
+        # In the order they came, which puts most of them at the end of a timeline.
+        self.stale: dict[Call, None] = {}
         # Calls with no end of their own, and until when something else could still end them.
         self._loose: dict[Call, datetime] = {}
         self.running: Timeline[Call] = Timeline()
@@ -123,29 +122,20 @@ class ToolCalls:
     def add(self, signal: s.CallSignal) -> None:
         call = self.by_id.get(signal.id) or self.by_id.setdefault(signal.id, Call(signal.id))
         call.add(signal)
-        self.stale.add(call)
+        self.stale[call] = None
 
     def place(self) -> None:
         """Put each changed call on its thread, at its start."""
         for call in self.stale:
-            sources = [
-                found
-                for found in (
-                    call.announced,
-                    call.written,
-                    call.hook_end,
-                    call.listed,
-                    call.line_end,
-                )
-                if found
-            ]
-            if not sources:
+            first = call.announced or call.written or call.hook_end or call.listed or call.line_end
+            if not first:
                 continue
-            first = sources[0]
-            call.name = first.tool_name
-            call.input = next((one.input for one in sources if one.input is not None), None)
+            call.name, call.input = first.tool_name, first.input
+            if call.input is None:
+                others = call.written, call.hook_end, call.listed
+                call.input = next((one.input for one in others if one and one.input), None)
             thread, start = self._threads[first.agent_id], first.ts
-            if (thread, start) != (call.thread, call.started_at):
+            if thread is not call.thread or start != call.started_at:
                 if call.thread:
                     call.thread.calls.remove(call.started_at, call.id)
                     call.thread.touch(call.started_at)
@@ -158,7 +148,7 @@ class ToolCalls:
                 self._threads.spawners.pop(call.id, None)
 
     def reconsider(self, since: datetime) -> None:
-        self.stale.update(call for call, reach in self._loose.items() if reach >= since)
+        self.stale |= {call: None for call, reach in self._loose.items() if reach >= since}
 
     def refresh(self) -> None:
         for call in self.stale:
@@ -169,7 +159,7 @@ class ToolCalls:
                 self._rows.put(call.id, call.row)
                 if call.row.outcome == "running":
                     self.running.add(call.started_at, call.id, call)
-        self.stale = set()
+        self.stale = {}
 
     def _row(self, call: Call, thread: Thread) -> ToolCall:
         ended_at: datetime | None = call.known_end

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shlex
+from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime, timedelta
 from zlib import crc32
@@ -33,8 +34,8 @@ class UnhookedWaits:
     def add_dismissal(self, dismissal: s.Dismissed) -> None:
         self._dismissals.setdefault(dismissal.permission_id, []).append(dismissal.ts)
 
-    def refresh(self, calls: set[Call], folder: str | None) -> None:
-        for call in calls | self.deferred:
+    def refresh(self, calls: Iterable[Call], folder: str | None) -> None:
+        for call in (*calls, *self.deferred):
             if old := self._ids.pop(call, None):
                 self._rows.drop(Permission, old)
                 self.pending.pop(old, None)

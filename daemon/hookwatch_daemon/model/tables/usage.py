@@ -11,16 +11,16 @@ from hookwatch_daemon.model import signals as s
 from hookwatch_daemon.model.prices import PriceList, plain_name
 from hookwatch_daemon.model.rowset import RowSet
 from hookwatch_daemon.model.threads import Response, Thread, Threads
-from hookwatch_daemon.model.timeline import DAWN, Spend, Timeline, order
+from hookwatch_daemon.model.timeline import DAWN, NOTHING, Spend, Timeline, order
 
 Totals = dict[str, list[int]]
 
 
 def _merged(lines: list[s.Responded]) -> s.Tokens | None:
     """A response's lines repeat its usage, the early ones with a placeholder for the output."""
-    counted = [line.tokens for line in lines if line.tokens]
+    counted = {line.tokens for line in lines if line.tokens}
     if len(counted) < 2:
-        return counted[0] if counted else None
+        return counted.pop() if counted else None
     columns = zip(*counted, strict=True)
     return s.Tokens(
         *(max((n for n in column if n is not None), default=None) for column in columns)
@@ -44,7 +44,7 @@ class Usages:
         self._rows = rows
         self._lines: dict[str, list[s.Responded]] = {}
         self._placed: dict[str, tuple[Thread, datetime, Spend]] = {}
-        self._stale: set[str] = set()
+        self._stale: dict[str, list[s.Responded]] = {}
         self._counts: Timeline[s.CostCounted] = Timeline()
         self._inherited: Timeline[s.Inherited] = Timeline()
         self._unlisted: dict[str, Spend] = {}
@@ -53,12 +53,12 @@ class Usages:
         self._recount = False
         # For a fork, the time of the last line that it copied.
         self.copied_until = DAWN
-        self.spend = Spend()
+        self.spend = NOTHING
 
     def add(self, line: s.Responded) -> None:
         key = line.message_id if line.source == "response" else line.id
-        self._lines.setdefault(key, []).append(line)
-        self._stale.add(key)
+        lines = self._stale[key] = self._lines.setdefault(key, [])
+        lines.append(line)
 
     def add_count(self, count: s.CostCounted) -> None:
         self._counts.add(count.ts, order(count), count)
@@ -69,16 +69,15 @@ class Usages:
         self._recount = True
 
     def refresh(self) -> None:
-        for key in self._stale:
-            self._place(key, self._lines[key])
-        self._stale = set()
+        for key, lines in self._stale.items():
+            self._place(key, lines)
+        self._stale = {}
         if self._recount:
             self._recount = False
             self._find_unlisted()
 
     def _place(self, key: str, lines: list[s.Responded]) -> None:
-        if len(lines) > 1:
-            lines.sort(key=lambda line: (line.ts, line.agent_id or "", line.id))
+        lines.sort(key=lambda line: (line.ts, line.agent_id or "", line.id))
         first, last, tokens = lines[0], lines[-1], _merged(lines)
         if key in self._placed:
             thread, ts, spend = self._placed[key]
@@ -87,7 +86,7 @@ class Usages:
             self.spend = self.spend.plus(spend, -1)
             if first.source == "response":
                 thread.responses.remove(ts, key)
-        thread, spend = self._threads[first.agent_id], Spend()
+        thread, spend = self._threads[first.agent_id], NOTHING
         if tokens:
             spend = self._prices.spend(first.model, first.ts, tokens, first.fast or last.fast)
             thread.spending.set(key, first.ts, spend)
