@@ -23,11 +23,12 @@ from hookwatch_cli.demo import running_demo
 from hookwatch_cli.local_machine import LocalMachine
 from hookwatch_tui.app import Dashboard
 from hookwatch_tui.memory import Memory
+from hookwatch_tui.timeline import Step
 from hookwatch_tui.widgets.row_list import RowList
 
 IMAGES = Path(__file__).resolve().parents[1] / "docs" / "images"
 PUBLISHED = ("overview", "session", "history")
-PUBLISHED_SIZE = (140, 40)
+PUBLISHED_SIZE = (140, 42)
 SETTLE_S = 1.5
 
 
@@ -43,15 +44,24 @@ def is_audit(item: object) -> bool:
     return isinstance(item, Session) and item.title == "Release audit"
 
 
-Step = str | Callable[[object], bool]
+def is_edit_step(item: object) -> bool:
+    return isinstance(item, Step) and getattr(item.row, "tool_name", None) == "Edit"
+
+
+def is_gift_messages(item: object) -> bool:
+    return isinstance(item, Session) and item.title == "Gift messages"
+
+
+Move = str | Callable[[object], bool]
 # From the Overview: keys to press, and rows to select.
-SCENES: dict[str, list[Step]] = {
+SCENES: dict[str, list[Move]] = {
     "overview": [is_edit],
     "review": [is_edit, "enter"],
     "always": [is_edit, "enter", "G", "A"],
     "deny": [is_edit, "d"],
     "question": [is_question, "a"],
-    "session": [is_audit, "enter"],
+    "session": [is_gift_messages, "enter", is_edit_step],
+    "subagents": [is_audit, "enter"],
     "step": [is_audit, "enter", "G", "enter"],
     "events": ["3"],
     "event": ["3", "enter"],
@@ -64,13 +74,15 @@ SCENES: dict[str, list[Step]] = {
 }
 
 
-async def play(pilot: Pilot[None], steps: list[Step]) -> None:
-    for step in steps:
-        if isinstance(step, str):
-            await pilot.press(step)
+async def play(pilot: Pilot[None], moves: list[Move]) -> None:
+    for move in moves:
+        if isinstance(move, str):
+            await pilot.press(move)
         else:
             rows = pilot.app.screen.query_one(RowList)
-            rows.select(next(entry.key for entry in rows.entries if step(entry.item)))
+            while not rows.entries:
+                await pilot.pause(0.1)
+            rows.select([entry.key for entry in rows.entries if move(entry.item)][-1])
         await pilot.pause(0.6)
 
 
@@ -95,6 +107,8 @@ def publishable(svg: str) -> str:
             raise SystemExit(f"a picture shows {private}, which belongs to this machine")
     # Rich's fonts come from the web, where an image in a README may not reach.
     svg = re.sub(r"@font-face \{.*?\}", "", svg, flags=re.DOTALL)
+    # Only pictures inside one page need a prefix of their own, and it is long.
+    svg = re.sub(r"terminal-\d+-", "t-", svg)
     return svg.replace("Fira Code,", "Menlo, 'DejaVu Sans Mono', Consolas,")
 
 
@@ -102,7 +116,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Make the manual's pictures from the demo.")
     parser.add_argument("--all", type=Path, metavar="FOLDER", help="draw every screen, to look at")
     parser.add_argument("--scene", action="append", choices=SCENES, help="only this scene")
-    parser.add_argument("--play", type=float, default=60, help="seconds that the demo plays first")
+    parser.add_argument("--play", type=float, default=10, help="seconds that the demo plays first")
     options = parser.parse_args()
     folder = (options.all or IMAGES).resolve()
     folder.mkdir(parents=True, exist_ok=True)

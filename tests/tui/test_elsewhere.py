@@ -39,12 +39,13 @@ def own_tmux(sandbox):
 async def test_one_key_brings_the_pane_to_the_front(sandbox, client, own_tmux):
     ScriptedSession(sandbox, own_tmux.env).hook("UserPromptSubmit", prompt="Go")
     (session,) = client.status().sessions
-    for other, why in (
-        (replace(session, host="build-server"), "runs on build-server, in tmux pane %1"),
-        (replace(session, tmux_pane="%1;kill-server"), "does not run in tmux"),
+    for other, local, why in (
+        (replace(session, host="build-server"), True, "runs on build-server, in tmux pane %1"),
+        (session, False, "in tmux pane %1"),
+        (replace(session, tmux_pane="%1;kill-server"), True, "does not run in tmux"),
     ):
         with pytest.raises(hookwatch.HookwatchError, match=why):
-            tmux.jump(other)
+            tmux.jump(other, local=local)
     assert own_tmux("display", "-p", "#{pane_id}") == "%0"
     async with dashboard(sandbox) as user:
         await user.sees("t tmux")

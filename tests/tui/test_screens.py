@@ -61,7 +61,7 @@ async def test_a_session_nests_its_steps_and_shows_each_in_full(sandbox, yesterd
         await user.sees("❯ 1 Fix the rounding", "Stop loop 2 blocks", "» The half cent is gone.")
         assert "░" in user.line_with("Bash npm test")
         assert "│ ◆ permission allowed" in user.text
-        assert "│ ⚙ PreToolUse hook ~/.claude/hooks/guard" in user.text
+        assert "│ ⚙ PreToolUse hook …/guard-shell.sh" in user.text
         assert user.text.index("Agent(Explore) Find callers") < user.text.index("│ ✓ Grep round")
 
         await user.click_on("Edit /srv/cart.py")

@@ -81,7 +81,7 @@ class Answering(Surface[None]):
                 self._decide(prompt.permission, Decision("allow", answers=answers), "Answered")
 
         if questions := questions_in(prompt.input):
-            self.app.push_screen(QuestionDialog(questions), send)
+            self.app.push_screen(QuestionDialog(self.pane.heading, questions), send)
         else:
             self.dashboard.flash(
                 "This question has an unknown form; answer it in its terminal.", WARN
@@ -99,10 +99,11 @@ class Answering(Surface[None]):
                     permission, Decision("deny", message=message.strip() or None), "Denied"
                 )
 
-        about = f"{what(permission)}: {request(permission)}"
+        about = request(permission)
         placeholder = "Tell Claude why, or what to do instead (optional)"
         await self.app.push_screen(
-            TextDialog("Deny", about, placeholder=placeholder, verb="deny"), send
+            TextDialog(f"Deny {self.pane.heading}", about, placeholder=placeholder, verb="deny"),
+            send,
         )
 
     def action_dismiss_call(self) -> None:

@@ -181,6 +181,10 @@ class Dashboard(App[None]):
                 self.flash(str(error), BAD)
             except OSError as error:
                 self.flash(": ".join(map(str, filter(None, [error.filename, error.strerror]))), BAD)
+            except Exception:
+                # On quitting, the screens go before the jobs that draw on them.
+                if self.is_running:
+                    raise
 
         return (owner or self).run_worker(
             run,
@@ -207,7 +211,7 @@ class Dashboard(App[None]):
         from hookwatch_tui import tmux
 
         async def run() -> None:
-            self.flash(await in_thread(tmux.jump, session))
+            self.flash(await in_thread(tmux.jump, session, local=self.machine is not None))
             self.mark_seen(session)
 
         self.attempt(run)

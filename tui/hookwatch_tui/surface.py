@@ -21,6 +21,9 @@ T = TypeVar("T")
 
 
 class Surface(Screen[T]):
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (120, "-wide")]  # noqa: RUF012
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (34, "-tall")]  # noqa: RUF012
+
     _keys_depend_on: object = None
 
     @property

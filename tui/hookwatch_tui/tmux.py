@@ -13,15 +13,16 @@ from hookwatch.rows import Session
 TIMEOUT_S = 5
 
 
-def jump(session: Session) -> str:
-    """Return what happened, in words for the user."""
+def jump(session: Session, *, local: bool) -> str:
+    """Return what happened, in words for the user. `local` is whether the daemon is here."""
     pane, server = session.tmux_pane, session.tmux_socket
     if session.state == "ended":
         raise HookwatchError("This session has ended; c copies the command that resumes it.")
     # The pane is recorded text, and tmux reads much into a target.
     if not pane or not re.fullmatch(r"%\d+", pane):
         raise HookwatchError("This session does not run in tmux.")
-    if session.host != socket.gethostname():
+    # Two machines can have one name, so the name alone is no proof.
+    if not local or session.host != socket.gethostname():
         host = session.host or "another machine"
         raise HookwatchError(f"This session runs on {host}, in tmux pane {pane}.")
     own_server = os.environ.get("TMUX", "").rsplit(",", 2)[0]

@@ -68,6 +68,7 @@ class Actor:
         branch: str = "main",
         model: str = SONNET,
         headless: bool = False,
+        context_tokens: int | None = None,
     ) -> None:
         self.stage = stage
         self.random = random.Random(seed)
@@ -85,7 +86,7 @@ class Actor:
         self._prompt_id: str | None = None
         self._last_line: str | None = None
         self._stop_blocked = False
-        self._context = self.random.randint(14_000, 90_000)
+        self._context = context_tokens or self.random.randint(14_000, 90_000)
         self._always_allowed: list[Json] = []
         folder = claude / "projects" / self.cwd.replace("/", "-")
         folder.mkdir(parents=True, exist_ok=True)

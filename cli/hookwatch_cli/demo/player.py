@@ -28,6 +28,7 @@ from hookwatch_cli.demo.stage import Closing, Json, Live, Past
 from hookwatch_cli.demo.work import do_chore
 
 _SESSION_AGE_S = 600
+_LONGEST_CHORE_S = 120
 _OPENING_TIMEOUT_S = 30
 
 
@@ -106,8 +107,10 @@ def _cast(scene: Scene, home: Home, closing: threading.Event) -> threading.Threa
         headless=scene.headless,
     )
     actor.start(scene.title)
-    if not scene.headless:
-        do_chore(actor, asking=True)
+    # Earlier turns, which give the sparklines a past.
+    while not scene.headless and stage.now() < now - scene.lead_in_s - _LONGEST_CHORE_S:
+        do_chore(actor, asking=actor.random.random() < 0.4)
+        stage.pause(min(actor.random.uniform(20, 150), now - scene.lead_in_s - stage.now()))
     stage.pause(now - scene.lead_in_s - stage.now())
     turn = scene.script(actor)
     next(turn)

@@ -199,7 +199,7 @@ SCENES = (
     Scene("mobile", "offline", "Offline drafts", _plan, OPUS),
     Scene("infra", "node-24", "Bump Node", _stuck_loop, rest_s=10),
     Scene("billing-api", "orm-6", "Upgrade the ORM", _progressing_loop, OPUS, lead_in_s=105),
-    Scene("shop", "release-4.2", "Release audit", _subagents, rest_s=10),
+    Scene("shop", "release-4.2", "Release audit", _subagents, rest_s=10, lead_in_s=1),
     Scene("analytics", "time-zones", "Report time zones", _api_failure),
     Scene("shop", "rounding", "Round totals once", _everyday, rest_s=60, lead_in_s=70),
     Scene("sdk", "main", "Nightly release", _unattended, headless=True, lead_in_s=25),

@@ -15,7 +15,7 @@ from hookwatch_tui.screens.view import View
 from hookwatch_tui.theme import ACCENT, BOLD, KEY, PLAIN
 from hookwatch_tui.widgets.reader import Reader
 from hookwatch_tui.widgets.scroller import Scroller
-from hookwatch_tui.widgets.tab_bar import tab_title
+from hookwatch_tui.widgets.tab_bar import TABS, tab_title
 
 MOUSE = (
     "Click a row, a tab or a key in the bottom line; double-click opens. Hold shift to select text."
@@ -39,10 +39,11 @@ class HelpDialog(Dialog[None]):
             *self._keys(
                 tab_title(view.TAB), [key for key in view.BINDINGS if key not in View.BINDINGS]
             ),
-            *self._keys("Everywhere", [*View.BINDINGS, *self.dashboard.BINDINGS]),
+            *self._keys("Everywhere", [*View.BINDINGS, *self.dashboard.BINDINGS[len(TABS) :]]),
+            _key(f"1 to {len(TABS)}", ", ".join(map(tab_title, TABS))),
             *self._keys("Moving", Scroller.BINDINGS),
-            Paragraph([("open the selected row", PLAIN)], (f"{'enter':14}", KEY)),
-            Paragraph([("next pane", PLAIN)], (f"{'tab':14}", KEY)),
+            _key("enter", "open the selected row"),
+            _key("tab", "next pane"),
             BLANK,
             *prose(MOUSE),
         ]
@@ -54,7 +55,9 @@ class HelpDialog(Dialog[None]):
             if isinstance(binding, Binding) and (words := binding.tooltip or binding.description):
                 keys = map(self.app.get_key_display, Binding.make_bindings([binding]))
                 meanings.setdefault(" ".join(keys), []).append(words)
-        page = [BLANK, *prose(title, f"{BOLD} {ACCENT}")]
-        for shown, uses in meanings.items():
-            page += prose("; ".join(uses), PLAIN, (f"{shown:13} ", KEY))
-        return page
+        keys_in_words = (_key(shown, "; ".join(uses)) for shown, uses in meanings.items())
+        return [BLANK, *prose(title, f"{BOLD} {ACCENT}"), *keys_in_words]
+
+
+def _key(shown: str, meaning: str) -> Paragraph:
+    return Paragraph([(meaning, PLAIN)], (f"{shown:9} ", KEY))

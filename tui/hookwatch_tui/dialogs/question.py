@@ -25,8 +25,8 @@ class QuestionDialog(Dialog[dict[str, str]]):
         Binding("h,left", "previous", "previous question"),
     ]
 
-    def __init__(self, questions: list[Question]) -> None:
-        super().__init__("Question")
+    def __init__(self, heading: str, questions: list[Question]) -> None:
+        super().__init__(heading)
         self._questions = questions
         self._answers: list[str] = []
         self._ticked: set[int] = set()

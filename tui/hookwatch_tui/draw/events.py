@@ -8,17 +8,18 @@ from hookwatch.diagnosis import Explanation
 from hookwatch.events import Event
 from hookwatch.text import one_line
 from hookwatch_tui.draw.code import LABEL_WIDTH, field, json_page, tool_input
+from hookwatch_tui.draw.columns import PROJECT
 from hookwatch_tui.draw.figures import clock, timestamp
 from hookwatch_tui.draw.lines import BLANK, Column, Line, Page, Table, prose
 from hookwatch_tui.draw.prompts import tool_label
 from hookwatch_tui.draw.sessions import folder_name, short_id, within
-from hookwatch_tui.theme import ACCENT, BAD, BOLD, FAINT, GOOD, INFO, MUTED, PLAIN, WARN
+from hookwatch_tui.theme import ACCENT, BAD, BOLD, GOOD, INFO, MUTED, PLAIN, WARN
 
+WIDE = 100
 TABLE = Table(
-    Column("day", 6, needs=100),
-    Column("time", 8),
+    Column("time", lambda table: 15 if table >= WIDE else 8),
     Column("session", 8, needs=120),
-    Column("project", 11),
+    PROJECT,
     Column("event", 18),
     Column("what", 10, grow=1),
 )
@@ -41,14 +42,14 @@ _STYLES = {
 
 def event_row(event: Event, width: int) -> Line:
     local = event.ts.astimezone()
-    day = "" if local.date() == date.today() else f"{local:%b %d}"
+    day, time = f"{local:%b %d}", clock(local)
+    when = f"{day} {time}" if width >= WIDE else time if local.date() == date.today() else day
     name = (one_line(event.event) or "unnamed", _STYLES.get(event.event or "", ACCENT))
     tool = tool_label(event.tool_name)
     return TABLE.row(
         width,
-        (day, MUTED),
-        (clock(event.ts) if TABLE.widths(width)[0] else day or clock(event.ts), MUTED),
-        (short_id(event.session_id), FAINT),
+        (when, MUTED),
+        (short_id(event.session_id), MUTED),
         (folder_name(event.cwd), PLAIN),
         ("malformed", BAD) if event.fault else name,
         [

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -9,15 +10,17 @@ from hookwatch.diagnosis import Finding
 from hookwatch.text import one_line
 from hookwatch_tui.draw.code import field, highlighted
 from hookwatch_tui.draw.figures import milliseconds, timestamp
-from hookwatch_tui.draw.lines import Column, Line, Page, Span, Table, prose, tail
+from hookwatch_tui.draw.lines import Column, Line, Page, Span, Table, prose
 from hookwatch_tui.theme import ACCENT, BAD, BOLD, FAINT, GOOD, INFO, MUTED, PLAIN, WARN
 
 SLOW_MS = 2000
+# Of a hook that is only mentioned in a row.
+HOOK_WIDTH = 24
 NO_TRACE = "A hook that succeeds in silence leaves no trace, except on Stop."
 UNNAMED = "(unnamed)"
 
 HOOKS = Table(
-    Column("event", 12, grow=1),
+    Column("event", lambda table: 18 if table >= 95 else 13),
     Column("hook", 18, grow=8),
     Column("runs", 6, right=True),
     Column("blocks", 6, needs=95, right=True),
@@ -27,7 +30,8 @@ HOOKS = Table(
     Column("p95", 6, right=True),
     Column("last error", 16, grow=8, needs=110),
 )
-FINDINGS = Table(Column("severity", 9), Column("event", 16, needs=100), Column("what", 20, grow=1))
+FINDINGS = Table(Column("severity", 9), Column("event", 18, needs=100), Column("what", 20, grow=1))
+_FOLDERS = re.compile(r"[^\s]*/(?=[^\s/])")
 _SEVERITIES = {"error": ("✗ error", BAD), "warning": ("! warning", WARN), "note": ("· note", INFO)}
 
 
@@ -46,16 +50,22 @@ class HookRecord:
     last_error: str | None = None
 
 
+def short_command(command: str | None, width: int) -> str:
+    """If it is too long, the folders go first: a script's name says more than its place."""
+    text = one_line(command, 400)
+    return text if len(text) <= width else _FOLDERS.sub("…/", text)
+
+
 def _tally(number: int, style: str) -> Span:
     return (f"{number:,}", style) if number else ("0", FAINT)
 
 
 def hook_row(hook: HookRecord, width: int) -> Line:
-    command, room = one_line(hook.command, 400), HOOKS.widths(width)[1]
+    command = short_command(hook.command, HOOKS.widths(width)[1])
     return HOOKS.row(
         width,
         (one_line(hook.event), ACCENT),
-        (tail(command, room), PLAIN) if command else (UNNAMED, MUTED),
+        (command, PLAIN) if command else (UNNAMED, MUTED),
         (f"{hook.runs:,}", PLAIN) if hook.runs else ("–", FAINT),
         _tally(hook.blocks, WARN),
         _tally(hook.failures, f"{BOLD} {BAD}"),
@@ -82,9 +92,9 @@ def hook_page(hook: HookRecord) -> Page:
 
 def finding_row(finding: Finding, width: int) -> Line:
     event = (one_line(finding.event) or finding.area, ACCENT)
-    return FINDINGS.row(
-        width, _SEVERITIES[finding.severity], event, (one_line(finding.message, 400), PLAIN)
-    )
+    hook = one_line(short_command(finding.hook, HOOK_WIDTH), HOOK_WIDTH)
+    what = [(f"{hook}  " if hook else "", BOLD), (one_line(finding.message, 400), PLAIN)]
+    return FINDINGS.row(width, _SEVERITIES[finding.severity], event, what)
 
 
 def finding_page(finding: Finding) -> Page:

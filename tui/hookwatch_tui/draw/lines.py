@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
@@ -40,11 +40,6 @@ def fit(line: Line, width: int, *, right: bool = False) -> Line:
     return kept
 
 
-def tail(text: str, width: int) -> str:
-    """Cut from the left: the end of a command names its script."""
-    return text if len(text) <= width else "…" + text[len(text) - width + 1 :]
-
-
 def spread(left: Line, right: Line, width: int) -> Line:
     """`right` stands at the far edge; `left` gives way."""
     room = max(0, width - width_of(right) - 1)
@@ -68,12 +63,18 @@ def heading(title: str, note: str, style: str, width: int) -> Line:
 @dataclass(frozen=True, slots=True)
 class Column:
     title: str
-    width: int
+    # Its least width, which may depend on the table's.
+    width: int | Callable[[int], int]
     # Its share of the room that is left over.
     grow: int = 0
     # The narrowest table that has room for it.
     needs: int = 0
     right: bool = False
+
+    def least(self, table: int) -> int:
+        if table < self.needs:
+            return 0
+        return self.width(table) if callable(self.width) else self.width
 
 
 class Table:
@@ -97,15 +98,14 @@ class Table:
     def widths(self, width: int) -> list[int]:
         """A column that is left out has width 0."""
         if width not in self._widths:
-            shown = [column for column in self._columns if width >= column.needs]
-            spare = max(0, width + GAP - sum(column.width + GAP for column in shown))
-            shares = sum(column.grow for column in shown)
-            widths = []
-            for column in self._columns:
-                extra = spare * column.grow // shares if column.grow and column in shown else 0
-                widths.append(column.width + extra if column in shown else 0)
-                if column in shown:
-                    spare, shares = spare - extra, shares - column.grow
+            widths = [column.least(width) for column in self._columns]
+            shown = [(index, column) for index, column in enumerate(self._columns) if widths[index]]
+            spare = max(0, width - sum(widths) - GAP * (len(shown) - 1))
+            shares = sum(column.grow for _, column in shown)
+            for index, column in shown:
+                extra = spare * column.grow // shares if column.grow else 0
+                widths[index] += extra
+                spare, shares = spare - extra, shares - column.grow
             self._widths[width] = widths
         return self._widths[width]
 

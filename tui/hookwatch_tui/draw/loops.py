@@ -2,25 +2,21 @@
 
 from __future__ import annotations
 
-from hookwatch.rows import StopLoop
+from hookwatch.rows import Session, StopLoop
 from hookwatch.text import count, money, one_line
 from hookwatch_tui.draw.code import field
+from hookwatch_tui.draw.columns import COST, PROJECT, STATE, TITLE
 from hookwatch_tui.draw.figures import elapsed, gauge, timestamp
-from hookwatch_tui.draw.lines import Column, Line, Page, Table, dotted, fit, tail
+from hookwatch_tui.draw.hooks import short_command
+from hookwatch_tui.draw.lines import GAP, Column, Line, Page, Table, dotted, fit
+from hookwatch_tui.draw.sessions import project_name, short_id
 from hookwatch_tui.theme import ACCENT, BAD, BOLD, GOOD, MUTED, PLAIN, WARN
 
-TABLE = Table(
-    Column("time", 9),
-    Column("project", 11),
-    Column("cap", 13),
-    Column("blocks", 20, grow=1),
-    Column("cost", 7, right=True),
-)
-_UNDER_PROJECT = 11
-_ROOMY = 100
+TABLE = Table(STATE, PROJECT, TITLE, Column("cap", 13), Column("blocks", 20, grow=1), COST)
+_ROOMY = 130
 
 
-def loop_row(loop: StopLoop, project: str, breaking: bool, width: int) -> Line:
+def loop_row(loop: StopLoop, session: Session | None, breaking: bool, width: int) -> Line:
     style = BAD if loop.stuck else WARN
     cap: Line = [("no cap", MUTED)]
     if loop.cap:
@@ -32,7 +28,8 @@ def loop_row(loop: StopLoop, project: str, breaking: bool, width: int) -> Line:
     return TABLE.row(
         width,
         (f"↻ {elapsed(loop.started_at, loop.ended_at)}", f"{BOLD} {style}"),
-        (project, BOLD),
+        (project_name(session) if session else short_id(loop.session_id), BOLD),
+        (one_line(session.title if session else None), PLAIN),
         cap,
         dotted(
             ("breaking", f"{BOLD} {GOOD}") if breaking else None,
@@ -49,11 +46,11 @@ def loop_row(loop: StopLoop, project: str, breaking: bool, width: int) -> Line:
 
 
 def reason_row(loop: StopLoop, width: int) -> Line:
-    hooks = one_line(", ".join(loop.hooks), 400) or "a Stop hook"
-    hooks = tail(hooks, (width - _UNDER_PROJECT) * 2 // 5)
+    indent = STATE.least(width) + GAP
+    room = max(1, (width - indent) * 2 // 5)
+    hooks = one_line(short_command(", ".join(loop.hooks), room), room) or "a Stop hook"
     reason = one_line(loop.last_reason)
-    line = [(" " * _UNDER_PROJECT, PLAIN), (hooks, ACCENT), (f"  {reason}", MUTED)]
-    return fit(line, width)
+    return fit([(" " * indent, PLAIN), (hooks, ACCENT), (f"  {reason}", MUTED)], width)
 
 
 def loop_page(loop: StopLoop) -> Page:

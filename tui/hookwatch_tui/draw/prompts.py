@@ -10,19 +10,13 @@ from hookwatch.live import Prompt
 from hookwatch.rows import Permission, Session
 from hookwatch.text import one_line
 from hookwatch_tui.draw.code import field, tool_input
+from hookwatch_tui.draw.columns import PROJECT, STATE, TITLE
 from hookwatch_tui.draw.figures import elapsed
 from hookwatch_tui.draw.lines import BLANK, Column, Line, Page, Span, Table, prose
 from hookwatch_tui.draw.sessions import project_name, short_id, within
 from hookwatch_tui.theme import BOLD, GOOD, MUTED, PLAIN, WARN
 
-TABLE = Table(
-    Column("wait", 9),
-    Column("project", 11),
-    Column("what", 8),
-    Column("request", 20, grow=2),
-    Column("title", 20, grow=1, needs=115),
-    Column("where", 11, right=True),
-)
+TABLE = Table(STATE, PROJECT, TITLE, Column("request", 20, grow=1), Column("where", 11, right=True))
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +61,8 @@ def what(permission: Permission) -> str:
 
 def request(permission: Permission) -> str:
     summary = one_line(permission.summary).removeprefix(f"{permission.tool_name}: ")
+    if permission.kind == "plan":
+        summary = summary.lstrip("# ")
     return summary or main_argument(permission.input)
 
 
@@ -84,9 +80,13 @@ def prompt_row(
         width,
         (f"◆ {elapsed(permission.asked_at)}", f"{BOLD} {WARN}"),
         (project, BOLD),
-        (what(permission), WARN),
-        [("↳ " if permission.agent_id else "", MUTED), (asked, PLAIN), (note, MUTED)],
-        (one_line(session.title if session else None), MUTED),
+        (one_line(session.title if session else None), PLAIN),
+        [
+            ("↳ " if permission.agent_id else "", MUTED),
+            (f"{what(permission)} ", WARN),
+            (asked, PLAIN),
+            (note, MUTED),
+        ],
         where,
     )
 

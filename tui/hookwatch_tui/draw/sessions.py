@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import shlex
+from collections import Counter
+from collections.abc import Iterable
 from pathlib import PurePosixPath
 
 from hookwatch.rows import Session
 from hookwatch.text import money, one_line
 from hookwatch_tui.draw.code import field
+from hookwatch_tui.draw.columns import COST, PROJECT, ROOMY, STATE, TITLE
 from hookwatch_tui.draw.figures import age, compact, gauge, now, sparkline, timestamp
-from hookwatch_tui.draw.lines import Column, Line, Page, Span, Table
+from hookwatch_tui.draw.lines import Column, Line, Page, Span, Table, spread
 from hookwatch_tui.present import PULSE_BARS, Present
 from hookwatch_tui.theme import BAD, BOLD, FAINT, GOOD, INFO, MUTED, PLAIN, WARN
 
@@ -17,19 +20,17 @@ from hookwatch_tui.theme import BAD, BOLD, FAINT, GOOD, INFO, MUTED, PLAIN, WARN
 MIN_PEAK = 12
 
 TABLE = Table(
-    Column("state", 9),
-    Column("for", 3, needs=90, right=True),
-    Column("project", 11, grow=1),
-    Column("title", 14, grow=4, needs=100),
-    Column("activity", 20, grow=6),
+    STATE,
+    PROJECT,
+    TITLE,
+    Column("activity", 20, grow=1),
     Column("tasks", 5, needs=130, right=True),
     Column("model", 11, needs=145),
     Column("context", 8, needs=115),
     Column("ctx", 4, right=True),
-    Column("cost", 7, right=True),
+    COST,
     Column(f"{PULSE_BARS} min", PULSE_BARS, right=True),
 )
-_TITLE = 3
 
 
 def folder_name(path: str | None) -> str:
@@ -78,6 +79,12 @@ def state_label(session: Session) -> Span:
     return ("✓ done", f"{BOLD} {GOOD}") if session.unseen else ("○ idle", MUTED)
 
 
+def tally(sessions: Iterable[Session]) -> str:
+    """Such as `2 waiting · 5 working`."""
+    states = Counter(state_label(session)[0].split()[1] for session in sessions)
+    return " · ".join(f"{number} {state}" for state, number in states.items())
+
+
 def context_fill(session: Session, width: int) -> tuple[Line, Span]:
     """A gauge and a figure. Without a known window, the figure is the tokens themselves."""
     if session.context_tokens is None:
@@ -101,14 +108,16 @@ def session_row(session: Session, present: Present, width: int) -> Line:
         if session.error
         else (within(session.project, one_line(session.activity)), quiet)
     )
-    if not TABLE.widths(width)[_TITLE] and session.state == "idle" and not session.error:
+    if not TITLE.least(width) and session.state == "idle" and not session.error:
         activity = (title or activity[0], quiet)
     bar, figure = context_fill(session, 8)
     pulse = present.pulse(session.session_id, now())
+    state = [state_label(session)]
+    if width >= ROOMY:
+        state = spread(state, [(age(session.state_since), MUTED)], STATE.least(width))
     return TABLE.row(
         width,
-        state_label(session),
-        (age(session.state_since), MUTED),
+        state,
         (project_name(session), quiet or BOLD),
         (title, quiet),
         activity,

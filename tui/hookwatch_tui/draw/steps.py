@@ -10,6 +10,7 @@ from hookwatch.rows import Agent, HookRun, Message, Permission, StopLoop, ToolCa
 from hookwatch.text import count, money, one_line
 from hookwatch_tui.draw.code import field, highlighted, tool_input
 from hookwatch_tui.draw.figures import clock, elapsed, milliseconds, now, timestamp
+from hookwatch_tui.draw.hooks import HOOK_WIDTH, short_command
 from hookwatch_tui.draw.lines import BLANK, Column, Line, Page, Span, Table, dotted, prose, spread
 from hookwatch_tui.draw.loops import loop_page
 from hookwatch_tui.draw.prompts import input_page, tool_label, what
@@ -125,7 +126,8 @@ def _label(step: Step) -> tuple[Line, str]:
         case HookRun() as run:
             style = _HOOK_STYLES.get(run.outcome, WARN)
             outcome = "" if run.outcome == "success" else f"{run.outcome} "
-            words = [(outcome, style), (one_line(run.command or run.output), MUTED)]
+            name = short_command(run.command, HOOK_WIDTH) or one_line(run.output)
+            words = [(outcome, style), (name, MUTED)]
             return [(f"⚙ {one_line(run.event)} hook ", MUTED), *words], style
         case StopLoop() as loop:
             facts = f"{count(loop.blocks, 'block')}, {'stuck, ' * loop.stuck}{loop.outcome}"

@@ -69,7 +69,8 @@ class EventsScreen(View):
     FILTER_HINT = "words, !word, session:ID, before:2026-03-01"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("f", "pause", "pause", tooltip="pause the feed"),
-        Binding("f,G,end", "follow", "follow", priority=True, tooltip="follow the newest events"),
+        Binding("f", "follow", "follow", tooltip="follow the newest events"),
+        Binding("G,end", "follow", show=False, priority=True),
         Binding("s", "open_session", "session", tooltip="go to this moment in its session"),
         Binding("c", "copy_id", "copy id", tooltip="copy the id, for hookwatch explain or replay"),
     ]

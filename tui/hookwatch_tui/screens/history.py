@@ -17,6 +17,7 @@ from hookwatch.rows import Session
 from hookwatch.text import money, one_line
 from hookwatch_tui.draw import sessions
 from hookwatch_tui.draw.chart import DayCost, cost_chart
+from hookwatch_tui.draw.columns import COST, PROJECT
 from hookwatch_tui.draw.figures import day_and_time, elapsed
 from hookwatch_tui.draw.hints import LOADING, advice, hint
 from hookwatch_tui.draw.lines import Column, Line, Page, Table
@@ -33,16 +34,16 @@ MAX_MATCHES = 200
 
 SESSIONS = Table(
     Column("last active", 12),
-    Column("project", 11, grow=1),
+    PROJECT,
     Column("title", 20, grow=6),
     Column("branch", 10, grow=1, needs=130),
     Column("model", 11, needs=110),
     Column("state", 9, needs=95),
     Column("length", 6, right=True),
-    Column("cost", 7, right=True),
+    COST,
 )
 MATCHES = Table(
-    Column("when", 12), Column("project", 11), Column("in", 7), Column("text", 20, grow=1)
+    Column("when", 12), PROJECT, Column("in", lambda table: table // 9), Column("text", 20, grow=1)
 )
 
 

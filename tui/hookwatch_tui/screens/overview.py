@@ -30,6 +30,10 @@ from hookwatch_tui.widgets.row_list import Entry, RowList, section, spacer
 
 Item: TypeAlias = Permission | StopLoop | Session
 
+# The tabs, the status line and the keys.
+FRAME_LINES = 3
+BORDER_LINES = 2
+
 
 def need_of_attention(session: Session, looping: set[str]) -> tuple[int, float]:
     """Within a rank the order is one that activity doesn't change."""
@@ -43,6 +47,10 @@ def need_of_attention(session: Session, looping: set[str]) -> tuple[int, float]:
     return 5, -since
 
 
+def _session_key(item: Item) -> str:
+    return f"session {item.session_id}"
+
+
 class OverviewScreen(View, Answering):
     TAB = "overview"
     ABOUT = (
@@ -53,6 +61,7 @@ class OverviewScreen(View, Answering):
         *ANSWER_KEYS,
         Binding("a", "review", "next prompt", tooltip="open the next prompt"),
         Binding("a,A,d", "why_not", show=False),
+        Binding("enter", "open_prompt", show=False, tooltip="open the prompt in full"),
         Binding("b", "break_loop", "break", tooltip="end the Stop loop at its next Stop"),
         Binding("m", "mark_seen", "seen", tooltip="mark a finished session as seen"),
         Binding("M", "mark_all_seen", "all seen", show=False, tooltip="mark all as seen"),
@@ -67,10 +76,11 @@ class OverviewScreen(View, Answering):
         self.rows = RowList[Item](id="attention")
         self.pane = PromptPane(self, id="details")
         self.feed = Feed(self.present.recent)
+        self.below = Horizontal(self.pane, self.feed, id="below")
 
     def compose_body(self) -> ComposeResult:
         yield self.rows
-        yield Horizontal(self.pane, self.feed, id="below")
+        yield self.below
 
     def take_news(self, news: News) -> None:
         if news.status is not None or news.outage is not None:
@@ -99,7 +109,7 @@ class OverviewScreen(View, Answering):
     def fill(self) -> None:
         status, item = self.present.status, self.rows.item
         # When a prompt goes, the cursor falls to its session, and so never onto another prompt.
-        fallback = f"session {item.session_id}" if item else None
+        fallback = _session_key(item) if item else None
         entries = self._entries(status) if status else []
         if fallback and not any(entry.key == fallback for entry in entries):
             fallback = next((e.key for e in entries if isinstance(e.item, Session)), None)
@@ -117,12 +127,16 @@ class OverviewScreen(View, Answering):
         match action:
             case "review":
                 return not isinstance(item, Permission) and self._next_prompt() is not None
+            case "open_prompt":
+                return isinstance(item, Permission)
             case "break_loop":
                 return bool(self._chosen_loops())
             case "mark_seen":
                 return session is not None and session.unseen
             case "open_session":
                 return isinstance(item, Permission | StopLoop)
+            case "mark_all_seen":
+                return any(row.unseen for row in self.present.sessions.values())
             case "copy":
                 return item is not None
         return super().check_action(action, parameters)
@@ -135,6 +149,9 @@ class OverviewScreen(View, Answering):
 
     def action_review(self) -> None:
         self._review(self._next_prompt())
+
+    def action_open_prompt(self) -> None:
+        self._review(self.pane.permission)
 
     def action_why_not(self) -> None:
         self.say_why_not()
@@ -181,9 +198,7 @@ class OverviewScreen(View, Answering):
             self.pane.show_other(sessions.session_page(item), self._project(item), item.session_id)
         else:
             self.pane.show_other([], "", "")
-        # A short screen has room for details only where a decision needs them.
-        self.set_class(isinstance(item, Permission), "-deciding")
-        self.set_class(item is None, "-empty")
+        self._share_room()
         session, status = self.chosen_session(), self.present.status
         self.update_keys(
             self.rows.key,
@@ -191,6 +206,20 @@ class OverviewScreen(View, Answering):
             status and (status.answerable, len(status.pending), len(status.loops)),
             self.present.connected,
         )
+
+    @on(PromptPane.Moved)
+    def _share_room(self) -> None:
+        """A prompt gets up to half the screen, so that one key can answer it; the list is next."""
+        deciding = self.pane.permission is not None
+        height = self.app.size.height
+        spare = height - FRAME_LINES - len(self.rows.entries)
+        self.set_class(deciding, "-deciding")
+        self.set_class(self.rows.item is None, "-empty")
+        self.below.display = deciding or self.has_class("-tall") or spare > height // 3
+        if not deciding or not self.pane.loading_prompt:
+            needed = self.pane.line_count + BORDER_LINES if deciding else 0
+            usual = height * 3 // 10 if self.has_class("-tall") or not deciding else 0
+            self.below.styles.height = max(usual, min(needed, height // 2))
 
     @on(RowList.Opened)
     async def _open(self) -> None:
@@ -264,22 +293,26 @@ class OverviewScreen(View, Answering):
         for loop in sorted(status.loops, key=lambda loop: loop.started_at):
             if self._admits(loop, "loop", loop.last_reason, *loop.hooks):
                 key = f"loop {loop.session_id} {loop.id}"
-                draw = partial(loop_row, loop, self._project(loop), loop.id in status.breaking)
+                session = self.present.session(loop.session_id)
+                draw = partial(loop_row, loop, session, loop.id in status.breaking)
                 entries += [Entry(draw, key, loop), Entry(partial(reason_row, loop), key, loop)]
         return [section("Stop loops", str(len(entries) // 2), BAD), *entries] if entries else []
 
     def _session_entries(self, status: Status) -> list[Entry[Item]]:
         looping = {loop.session_id for loop in status.loops}
-        entries: list[Entry[Item]] = [
-            Entry(
-                partial(sessions.session_row, row, self.present), f"session {row.session_id}", row
-            )
-            for row in sorted(status.sessions, key=lambda row: need_of_attention(row, looping))
-            if self._admits(row)
-        ]
-        if not entries:
+        shown = sorted(
+            filter(self._admits, status.sessions), key=lambda row: need_of_attention(row, looping)
+        )
+        if not shown:
             return []
-        return [section("Sessions", str(len(entries))), Entry(sessions.TABLE.header), *entries]
+        return [
+            section("Sessions", sessions.tally(shown)),
+            Entry(sessions.TABLE.header),
+            *(
+                Entry(partial(sessions.session_row, row, self.present), _session_key(row), row)
+                for row in shown
+            ),
+        ]
 
     def _advice(self) -> Page:
         if self.present.status is None:
@@ -298,6 +331,10 @@ class OverviewScreen(View, Answering):
             "Start `claude` in any folder, and it appears here.",
             "`5` shows past sessions. `hookwatch doctor` checks the set-up.",
         )
+
+    def on_screen_resume(self) -> None:
+        # What the pane now holds may have come while something else covered it.
+        self.pane.hesitation.restart()
 
     def on_resize(self) -> None:
         self.call_after_refresh(self.fill)

@@ -68,6 +68,8 @@ class SessionScreen(View):
         self._chapters: list[Chapter] = []
         # The session's live row as of the last load. While it is the same, nothing has happened.
         self._loaded_for: Session | None = None
+        # Whether the user last asked for the end of the list.
+        self._watching = True
         self.steps = RowList[Step](id="steps")
         self.details = Reader(id="step")
 
@@ -144,20 +146,25 @@ class SessionScreen(View):
             self._go_to(self.dashboard.session_moment)
             self.dashboard.session_moment = None
         elif at_end and (row := self.steps.row) is not None:
-            self.steps.jump_to(min(row, len(entries) - self.steps.page_size))
+            # Someone who reads a step further up keeps it in view.
+            self.steps.jump_to(len(entries) if self._watching else row)
         self.set_class(not entries, "-empty")
         self._show_details()
         self.update_keys(bool(entries), self.chosen_session() is None)
 
     def _go_to(self, moment: datetime | None) -> None:
-        """The step nearest to a moment, or else the last turn, with as much of it as fits."""
+        """The step nearest to a moment, or else the end: the last turn, if all of it fits."""
         shown = [entry.item for entry in self.steps.entries if entry.item]
         if moment is not None:
             step = min(shown, key=lambda step: abs(time_of(step.row) - moment))
         else:
-            step = next((step for step in reversed(shown) if isinstance(step.row, Turn)), shown[-1])
+            turns = (
+                step for step in shown[: -self.steps.page_size : -1] if isinstance(step.row, Turn)
+            )
+            step = next(turns, shown[-1])
         self.steps.jump_to(len(self.steps.entries))
         self.steps.select(key_of(step.row))
+        self._watching = moment is None
 
     def _entries(self, chapter: Chapter) -> list[Entry[Step]]:
         walked = [pair for step in chapter.steps for pair in step.walk()]
@@ -217,6 +224,10 @@ class SessionScreen(View):
                 steps.step_page(step), title=steps.step_title(step), subject=key_of(step.row)
             )
 
+    @on(RowList.Scrolled)
+    def _moved(self) -> None:
+        self._watching = self.steps.row == len(self.steps.entries) - 1
+
     def on_resize(self) -> None:
         self.call_after_refresh(self._show_details)
 
@@ -264,6 +275,7 @@ class SessionScreen(View):
             if entry.item and isinstance(entry.item.row, Turn):
                 self.steps.jump_to(entries.index(entry))
                 self.steps.select(entry.key)
+                self._watching = False
                 return
 
     def action_review(self) -> None:

@@ -46,8 +46,6 @@ class View(Surface[None]):
     RELOAD_S: ClassVar[float | None] = None
 
     AUTO_FOCUS = "RowList"
-    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (120, "-wide")]  # noqa: RUF012
-    VERTICAL_BREAKPOINTS = [(0, "-short"), (34, "-tall")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = [
         # Priority holds back the letters that follow, until there is a box to take them.
         Binding("slash", "filter", "filter", priority=True),

@@ -11,6 +11,8 @@ from hookwatch_tui.draw.lines import Line, width_of
 from hookwatch_tui.theme import KEY, MUTED
 from hookwatch_tui.widgets.canvas import Canvas
 
+# These are the same everywhere, so they give way to the row's own keys.
+COMMON_KEYS = ("slash", "colon")
 # These stay when the line is too short for all.
 LAST_KEYS = ("escape", "question_mark", "q")
 
@@ -30,7 +32,7 @@ class KeyBar(Canvas):
     def _draw_keys(self, width: int) -> list[Line]:
         hints = {binding.key: self._hint(binding) for binding in self._bindings_shown()}
         last = [key for key in LAST_KEYS if key in hints]
-        first = [key for key in hints if key not in last]
+        first = sorted((key for key in hints if key not in last), key=COMMON_KEYS.__contains__)
         while first and sum(width_of(hints[key]) for key in first + last) > width + 2:
             first.pop()
         line: Line = []

@@ -49,6 +49,14 @@ class PromptPane(Reader):
         self.prompt: Prompt | None = None
         self.hesitation = Hesitation()
 
+    @property
+    def heading(self) -> str:
+        return self._title(self.permission) if self.permission else ""
+
+    @property
+    def loading_prompt(self) -> bool:
+        return self._page is LOADING or not self.line_count
+
     def show_other(self, page: Page, title: str, subject: str) -> None:
         self.permission = self.prompt = self._fetched_for = None
         self.remove_class("-prompt")

@@ -25,6 +25,10 @@ class Reader(Scroller):
         self._wrapped_for = 0
 
     @property
+    def line_count(self) -> int:
+        return len(self._lines)
+
+    @property
     def lines_below(self) -> int:
         return max(0, len(self._lines) - self.scroll_offset.y - self.size.height)
 

@@ -67,6 +67,7 @@ class RowList(Scroller, Generic[T]):
         self.entries: list[Entry[T]] = []
         self.key: str | None = None
         self._empty: Page = []
+        self._last_page_size = 0
         self._rows: dict[str, int] = {}
         self._painted: dict[int, Painted] = {}
 
@@ -86,6 +87,10 @@ class RowList(Scroller, Generic[T]):
     @property
     def near_top(self) -> bool:
         return self.scroll_offset.y < self.page_size
+
+    @property
+    def _cursor_in_view(self) -> bool:
+        return self.row is not None and 0 <= self.row - self.scroll_offset.y < self.page_size
 
     @property
     def _header_height(self) -> int:
@@ -121,16 +126,20 @@ class RowList(Scroller, Generic[T]):
 
     def select(self, key: str | None) -> None:
         self.key = key
-        if (first := self.row) is not None:
-            last = first
-            while last + 1 < len(self.entries) and self.entries[last + 1].key == key:
-                last += 1
-            # A row's headings come into view with it.
-            while first and self.entries[first - 1].key is None:
-                first -= 1
-            self.jump_to(max(min(self.scroll_offset.y, first), last + 1 - self.page_size))
+        self._reveal()
         self.redraw()
         self.post_message(self.Selected(self))
+
+    def _reveal(self) -> None:
+        if (first := self.row) is None:
+            return
+        last = first
+        while last + 1 < len(self.entries) and self.entries[last + 1].key == self.key:
+            last += 1
+        # A row's headings come into view with it.
+        while first and self.entries[first - 1].key is None:
+            first -= 1
+        self.jump_to(max(min(self.scroll_offset.y, first), last + 1 - self.page_size))
 
     def redraw(self) -> None:
         """Repaint the lines that would now look different."""
@@ -144,7 +153,10 @@ class RowList(Scroller, Generic[T]):
 
     def action_move(self, lines: int) -> None:
         step = 1 if lines > 0 else -1
-        start = self.row if self.row is not None else self.scroll_offset.y - step
+        top, start = self.scroll_offset.y, self.row
+        if start is None or not self._cursor_in_view:
+            # The view does not leap back to a cursor that was left behind.
+            start = top - 1 if step > 0 else min(top + self.page_size, len(self.entries))
         target = max(0, min(start + lines, len(self.entries) - 1))
         while 0 <= target + step < len(self.entries) and self.entries[target].key == self.key:
             target += step
@@ -169,6 +181,12 @@ class RowList(Scroller, Generic[T]):
                 self.action_open()
             else:
                 self.select(key)
+
+    def on_resize(self) -> None:
+        """A pane that grows must not cover the row that it is about."""
+        before, self._last_page_size = self._last_page_size, self.page_size
+        if self.row is not None and self.page_size <= self.row - self.scroll_offset.y < before:
+            self._reveal()
 
     def on_focus(self) -> None:
         self.redraw()

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from textual import events
 
-from hookwatch.text import count
 from hookwatch_tui.draw.lines import Line, spread, width_of
 from hookwatch_tui.present import Present
-from hookwatch_tui.theme import ACCENT, BAD, BOLD, FAINT, INFO, MUTED, PLAIN, WARN
+from hookwatch_tui.theme import ACCENT, BAD, BOLD, GOOD, INFO, MUTED, PLAIN, WARN
 from hookwatch_tui.widgets.canvas import Canvas
 
 TABS = ("overview", "session", "events", "hooks", "history", "sql")
@@ -37,19 +36,22 @@ class TabBar(Canvas):
             if tab == self._current:
                 line.append((f" {number} {tab_title(tab)} ", f"{BOLD} reverse {INFO}"))
             else:
-                line += [(f" {number} ", FAINT), (f"{tab_title(tab)} ", MUTED)]
+                line += [(f" {number} ", INFO), (f"{tab_title(tab)} ", MUTED)]
             self._ends.append((width_of(line), tab))
-        return [spread(line, self._needs(roomy), width)]
+        return [spread(line, self._needs(width - width_of(line)), width)]
 
-    def _needs(self, roomy: bool) -> Line:
+    def _needs(self, room: int) -> Line:
         status = self._present.status
         if status is None or not self._present.connected:
             return []
-        line: Line = []
-        if status.pending:
-            words = " waiting" if roomy or not status.loops else ""
-            line.append((f"◆ {len(status.pending)}{words}", f"{BOLD} {WARN}"))
-        if status.loops:
-            words = count(len(status.loops), "loop") if roomy else str(len(status.loops))
-            line.append((f"  ↻ {words}", f"{BOLD} {BAD}"))
-        return [*line, (" ", PLAIN)]
+        unseen = [row for row in status.sessions if row.state == "idle" and row.unseen]
+        failed = sum(1 for row in unseen if row.error)
+        needs = [
+            ("◆", len(status.pending), "waiting", WARN),
+            ("↻", len(status.loops), "looping", BAD),
+            ("✗", failed, "failed", BAD),
+            ("✓", len(unseen) - failed, "done", GOOD),
+        ]
+        worded = [(f" {mark} {n} {word} ", f"{BOLD} {look}") for mark, n, word, look in needs if n]
+        bare = [(f" {mark} {n}", f"{BOLD} {look}") for mark, n, _, look in needs if n]
+        return worded if width_of(worded) < room else [*bare, (" ", PLAIN)]
