@@ -6,13 +6,12 @@ import shutil
 import subprocess
 import time
 from bisect import bisect_right
-from datetime import datetime
 
 import pytest
 
 from tests.support.mock_api import bash, call
 from tests.support.real_client import CLAUDE, CLIENT_VERSION, RealClient
-from tests.support.recordings import DATA, expected, from_ms, json_lines, timeline
+from tests.support.recordings import DATA, case_timeline, expected, from_ms, timeline, unix_ms
 from tests.support.sandbox import wait_for
 
 CASES = DATA / "cases"
@@ -109,24 +108,6 @@ class Player:
         pass
 
 
-def unix_ms(text):
-    return round(datetime.fromisoformat(text).timestamp() * 1000)
-
-
-def case_timeline(case):
-    steps = [
-        {"t_ms": unix_ms(one["at"]), "kind": "hook", "pid": one["client_pid"], **one}
-        for one in json_lines(CASES / case / "events.jsonl")
-    ]
-    for path in sorted((CASES / case).glob("projects/*/*.jsonl")):
-        file = str(path.relative_to(CASES / case))
-        steps += [
-            {"t_ms": unix_ms(line["timestamp"]), "kind": "transcript", "file": file, "line": line}
-            for line in json_lines(path)
-        ]
-    return sorted(steps, key=lambda step: step["t_ms"])
-
-
 @pytest.mark.parametrize(
     "name",
     [
@@ -174,10 +155,30 @@ def test_state_permission_refused(sandbox, client):
     assert rows(client, "select state, outcome from sessions, permissions") == [("idle", "denied")]
 
 
-def test_stop_loops(sandbox, client):
-    Player(sandbox).play(case_timeline("stop-loops"))
-    found = rows(client, "select session_id[1], blocks, stuck from stop_loops order by started_at")
-    assert found == [("a", 5, True), ("b", 5, False), *[("c", 1, False)] * 3]
+def test_state_permission_out_of_order(sandbox, client):
+    player, seen = Player(sandbox), []
+    for step in case_timeline("state-permission-out-of-order"):
+        player.play([step])
+        status = client.status()
+        seen.append((status.sessions[0].state, [row.summary for row in status.pending]))
+    waiting = ("waiting", ["Bash: make seed"])
+    assert seen[2:] == [waiting, waiting, waiting, ("working", []), ("idle", []), ("idle", [])]
+
+
+@pytest.mark.parametrize("files", ["played", "copied with their old times"])
+def test_stop_loops(sandbox, client, files):
+    steps = case_timeline("stop-loops")
+    if files != "played":
+        shutil.copytree(CASES / "stop-loops" / "projects", sandbox.claude / "projects")
+        steps = [step for step in steps if step["kind"] == "hook"]
+    Player(sandbox).play(steps)
+    query = "select session_id[1], blocks, stuck, outcome from stop_loops order by started_at"
+    assert rows(client, query) == [
+        ("a", 5, True, "passed"),
+        ("b", 5, False, "passed"),
+        *[("c", 1, False, "passed")] * 3,
+    ]
+    assert rows(client, "select outcome from turns") == [("completed",)] * 5
 
 
 @pytest.mark.parametrize("restart", [False, True])

@@ -29,6 +29,10 @@ def from_ms(t_ms):
     return EPOCH + timedelta(milliseconds=t_ms)
 
 
+def unix_ms(text):
+    return round(datetime.fromisoformat(text).timestamp() * 1000)
+
+
 def json_lines(path):
     return [json.loads(line) for line in path.read_bytes().splitlines()]
 
@@ -65,10 +69,14 @@ def event_signals(payload, ts, pid=4101, env=None, host="here"):
     return hook_signals(event)
 
 
-def recording_steps(name, kinds=("hook", "transcript", "file", "status", "exit")):
+def recording_steps(name, **options):
+    return timeline_steps(timeline(name), **options)
+
+
+def timeline_steps(steps, kinds=("hook", "transcript", "file", "status", "exit")):
     """When each happening could first be seen, in Unix milliseconds, and its signals."""
     environments, cursors, sessions = {}, {}, defaultdict(dict)
-    for step in timeline(name):
+    for step in steps:
         kind, ts, pid = step["kind"], from_ms(step["t_ms"]), step.get("pid")
         if kind == "launch":
             environments[pid] = step["env"]
@@ -78,7 +86,7 @@ def recording_steps(name, kinds=("hook", "transcript", "file", "status", "exit")
             continue
         elif kind == "hook":
             sessions[pid][step["payload"]["session_id"]] = True
-            yield step["t_ms"], event_signals(step["payload"], ts, pid, environments[pid])
+            yield step["t_ms"], event_signals(step["payload"], ts, pid, environments.get(pid))
         elif kind == "transcript":
             # Saved and loaded at every line, as it may be between any two reads.
             cursor = TranscriptCursor(step["file"], cursors.get(step["file"]))
@@ -102,6 +110,21 @@ def case_events(case):
         event_signals(event["payload"], datetime.fromisoformat(event["at"]), event["client_pid"])
         for event in json_lines(DATA / "cases" / case / "events.jsonl")
     ]
+
+
+def case_timeline(case):
+    folder = DATA / "cases" / case
+    steps = [
+        {"t_ms": unix_ms(one["at"]), "kind": "hook", "pid": one["client_pid"], **one}
+        for one in json_lines(folder / "events.jsonl")
+    ]
+    for path in sorted(folder.glob("projects/*/*.jsonl")):
+        file = str(path.relative_to(folder))
+        steps += [
+            {"t_ms": unix_ms(line["timestamp"]), "kind": "transcript", "file": file, "line": line}
+            for line in json_lines(path)
+        ]
+    return sorted(steps, key=lambda step: step["t_ms"])
 
 
 def case_files(case):

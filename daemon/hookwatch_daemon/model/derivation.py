@@ -8,6 +8,7 @@ from typing import Any
 
 from hookwatch.rows import Permission, Session, StopLoop
 from hookwatch_daemon.model import signals as s
+from hookwatch_daemon.model.clocks import Alignment
 from hookwatch_daemon.model.lifecycle import Boundary, Lifecycle
 from hookwatch_daemon.model.prices import PriceList
 from hookwatch_daemon.model.rowset import RowSet
@@ -29,7 +30,10 @@ _NO_PROGRESS = {s.HookFired, s.Noted, s.SessionStarted, s.SessionEnded, s.HookRa
 
 
 class Derivation:
-    def __init__(self, session_id: str, prices: PriceList, rows: RowSet) -> None:
+    def __init__(
+        self, session_id: str, prices: PriceList, rows: RowSet, alignment: Alignment | None
+    ) -> None:
+        self.alignment = alignment
         self._session_id = session_id
         self._rows = rows
         self.lifecycle = Lifecycle()
@@ -38,7 +42,7 @@ class Derivation:
         self._permissions = Permissions(session_id, threads, self._calls, rows)
         self._unhooked = UnhookedWaits(session_id, rows)
         self._agents = Agents(session_id, threads, self._calls, rows)
-        self.usages = Usages(session_id, threads, prices, rows)
+        self.usages = Usages(session_id, threads, prices, rows, alignment)
         self._hook_runs = HookRuns(rows)
         self._messages = Messages(rows)
         self._worktrees = Worktrees(rows)
@@ -63,9 +67,8 @@ class Derivation:
             s.TaskChanged: (self.overview.add_task,),
             s.TodosWritten: (self.overview.add_todos,),
             s.Seen: (self.overview.add_seen,),
-            s.Prompted: (self._add_mark, self._messages.add, self.overview.add_prompt),
-            s.Said: (self._messages.add,),
-            s.Stopped: (self._add_mark, self._add_ending, self._messages.add),
+            s.Prompted: (self._add_mark, self.overview.add_prompt),
+            s.Stopped: (self._add_mark, self._add_ending),
             s.Blocked: (self._add_mark,),
             s.StopJudged: (self._add_mark,),
             s.TurnEnded: (self._add_mark, self._add_ending),
@@ -78,21 +81,30 @@ class Derivation:
             s.Elicited: (self._permissions.add_result,),
             s.Decided: (self._permissions.add_decision,),
             s.Dismissed: (self._unhooked.add_dismissal,),
-            s.Responded: (self.usages.add,),
             s.CostCounted: (self.usages.add_count,),
             s.Inherited: (self.usages.add_inherited,),
-            s.HookRan: (self._hook_runs.add,),
             s.WorktreeChanged: (self._worktrees.add,),
         }
+        # Rows that keep a line's own time, as an import would give them.
+        self._keepers: dict[type[s.Signal], Callable[[Any], None]] = {
+            **dict.fromkeys((s.Prompted, s.Said, s.Stopped), self._messages.add),
+            s.Responded: self.usages.add,
+            s.HookRan: self._hook_runs.add,
+        }
 
-    def add(self, signal: s.Signal) -> None:
+    def add(self, told: s.Signal) -> None:
+        signal = self.alignment.retimed(told) if self.alignment else told
         if isinstance(signal, s.Happening):
             self._note_happening(signal)
+            if told.ts < self.overview.first_at:
+                self.overview.first_at = told.ts
             if isinstance(signal, s.CallSignal):
                 self._calls.add(signal)
                 return
         for receive in self._receivers.get(type(signal), ()):
             receive(signal)
+        if keep := self._keepers.get(type(told)):
+            keep(told)
 
     def _note_happening(self, signal: s.Happening) -> None:
         ts, overview = signal.ts, self.overview

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
-from itertools import filterfalse
 from typing import Any
 
 from hookwatch_daemon.model import signals as s
+from hookwatch_daemon.model.clocks import Alignment, Clocks
 from hookwatch_daemon.model.derivation import Derivation
 from hookwatch_daemon.model.prices import PriceList
 from hookwatch_daemon.model.rowset import Changes, RowSet
@@ -22,7 +22,9 @@ class History:
         self._signals: dict[tuple[Any, ...], s.Signal] = {}
         self._copied: set[datetime] = set()
         self.origins: set[str] = set()
-        self._derivation = Derivation(session_id, prices, self._rows)
+        self._derivation = Derivation(session_id, prices, self._rows, None)
+        # An import has no second clock to compare with.
+        self._clocks: Clocks | None = None
         self._news: list[s.Signal] = []
         # Tables only ever take signals in, so taking one back means starting over.
         self._start_over = False
@@ -60,16 +62,29 @@ class History:
         return self._derivation
 
     def _refresh(self) -> None:
-        if self._news:
-            news, self._news = self._news, []
-            if self._start_over:
-                self._start_over, news = False, list(self._signals.values())
-                self._rows.clear()
-                self._derivation = Derivation(self.session_id, self._prices, self._rows)
-                self._derivation.usages.copied_until = max(self._copied, default=DAWN)
-            for signal in filterfalse(self._is_copy, news) if self._copied else news:
-                self._derivation.add(signal)
-            self._derivation.refresh()
+        if not self._news:
+            return
+        news, self._news = self._news, []
+        if self._copied:
+            news = [signal for signal in news if not self._is_copy(signal)]
+        alignment = self._align(news)
+        if self._start_over or alignment != self._derivation.alignment:
+            self._start_over, news = False, list(self.own_signals())
+            self._rows.clear()
+            self._derivation = Derivation(self.session_id, self._prices, self._rows, alignment)
+            self._derivation.usages.copied_until = max(self._copied, default=DAWN)
+        for signal in news:
+            self._derivation.add(signal)
+        self._derivation.refresh()
+
+    def _align(self, news: Iterable[s.Signal]) -> Alignment | None:
+        if not self.arrivals:
+            return None
+        if self._clocks is None or self._start_over:
+            self._clocks, news = Clocks(), self.own_signals()
+        for signal in news:
+            self._clocks.add(signal)
+        return self._clocks.alignment()
 
     def _is_copy(self, signal: s.Signal) -> bool:
         return isinstance(signal, s.Happening) and not signal.hook and signal.ts in self._copied

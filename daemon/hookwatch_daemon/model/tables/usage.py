@@ -8,10 +8,11 @@ from datetime import datetime
 
 from hookwatch.rows import Usage, UsageSource
 from hookwatch_daemon.model import signals as s
+from hookwatch_daemon.model.clocks import Alignment
 from hookwatch_daemon.model.prices import PriceList, plain_name
 from hookwatch_daemon.model.rowset import RowSet
 from hookwatch_daemon.model.threads import Response, Thread, Threads
-from hookwatch_daemon.model.timeline import DAWN, NOTHING, Spend, Timeline, order
+from hookwatch_daemon.model.timeline import DAWN, NEVER, NOTHING, Spend, Timeline, order
 
 Totals = dict[str, list[int]]
 
@@ -37,7 +38,15 @@ def _totals(entries: Iterable[tuple[str | None, s.Tokens | None]]) -> Totals:
 
 
 class Usages:
-    def __init__(self, session_id: str, threads: Threads, prices: PriceList, rows: RowSet) -> None:
+    def __init__(
+        self,
+        session_id: str,
+        threads: Threads,
+        prices: PriceList,
+        rows: RowSet,
+        alignment: Alignment | None,
+    ) -> None:
+        self._alignment = alignment
         self._session_id = session_id
         self._threads = threads
         self._prices = prices
@@ -87,16 +96,17 @@ class Usages:
             if first.source == "response":
                 thread.responses.remove(ts, key)
         thread, spend = self._threads[first.agent_id], NOTHING
+        ts = self._alignment.time(first.ts) if self._alignment else first.ts
         if tokens:
             spend = self._prices.spend(first.model, first.ts, tokens, first.fast or last.fast)
-            thread.spending.set(key, first.ts, spend)
+            thread.spending.set(key, ts, spend)
             self.spend = self.spend.plus(spend)
             self._put(key, first, first.model, tokens, spend, first.source)
         if first.source == "response":
-            response = Response(key, first.ts, last.final, first.model, last.context)
-            thread.responses.add(first.ts, key, response)
-        thread.touch(first.ts)
-        self._placed[key] = thread, first.ts, spend
+            response = Response(key, ts, last.final, first.model, last.context)
+            thread.responses.add(ts, key, response)
+        thread.touch(ts)
+        self._placed[key] = thread, ts, spend
         self._recount |= first.ts <= self._counted_until
 
     def _find_unlisted(self) -> None:
@@ -106,15 +116,13 @@ class Usages:
         self._unlisted = {}
         self._counted_until = DAWN
         listed = [(lines[0].ts, lines[0].model, _merged(lines)) for lines in self._lines.values()]
+        on_main = [lines[0].ts for lines in self._lines.values() if lines[0].agent_id is None]
         # The totals run on over resumes, from the same starting time.
         found: dict[datetime | None, Totals] = defaultdict(lambda: _totals(()))
         for number, count in enumerate(self._counts.items):
             # The count has no time of its own, and a background agent can outlast the line before.
-            start, end = (
-                count.counted_from or DAWN,
-                self._threads.main.responses.next_time(count.ts),
-            )
-            self._counted_until = end
+            start = count.counted_from or DAWN
+            end = self._counted_until = min((ts for ts in on_main if ts > count.ts), default=NEVER)
             known = _totals((model, tokens) for ts, model, tokens in listed if start <= ts < end)
             earlier = found[count.counted_from]
             for model, gap in self._gaps(count, known, earlier):
