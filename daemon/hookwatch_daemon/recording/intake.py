@@ -15,7 +15,8 @@ LOT_EVENTS = 500
 LOT_BYTES = 8 << 20
 # Past this, an event that the spool has too is read from there later.
 MEMORY_BYTES = 128 << 20
-# A socket message this fresh can't have been stored, except as one of the remembered ids.
+# A socket message this fresh can't have been stored, except as a remembered id or by an
+# earlier daemon.
 _FRESH_NS = 5 * 10**9
 _REMEMBER_S = 15.0
 
@@ -33,6 +34,7 @@ class Intake:
         self._recent: set[str] = set()
         self._older: set[str] = set()
         self._rotated_at = time.monotonic()
+        self._started_ns = time.time_ns()
         self.dropped = 0
 
     def __len__(self) -> int:
@@ -79,7 +81,8 @@ class Intake:
             if sent is not None:
                 self._bytes_out += len(sent.stdin)
             if envelope := sent or self._read(event_id):
-                if sent is None or abs(now - int(event_id[:16], 16)) > _FRESH_NS:
+                fired = int(event_id[:16], 16)
+                if sent is None or fired < self._started_ns or abs(now - fired) > _FRESH_NS:
                     doubtful.append(event_id)
                 lot.append(envelope)
                 size += len(envelope.stdin)

@@ -12,28 +12,37 @@ import duckdb
 from hookwatch.live import Problem
 from hookwatch.paths import Home
 from hookwatch_daemon.problems import Problems
-from hookwatch_daemon.store.database import Database, is_damage, is_locked
+from hookwatch_daemon.store.database import Database, is_locked
 
 log = logging.getLogger(__name__)
 
-_WAITING = "Events wait in the spool and are stored afterwards."
+_WAITING = "Events wait, and are stored afterwards."
 
 
 def open_database(database: Database, memory_mb: int) -> None:
-    try:
-        database.open(memory_mb)
-    except duckdb.Error as error:
-        if not is_damage(error):
-            raise
-        log.error("the database is damaged: %s", error)
-        database.set_aside()
-        database.open(memory_mb)
+    for _ in ("the log", "the file"):
+        try:
+            database.open(memory_mb)
+            return
+        except duckdb.Error as error:
+            if not database.is_damage(error):
+                raise
+            log.error("the database is damaged: %s", error)
+            # If only the write-ahead log is damaged, the history before it stays in use.
+            database.set_aside(log_only=re.search(r"\bWAL\b", str(error)) is not None)
+    database.open(memory_mb)
 
 
 def note_damaged_databases(home: Home, problems: Problems) -> None:
     """The warning stands across restarts, for as long as the file does."""
-    if found := sorted(home.root.glob("damaged-*.duckdb")):
-        message = f"a damaged database was set aside as {found[-1]}, and a new one begun"
+    if found := sorted(home.root.glob("damaged-*.duckdb")) or sorted(
+        home.root.glob("damaged-*.wal")
+    ):
+        message = (
+            f"a damaged log of the latest commits was set aside as {found[-1]}"
+            if found[-1].suffix == ".wal"
+            else f"a damaged database was set aside as {found[-1]}, and a new one begun"
+        )
         fix = (
             "`hookwatch import` restores what transcripts hold. Move or delete the file when done."
         )

@@ -23,7 +23,7 @@ from hookwatch_daemon.recording import recovery
 from hookwatch_daemon.recording.jobs import Job, Repricing
 from hookwatch_daemon.recording.pipeline import Halt, Parts, Pipeline
 from hookwatch_daemon.sources.hints import Hints
-from hookwatch_daemon.store.database import DatabaseGone, NewerDatabase, is_damage
+from hookwatch_daemon.store.database import DatabaseGone, NewerDatabase
 
 log = logging.getLogger(__name__)
 
@@ -189,7 +189,7 @@ class Worker:
         problem = recovery.describe(error, self._home)
         lasting = self._failures > QUICK_RETRIES
         try:
-            if isinstance(error, DatabaseGone) or (lasting and is_damage(error)):
+            if isinstance(error, DatabaseGone) or (lasting and parts.database.is_damage(error)):
                 self._start_over(error)
                 return
             if self._failures > 1 and "Out of Memory" in str(error) and self._may_grow():

@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from datetime import datetime
 from pathlib import Path
 
 import duckdb
@@ -42,11 +43,6 @@ class DatabaseGone(Exception):
     """The open file was deleted or replaced."""
 
 
-def is_damage(error: BaseException) -> bool:
-    """An invalidated database is not a damaged one: reopening it is enough."""
-    return isinstance(error, duckdb.Error) and _DAMAGE.search(str(error)) is not None
-
-
 def is_locked(error: BaseException) -> bool:
     return isinstance(error, duckdb.Error) and "Could not set lock" in str(error)
 
@@ -54,6 +50,7 @@ def is_locked(error: BaseException) -> bool:
 class Database:
     def __init__(self, home: Home) -> None:
         self._home = home
+        self._log = Path(f"{home.database}.wal")
         self.readers_grace_s = READERS_GRACE_S
         self._root: DuckDBPyConnection | None = None
         self._inode: int | None = None
@@ -70,7 +67,9 @@ class Database:
         make_private_folder(self._home.staging)
         if self._home.database.exists():
             self._refuse_newer()
-        root = self._attach(f"ROW_GROUP_SIZE {ROW_GROUP_SIZE}", memory_mb)
+        else:
+            self._create()
+        root = self._attach(self._home.database, f"ROW_GROUP_SIZE {ROW_GROUP_SIZE}", memory_mb)
         try:
             migrate(root)
             root.execute("SET allowed_directories = [?]", [f"{self._home.staging}/"])
@@ -108,13 +107,19 @@ class Database:
         except OSError:
             return False
 
-    def set_aside(self) -> Path:
-        """Rename a damaged file and its log, so that a new database can start."""
-        path = self._home.database
-        aside = path.with_name(f"damaged-{time.strftime('%Y%m%d-%H%M%S')}-{path.name}")
-        with suppress(FileNotFoundError):
-            Path(f"{path}.wal").rename(f"{aside}.wal")
-        return path.rename(aside)
+    def is_damage(self, error: BaseException) -> bool:
+        """An invalidated database is not a damaged one: reopening it is enough."""
+        words = str(error).replace(str(self._home.root), "")
+        return (
+            isinstance(error, duckdb.Error) and not is_locked(error) and bool(_DAMAGE.search(words))
+        )
+
+    def set_aside(self, *, log_only: bool = False) -> None:
+        """Rename the damaged file and its log, so that the database can open without them."""
+        prefix = f"damaged-{datetime.now():%Y%m%d-%H%M%S-%f}-"
+        for path in (self._log,) if log_only else (self._log, self._home.database):
+            with suppress(FileNotFoundError):
+                path.rename(path.with_name(prefix + path.name))
 
     @contextmanager
     def cursor(self) -> Iterator[DuckDBPyConnection]:
@@ -148,10 +153,18 @@ class Database:
                 with suppress(duckdb.Error):
                     cursor.interrupt()
 
+    def _create(self) -> None:
+        # Apart, since what a full disk or a kill leaves half made would pass for damage.
+        draft = self._home.staging / "new.duckdb"
+        draft.unlink(missing_ok=True)
+        self._attach(draft, "READ_WRITE", 256).close()
+        self._log.unlink(missing_ok=True)
+        draft.rename(self._home.database)
+
     def _refuse_newer(self) -> None:
         # Read-only, because merely opening the file for writing would fold its log into it.
         try:
-            with self._attach("READ_ONLY", 256) as probe:
+            with self._attach(self._home.database, "READ_ONLY", 256) as probe:
                 version = schema_version(probe)
         except duckdb.IOException as error:
             if "with version number" in str(error) or "newer version" in str(error):
@@ -160,7 +173,7 @@ class Database:
         if version > LATEST:
             raise NewerDatabase(self._home.database, f"schema {version}; this one knows {LATEST}")
 
-    def _attach(self, option: str, memory_mb: int) -> DuckDBPyConnection:
+    def _attach(self, file: Path, option: str, memory_mb: int) -> DuckDBPyConnection:
         connection = duckdb.connect(
             config={
                 "memory_limit": f"{memory_mb}MiB",
@@ -172,7 +185,7 @@ class Database:
                 "python_enable_replacements": False,
             }
         )
-        path = str(self._home.database).replace("'", "''")
+        path = str(file).replace("'", "''")
         try:
             connection.execute(f"ATTACH '{path}' AS {CATALOG} (TYPE duckdb, {option})")
             return connection.execute(f"USE {CATALOG}")
