@@ -1,5 +1,6 @@
 """Generated sessions: the hook events and transcript lines that a client would write."""
 
+import math
 import sysconfig
 import uuid
 from datetime import UTC, datetime
@@ -181,9 +182,9 @@ class Workload:
 
 
 def leave_sessions(sandbox, events, start, end, seed=0):
-    """Spool about `events` events of ended sessions, with their transcripts, as if the daemon
+    """Spool a little over `events` events of ended sessions, with their transcripts, as if the daemon
     had been away. Returns the number of events and their payloads' size."""
-    sessions, count, size = max(1, round(events / 420)), 0, 0
+    sessions, count, size = math.ceil(events / 400), 0, 0
     for index in range(sessions):
         session = Workload(
             f"{seed}-{index}", start + (end - start) * index / sessions, sandbox.claude

@@ -38,6 +38,10 @@ class Followed:
     def subagent_folder(self) -> str:
         return f"{(self.transcript or '').removesuffix('.jsonl')}/subagents"
 
+    def find_transcripts(self) -> list[str]:
+        self.subagents = [*transcripts_under(self.subagent_folder), *self.beside]
+        return [self.transcript, *self.subagents] if self.transcript else []
+
 
 class Follower:
     def __init__(
@@ -95,16 +99,19 @@ class Follower:
             if followed is None or followed.transcript is None:
                 continue
             if thorough or session in stirred or now - followed.heard_at < SUBAGENTS_QUIET_S:
-                followed.subagents = [
-                    *transcripts_under(followed.subagent_folder),
-                    *followed.beside,
-                ]
-                paths = [followed.transcript, *followed.subagents]
+                paths = followed.find_transcripts()
             else:
                 paths = [followed.transcript] if session in watches else []
             yield from self._read_transcripts(session, followed, paths)
             if session in watches:
                 self._read_status(watches[session], followed)
+
+    def read_ended(self) -> Iterator[None]:
+        """While catching up: read the sessions that are over before the model lets them go."""
+        for session in [session for session in self.stirred if not self._is_needed(session)]:
+            self.stirred.discard(session)
+            if (followed := self._followed.get(session)) and followed.transcript:
+                yield from self._read_transcripts(session, followed, followed.find_transcripts())
 
     def let_go(self) -> None:
         """Stop following sessions that are over. All of their files must have just been read."""
@@ -141,7 +148,7 @@ class Follower:
                 followed.existed |= path == followed.transcript
             except FileNotFoundError:
                 if path == followed.transcript and followed.existed and self._find_moved(followed):
-                    moved = [followed.transcript, *transcripts_under(followed.subagent_folder)]
+                    moved = followed.find_transcripts()
                     yield from self._read_transcripts(session, followed, moved)
             except OSError as error:
                 message = f"can't read the transcript {path}: {error.strerror}"

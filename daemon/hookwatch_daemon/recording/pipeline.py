@@ -189,6 +189,8 @@ class Pipeline:
                 if lot and datetime.now(UTC) - event_time(lot[-1].id) > BEHIND:
                     self._current = False
                 self._pause()
+                for _ in self.follower.read_ended():
+                    self._pause()
 
     def _read_files(self, *, everyone: bool = False, thorough: bool = True) -> None:
         for _ in self.follower.read(everyone=everyone, thorough=thorough):
