@@ -10,6 +10,7 @@ import pytest
 
 from hookwatch import DaemonUnavailable, QueryError
 from hookwatch.result import Result
+from tests.daemon.test_faults import start_patched
 from tests.support.sandbox import HOOKWATCH, wait_for
 
 ENDLESS = "select max(hash(range)) from range(1000000000000)"
@@ -116,3 +117,27 @@ def test_after_an_ignored_cancel_the_daemon_restarts_and_loses_nothing(sandbox):
     fired += fire(sandbox, 5)
     wait_for_restart(client, before, "ignored its cancel")
     assert stored(sandbox) == fired
+
+
+def test_an_invalidated_database_is_reopened_and_not_taken_for_damaged(sandbox):
+    patch = """
+import contextlib, duckdb
+from hookwatch_daemon.api import queries
+from hookwatch_daemon.store import database
+migrate, answer = database.migrate, queries.answer
+def migrate_and_arm(root):
+    migrate(root)
+    root.execute("SET debug_checkpoint_abort = 'before_header'")
+def fail_a_checkpoint_first(cursor, query, limits):
+    with contextlib.suppress(duckdb.Error):
+        cursor.execute("CHECKPOINT")
+    return answer(cursor, query, limits)
+database.migrate, queries.answer = migrate_and_arm, fail_a_checkpoint_first
+"""
+    client = start_patched(sandbox, patch)
+    before, fired = client.health(), fire(sandbox, 5)
+    with pytest.raises(QueryError, match="restarting"):
+        client.sql("from events").fetchall()
+    wait_for_restart(client, before, "invalidated")
+    assert stored(sandbox) == fired
+    assert list(sandbox.home.root.glob("damaged-*")) == []

@@ -60,7 +60,7 @@ class Queries:
             if isinstance(run.failure, ResultTooLarge):
                 self._services.recorder.refused["result size"] += 1
             if isinstance(run.failure, DatabaseInvalidated):
-                await self._restart("a query left DuckDB unable to go on")
+                await self._restart("DuckDB had invalidated the open database")
         finally:
             del self._running[run]
 
@@ -194,7 +194,10 @@ class Run:
         self._ended.set()
 
     def _explain(self, error: Exception) -> HookwatchError:
-        if isinstance(error, duckdb.FatalException):
+        # A failed checkpoint invalidates an attached database with a plain IOException.
+        if isinstance(error, duckdb.FatalException) or (
+            isinstance(error, duckdb.IOException) and "has been invalidated" in str(error)
+        ):
             return DatabaseInvalidated(f"{error}\nThe daemon is restarting; no event is lost.")
         if self.cancelled_at is not None or isinstance(error, duckdb.InterruptException):
             return QueryError(self._why_cancelled)
