@@ -84,7 +84,8 @@ def _check_node(cursor: duckdb.DuckDBPyConnection, node: dict[str, Any]) -> None
 def _check_table(cursor: duckdb.DuckDBPyConnection, path: list[str]) -> None:
     """DuckDB takes an unknown name with a dot in it, quoted or not, for a file's."""
     name = ".".join(path)
-    if "." not in name:
+    # `recurring.t` is the table so far in `WITH RECURSIVE t USING KEY`.
+    if "." not in name or (len(path) == 2 and path[0] == "recurring" and path[1].isidentifier()):
         return
     known = cursor.execute(
         """
