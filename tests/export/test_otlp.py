@@ -3,6 +3,7 @@ import shutil
 import socket
 import ssl
 import subprocess
+import sys
 import time
 from email.utils import formatdate
 
@@ -231,6 +232,28 @@ def test_a_refusal_is_not_retried_and_its_turn_stays_unsent(one_turn, backend, a
     assert "Sent 1 turn" in one_turn.export(backend.url).stdout
 
 
+def test_a_turn_that_the_backend_calls_bad_holds_up_no_other(one_turn, backend):
+    add_turn(one_turn, "poison", 100)
+    add_turn(one_turn, "after", 200)
+    backend.refuses = b"poison"
+    pairs = {"OTEL_BSP_MAX_EXPORT_BATCH_SIZE": "2"}
+    assert "400" in one_turn.export(backend.url, env=pairs, code=1).stderr
+    assert (turn_ids(backend), len(backend.requests)) == (["after"], 2)
+    assert "rejected 1 span for good" in one_turn.export(backend.url).stderr
+    assert turn_ids(backend) == ["after", "t"]
+    assert "nothing new" in one_turn.export(backend.url).stdout
+
+
+def test_no_turn_is_given_up_while_the_backend_takes_nothing(one_turn, backend):
+    add_turn(one_turn, "second", 100)
+    backend.otherwise = Answer(400)
+    for _ in range(3):
+        one_turn.export(backend.url, code=1)
+    backend.otherwise = Answer()
+    one_turn.export(backend.url)
+    assert turn_ids(backend) == ["t", "second"]
+
+
 @pytest.mark.parametrize("protocol", ["http/protobuf", "http/json"])
 def test_a_partial_success_is_reported_and_never_sent_again(one_turn, backend, protocol):
     partial = {"rejected_spans": 1, "error_message": "over quota"}
@@ -325,3 +348,11 @@ def test_tls_checks_the_server_and_presents_the_clients_certificate(one_turn, sa
         assert "certificate verify failed" in one_turn.export(backend.url, code=1).stderr
         one_turn.export(backend.url, env={OTLP + name: path for name, path in files.items()})
     assert turn_ids(backend) == ["t"]
+
+
+def test_without_the_extra_it_says_what_to_install(one_turn, backend, monkeypatch):
+    for name in list(sys.modules):
+        if name.startswith("opentelemetry"):
+            monkeypatch.setitem(sys.modules, name, None)
+    monkeypatch.delitem(sys.modules, "hookwatch_cli.export.otlp.exporter", raising=False)
+    assert "pip install opentelemetry-proto" in one_turn.export(backend.url, code=1).stderr

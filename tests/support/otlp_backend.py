@@ -62,12 +62,13 @@ def _decode(body, content_type):
 
 
 class Backend:
-    """Gives the `script`'s answers in turn, then `otherwise`."""
+    """Gives the `script`'s answers in turn, then `otherwise`; but 400 to a body with `refuses`."""
 
     def __init__(self, tls=None):
         self.requests = []
         self.script = []
         self.otherwise = Answer()
+        self.refuses = None
         self._closing = threading.Event()
         backend = self
 
@@ -93,6 +94,8 @@ class Backend:
         if handler.headers["Content-Encoding"] == "gzip":
             body = gzip.decompress(body)
         answer = self.script.pop(0) if self.script else self.otherwise
+        if self.refuses and self.refuses in body:
+            answer = Answer(400)
         message = _decode(body, handler.headers["Content-Type"])
         taken = answer.status == 200 and not answer.stall
         self.requests.append(

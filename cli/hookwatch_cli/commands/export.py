@@ -142,7 +142,8 @@ def _send_traces(
         from hookwatch_cli.export.otlp.exporter import Exporter
     except ModuleNotFoundError:
         raise HookwatchError(
-            "otlp needs hookwatch's `otlp` extra: install opentelemetry-proto beside hookwatch"
+            "otlp needs hookwatch's `otlp` extra. In hookwatch's environment "
+            f"({sys.prefix}), run: pip install opentelemetry-proto"
         ) from None
 
     with open_ledger(Home.locate(), settings.url) as ledger, _progress() as show:
@@ -161,9 +162,9 @@ def _send_traces(
             raise HookwatchError(
                 f"{error}\nSent {count(totals.turns, 'turn')}. The next export sends the rest."
             ) from None
-    rejected = f", {totals.rejected_spans:,} rejected" if totals.rejected_spans else ""
-    sent = f"{count(totals.turns, 'turn')} ({count(totals.spans, 'span')}{rejected})"
-    click.echo(f"Sent {sent if totals.spans else 'nothing new'} to {settings.place}")
+    rejected = f"; it rejected {count(totals.rejected_spans, 'span')}" * bool(totals.rejected_spans)
+    sent = f"{count(totals.turns, 'turn')} ({count(totals.spans, 'span')})"
+    click.echo(f"Sent {sent if totals.spans else 'nothing new'} to {settings.place}{rejected}")
 
 
 @contextmanager

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import sqlite3
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 
 from hookwatch.errors import HookwatchError
@@ -18,6 +18,8 @@ SCHEMA = """
     CREATE INDEX IF NOT EXISTS sent_by_session ON sent (session);
     -- Sessions with nothing left to send, as long as they keep this fingerprint.
     CREATE TABLE IF NOT EXISTS settled (session BLOB PRIMARY KEY, fingerprint TEXT);
+    -- Traces that were in a request which the backend called bad.
+    CREATE TABLE IF NOT EXISTS suspects (trace BLOB PRIMARY KEY);
 """
 
 
@@ -48,8 +50,17 @@ class Ledger:
                 ((_hash(session), fingerprint) for session, fingerprint in settled.items()),
             )
 
+    def suspects(self) -> set[bytes]:
+        return {trace for (trace,) in self._database.execute("SELECT trace FROM suspects")}
+
+    def suspect(self, traces: Iterable[bytes]) -> None:
+        with self._database:
+            self._database.executemany("REPLACE INTO suspects VALUES (?)", zip(traces))
+
     def clear(self) -> None:
-        self._database.executescript("BEGIN; DELETE FROM sent; DELETE FROM settled; COMMIT")
+        with self._database:
+            for table in ("sent", "settled", "suspects"):
+                self._database.execute(f"DELETE FROM {table}")
 
 
 @contextmanager

@@ -36,6 +36,10 @@ HINTS = {
 }
 
 
+class BadData(HookwatchError):
+    """The backend objects to something in this request, and may well take others."""
+
+
 class _Transient(Exception):
     def __init__(self, cause: str, retry_after_s: float = 0) -> None:
         super().__init__(cause)
@@ -106,7 +110,7 @@ class Sender:
                 said += f": {reason}"
             if hint := HINTS.get(status):
                 said += f" ({hint})"
-        raise HookwatchError(f"{self._settings.place} {said}")
+        raise (BadData if status == 400 else HookwatchError)(f"{self._settings.place} {said}")
 
     def _network_failure(self, cause: BaseException | str) -> Exception:
         text = one_line(getattr(cause, "strerror", None) or str(cause))
