@@ -10,7 +10,10 @@ from hookwatch.rows import ROW_TYPES
 FileFormat: TypeAlias = Literal["parquet", "jsonl"]
 
 # A row group is held in memory until it is written, and payloads are large.
-PARQUET_OPTIONS = "FORMAT parquet, COMPRESSION zstd, ROW_GROUP_SIZE 8192"
+# DuckDB can bound a group's bytes only where it needn't keep the rows' order.
+PARQUET_OPTIONS = (
+    "FORMAT parquet, COMPRESSION zstd, ROW_GROUP_SIZE_BYTES '32MB', PRESERVE_ORDER false"
+)
 
 
 @dataclass(frozen=True, slots=True)

@@ -81,6 +81,16 @@ def test_pandas_reads_a_table_whose_first_file_has_no_nulls(machine, out):
     assert all(field.nullable for field in pyarrow.parquet.read_table(out / "events").schema)
 
 
+def test_a_table_with_no_rows_reads_as_an_empty_one(machine, out):
+    for _ in range(2):
+        machine.export(out)
+        assert read(out, "stop_loops", columns="host, day, blocks") == []
+        assert "blocks" in pandas.read_parquet(out / "stop_loops")
+    machine.add("stop_loops", id="l", started_at=at())
+    machine.export(out)
+    assert [file.parent.name for file in out.glob("stop_loops/*/*/*")] == ["day=2026-03-01"]
+
+
 def test_json_lines_stay_as_written_through_a_merge(machine, out):
     payload = {"text": 'a,"b"\n\u2028\\ é\t|', "big": 2**63 + 1, "none": None, "long": "x" * 2**24}
     add_event(machine, "a", payload=json.dumps(payload, indent=1))
@@ -264,7 +274,7 @@ def test_an_interrupted_export_leaves_whole_files_and_the_next_mends_it(
     with monkeypatch.context() as patch:
         patch.setattr(*step, interrupt)
         machine.export(out, code=1)
-    for file in out.rglob("*.parquet"):
+    for file in out.glob("tool_calls/**/*.parquet"):
         assert pyarrow.parquet.read_metadata(file).num_rows == 1
     machine.export(out)
     assert read(out, "tool_calls", columns="day") == [(date(2026, 3, 2),)]

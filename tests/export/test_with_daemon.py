@@ -1,11 +1,15 @@
 """From hook events to files and traces, through the real daemon and command line."""
 
 import time
+from functools import partial
+from subprocess import DEVNULL, PIPE
 
 import duckdb
 
+from tests.daemon.support import kill_daemon
 from tests.support.exporting import read
 from tests.support.otlp_backend import attributes
+from tests.support.sandbox import HOOKWATCH, wait_for
 
 
 def play_turn(sandbox, session, *, days_ago=0):
@@ -52,3 +56,24 @@ def test_a_turn_from_a_late_spool_is_sent(sandbox, backend):
         for name in ("invoke_agent claude-code", "execute_tool Bash", "permission_wait Bash")
     ]
     assert not any(b"tangerine" in request.body for request in backend.requests)
+
+
+def is_under_way_or_done(export, out):
+    return any(out.glob(".hookwatch/*/work/*")) or export.poll() is not None
+
+
+def test_exports_while_events_flow_and_the_daemon_is_killed(sandbox, out):
+    sandbox.start_daemon()
+    for number in range(3):
+        running = sandbox.spawn([*HOOKWATCH, "export", out], stdout=DEVNULL, stderr=PIPE)
+        for step in range(10):
+            play_turn(sandbox, f"{number}.{step}", days_ago=step % 3)
+        wait_for(partial(is_under_way_or_done, running, out), "the export to begin")
+        if number == 1:
+            kill_daemon(sandbox)
+        elif number == 2:
+            running.kill()
+        assert b"Traceback" not in running.communicate()[1]
+    sandbox.run("export", out)
+    assert read(out, "events", columns="count(*), count(DISTINCT id)") == [(180, 180)]
+    assert read(out, "tool_calls", columns="outcome") == [("ok",)] * 30

@@ -6,6 +6,7 @@ import hashlib
 import socket
 from collections.abc import Collection, Generator, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
 
 from duckdb import DuckDBPyConnection
@@ -115,6 +116,9 @@ class _Rows:
             """,
             {"machine": self._machine},
         ).fetchall()
+        if not found and self._format == "parquet":
+            # A file with the columns alone, since readers refuse a pattern that matches no file.
+            found = [(self._machine, str(datetime.now(UTC).date()), 0, 0, None, None)]
         for host, day, rows, checksum, first, last in found:
             facts = repr((self._table.name, self._types, host, day, rows, checksum))
             digest = hashlib.sha256(facts.encode()).hexdigest()[:24]
