@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
+from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 from urllib.parse import quote, urlencode
@@ -36,8 +37,8 @@ def connect(
 ) -> Client:
     """Reach the daemon of `home`, starting it if need be, or the one behind a given `socket`."""
     if socket is not None:
-        return Client(Path(socket), home=None, start=False)
-    located = Home.locate() if home is None else Home(Path(home))
+        return Client(Path(socket).expanduser(), home=None, start=False)
+    located = Home.locate() if home is None else Home(Path(home).expanduser())
     return Client(located.socket, home=located, start=start)
 
 
@@ -82,11 +83,14 @@ class Client:
         self._start = start
         self._checked = False
 
+    def close(self) -> None:
+        """There is no standing connection to close."""
+
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        """There is no standing connection to close."""
+        self.close()
 
     def sql(
         self,
@@ -137,7 +141,8 @@ class Client:
         filters |= {"after": after} if after else {"last": last}
         filters["follow"] = str(follow).lower()
         exchange = self._subscribe(f"/v1/events?{urlencode(filters, doseq=True)}")
-        events = (decode(Event, message) for message in exchange.messages())
+        messages = takewhile(lambda message: "end" not in message, exchange.messages())
+        events = (decode(Event, message) for message in messages)
         return Stream(exchange, events, endless=follow)
 
     def watch(self) -> Stream[Status | list[Event]]:
