@@ -43,6 +43,9 @@ class ShimBuildHook(BuildHookInterface):  # type: ignore[type-arg]
         built = Path(self._scratch.name) / SHIM
         if fault := compile_shim(package / "shim.c", built):
             self.app.display_warning(f"hookwatch will use its slower Python shim ({fault})")
+            if version == "editable":
+                # An earlier build's, from sources that may have changed since.
+                (package / SHIM).unlink(missing_ok=True)
         elif version == "editable":
             shutil.copy(built, package / SHIM)
         else:

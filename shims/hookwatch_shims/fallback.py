@@ -24,6 +24,7 @@ MAX_SOCKET_PATH = 103
 BLOCK = 4096
 MAX_SPOOL_BLOCKS = 2 << 20
 DISK_RESERVE = 256 << 20
+MAX_OVERDRAFT_BLOCKS = 4096
 STDIN_S = 3.0
 STDIN_PAUSE_S = 0.02
 UNSPOOLED_S = 0.2
@@ -165,18 +166,19 @@ def count(counter: str, amount: int) -> None:
             marks.truncate(marks.tell() + amount)
 
 
-def disk_has_room(fd: int, size: int) -> bool:
+def disk_has_room(fd: int, size: int, overdraft: bool) -> bool:
     disk = os.fstatvfs(fd)
-    spare = min(disk.f_blocks * disk.f_frsize // 20, DISK_RESERVE)
+    spare = min(disk.f_blocks * disk.f_frsize // 20, DISK_RESERVE) // (16 if overdraft else 1)
     return not disk.f_blocks or disk.f_bavail * disk.f_frsize >= spare + size
 
 
-def spool(event: Event) -> bool:
+def spool(event: Event, overdraft: bool = False) -> bool:
     draft = f"spool/{event.id}.tmp"
     attempt(os.mkdir, "spool")
     try:
         with open(draft, "xb", buffering=0) as file:
-            written = disk_has_room(file.fileno(), event.size) and event.write(file.fileno(), 0)
+            fd = file.fileno()
+            written = disk_has_room(fd, event.size, overdraft) and event.write(fd, 0)
         if written:
             os.rename(draft, f"spool/{event.id}")
             return True
@@ -298,8 +300,9 @@ def deliver(event: Event, home: bytes, started: float) -> None:
     try:
         fd = connect_daemon(home)
     except OSError as error:
-        if spooled:
-            attempt(count, "spool.waiting", event.size // BLOCK + 1)
+        blocks = event.size // BLOCK + 1
+        if spooled or (waiting + blocks <= MAX_OVERDRAFT_BLOCKS and spool(event, overdraft=True)):
+            attempt(count, "spool.waiting", blocks)
         else:
             attempt(count, "spool.refused", 1)
         if not isinstance(error, BlockingIOError):

@@ -38,6 +38,7 @@ enum {
     BLOCK = 4096,
     MAX_SPOOL_BLOCKS = 2 << 20, /* 8 GiB */
     DISK_RESERVE = 256 << 20,
+    MAX_OVERDRAFT_BLOCKS = 4096, /* 16 MiB */
     STDIN_MS = 3000,
     STDIN_PAUSE_MS = 20,
     UNSPOOLED_MS = 200,
@@ -260,16 +261,18 @@ static void count(const char *counter, size_t amount) {
     close(fd);
 }
 
-/* The agent's own work needs the disk more than we do: leave it 256 MiB, or 5% of a small one. */
-static bool disk_has_room(int fd, size_t size) {
+/* The agent's own work needs the disk more than we do: leave it 256 MiB, or 5% of a small one.
+ * An overdraft leaves a sixteenth of that. */
+static bool disk_has_room(int fd, size_t size, bool overdraft) {
     struct statvfs disk;
     if (fstatvfs(fd, &disk) || !disk.f_blocks) return true;
     uint64_t spare = (uint64_t)disk.f_blocks * disk.f_frsize / 20;
     if (spare > DISK_RESERVE) spare = DISK_RESERVE;
+    if (overdraft) spare /= 16;
     return (uint64_t)disk.f_bavail * disk.f_frsize >= spare + size;
 }
 
-static bool spool(const Event *event) {
+static bool spool(const Event *event, bool overdraft) {
     char path[40], draft[40];
     snprintf(path, sizeof path, "spool/%s", event->id);
     snprintf(draft, sizeof draft, "spool/%s.tmp", event->id);
@@ -279,7 +282,7 @@ static bool spool(const Event *event) {
         fd = open(draft, O_WRONLY | O_CREAT | O_EXCL, 0600);
     }
     if (fd < 0) return false;
-    bool written = disk_has_room(fd, event_size(event)) && write_event(fd, event, 0);
+    bool written = disk_has_room(fd, event_size(event), overdraft) && write_event(fd, event, 0);
     if (!close(fd) && written && !rename(draft, path)) return true;
     unlink(draft);
     return false;
@@ -434,18 +437,22 @@ static void relay_answer(int fd, Hold hold, int64_t stop_deadline, const sigset_
 static void deliver(const Event *event, const char *home, int64_t started,
                     const sigset_t *endings) {
     off_t waiting = blocks_waiting();
-    bool absent, spooled = waiting < MAX_SPOOL_BLOCKS && spool(event);
+    bool absent, spooled = waiting < MAX_SPOOL_BLOCKS && spool(event, false);
     Hold hold = !event->cut && exists("control") ? outline(&event->payload).hold : NO_HOLD;
     int fd = connect_daemon(home, &absent);
     if (fd < 0) {
-        if (spooled) count("spool.waiting", event_size(event) / BLOCK + 1);
+        /* On a disk that is nearly full, this saves the events that come while a daemon starts. */
+        size_t blocks = event_size(event) / BLOCK + 1;
+        if (!spooled && (size_t)waiting + blocks <= MAX_OVERDRAFT_BLOCKS)
+            spooled = spool(event, true);
+        if (spooled) count("spool.waiting", blocks);
         else count("spool.refused", 1);
         if (absent) start_daemon();
         return;
     }
     if (waiting) {
         unlink("spool.waiting");
-        spooled = spooled || spool(event);
+        spooled = spooled || spool(event, false);
     }
     /* Only an event that the spool lacks is worth a wait: 1 ms more for each 32 KiB. */
     int64_t deadline = spooled ? 0 : now_ms() + UNSPOOLED_MS + (int64_t)(event_size(event) >> 15);

@@ -117,7 +117,16 @@ def test_the_spool_never_fills_the_disk(on_small_disk):
     spooled, refused, free_kb = map(int, on_small_disk(f"{fire}; {report}"))
     assert spooled + refused == 34
     assert spooled > 25
-    assert free_kb >= 16 * 1024 // 20
+    assert free_kb >= 16 * 1024 // 20 // 16
+
+
+@pytest.mark.parametrize(("blocks_waiting", "kept"), [(0, "1"), (4096, "0")])
+def test_a_nearly_full_disk_takes_the_first_events_that_no_daemon_does(
+    on_small_disk, blocks_waiting, kept
+):
+    fill = "cat /dev/zero >filler 2>/dev/null || truncate -s -400K filler"
+    waiting = f"truncate -s {blocks_waiting} spool.waiting"
+    assert on_small_disk(f'{fill}; {waiting}; echo {{}} | "$0"; ls spool | wc -l') == [kept]
 
 
 def test_a_read_only_disk_is_no_error(on_small_disk):
