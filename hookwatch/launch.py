@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import fcntl
 import os
 import signal
 import socket
 import subprocess
 import sys
-import tempfile
 import time
 from contextlib import suppress
 
+from hookwatch.atomic import write_atomically
 from hookwatch.errors import DaemonUnavailable
+from hookwatch.lock import daemon_pid
 from hookwatch.paths import Home
 
 # What Python, the time zone and desktop notifications need. Nothing else is passed on.
@@ -21,8 +21,12 @@ DAEMON_VARIABLES = (
     "PATH",
     "LANG",
     "LC_ALL",
+    "LC_CTYPE",
     "TZ",
     "PYTHONPATH",
+    "PYTHONHOME",
+    "PYTHONUSERBASE",
+    "LD_LIBRARY_PATH",
     "CLAUDE_CONFIG_DIR",
     "DISPLAY",
     "WAYLAND_DISPLAY",
@@ -57,24 +61,19 @@ def daemon_command(home: Home) -> list[str]:
     return [sys.executable, "-P", "-m", "hookwatch_daemon", str(home.root)]
 
 
-def daemon_pid(home: Home) -> int | None:
-    """The process that holds the home's lock, whether or not it answers."""
+def allow_start(home: Home) -> None:
+    """Make the home, and undo `stop_daemon`'s ban."""
     try:
-        with home.lock.open() as lock:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-            except BlockingIOError:
-                return int(lock.read().strip() or 0) or None
-    except FileNotFoundError:
-        pass
-    return None
+        home.create()
+        if home.stopped.exists():
+            home.stopped.unlink(missing_ok=True)
+    except OSError as error:
+        raise DaemonUnavailable(f"the daemon could not start: {home.unwritable(error)}") from None
 
 
 def start_daemon(home: Home) -> None:
     """Return once a daemon listens; raise with its reason if it can't start."""
-    home.create()
-    if home.stopped.exists():
-        home.stopped.unlink(missing_ok=True)
+    allow_start(home)
     deadline = time.monotonic() + START_TIMEOUT_S
     child: subprocess.Popen[bytes] | None = None
     while not _listening(home):
@@ -82,8 +81,9 @@ def start_daemon(home: Home) -> None:
             raise DaemonUnavailable(f"the daemon did not start in time; see {home.log}")
         if child is not None and child.poll():
             raise DaemonUnavailable(f"the daemon could not start: {_last_words(home, child)}")
-        # A child that exits 0 lost the lock to another daemon, which may be on its way out.
+        # A child that exits 0 met another daemon, which may be on its way out, or a stop.
         if (child is None or child.returncode == 0) and daemon_pid(home) is None:
+            allow_start(home)
             child = _spawn(home)
         time.sleep(_POLL_S)
     if child is not None:
@@ -99,11 +99,11 @@ def wait_while_starting(home: Home) -> None:
         time.sleep(_POLL_S)
 
 
-def stop_daemon(home: Home, *, stay_stopped: bool = True) -> bool:
-    """Return whether one was running. With `stay_stopped`, the shim won't start another."""
-    if stay_stopped:
-        with suppress(OSError):
-            home.stopped.touch(mode=0o600)
+def stop_daemon(home: Home) -> bool:
+    """Return whether one was running. The shim won't start another."""
+    # First, so that a daemon that is starting either sees this or is seen to hold the lock.
+    with suppress(OSError):
+        home.stopped.touch(mode=0o600)
     pid = daemon_pid(home)
     if pid is None:
         return False
@@ -139,9 +139,7 @@ def _save_launch(home: Home, environment: dict[str, str]) -> None:
         "",
         *(f"{name}={value}" for name, value in environment.items()),
     ]
-    with tempfile.NamedTemporaryFile(dir=home.root, delete=False) as draft:
-        draft.write(b"".join(os.fsencode(string) + b"\0" for string in strings))
-    os.replace(draft.name, home.launch)
+    write_atomically(home.launch, b"".join(os.fsencode(string) + b"\0" for string in strings))
 
 
 def _spawn(home: Home) -> subprocess.Popen[bytes]:

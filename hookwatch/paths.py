@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import stat
 from pathlib import Path
 
@@ -42,9 +43,21 @@ class Home:
         base = data if data.is_absolute() else Path.home() / ".local" / "share"
         return cls(base / "hookwatch")
 
+    def check_name(self) -> None:
+        """Settings hold only UTF-8, and DuckDB takes a backslash for a slash."""
+        if re.search(r"[\\\ud800-\udfff]", str(self.root)):
+            raise HookwatchError(
+                f"{self.root} can't be hookwatch's home, because its path has a backslash or "
+                "is not UTF-8. Set HOOKWATCH_HOME to another folder."
+            )
+
     def create(self) -> None:
+        self.check_name()
         for folder in (self.root, self.spool):
             make_private_folder(folder)
+
+    def unwritable(self, error: OSError) -> str:
+        return f"can't write in {self.root} ({error.strerror})"
 
 
 def claude_folder() -> Path:

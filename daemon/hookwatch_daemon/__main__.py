@@ -1,4 +1,4 @@
-"""`python -m hookwatch_daemon HOME [WHY_RESTARTED]`. Exit 0 also means that another one runs."""
+"""`python -m hookwatch_daemon HOME [WHY_RESTARTED]`. Exit 0 also means that none was needed."""
 
 from __future__ import annotations
 
@@ -7,16 +7,18 @@ import sys
 from pathlib import Path
 
 from hookwatch.errors import HookwatchError
+from hookwatch.lock import take_lock
 from hookwatch.paths import Home
-from hookwatch_daemon.lock import take_lock
 
 
 def main(root: str, restarted_because: str | None = None) -> None:
     os.umask(0o077)
     home = Home(Path(root))
     try:
-        home.create()
-        if (lock := take_lock(home)) is not None:
+        # A shim may have started this just before `daemon stop` or `uninstall --purge`.
+        lock = take_lock(home) if home.root.exists() else None
+        if lock is not None and not home.stopped.exists():
+            home.create()
             # Only now, so that the losers among many starters cost little.
             from hookwatch_daemon.lifecycle import run
 
@@ -24,7 +26,7 @@ def main(root: str, restarted_because: str | None = None) -> None:
     except HookwatchError as error:
         sys.exit(str(error))
     except OSError as error:
-        sys.exit(f"{error.filename or home.root}: {error.strerror}")
+        sys.exit(home.unwritable(error))
 
 
 if __name__ == "__main__":

@@ -19,10 +19,10 @@ from aiohttp import web
 
 from hookwatch.errors import HookwatchError
 from hookwatch.launch import daemon_command
+from hookwatch.lock import is_in_place
 from hookwatch.paths import Home, check_socket_folder
 from hookwatch.text import duration
 from hookwatch.version import __version__
-from hookwatch_daemon import lock as locking
 from hookwatch_daemon.api.app import create_app
 from hookwatch_daemon.logs import start_logging
 from hookwatch_daemon.privacy import Scrub
@@ -123,7 +123,7 @@ async def _keep_up(services: Services, listener: Listener, lock: int) -> None:
     offset = time.time() - time.clock_gettime(_STEADY_CLOCK)
     for round_number in itertools.count():
         await asyncio.sleep(UPKEEP_INTERVAL_S)
-        if not locking.is_in_place(home, lock):
+        if not is_in_place(home, lock):
             # Closing the database would touch files that may be a new daemon's by now.
             os._exit(0)
         try:

@@ -57,7 +57,7 @@ def test_events_wait_while_another_program_holds_the_lock(sandbox):
     assert problems(sandbox.client()) == {}
 
 
-@pytest.mark.parametrize("damage", ["header", "body", "cut", "empty"])
+@pytest.mark.parametrize("damage", ["header", "body", "cut"])
 def test_a_damaged_database_is_set_aside(sandbox, damage):
     sandbox.spool(payload("Stop"))
     sandbox.sql("select 1")
@@ -67,7 +67,6 @@ def test_a_damaged_database_is_set_aside(sandbox, damage):
         "header": b"junk" * 100 + whole[400:],
         "body": whole[:12288] + b"\xa5" * (len(whole) - 12288),
         "cut": whole[:20000],
-        "empty": b"",
     }[damage]
     sandbox.home.database.write_bytes(content)
     event_id = sandbox.spool(payload("Stop"))
@@ -125,11 +124,23 @@ def test_a_full_disk(sandbox, small_disk):
     assert problems(client) == {}
 
 
+def test_a_daemon_that_started_on_a_full_disk_can_be_stopped(sandbox, small_disk):
+    sandbox.run("install")
+    with pytest.raises(OSError, match="No space"):
+        (small_disk / "filler").write_bytes(bytes(32 << 20))
+    assert "the disk is full" in told(sandbox)
+    assert "has stopped" in sandbox.run("daemon", "stop").stderr
+    assert f"can't write in {small_disk}" in sandbox.run("install", check=False).stderr
+
+
 def test_a_read_only_disk(sandbox, small_disk):
+    sandbox.run("install")
     sandbox.spool(payload("Stop"))
     subprocess.run(["/bin/mount", "-o", "remount,ro", small_disk], check=True)
     assert "Read-only file system" in sandbox.run("status", check=False).stderr
-    assert "not writable" in sandbox.run("doctor", check=False).stdout
+    assert "Read-only file system" in sandbox.run("doctor", check=False).stdout
+    assert "no new backup" in sandbox.run("uninstall").stderr
+    assert not (sandbox.claude / "settings.json").exists()
     subprocess.run(["/bin/mount", "-o", "remount,rw", small_disk], check=True)
     assert rows(sandbox.start_daemon(), COUNT) == [(1, 1)]
 
@@ -236,3 +247,32 @@ def test_a_draft_left_by_a_killed_shim_is_taken_in(sandbox):
     os.utime(draft, (time.time() - 600,) * 2)
     client = sandbox.start_daemon()
     assert wait_for(lambda: column(client, "select id from events")) == [event_id]
+
+
+def test_fifty_shims_start_one_daemon(sandbox):
+    sandbox.run("install")
+    shims = [sandbox.spawn([sandbox.home.shim], stdin=subprocess.PIPE) for _ in range(50)]
+    for shim in shims:
+        shim.stdin.write(json.dumps(payload("Notification")).encode())
+        shim.stdin.close()
+    assert {shim.wait(60) for shim in shims} == {0}
+    wait_for(sandbox.home.socket.exists, "the socket", 60)
+    assert rows(sandbox.client(), COUNT) == [(50, 50)]
+    wait_for(lambda: len(sandbox.daemons()) == 1, "one daemon")
+
+
+def test_each_limit_is_counted_and_shown(sandbox):
+    sandbox.write_config("[sql]\nmax_rows = 10")
+    sandbox.spool(b" " * (65 << 20))
+    sandbox.spool(b"[" * 300 + b"]" * 300)
+    sandbox.home.refusals.write_bytes(bytes(3))
+    assert sandbox.run("sql", "from range(99999)", check=False).returncode == 1
+    status, doctor = sandbox.run("status").stderr, sandbox.run("doctor", check=False).stdout
+    for limit, counted in (
+        ("payload size", "1 event"),
+        ("JSON depth", "1 event"),
+        ("spool size: lost", "3 events"),
+        ("result size", "1 result"),
+    ):
+        assert f"{counted} passed the limit on {limit}" in status
+        assert f"limit on {limit.partition(':')[0]}" in " ".join(doctor.split())

@@ -10,7 +10,8 @@ import duckdb
 import pytest
 
 from hookwatch import client as client_module
-from hookwatch.launch import daemon_command, daemon_pid
+from hookwatch.launch import daemon_command
+from hookwatch.lock import daemon_pid
 from hookwatch_daemon import logs
 from hookwatch_daemon.store import migrate
 from tests.daemon.support import column, payload, problems
@@ -41,10 +42,18 @@ def test_the_daemon_inherits_no_secret_from_its_starter(sandbox):
 
 
 def test_many_starters_leave_one_daemon(sandbox):
+    sandbox.home.create()
     starters = [sandbox.spawn(daemon_command(sandbox.home)) for _ in range(12)]
     wait_for(lambda: sum(child.poll() == 0 for child in starters) == 11, "the losers", 120)
     assert sandbox.sql("select 1 as one") == [{"one": 1}]
     assert len(sandbox.daemons()) == 1
+
+
+def test_a_daemon_started_just_before_a_stop_leaves(sandbox):
+    sandbox.home.create()
+    sandbox.run("daemon", "stop")
+    assert sandbox.spawn(daemon_command(sandbox.home)).wait(60) == 0
+    assert not sandbox.home.database.exists()
 
 
 def test_a_frozen_daemon_can_be_stopped(sandbox):
@@ -73,13 +82,15 @@ def test_a_deleted_socket_is_made_again(sandbox):
 
 
 def test_the_daemon_of_a_deleted_home_leaves_and_takes_no_event_with_it(sandbox):
+    sandbox.run("install")
     sandbox.start_daemon()
     (old,) = sandbox.daemons()
     shutil.rmtree(sandbox.home.root)
     event_id = sandbox.spool(payload("SessionEnd"))
     assert sandbox.sql("select id from events") == [{"id": event_id}]
     wait_for(lambda: old not in sandbox.daemons(), "the old daemon to leave")
-    assert "hookwatch install" in sandbox.run("status").stderr
+    assert "which was deleted. Run `hookwatch install`" in sandbox.run("status").stderr
+    assert "shim is missing" in sandbox.run("doctor", check=False).stdout
 
 
 def test_a_database_from_a_newer_version_is_refused_untouched(sandbox):

@@ -159,3 +159,22 @@ def test_the_real_client_sends_the_opt_in_events(sandbox, user):
         wait_for(lambda: recorded("MessageDisplay"))
         changed = wait_for(change_file)
     assert changed[0] == {"file": str(watched)}
+
+
+@pytest.mark.parametrize(
+    ("settings", "warning"),
+    [
+        ({"hooks": {"PreToolUse": [{"hooks": [{"type": "command"}]}]}}, "ignores all of"),
+        ({"disableAllHooks": True}, "disableAllHooks"),
+    ],
+)
+def test_settings_in_which_no_hook_can_run_are_warned_of(user, settings, warning):
+    assert not any(warning in text for text in user.install().warnings)
+    user.write(settings)
+    assert any(warning in text for text in user.install().warnings)
+
+
+def test_a_home_that_cannot_hold_a_database_is_refused(sandbox, user):
+    done = sandbox.run("install", env={"HOOKWATCH_HOME": "a\\b"}, check=False)
+    assert (done.returncode, "backslash" in done.stderr) == (1, True)
+    assert not user.path.exists()

@@ -133,3 +133,10 @@ def test_a_taken_port_fails_the_install_and_keeps_the_old_one(user, switch):
 def test_a_bad_address_is_refused(text):
     with pytest.raises(HookwatchError, match="not a port"):
         Address.parse(text)
+
+
+@pytest.mark.parametrize("path", ["/box", "/box/", f"/box{ROUTE}"])
+def test_a_url_keeps_the_path_of_a_proxy(sandbox, path):
+    options = "--http", "--http-listen", free_address(), "--http-url", f"http://localhost:1{path}"
+    diff = sandbox.run("install", "--dry-run", *options).stdout
+    assert f'"http://localhost:1/box{ROUTE}"' in diff

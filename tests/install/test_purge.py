@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from hookwatch.launch import daemon_command
 from hookwatch.paths import Home
 from tests.support.shims import payload
 
@@ -39,15 +40,40 @@ def test_nothing_is_left_after_real_use(sandbox, user, own_folder):
     assert not sandbox.daemons()
 
 
-def test_a_home_that_holds_other_things_keeps_them(sandbox):
-    sandbox.env["HOOKWATCH_HOME"] = str(sandbox.user_home)
-    for name in ("bin/tool", "backups/photos", "notes.txt"):
-        (sandbox.user_home / name).parent.mkdir(exist_ok=True)
-        (sandbox.user_home / name).write_text("mine")
-    before = files_under(sandbox.user_home)
+def test_what_faults_and_kills_leave_goes_too(sandbox):
+    sandbox.run("install")
+    for name in (
+        *("damaged-20260101-120000-hookwatch.duckdb", "hookwatch.duckdb.tmp/block", "daemon.log.1"),
+        *("spool.refused", ".daemon.launch.x1.draft", "bin/.hookwatch-shim.x1.draft"),
+    ):
+        (sandbox.home.root / name).parent.mkdir(exist_ok=True)
+        (sandbox.home.root / name).touch()
+    sandbox.run("uninstall", "--purge")
+    assert not sandbox.home.root.exists()
+
+
+def test_a_daemon_that_a_shim_has_just_started_brings_nothing_back(sandbox):
+    sandbox.run("install")
+    sandbox.run("uninstall", "--purge")
+    assert sandbox.spawn(daemon_command(sandbox.home)).wait(60) == 0
+    assert not sandbox.home.root.exists()
+
+
+@pytest.mark.parametrize("way", ["variable", "link"])
+def test_a_home_that_holds_other_things_keeps_them(sandbox, way):
+    shared = sandbox.root / "shared"
+    for name in ("bin/tool", "backups/photos", "notes.txt", "daemon.py", "spool.c"):
+        (shared / name).parent.mkdir(parents=True, exist_ok=True)
+        (shared / name).write_text("mine")
+    if way == "variable":
+        sandbox.env["HOOKWATCH_HOME"] = str(shared)
+    else:
+        sandbox.home.root.parent.mkdir(parents=True)
+        sandbox.home.root.symlink_to(shared)
+    before = files_under(shared)
     sandbox.run("install")
     assert "notes.txt" in sandbox.run("uninstall", "--purge").stderr
-    assert files_under(sandbox.user_home) == before
+    assert files_under(shared) == before
 
 
 def test_a_broken_file_with_our_entries_stops_it_before_any_change(sandbox, user, local):

@@ -10,6 +10,7 @@ import orjson
 
 from hookwatch import launch
 from hookwatch.errors import HookwatchError
+from hookwatch.lock import daemon_pid
 from hookwatch.paths import Home
 from hookwatch.text import count, duration, printable
 from hookwatch.transport import NotListening
@@ -35,7 +36,7 @@ def command() -> None:
 def start() -> None:
     """Start the daemon in the background, unless it runs."""
     refuse_socket()
-    Home.locate().stopped.unlink(missing_ok=True)
+    launch.allow_start(Home.locate())
     health = open_client().health()
     click.echo(f"The daemon is running (pid {health.pid}).", err=True)
     warn_of_problems(health)
@@ -43,7 +44,7 @@ def start() -> None:
 
 @command.command()
 def stop() -> None:
-    """Store what the daemon holds and stop it, until a command starts it again."""
+    """Stop the daemon until a command starts it again."""
     refuse_socket()
     was_running = launch.stop_daemon(Home.locate())
     click.echo(
@@ -65,10 +66,9 @@ def run() -> None:
     """Run the daemon in the foreground, as a service manager would."""
     refuse_socket()
     home = Home.locate()
-    home.create()
-    if pid := launch.daemon_pid(home):
+    if pid := daemon_pid(home):
         raise HookwatchError(f"the daemon is already running (pid {pid})")
-    home.stopped.unlink(missing_ok=True)
+    launch.allow_start(home)
     arguments = launch.daemon_command(home)
     os.execve(arguments[0], arguments, launch.daemon_environment(home))
 

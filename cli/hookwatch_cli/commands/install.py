@@ -36,7 +36,8 @@ def _url(_: click.Context, __: click.Parameter, text: str | None) -> str | None:
     try:
         parts = urlsplit(text)
         if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
-            return f"{parts.scheme}://{parts.netloc}{ROUTE}"
+            prefix = parts.path.rstrip("/").removesuffix(ROUTE)
+            return f"{parts.scheme}://{parts.netloc}{prefix}{ROUTE}"
     except ValueError:
         pass
     raise click.BadParameter(f"{text!r} is not a URL such as http://localhost:24680")

@@ -6,17 +6,19 @@ import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 import orjson
 
 from hookwatch.errors import DaemonUnavailable
+from hookwatch.paths import Home
 from hookwatch.tables import Layout
-from hookwatch.text import duration, money, one_line, printable
+from hookwatch.text import duration, money, one_line
 from hookwatch_cli.options import open_client, socket_option
 from hookwatch_cli.output import terminal_width, write
-from hookwatch_cli.problems import warn_of_problems
+from hookwatch_cli.problems import warn, warn_of_problems
 
 if TYPE_CHECKING:
     from hookwatch.live import Status
@@ -51,11 +53,23 @@ def command(as_json: bool, short: bool) -> None:
     else:
         write(["\n".join(_sections(status))])
     warn_of_problems(status.daemon)
-    if client.home is not None and not client.home.shim.exists() and not status.sessions:
-        message = (
-            f"No shim is installed in {client.home.root}: `hookwatch install` starts recording."
+    if client.home is not None and not client.home.shim.exists():
+        _explain_missing_shim(client.home, idle=not status.sessions)
+
+
+def _explain_missing_shim(home: Home, *, idle: bool) -> None:
+    from hookwatch_shims.installer import installations
+
+    found = [one for one in installations(home, Path.cwd(), everywhere=True) if one.current]
+    if broken := next((one for one in found if not one.uses_http), None):
+        scope = f" --scope {broken.scope}" if broken.scope in ("project", "local") else ""
+        warn(
+            "error",
+            f"nothing is recorded: the hooks in {broken.path} run {home.shim}, which was deleted. "
+            f"Run `hookwatch install{scope}`.",
         )
-        click.echo(printable(message), err=True)
+    elif idle and not found:
+        click.echo("hookwatch is not installed: `hookwatch install` starts recording.", err=True)
 
 
 def _short_line() -> str:

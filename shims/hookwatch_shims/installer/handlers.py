@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hookwatch.errors import HookwatchError
 from hookwatch.http_hooks import ROUTE, TOKEN_VARIABLE
 from hookwatch.paths import Home
 from hookwatch_shims.installer.document import Document, Route
@@ -48,12 +47,7 @@ class Entry:
 
 def hook_command(home: Home) -> str:
     """The same in every scope, so the client runs it once; silent even if the shim is gone."""
-    path = str(home.shim)
-    if re.search("[\ud800-\udfff]", path):
-        raise HookwatchError(
-            f"{home.root} is not UTF-8, so settings can't hold it; set HOOKWATCH_HOME"
-        )
-    quoted = path.replace("'", "'\"'\"'")
+    quoted = str(home.shim).replace("'", "'\"'\"'")
     return f"""'{quoted}' "$PPID" 2>/dev/null || true"""
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hookwatch.claude.events import EVENTS, HTTP_HOOKS_SINCE
+from hookwatch.claude.schema import load_hooks, settings_faults, stray_hooks
 from hookwatch.claude.scopes import Scope, settings_path
 from hookwatch.claude.version import Version, detect_version
 from hookwatch.errors import HookwatchError
@@ -62,11 +63,15 @@ class _Plan:
 
 def install(home: Home, project: Path, options: Options) -> Report:
     """Raises HookwatchError, with the settings untouched, if it can't be done."""
+    home.check_name()
     plan = _plan(home, project, options)
     report = Report(diff=plan.file.diff(plan.content))
     _describe(plan, options, report)
     if not options.dry_run:
-        _carry_out(home, plan, report)
+        try:
+            _carry_out(home, plan, report)
+        except OSError as error:
+            raise HookwatchError(f"{home.unwritable(error)}, so nothing was installed") from None
         listener.close_if_unused(home, project)
         report.next_steps = _next_steps(home, plan)
     report.warnings += _warnings(home, project, plan, options)
@@ -193,7 +198,16 @@ def _warnings(home: Home, project: Path, plan: _Plan, options: Options) -> list[
     for name in options.include:
         if name not in EVENTS:
             warnings.append(f"hookwatch doesn't know {name}. It is stored if Claude Code sends it.")
-    if plan.file.document().get(("disableAllHooks",)) is True:
+    settings = SettingsFile(plan.file.path, plan.content).document().get()
+    hook_faults = load_hooks(settings.get("hooks"), plan.version).faults
+    for fault in (*settings_faults(settings), *stray_hooks(settings), *hook_faults):
+        if fault.voids:
+            warnings.append(
+                f"Claude Code ignores all of {plan.file.path}, so nothing is recorded yet: "
+                f"{fault.problem}. `hookwatch doctor` shows the place."
+            )
+            break
+    if settings.get("disableAllHooks") is True:
         warnings.append(f"{plan.file.path} sets disableAllHooks, so no hook runs, ours included.")
     if plan.address is not None and not plan.address.is_loopback:
         warnings.append(f"Other machines can reach {plan.address}, and http is not encrypted.")

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from hookwatch.atomic import write_atomically
 from hookwatch.errors import HookwatchError
 from hookwatch.paths import Home, make_private_folder
-from hookwatch_shims.installer.atomic import write_atomically
 
 PACKAGE = Path(__file__).parent.parent
 

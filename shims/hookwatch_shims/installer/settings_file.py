@@ -11,8 +11,8 @@ import stat
 from dataclasses import dataclass
 from pathlib import Path
 
+from hookwatch.atomic import write_atomically
 from hookwatch.errors import HookwatchError
-from hookwatch_shims.installer.atomic import write_atomically
 from hookwatch_shims.installer.document import Document
 
 MAX_SETTINGS_BYTES = 16 << 20

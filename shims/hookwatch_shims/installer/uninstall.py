@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import os
 import shutil
 from contextlib import suppress
 from pathlib import Path
 
+from hookwatch.atomic import drafts_of
 from hookwatch.claude.scopes import Scope, settings_path
 from hookwatch.launch import stop_daemon
 from hookwatch.paths import Home
@@ -17,7 +17,7 @@ from hookwatch_shims.installer.report import Report
 from hookwatch_shims.installer.settings_file import SettingsFile
 from hookwatch_shims.installer.survey import installations, known_files
 
-# HOOKWATCH_HOME may name a folder that holds other things too, so there only these are deleted.
+# HOOKWATCH_HOME or a link may name a folder that holds other things too, so only these are deleted.
 OWN_FILES = (
     "alerts.sent",
     "alerts.tmp",
@@ -25,7 +25,6 @@ OWN_FILES = (
     f"backups/{ledger.FOLDERS}",
     "config.toml",
     "control",
-    "daemon.*",
     "damaged-*-hookwatch.duckdb*",
     "dashboard.json",
     "export.id",
@@ -35,8 +34,16 @@ OWN_FILES = (
     "http.token",
     "rewrite",
     "spool",
-    "spool.*",
+    "spool.refused",
+    "spool.waiting",
     "staging",
+    "daemon.attempt",
+    "daemon.launch",
+    "daemon.lock",
+    "daemon.log",
+    "daemon.log.1",
+    # Last, since it turns away a daemon that a shim has just started.
+    "daemon.stopped",
 )
 
 
@@ -53,7 +60,8 @@ def uninstall(home: Home, project: Path, scope: Scope, *, dry_run: bool = False)
         how = f"`hookwatch uninstall --scope {other.scope}`" if other.scope else "uninstall there"
         report.next_steps.append(f"{other.path} still has hookwatch. To remove it, run {how}.")
     if not remaining and home.root.exists():
-        home.control_switch.unlink(missing_ok=True)
+        with suppress(OSError):
+            home.control_switch.unlink()
         report.next_steps.append(
             f"Your history stays in {home.root}. `hookwatch uninstall --purge` deletes it."
         )
@@ -92,13 +100,22 @@ def _remove_from(
         report.diff += file.diff(content)
         if not dry_run:
             if back_up:
-                report.lines.append(f"Backup: {history.back_up()}")
+                _back_up(home, history, report)
             file.replace(content)
             if history.record and history.record.made_folder:
                 _remove_if_empty(file.target.parent)
     if not dry_run:
-        history.forget()
+        with suppress(OSError):
+            history.forget()
     return bool(entries)
+
+
+def _back_up(home: Home, history: ledger.Ledger, report: Report) -> None:
+    """Trouble with hookwatch's own disk must not keep anyone from removing it."""
+    try:
+        report.lines.append(f"Backup: {history.back_up()}")
+    except OSError as error:
+        report.warnings.append(f"There is no new backup: {home.unwritable(error)}.")
 
 
 def _delete_home(home: Home, report: Report) -> None:
@@ -106,17 +123,17 @@ def _delete_home(home: Home, report: Report) -> None:
     home.shim.unlink(missing_ok=True)
     stop_daemon(home)
     home.socket.unlink(missing_ok=True)
-    for pattern in OWN_FILES if os.environ.get("HOOKWATCH_HOME") else ("*",):
-        for path in list(home.root.glob(pattern)):
+    for pattern in OWN_FILES:
+        for path in [*home.root.glob(pattern), *home.root.glob(drafts_of(pattern))]:
             if path.is_dir() and not path.is_symlink():
                 shutil.rmtree(path)
             else:
                 path.unlink()
     _remove_if_empty(home.shim.parent, home.backups, home.socket.parent, home.root)
     if home.root.exists():
-        names = ", ".join(sorted(path.name for path in home.root.iterdir()))
         report.lines.append(f"Deleted hookwatch's files in {home.root}.")
-        report.warnings.append(f"Kept what hookwatch did not make there: {names}")
+        if names := sorted(path.name for path in home.root.iterdir()):
+            report.warnings.append(f"Kept what hookwatch did not make there: {', '.join(names)}")
     else:
         report.lines.append(f"Deleted {home.root}.")
     report.next_steps.append("Remove the package with the tool that installed it, such as pip.")
