@@ -72,6 +72,33 @@ def test_tail_prints_text_as_text(sandbox):
     assert shown.strip().isprintable()
 
 
+def test_tail_names_the_tool_and_the_day_of_an_old_event(sandbox):
+    sandbox.spool(payload("PreToolUse", **ASK), time_ns=1_700_000_000 * 10**9)
+    shown = sandbox.run("tail", "--no-follow").stdout
+    assert shown.startswith("2023-11-14 22:13:20")
+    assert "Bash: make" in shown
+
+
+def test_tail_says_why_it_may_stay_silent(sandbox):
+    sandbox.write_config("nonsense")
+    said = sandbox.run("tail", "--no-follow", "--event", "PreTool").stderr
+    assert "config.toml" in said
+    assert "Did you mean PreToolUse?" in said
+
+
+def test_tail_leaves_with_its_reader(sandbox):
+    sandbox.spool(payload("Stop"))
+    tail = sandbox.spawn([*HOOKWATCH, "tail"], stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    assert b"Stop" in tail.stdout.readline()
+    tail.stdout.close()
+    assert (tail.wait(60), tail.stderr.read()) == (0, b"")
+
+
+def test_a_mistyped_command_gets_a_suggestion(sandbox):
+    done = sandbox.run("stauts", check=False)
+    assert (done.returncode, "Did you mean 'status'?" in done.stderr) == (2, True)
+
+
 @pytest.mark.parametrize(
     "arguments", [["status"], ["tail"], ["sql", "from range(9e5::int)"], ["-h"]]
 )

@@ -2,8 +2,14 @@
 
 from __future__ import annotations
 
+import os
+import select
+import stat
+import sys
+import threading
 import time
 from collections.abc import Iterator
+from datetime import date
 from typing import TYPE_CHECKING
 
 import click
@@ -13,6 +19,7 @@ from hookwatch.errors import DaemonUnavailable
 from hookwatch.text import one_line
 from hookwatch_cli.options import open_client, socket_option
 from hookwatch_cli.output import terminal_width, write
+from hookwatch_cli.problems import warn, warn_of_problems
 
 if TYPE_CHECKING:
     from hookwatch.events import Event
@@ -51,11 +58,42 @@ def command(
       hookwatch tail --event PreToolUse --tool Bash --json
       hookwatch tail --last 100 --no-follow
     """
+    if follow:
+        _leave_with_reader()
     try:
+        _warn_of_unknown(event)
+        warn_of_problems(open_client().health())
         for found in _events(session, event, tool, last, follow):
-            write([orjson.dumps(found).decode() if as_json else _line(found), "\n"])
+            write([f"{orjson.dumps(found).decode() if as_json else _line(found)}\n"])
     except KeyboardInterrupt:
         return
+
+
+def _leave_with_reader() -> None:
+    """Otherwise `hookwatch tail | head -1` would last until the next event."""
+
+    def wait() -> None:
+        watched = select.poll()
+        watched.register(sys.stdout, 0)
+        watched.poll()
+        os._exit(0)
+
+    if stat.S_ISFIFO(os.fstat(sys.stdout.fileno()).st_mode):
+        threading.Thread(target=wait, daemon=True).start()
+
+
+def _warn_of_unknown(names: tuple[str, ...]) -> None:
+    """Not an error, since a newer client may send it."""
+    from difflib import get_close_matches
+
+    from hookwatch.claude.events import EVENTS
+
+    known = {name.lower(): name for name in EVENTS}
+    for name in names:
+        if name.lower() not in known:
+            close = get_close_matches(name.lower(), known, n=1)
+            hint = f" Did you mean {known[close[0]]}?" if close else ""
+            warn("warning", f"hookwatch knows no event {name}.{hint}")
 
 
 def _events(
@@ -64,7 +102,8 @@ def _events(
     """Across a restart of the daemon, it goes on where it was."""
     from hookwatch.events import new_event_id
 
-    newest = new_event_id(time.time_ns())
+    # The clock is only a last resort: a forwarded daemon has another.
+    newest, begun = "", new_event_id(time.time_ns())
     stream = open_client().events(session=session, event=event, tool=tool, last=last, follow=follow)
     while True:
         try:
@@ -79,21 +118,23 @@ def _events(
         while True:
             time.sleep(RECONNECT_INTERVAL_S)
             try:
-                client = open_client(start=False)
-                stream = client.events(session=session, event=event, tool=tool, after=newest)
+                client, after = open_client(start=False), newest or begun
+                stream = client.events(session=session, event=event, tool=tool, after=after)
                 break
             except DaemonUnavailable:
                 continue
 
 
 def _line(event: Event) -> str:
+    ts = event.ts.astimezone()
     start = "  ".join(
         (
-            event.ts.astimezone().strftime("%H:%M:%S"),
+            ts.strftime("%H:%M:%S" if ts.date() == date.today() else "%Y-%m-%d %H:%M:%S"),
             event.id,
             f"{one_line(event.session_id, 99)[:8]:8}",
             f"{one_line(event.event, 40) or '?':18}",
         )
     )
     room = (terminal_width() or 400) - len(start) - 2
-    return f"{start}  {one_line(event.summary, max(room, 20))}".rstrip()
+    about = ": ".join(filter(None, (event.tool_name, event.summary)))
+    return f"{start}  {one_line(about, max(room, 20))}".rstrip()
