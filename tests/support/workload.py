@@ -182,8 +182,8 @@ class Workload:
 
 
 def leave_sessions(sandbox, events, start, end, seed=0):
-    """Spool a little over `events` events of ended sessions, with their transcripts, as if the daemon
-    had been away. Returns the number of events and their payloads' size."""
+    """Spool a little over `events` events of ended sessions, with their transcripts, as if the
+    daemon had been away. Returns the number of events and their payloads' size."""
     sessions, count, size = math.ceil(events / 400), 0, 0
     for index in range(sessions):
         session = Workload(

@@ -99,7 +99,7 @@ class Ledger:
         """Take a batch that a helper derived from nothing, unless one of its sessions is known."""
         sessions = derived.signals.keys()
         adopted = (batch.signals for batch in (*self._adopted, *self._adopted_before))
-        if not all(map(sessions.isdisjoint, (self._days, *adopted))):
+        if not sessions.isdisjoint(self._days) or not all(map(sessions.isdisjoint, adopted)):
             return False
         with self._database.cursor() as cursor:
             if sessions and lookups.session_days(cursor, sessions):
