@@ -36,8 +36,10 @@ from hookwatch_tui.theme import BAD, DARK, GOOD, LIGHT, default_theme
 from hookwatch_tui.totals import Totals
 from hookwatch_tui.widgets.tab_bar import TABS, tab_title
 
-# News after a lull is drawn at once. A flood is drawn this often, which leaves time for keys.
+# News after a lull is drawn at once. A flood is drawn with pauses, which leave time for keys:
+# this long, or on a slow machine this many times as long as the drawing took.
 FRAME_S = 0.06
+FRAME_PAUSE = 5
 NOTICE_S = 4.0
 MAX_NOTICE_LINES = 3
 
@@ -130,13 +132,13 @@ class Dashboard(App[None]):
     def _take_news(self) -> None:
         if not self._surfaces() or (news := self.link.take()) is None:
             return
-        self._next_frame = time.monotonic() + FRAME_S
-        was_connected = self.present.connected
+        started, was_connected = time.monotonic(), self.present.connected
         self.present.absorb(news)
         for surface in self._surfaces():
             surface.take_news(news)
         if news.status is not None or news.outage is not None:
             self.redraw(lists=False)
+        self._next_frame = started + max(FRAME_S, FRAME_PAUSE * (time.monotonic() - started))
         if self.present.connected and not was_connected:
             self.call_after_refresh(self._tick)
             self.call_after_refresh(self.first_run.look_around)

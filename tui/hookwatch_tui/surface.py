@@ -12,6 +12,7 @@ from hookwatch.client import Client
 from hookwatch_tui.link import News
 from hookwatch_tui.present import Present
 from hookwatch_tui.widgets.canvas import Canvas
+from hookwatch_tui.widgets.key_bar import KeyBar
 from hookwatch_tui.widgets.row_list import RowList
 
 if TYPE_CHECKING:
@@ -45,8 +46,10 @@ class Surface(Screen[T]):
         """Called every second while in view."""
 
     def redraw(self, *, lists: bool = True) -> None:
+        """Without `lists`, the slow parts are left out: rows, and the key bar."""
         for widget in self.walk_children():
-            if isinstance(widget, Canvas) or (lists and isinstance(widget, RowList)):
+            slow = isinstance(widget, RowList | KeyBar)
+            if isinstance(widget, Canvas | RowList) and (lists or not slow):
                 widget.redraw()
 
     def update_keys(self, *depend_on: object) -> None:

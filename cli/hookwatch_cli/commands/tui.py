@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 
 import click
@@ -45,6 +46,8 @@ def require_terminal() -> None:
 
 def open_dashboard(client: Client, *, demo: bool = False, theme: str | None = None) -> None:
     """Return when the user quits."""
+    # Loading Textual makes many objects and little garbage; collecting it slows the first paint.
+    gc.set_threshold(50_000)
     from hookwatch_cli.local_machine import LocalMachine
     from hookwatch_tui.app import Dashboard
     from hookwatch_tui.memory import Memory

@@ -5,6 +5,7 @@ from __future__ import annotations
 import shlex
 from collections import Counter
 from collections.abc import Iterable
+from functools import lru_cache
 from pathlib import PurePosixPath
 
 from hookwatch.rows import Session
@@ -33,6 +34,7 @@ TABLE = Table(
 )
 
 
+@lru_cache(1024)
 def folder_name(path: str | None) -> str:
     return one_line(PurePosixPath(path).name or path, 60) if path else ""
 

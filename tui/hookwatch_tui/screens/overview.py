@@ -85,13 +85,6 @@ class OverviewScreen(View, Answering):
     def take_news(self, news: News) -> None:
         if news.status is not None or news.outage is not None:
             self.fill()
-            for row in self.present.pending:
-                if (
-                    not self.present.session(row.session_id)
-                    and row.session_id not in self.present.ended
-                ):
-                    self.present.ended[row.session_id] = None
-                    self.attempt(partial(self._look_up, row.session_id))
         if news.events:
             self.feed.refresh()
 
@@ -107,7 +100,12 @@ class OverviewScreen(View, Answering):
         self.feed.refresh()
 
     def fill(self) -> None:
-        status, item = self.present.status, self.rows.item
+        present = self.present
+        for session_id in {row.session_id for row in present.pending}:
+            if session_id not in present.sessions and session_id not in present.ended:
+                present.ended[session_id] = None
+                self.attempt(partial(self._look_up, session_id))
+        status, item = present.status, self.rows.item
         # When a prompt goes, the cursor falls to its session, and so never onto another prompt.
         fallback = _session_key(item) if item else None
         entries = self._entries(status) if status else []
@@ -213,8 +211,9 @@ class OverviewScreen(View, Answering):
         deciding = self.pane.permission is not None
         height = self.app.size.height
         spare = height - FRAME_LINES - len(self.rows.entries)
-        self.set_class(deciding, "-deciding")
-        self.set_class(self.rows.item is None, "-empty")
+        wide = self.has_class("-wide")
+        self.pane.display = deciding or (wide and self.rows.item is not None)
+        self.feed.display = wide or not deciding
         self.below.display = deciding or self.has_class("-tall") or spare > height // 3
         if not deciding or not self.pane.loading_prompt:
             needed = self.pane.line_count + BORDER_LINES if deciding else 0

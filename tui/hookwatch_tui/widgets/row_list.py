@@ -143,12 +143,14 @@ class RowList(Scroller, Generic[T]):
 
     def redraw(self) -> None:
         """Repaint the lines that would now look different."""
-        for y, painted in list(self._painted.items()):
-            if y < self.size.height and painted != self._line(y):
-                self.refresh(Region(0, y, self.size.width, 1))
+        width, height = self.size
+        room, top = self.room, self.scroll_offset.y
+        for y, painted in self._painted.items():
+            if y < height and painted != self._line(y, room, top):
+                self.refresh(Region(0, y, width, 1))
 
     def render_line(self, y: int) -> Strip:
-        self._painted[y] = line, under = self._line(y)
+        self._painted[y] = line, under = self._line(y, self.room, self.scroll_offset.y)
         return self.painter.strip(line, self.size.width, under)
 
     def action_move(self, lines: int) -> None:
@@ -209,19 +211,19 @@ class RowList(Scroller, Generic[T]):
                     return key
         return None
 
-    def _line(self, y: int) -> Painted:
+    def _line(self, y: int, room: int, top: int) -> Painted:
         if not self.entries:
             return self._empty_line(y), PLAIN
         if self.header and y == 0:
-            return [(" ", PLAIN), *self.header(self.room - 1)], PLAIN
-        row = y - self._header_height + self.scroll_offset.y
+            return [(" ", PLAIN), *self.header(room - 1)], PLAIN
+        row = y - self._header_height + top
         if row >= len(self.entries):
             return [], PLAIN
         entry = self.entries[row]
         if entry.key is None or entry.key != self.key:
-            return [(" ", PLAIN), *entry.draw(self.room - 1)], PLAIN
+            return [(" ", PLAIN), *entry.draw(room - 1)], PLAIN
         under = CURSOR if self.has_focus else RESTING_CURSOR
-        return [("▌", INFO), *entry.draw(self.room - 1)], under
+        return [("▌", INFO), *entry.draw(room - 1)], under
 
     def _empty_line(self, y: int) -> Line:
         lines = wrap(self._empty, min(self.room - 4, 72))
