@@ -151,8 +151,7 @@ def _rule(keyword: str, clues: str, example: str) -> Rule:
         position = 0
         while match := pattern.search(folded, position):
             span = _secret_in(match, shadow)
-            if span:
-                yield span
+            yield span or Span(*match.span(), None)
             # After a mere space, the next word may be the name of another assignment.
             position = span.end if span else match.end("space" if match["space"] else 0)
 

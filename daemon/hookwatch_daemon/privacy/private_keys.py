@@ -33,8 +33,7 @@ def _find(shadow: bytes, folded: bytes) -> Iterator[Span]:
         else:
             start -= _length_of_tail(shadow[max(done, start - _LONGEST_KEY) : start][::-1])
         # Code that only names a mark holds no key.
-        if (start, end) != mark.span():
-            yield Span(start, end, "private-key")
+        yield Span(start, end, None if (start, end) == mark.span() else "private-key")
         done = end
 
 

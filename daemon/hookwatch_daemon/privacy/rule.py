@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
@@ -17,7 +17,8 @@ from typing import NamedTuple, TypeAlias
 class Span(NamedTuple):
     start: int
     end: int
-    kind: str
+    # None for a candidate that proved harmless. It is yielded because looking at it took time.
+    kind: str | None
 
 
 # Takes the shadow and the shadow in lower case. Yields spans in order.
@@ -34,47 +35,52 @@ class Rule:
 
 
 # `re` skips to one literal character many times faster than to one of a set. So clues that share
-# one of these characters, which are rare in code and prose, are looked for in a single pass.
-_ANCHORS = "kzxgpy"
+# one of these characters are looked for in a single pass. The order was found by measurement.
+_ANCHORS = "kxgay"
+# With more clues than this in a text, trying every rule is cheaper than going through them.
+_CROWDED = 2000
 
 
 class Sieve:
-    def __init__(self, rules: Iterable[Rule]) -> None:
-        by_clue: dict[str, list[Rule]] = defaultdict(list)
-        for rule in rules:
-            for clue in rule.clues:
-                by_clue[clue].append(rule)
-
-        def implied(clue: str) -> list[Rule]:
-            return [rule for inner, its in by_clue.items() if inner in clue for rule in its]
-
+    def __init__(self, rules: Sequence[Rule]) -> None:
+        self._rules = rules
         by_anchor: dict[str, list[str]] = defaultdict(list)
         # Only one branch can match at a place, so a clue stands for those inside it as well.
-        for clue in sorted(by_clue, key=len, reverse=True):
-            by_anchor[next((char for char in _ANCHORS if char in clue), clue)].append(clue)
-        self._passes = [
-            (_either(anchor, clues), [implied(clue) for clue in clues])
-            for anchor, clues in by_anchor.items()
-        ]
+        for clue in sorted({clue for rule in rules for clue in rule.clues}, key=_longest_first):
+            by_anchor[next((char for char in _ANCHORS if char in clue[:-1]), clue)].append(clue)
+        self._passes = [self._pass(anchor, clues) for anchor, clues in by_anchor.items()]
 
-    def rules_for(self, folded: bytes) -> set[Rule]:
+    def rules_for(self, folded: bytes) -> Sequence[Rule]:
+        """Those that have a clue in the text, in their order."""
         found: set[Rule] = set()
-        for pattern, rules in self._passes:
+        for pattern, implied in self._passes:
             if first := pattern.search(folded):
-                for match in pattern.finditer(folded, first.start()):
-                    found.update(rules[(match.lastindex or 1) - 1])
-        return found
+                for number, match in enumerate(pattern.finditer(folded, first.start())):
+                    if number == _CROWDED:
+                        return self._rules
+                    found.update(implied[match.lastindex or 0])
+        return [rule for rule in self._rules if rule in found] if found else ()
+
+    def _pass(self, anchor: str, clues: list[str]) -> tuple[re.Pattern[bytes], list[list[Rule]]]:
+        """A pattern, and the rules to try by the number of the empty group that ends its match."""
+        by_next: dict[str, list[str]] = defaultdict(list)
+        for clue in clues:
+            by_next[clue.partition(anchor)[2][:1]].append(clue)
+        branches, implied = [], [list[Rule]()]
+        for following, group in by_next.items():
+            ends = []
+            for clue in group:
+                before, _, after = clue.partition(anchor + following)
+                ends.append(
+                    f"(?={re.escape(after)})(?<={re.escape(before + anchor + following)})()"
+                )
+                implied.append([r for r in self._rules if any(its in clue for its in r.clues)])
+            branches.append(f"{re.escape(following)}(?:{'|'.join(ends)})")
+        return re.compile(f"{re.escape(anchor)}(?:{'|'.join(branches)})".encode()), implied
 
 
-def _either(anchor: str, clues: list[str]) -> re.Pattern[bytes]:
-    """The empty group that ends each branch says which clue matched."""
-    branches = []
-    for clue in clues:
-        # A branch that starts with a literal is passed over fastest.
-        before, _, after = clue.partition(anchor)
-        seen, rest = re.escape(before + anchor + after[:1]), re.escape(after[1:])
-        branches.append(f"{re.escape(after[:1])}(?<={seen})(?={rest})()")
-    return re.compile(f"{re.escape(anchor)}(?:{'|'.join(branches)})".encode())
+def _longest_first(clue: str) -> tuple[int, str]:
+    return -len(clue), clue
 
 
 _PLACEHOLDER = re.compile(

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import heapq
-import io
+import operator
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain
-from typing import Any
+from typing import Any, TypeAlias
 
 import orjson
 
@@ -19,8 +20,9 @@ from hookwatch_daemon.privacy.tokens import TOKEN_RULES
 
 # Where two rules find the same text, the earlier one names the marker.
 RULES = (PRIVATE_KEY_RULE, *TOKEN_RULES, *ASSIGNMENT_RULES)
-_RANK = {rule: rank for rank, rule in enumerate(RULES)}
 _SIEVE = Sieve(RULES)
+# Looking at this many takes a few seconds, in which nothing else is recorded.
+MAX_CANDIDATES = 200_000
 
 # The fields of a payload that tie it to its session, call and files. They are never masked.
 IDENTIFIERS = frozenset(
@@ -30,18 +32,17 @@ IDENTIFIERS = frozenset(
     }
 )
 _ESCAPED_ASCII = re.compile(rb"\\u00[2-7]")
+_Patterns: TypeAlias = tuple[re.Pattern[str], ...]
 
 
 class Scrub:
     """Each method hands back the very objects it was given, if they hold no secret."""
 
     def __init__(self, patterns: Sequence[str] = ()) -> None:
-        self._patterns = [re.compile(pattern) for pattern in patterns]
-        # Keys repeat from one event to the next.
-        self._short_key = lru_cache(maxsize=4096)(self._text)
+        self._patterns = tuple(map(re.compile, patterns))
 
     def text(self, text: str) -> str | None:
-        return self._text(text)
+        return _mask(text, self._patterns)
 
     def data(self, value: Any) -> Any:
         return self._json(value, orjson.dumps(value), ())
@@ -52,18 +53,41 @@ class Scrub:
         return (value, raw) if masked is value else (masked, orjson.dumps(masked))
 
     def _json(self, value: Any, json: bytes, spared: Collection[str]) -> Any:
-        rules = _rules_for(json.lower())
-        return self._walk(value, rules, spared) if rules or self._patterns else value
+        rules = _SIEVE.rules_for(json.lower())
+        if not (rules or self._patterns):
+            return value
+        return _Masking(rules, self._patterns).walk(value, spared)
 
-    def _walk(self, value: Any, rules: list[Rule], spared: Collection[str] = ()) -> Any:
+
+def mask(text: str) -> str:
+    """Mask the well-known secrets, for the log."""
+    return _mask(text, ())
+
+
+def _mask(text: str, patterns: _Patterns) -> str:
+    rules = _SIEVE.rules_for(text.encode("ascii", "replace").lower())
+    return _Masking(rules, patterns).text(text) if rules or patterns else text
+
+
+# Keys repeat from one event to the next.
+_mask_short_key = lru_cache(maxsize=4096)(_mask)
+
+
+@dataclass(slots=True)
+class _Masking:
+    """Of one text or JSON value, by the rules that have a clue in it."""
+
+    rules: Sequence[Rule]
+    patterns: _Patterns
+    candidates: int = 0
+
+    def walk(self, value: Any, spared: Collection[str] = ()) -> Any:
         if isinstance(value, str):
-            return self._text(value, rules)
+            return self.text(value)
         if isinstance(value, list):
-            items = _without_split_keys(value) if PRIVATE_KEY_RULE in rules else value
-            items = [self._walk(item, rules) for item in items]
-            return (
-                value if all(new is old for new, old in zip(items, value, strict=True)) else items
-            )
+            items = _without_split_keys(value) if PRIVATE_KEY_RULE in self.rules else value
+            items = [self.walk(item) for item in items]
+            return value if all(map(operator.is_, items, value)) else items
         if not isinstance(value, dict):
             return value
         fields, changed = {}, False
@@ -71,43 +95,45 @@ class Scrub:
             if key in spared:
                 fields[key] = item
                 continue
-            new_key = self._short_key(key) if len(key) < 80 else self._text(key)
-            new = self._field(key, item, rules) if type(item) is str else self._walk(item, rules)
+            new_key = _mask_short_key(key, self.patterns) if len(key) < 80 else self.text(key)
+            new = self._field(key, item) if type(item) is str else self.walk(item)
             fields[new_key] = new
             changed = changed or new is not item or new_key != key
         return fields if changed else value
 
-    def _field(self, key: str, text: str, rules: list[Rule]) -> str:
+    def _field(self, key: str, text: str) -> str:
         if key.endswith(("uthorization", "AUTHORIZATION")):
-            header = self._text(f"authorization: {text}", rules)
+            header = self.text(f"authorization: {text}")
             if not header.endswith(text):
                 return header.removeprefix("authorization: ")
-        masked = self._text(text, rules)
+        masked = self.text(text)
         whole_marker = masked.startswith("[redacted:") and masked.endswith("]")
         return _marker(KIND) if not whole_marker and is_secret_field(key, text) else masked
 
-    def _text(self, text: str, rules: list[Rule] | None = None) -> str:
+    def text(self, text: str) -> str:
         shadow = text.encode("ascii", "replace")
         folded = shadow.lower()
-        if rules is None or len(rules) > 8:
-            rules = _rules_for(folded)
-        if not (rules or self._patterns):
-            return text
+        rules = _SIEVE.rules_for(folded) if len(self.rules) > 3 else self.rules
         found = [rule.find(shadow, folded) for rule in rules]
-        found += [_user_spans(pattern, text) for pattern in self._patterns]
+        found += [_user_spans(pattern, text) for pattern in self.patterns]
         started = [chain([first], rest) for rest in found if (first := next(rest, None))]
         if not started:
             return text
-        return _replace(text, heapq.merge(*started, key=lambda span: span.start))
+        return self._replace(text, heapq.merge(*started, key=operator.itemgetter(0)))
 
-
-def mask(text: str) -> str:
-    """Mask the well-known secrets, for the log."""
-    return _BUILT_IN._text(text)
-
-
-def _rules_for(folded: bytes) -> list[Rule]:
-    return sorted(_SIEVE.rules_for(folded), key=_RANK.__getitem__)
+    def _replace(self, text: str, spans: Iterable[Span]) -> str:
+        """Spans that overlap share the first one's marker."""
+        pieces = list[str]()
+        done = 0
+        for start, end, kind in spans:
+            self.candidates += 1
+            if self.candidates > MAX_CANDIDATES:
+                return "".join((*pieces, text[done:start], _marker("unchecked")))
+            if kind:
+                if start >= done:
+                    pieces += text[done:start], _marker(kind)
+                done = max(done, end)
+        return "".join((*pieces, text[done:])) if pieces else text
 
 
 def _user_spans(pattern: re.Pattern[str], text: str) -> Iterator[Span]:
@@ -122,18 +148,6 @@ def _marker(kind: str) -> str:
     return f"[redacted:{kind}]"
 
 
-def _replace(text: str, spans: Iterable[Span]) -> str:
-    """Spans that overlap share the first one's marker."""
-    masked = io.StringIO()
-    done = 0
-    for start, end, kind in spans:
-        if start >= done:
-            masked.write(text[done:start] + _marker(kind))
-        done = max(done, end)
-    masked.write(text[done:])
-    return masked.getvalue()
-
-
 def _without_split_keys(items: list[Any]) -> list[Any]:
     """The client gives a patch as a list of lines, none of which looks like a key by itself."""
     if len(items) < 2 or not all(isinstance(item, str) and "\n" not in item for item in items):
@@ -143,11 +157,10 @@ def _without_split_keys(items: list[Any]) -> list[Any]:
     lines = list(items)
     row = counted = 0
     for start, end, kind in PRIVATE_KEY_RULE.find(shadow, shadow):
+        if kind is None:
+            continue
         row += text.count("\n", counted, start)
         counted = start
         for covered in range(row, row + text.count("\n", start, end) + 1):
             lines[covered] = _marker(kind)
     return lines
-
-
-_BUILT_IN = Scrub()

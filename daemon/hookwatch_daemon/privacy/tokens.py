@@ -16,8 +16,8 @@ def _rule(kind: str, clues: str, pattern: str, example: str, *, any_case: bool =
     def find(shadow: bytes, folded: bytes) -> Iterator[Span]:
         for match in compiled.finditer(folded if any_case else shadow):
             start, end = match.span(group)
-            if start < end and not (group and is_placeholder(shadow[start:end])):
-                yield Span(start, end, kind)
+            harmless = start == end or (group and is_placeholder(shadow[start:end]))
+            yield Span(*match.span(), None) if harmless else Span(start, end, kind)
 
     return Rule(tuple(clues.split()), find, example)
 
