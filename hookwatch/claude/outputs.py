@@ -224,8 +224,8 @@ def _read_specific(event: str, specific: Mapping[str, Any], effect: Effect) -> N
     known = CONTRACTS[event].output or {}
     effect.ignored += [
         f"{event} ignores `hookSpecificOutput.{key}`"
-        for key in _CONTEXT_OR_DECISION
-        if key in specific and key not in known
+        for key in specific
+        if key not in known and key.replace("_", "").lower() in map(str.lower, _CONTEXT_OR_DECISION)
     ]
     fields = {key: value for key, value in specific.items() if key in known}
     if isinstance(fields.get("decision"), dict):

@@ -88,6 +88,8 @@ class Fault:
     event: str | None = None
     label: str | None = None
     unknown_event: bool = False
+    # None where the problem itself says what the value must be.
+    fix: str | None = None
 
 
 @dataclass(slots=True)

@@ -81,6 +81,7 @@ class Command:
 
 @dataclass(slots=True)
 class Shell:
+    text: str
     commands: list[Command] = field(default_factory=list)
     # A value is None where it isn't a plain word, as after `read` or `for`.
     assignments: dict[str, list[Word | None]] = field(default_factory=lambda: defaultdict(list))
@@ -92,7 +93,7 @@ class Shell:
 
 def parse_shell(source: str) -> Shell:
     root = Parser(_BASH).parse(source.encode(errors="replace")).root_node
-    walker = _Walker(Shell(broken=root.has_error))
+    walker = _Walker(Shell(source, broken=root.has_error))
     walker.walk(root, Context())
     return walker.shell
 
@@ -135,6 +136,8 @@ class _Walker:
                 at = replace(at, stdin=fed[-1] if fed else "file")
             else:
                 self.walk(child, replace(at, handled=at.handled or otherwise))
+                if not otherwise and re.fullmatch(r"(echo|printf) (>&|[^|&])*", _text(child)):
+                    continue  # It succeeds, so what follows its `&&` is no branch.
                 # `a && b && c` is one branch, so that c follows b.
                 inner = child.child_by_field_name("body") or child
                 joined = inner.type == "list" and inner.children[1].type == "&&" and not otherwise
@@ -163,6 +166,8 @@ class _Walker:
             if command.name in ("read", "mapfile", "readarray", "getopts", "printf"):
                 for name in filter(str.isidentifier, command.argv[1:]):
                     self.shell.assignments[name].append(None)
+            elif command.argv[:2] == ["set", "--"]:
+                self.shell.assignments["1"].append(None)
 
     def _compound(self, node: Node, at: Context) -> None:
         kind = node.type
@@ -177,11 +182,13 @@ class _Walker:
         else:
             if kind == "function_definition":
                 name = _text(node.child_by_field_name("name"))
-                at = Context(block=(node.start_byte,), function=name)
-            elif kind in ("case_item", "else_clause", *_LOOPS):
-                pattern = _text(node.child_by_field_name("value"))
-                test = f"case {pattern}" if kind == "case_item" else ""
-                at = _branch(at, node.start_byte, test)
+                at = self._redirect(tuple(node.children_by_field_name("redirect")), at)
+                at = Context(block=(node.start_byte,), function=name, stdout=at.stdout)
+            elif kind == "case_item" and node.parent:
+                subject, pattern = (n.child_by_field_name("value") for n in (node.parent, node))
+                at = _branch(at, node.start_byte, f"case {_text(subject)} in {_text(pattern)}")
+            elif kind in ("else_clause", *_LOOPS):
+                at = _branch(at, node.start_byte, "")
             elif kind == "negated_command":
                 at = replace(at, handled=True)
             elif kind == "test_command":

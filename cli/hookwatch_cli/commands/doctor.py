@@ -7,7 +7,7 @@ import sys
 import textwrap
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -24,20 +24,34 @@ if TYPE_CHECKING:
 
 COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
 INDENT = " " * 9
+_FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
 
 
 @click.command("doctor")
 @click.option("--json", "as_json", is_flag=True, help='Print {"findings": […]}.')
 @click.option(
     "--project",
-    type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
+    type=_FOLDER,
     default=".",
     help="The project to check, if not the current folder.",
+)
+@click.option(
+    "--plugin-dir",
+    "plugins",
+    type=_FOLDER,
+    multiple=True,
+    help="Also check the plugin in this folder, such as one that you are writing.",
 )
 @click.option("--client-version", metavar="V", help="Judge as this version of Claude Code would.")
 @click.option("--strict", is_flag=True, help="Exit 1 on a warning too.")
 @socket_option
-def command(as_json: bool, project: Path, client_version: str | None, strict: bool) -> None:
+def command(
+    as_json: bool,
+    project: Path,
+    plugins: tuple[Path, ...],
+    client_version: str | None,
+    strict: bool,
+) -> None:
     """Find hooks that never load, fire, start or decide.
 
     It reads settings, plugins, skills, agents, their scripts and the history, and checks
@@ -54,7 +68,7 @@ def command(as_json: bool, project: Path, client_version: str | None, strict: bo
     version = parse_version(client_version or "")
     if client_version is not None and version is None:
         raise click.BadParameter("give one such as 2.1.358.", param_hint="--client-version")
-    diagnosis = examine(open_client(), project, version)
+    diagnosis = examine(open_client(), project, version, plugins)
     if as_json:
         write([json.dumps({"findings": [asdict(f) for f in diagnosis.findings]}, indent=2), "\n"])
     else:
@@ -68,12 +82,11 @@ def _lines(diagnosis: Diagnosis) -> Iterator[str]:
     width = terminal_width()
     by_file: dict[str, list[Finding]] = {}
     for finding in diagnosis.findings:
-        title = "hookwatch" if finding.area == "install" else finding.file or "Elsewhere"
+        title = "hookwatch" if finding.area == "install" else finding.file or "Other findings"
         by_file.setdefault(title, []).append(finding)
     for title, findings in by_file.items():
         yield click.style(one_line(title, 500), bold=True) if width else one_line(title, 500)
-        for finding in findings:
-            yield from _finding_lines(finding, width)
+        yield from _file_lines(findings, width)
         yield ""
     found = Counter(finding.severity for finding in diagnosis.findings)
     totals = ", ".join(count(found[severity], severity) for severity in SEVERITIES)
@@ -84,13 +97,26 @@ def _lines(diagnosis: Diagnosis) -> Iterator[str]:
         yield f"{totals}."
 
 
-def _finding_lines(finding: Finding, width: int | None) -> Iterator[str]:
+def _file_lines(findings: list[Finding], width: int | None) -> Iterator[str]:
+    """Entries with the same finding, word for word, share its text."""
+    alike: dict[Finding, list[Finding]] = {}
+    for finding in findings:
+        alike.setdefault(replace(finding, event=None, entry=None, hook=None), []).append(finding)
+    for shared, members in alike.items():
+        yield from (_heading(finding, width) for finding in members)
+        yield from _body(shared, width)
+
+
+def _heading(finding: Finding, width: int | None) -> str:
     severity = f"{finding.severity:8}"
     if width:
         severity = click.style(severity, fg=COLOURS[finding.severity])
     place = finding.file if finding.area == "install" else finding.entry or finding.event
     parts = (f"[{finding.rule}]", one_line(place, 500), one_line(finding.hook, 70))
-    yield f"{severity} {' '.join(filter(None, parts))}"
+    return f"{severity} {' '.join(filter(None, parts))}"
+
+
+def _body(finding: Finding, width: int | None) -> Iterator[str]:
     fix = [] if finding.fix == "Nothing." else [f"Fix: {finding.fix}"]
     for text in (finding.message, *fix):
         yield textwrap.fill(

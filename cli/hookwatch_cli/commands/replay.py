@@ -6,7 +6,6 @@ import json
 import sys
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -82,23 +81,23 @@ def command(
         raise click.UsageError("--timeout goes with --command; configured hooks have their own.")
     client = open_client()
     history, setup_of = History(client), cache(discover)
-    ids = [event_id.strip()] if event_id else []
-    if last and event:
-        ids = history.last_event_ids(event, last, tool=tool, session=session)
-        if not ids:
-            raise HookwatchError(f"no such {event} event is recorded")
-    plans = []
-    for recorded in map(client.event, ids):
-        plan = plan_replay(
-            recorded, setup_of(history.project_of(recorded) or Path.cwd()), own, timeout
+    if event_id:
+        events = [client.event(event_id.strip())]
+    else:
+        found = client.events(
+            event=event or (), tool=tool or (), session=session, last=last or 0, follow=False
         )
-        # A payload can take megabytes, so it is fetched again when its turn comes.
-        plans.append(replace(plan, event=replace(recorded, payload=None)))
+        events = [recorded for recorded in found if not recorded.fault]
+        if not events:
+            raise HookwatchError(f"no such {event} event is recorded")
+    plans = [
+        plan_replay(recorded, setup_of(history.project_of(recorded) or Path.cwd()), own, timeout)
+        for recorded in events
+    ]
     _confirm(plans, yes=yes)
 
     verdicts: Counter[str] = Counter()
-    for plan in plans:
-        replayed = replay(replace(plan, event=client.event(plan.event.id)))
+    for replayed in map(replay, plans):
         verdicts[_verdict(replayed)] += 1
         if as_json:
             write([json.dumps(_as_json(replayed)), "\n"])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -31,10 +31,12 @@ def diagnose(client: Client, project: Path) -> list[Finding]:
     return examine(client, project).findings
 
 
-def examine(client: Client, folder: Path, version: Version | None = None) -> Diagnosis:
+def examine(
+    client: Client, folder: Path, version: Version | None = None, plugins: Sequence[Path] = ()
+) -> Diagnosis:
     if client.home is None:
         return Diagnosis(_ordered(_remote(client)), None)
-    setup = discover(nearest_project(folder), version or detect_version())
+    setup = discover(nearest_project(folder), version or detect_version(), plugins)
     findings = [
         *installation.check_entries(setup, client.home),
         *installation.check_home(client.home),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,15 +16,17 @@ from hookwatch.paths import claude_folder
 from hookwatch_shims.doctor.documents import (
     Unusable,
     files_under,
+    may_exist,
     read_front_matter,
     read_object,
 )
-from hookwatch_shims.doctor.plugins import MANIFEST, enabled_plugins
+from hookwatch_shims.doctor.plugins import MANIFEST, Plugin, as_list, enabled_plugins, plugin_at
 from hookwatch_shims.doctor.setup import Hook, Kind, Setup, Source, Switch, repository_root
 
 MANAGED_FOLDER = Path(
     "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code"
 )
+_PLUGIN_HOOKS = "hooks/hooks.json"
 _SWITCHES = {
     "disableAllHooks": "`disableAllHooks` is true",
     "allowManagedHooksOnly": "`allowManagedHooksOnly` allows only managed hooks",
@@ -32,16 +34,19 @@ _SWITCHES = {
 }
 
 
-def discover(project: Path, version: Version | None = None) -> Setup:
+def discover(
+    project: Path, version: Version | None = None, plugin_folders: Sequence[Path] = ()
+) -> Setup:
+    """`plugin_folders` are loaded as with the client's --plugin-dir."""
     setup = Setup(project, claude_folder(), version)
     for kind, path in _settings_files(project):
         if _is_new(setup, path):
             _add_json(setup, Source(path, kind))
-    for plugin in list(enabled_plugins(setup)):
+    for plugin in [*(plugin_at(f, "inline") for f in plugin_folders), *enabled_plugins(setup)]:
         if plugin.root is None:
             setup.missing_plugins.append(plugin.id)
         else:
-            _add_plugin(setup, plugin.id, plugin.root)
+            _add_plugin(setup, plugin, plugin.root)
     for folder in (setup.client_folder, project / ".claude"):
         _add_components(setup, folder)
     _apply_switches(setup)
@@ -74,21 +79,25 @@ def _settings_files(project: Path) -> Iterator[tuple[Kind, Path]]:
 
 def _is_new(setup: Setup, path: Path) -> bool:
     known = (os.path.realpath(source.path) for source in setup.sources)
-    return os.path.lexists(path) and os.path.realpath(path) not in known
+    return may_exist(path) and os.path.realpath(path) not in known
 
 
 def _add_json(setup: Setup, source: Source) -> None:
     setup.sources.append(source)
     try:
-        source.content = read_object(source.path)
+        source.content = read_object(source.path, plain_utf8=source.kind == "plugin")
     except Unusable as error:
-        source.faults.append(Fault(str(error), voids=True))
+        source.faults.append(_voiding(error))
         source.meant = error.salvage
     else:
         check = stray_hooks if source.kind == "plugin" else settings_faults
         source.faults += check(source.content)
         source.meant = source.content
     _add_hooks(setup, source, source.meant.get("hooks"))
+
+
+def _voiding(error: Unusable) -> Fault:
+    return Fault(str(error), voids=True, fix=error.fix)
 
 
 def _add_hooks(setup: Setup, source: Source, hooks: Any) -> None:
@@ -101,52 +110,83 @@ def _add_hooks(setup: Setup, source: Source, hooks: Any) -> None:
         setup.hooks.append(Hook(source, event, entry.label, matcher, entry.handler))
 
 
-def _add_plugin(setup: Setup, plugin_id: str, root: Path) -> None:
+def _add_plugin(setup: Setup, plugin: Plugin, root: Path) -> None:
     def source(path: Path) -> Source:
-        return Source(path, "plugin", name=plugin_id, plugin=plugin_id, root=root)
+        return Source(path, "plugin", name=plugin.id, plugin=plugin.id, root=root)
 
-    manifest, declared = source(root / MANIFEST), None
+    setup.plugin_roots.append(root)
+    known = len(setup.sources)
+    manifest = source(root / MANIFEST)
     if _is_new(setup, manifest.path):
         setup.sources.append(manifest)
-        try:
-            declared = read_object(manifest.path).get("hooks")
-        except Unusable as error:
-            manifest.faults.append(Fault(str(error), voids=True))
-    for item in ("hooks/hooks.json", *(declared if isinstance(declared, list) else [declared])):
-        if isinstance(item, dict):
-            _add_hooks(setup, manifest, item.get("hooks", item))
+        _read_manifest(manifest)
+    # Hooks in the marketplace's entry take the place of the plugin's usual file.
+    if plugin.catalogue and isinstance(plugin.entry.get("hooks"), dict):
+        setup.sources.append(source(plugin.catalogue))
+        _add_hooks(setup, setup.sources[-1], plugin.entry["hooks"])
+    elif _is_new(setup, root / _PLUGIN_HOOKS):
+        _add_json(setup, source(root / _PLUGIN_HOOKS))
+    for item in as_list(manifest.content.get("hooks")):
+        if isinstance(item, dict) and "hooks" in item:
+            fix = "Put the events straight under the manifest's `hooks`."
+            manifest.faults.append(Fault("`hooks` holds another `hooks`", voids=False, fix=fix))
+        elif isinstance(item, dict):
+            _add_hooks(setup, manifest, item)
+        elif isinstance(item, str) and not may_exist(root / item):
+            problem = f"its hooks file {item} does not exist"
+            manifest.faults.append(Fault(problem, voids=False, fix="Correct the path."))
         elif isinstance(item, str) and _is_new(setup, root / item):
             _add_json(setup, source(root / item))
-        elif (
-            isinstance(item, str) and item != "hooks/hooks.json" and not os.path.exists(root / item)
-        ):
-            manifest.faults.append(Fault(f"its hooks file {item} does not exist", voids=False))
-    _add_components(setup, root, plugin_id)
+    _add_components(setup, root, manifest)
+    for other in setup.sources[known:] if manifest.void else ():
+        other.switched_off = f"Claude Code refuses the plugin's manifest, {manifest.path}"
 
 
-def _add_components(setup: Setup, folder: Path, plugin_id: str | None = None) -> None:
-    """Skills, commands and agents, whose front matter may hold hooks."""
+def _read_manifest(manifest: Source) -> None:
+    try:
+        manifest.content = manifest.meant = read_object(manifest.path)
+    except Unusable as error:
+        manifest.faults.append(_voiding(error))
+        return
+    if not manifest.content.get("name"):
+        manifest.faults.append(Fault("it has no `name`", voids=True, fix="Add the plugin's name."))
+    for item in as_list(manifest.content.get("hooks")):
+        if isinstance(item, str) and not item.startswith("./"):
+            problem = f"the path {item} in `hooks` doesn't begin with ./"
+            manifest.faults.append(Fault(problem, voids=True, fix="Begin it with ./"))
+
+
+def _component_files(folder: Path, manifest: Source | None) -> Iterator[tuple[Kind, Path]]:
     places: tuple[tuple[Kind, str, str, int], ...] = (
         ("skill", "skills", "SKILL.md", 1),
         ("skill", "commands", "*.md", 4),
         ("agent", "agents", "*.md", 4),
     )
-    for kind, subfolder, pattern, depth in places:
-        for path in files_under(folder / subfolder, pattern, depth):
-            own_folder = path.parent if subfolder == "skills" else None
-            source = Source(path, kind, plugin=plugin_id, root=folder if plugin_id else own_folder)
-            try:
-                source.content = source.meant = read_front_matter(path)
-            except Unusable as error:
-                source.faults.append(Fault(str(error), voids=True))
-            source.name = source.content.get("name") or (own_folder or path).stem
-            if kind == "agent":
-                setup.agent_names.add(source.name)
-            if (source.faults or source.content.get("hooks")) and _is_new(setup, path):
-                setup.sources.append(source)
-                _add_hooks(setup, source, source.content.get("hooks"))
-                if kind == "agent" and plugin_id:
-                    source.switched_off = "Claude Code ignores the hooks of a plugin's agents"
+    for kind, key, pattern, depth in places:
+        more = as_list(manifest.content.get(key)) if manifest else []
+        for place in (key, *(item for item in more if isinstance(item, str))):
+            for path in files_under(folder / place, pattern, depth):
+                yield kind, path
+
+
+def _add_components(setup: Setup, folder: Path, manifest: Source | None = None) -> None:
+    """Skills, commands and agents, whose front matter may hold hooks. A plugin has a `manifest`."""
+    plugin_id = manifest.plugin if manifest else None
+    for kind, path in _component_files(folder, manifest):
+        own_folder = path.parent if path.name == "SKILL.md" else None
+        source = Source(path, kind, plugin=plugin_id, root=folder if plugin_id else own_folder)
+        try:
+            source.content = source.meant = read_front_matter(path)
+        except Unusable as error:
+            source.faults.append(_voiding(error))
+        source.name = source.content.get("name") or (own_folder or path).stem
+        if kind == "agent":
+            setup.agent_names.add(source.name)
+        if (source.faults or source.content.get("hooks")) and _is_new(setup, path):
+            setup.sources.append(source)
+            _add_hooks(setup, source, source.content.get("hooks"))
+            if kind == "agent" and plugin_id:
+                source.switched_off = "Claude Code ignores the hooks of a plugin's agents"
 
 
 def _apply_switches(setup: Setup) -> None:

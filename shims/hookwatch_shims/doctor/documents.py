@@ -16,33 +16,48 @@ from hookwatch.claude.outputs import parse_json
 from hookwatch.errors import HookwatchError
 
 MAX_BYTES = 16 << 20
-_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---", re.DOTALL | re.MULTILINE)
+# The client ends it at the first three dashes, wherever they stand.
+_FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?)---", re.DOTALL)
+# Meant as front matter, whether or not it starts and ends as it must.
+_MEANT_HOOKS = re.compile(r"\s*---\s*\n(?:(?!---).*\n)*?hooks:")
 _HOOKS_BLOCK = re.compile(r"^hooks:.*\n(?:[ \t#-].*\n|\n)*", re.MULTILINE)
 _NOT_JSON = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/|,(?=\s*[}\]])', re.DOTALL)
+_SAVE_AS_UTF8 = "Save it as UTF-8, without a byte-order mark."
+
+
+class _Yaml12(yaml.SafeLoader):
+    """To the client `yes`, `off` and dates are text."""
+
+
+_Yaml12.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
+_Yaml12.add_constructor(
+    "tag:yaml.org,2002:bool",
+    lambda _, node: {"true": True, "false": False}.get(node.value.lower(), node.value),
+)
 
 
 class Unusable(HookwatchError):
-    def __init__(self, problem: str, salvage: dict[str, Any] | None = None) -> None:
+    def __init__(
+        self,
+        problem: str,
+        salvage: dict[str, Any] | None = None,
+        fix: str = "Make it one object of strict JSON, with no comments or trailing commas.",
+    ) -> None:
         super().__init__(problem)
+        self.fix = fix
         # What the file was meant to hold, where that can be made out.
         self.salvage = salvage or {}
 
 
 def read_text(path: Path, limit: int = MAX_BYTES) -> str:
-    try:
-        found = path.stat()
-        if not stat.S_ISREG(found.st_mode):
-            raise Unusable("it is not a regular file")
-        if found.st_size > limit:
-            raise Unusable(f"it is larger than {limit >> 10:,} KiB")
-        data = path.read_bytes()
-    except OSError as error:
-        raise Unusable(f"it can't be read ({error.strerror})") from None
-    return data.decode(json.detect_encoding(data), "replace")
+    return _read_bytes(path, limit).decode("utf-8-sig", "replace").replace("\r\n", "\n")
 
 
-def read_object(path: Path) -> dict[str, Any]:
-    text = read_text(path)
+def read_object(path: Path, *, plain_utf8: bool = False) -> dict[str, Any]:
+    """Settings may have a byte-order mark, or be UTF-16. A plugin's hooks must be `plain_utf8`."""
+    data = _read_bytes(path, MAX_BYTES)
+    encoding = json.detect_encoding(data)
+    text = data.decode(encoding, "replace")
     try:
         value = parse_json(text if text.strip() else "{}")
     except json.JSONDecodeError as error:
@@ -51,6 +66,8 @@ def read_object(path: Path) -> dict[str, Any]:
         raise Unusable("its JSON is nested too deeply, or holds too long a number") from None
     if not isinstance(value, dict):
         raise Unusable("its JSON is not an object")
+    if plain_utf8 and encoding != "utf-8":
+        raise Unusable("it is not plain UTF-8 without a byte-order mark", value, _SAVE_AS_UTF8)
     return value
 
 
@@ -64,32 +81,61 @@ def read_optional(path: Path) -> dict[str, Any]:
 
 def read_front_matter(path: Path) -> dict[str, Any]:
     """Only `name` and `hooks`. The client forgives loose YAML in the other keys, so must we."""
-    found = _FRONT_MATTER.match(read_text(path).replace("\r\n", "\n"))
+    text = read_text(path)
+    found = _FRONT_MATTER.match(text)
+    if _MEANT_HOOKS.match(text) and not (found and _HOOKS_BLOCK.search(found[1])):
+        fix = "Put `---` on the first line and after the last key, and nowhere between."
+        raise Unusable("`hooks` lies outside its front matter", fix=fix)
     if not found:
         return {}
     name = re.search(r"""^name:[ \t]*["']?([^"'\n]+)""", found[1], re.MULTILINE)
     values: dict[str, Any] = {"name": name[1].strip()} if name else {}
     if block := _HOOKS_BLOCK.search(found[1]):
         # The whole first, since the block may use an anchor from outside it.
-        for text in (found[1], block[0]):
+        for part in (found[1], re.sub(r"(?m)^\t+", lambda tabs: "  " * len(tabs[0]), block[0])):
             try:
-                return values | {"hooks": yaml.safe_load(text)["hooks"]}
+                return values | {"hooks": yaml.load(part, _Yaml12)["hooks"]}
             except (yaml.YAMLError, RecursionError, ValueError, LookupError, TypeError) as error:
                 problem = getattr(error, "problem", None) or type(error).__name__
-        raise Unusable(f"`hooks` in its front matter is not valid YAML ({problem})")
+        fix = "Correct it. Quote a whole value if it holds `: ` or begins with a quote."
+        raise Unusable(f"`hooks` in its front matter is not valid YAML ({problem})", fix=fix)
     return values
 
 
 def files_under(folder: Path, name: str, depth: int) -> list[Path]:
     """Follows links to folders, as the client does; `depth` ends a cycle."""
     found = []
-    with suppress(OSError):
+    with suppress(OSError, ValueError):
         for path in sorted(folder.iterdir()):
             if not os.path.isdir(path):
                 found += [path] if path.match(name) else []
             elif depth and path.name not in ("node_modules", ".git"):
                 found += files_under(path, name, depth - 1)
     return found
+
+
+def _read_bytes(path: Path, limit: int) -> bytes:
+    try:
+        found = path.stat()
+        if not stat.S_ISREG(found.st_mode):
+            raise Unusable("it is not a regular file", fix="Put a file in its place.")
+        if found.st_size > limit:
+            raise Unusable(f"it is larger than {limit >> 10:,} KiB", fix="Make it smaller.")
+        return path.read_bytes()
+    except ValueError:
+        raise Unusable("no file can have that name", fix="Correct the path.") from None
+    except OSError as error:
+        fix = "Check its owner, its mode and where any link leads."
+        raise Unusable(f"it can't be read ({error.strerror})", fix=fix) from None
+
+
+def may_exist(path: Path) -> bool:
+    """True behind a folder that can't be entered, too: reading it then says so."""
+    try:
+        path.lstat()
+    except (OSError, ValueError) as error:
+        return isinstance(error, PermissionError)
+    return True
 
 
 def _syntax_fault(text: str, error: json.JSONDecodeError) -> str:

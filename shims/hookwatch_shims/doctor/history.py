@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
+from functools import cached_property
 from pathlib import Path
 from typing import Literal, TypeAlias
 
@@ -13,7 +14,9 @@ from hookwatch.client import Client
 from hookwatch.events import Event
 from hookwatch.rows import HookRun
 
-WINDOW_DAYS = 30
+WINDOW = timedelta(days=30)
+# Payloads are stored compressed, and slow to search.
+_PAYLOADS_READ = 200
 # How the client begins its account of output that it rejected.
 REJECTED = "validation failed|is not valid JSON|incorrect event name|Invalid JSON"
 # The client stamps a result a little before the shim stamps the event, if that hook is quicker.
@@ -32,7 +35,7 @@ _RUNS = f"""
         count(*), max(r.ts), arg_max_null(r.output, r.ts), arg_max_null(r.exit_code, r.ts),
         median(r.duration_ms), max(r.duration_ms)
     FROM hook_runs r LEFT JOIN sessions s USING (session_id)
-    WHERE r.ts > (SELECT max(ts) FROM hook_runs) - INTERVAL {WINDOW_DAYS} DAY
+    WHERE r.ts > $since
     GROUP BY ALL ORDER BY ALL
 """
 _LOOPS = f"""
@@ -42,8 +45,7 @@ _LOOPS = f"""
         arg_max_null(l.last_reason, l.last_block_at)
     FROM stop_loops l LEFT JOIN sessions s USING (session_id),
         unnest(if(len(l.hooks) > 0, l.hooks, [NULL])) AS blockers(hook)
-    WHERE l.blocks >= 2
-        AND l.started_at > (SELECT max(started_at) FROM stop_loops) - INTERVAL {WINDOW_DAYS} DAY
+    WHERE l.blocks >= 2 AND l.started_at > $since
     GROUP BY ALL ORDER BY ALL
 """
 
@@ -78,41 +80,43 @@ class Loops:
 
 
 class History:
+    """Counts cover the `WINDOW` before a table's newest row, so that old imports count too."""
+
     def __init__(self, client: Client) -> None:
         self._client = client
 
+    @cached_property
+    def recent_from(self) -> datetime:
+        """What lies before this is long past, by the measure of the latest session."""
+        return self._window_start("sessions", "last_activity_at")
+
     def runs(self, project: Path | None) -> list[Runs]:
-        return [Runs(*row) for row in self._client.sql(_RUNS, self._places(project))]
+        given = self._places(project, self._window_start("hook_runs", "ts"))
+        return [Runs(*row) for row in self._client.sql(_RUNS, given)]
 
     def loops(self, project: Path | None) -> list[Loops]:
-        return [Loops(*row) for row in self._client.sql(_LOOPS, self._places(project))]
+        given = self._places(project, self._window_start("stop_loops", "started_at"))
+        return [Loops(*row) for row in self._client.sql(_LOOPS, given)]
 
     def matched_values(self, event: str) -> dict[str, int]:
-        """How often each value that this event's matchers are tested on was recorded."""
+        """How often, lately, each value came up that this event's matchers are tested on."""
         field = CONTRACTS[event].matcher
-        value = "tool_name" if field == "tool_name" else f"payload->>'{field}'"
-        query = f"""SELECT {value}, count(*) FROM events
-            WHERE event = ? AND ({value}) <> '' GROUP BY 1 ORDER BY 2 DESC, 1"""
-        return {row[0]: row[1] for row in self._client.sql(query, [event])}
+        rows, value = "events WHERE event = ? AND ts > ?", "tool_name"
+        if field != "tool_name":
+            rows = f"(SELECT payload FROM {rows} ORDER BY ts DESC LIMIT {_PAYLOADS_READ})"
+            value = f"payload->>'{field}'"
+        query = f"SELECT {value}, count(*) FROM {rows} GROUP BY 1 ORDER BY 2 DESC, 1"
+        counts = self._client.sql(query, [event, self._window_start("events", "ts")])
+        return {row[0]: row[1] for row in counts if row[0]}
 
     def tools(self) -> list[str]:
-        query = "SELECT DISTINCT tool_name FROM tool_calls WHERE outcome <> 'invalid'"
-        return [row[0] for row in self._client.sql(query) if row[0]]
+        query = """SELECT DISTINCT tool_name FROM tool_calls
+            WHERE started_at > ? AND outcome <> 'invalid'"""
+        return [row[0] for row in self._client.sql(query, [self.recent_from]) if row[0]]
 
     def has_event_since(self, event: str, since: datetime) -> bool:
         query = "SELECT 1 FROM events WHERE ts > ? AND event = ? LIMIT 1"
         return bool(self._client.sql(query, [since, event]).fetchall())
-
-    def last_event_ids(
-        self, event: str, number: int, *, tool: str | None, session: str | None
-    ) -> list[str]:
-        """Oldest first."""
-        query = """SELECT id FROM events WHERE event = $event AND fault IS NULL
-            AND ($tool IS NULL OR tool_name = $tool)
-            AND ($session IS NULL OR starts_with(session_id, $session))
-            ORDER BY ts DESC, id DESC LIMIT $number"""
-        given = {"event": event, "number": number, "tool": tool, "session": session}
-        return [row[0] for row in self._client.sql(query, given)][::-1]
 
     def project_of(self, event: Event) -> Path | None:
         """The folder whose settings applied."""
@@ -139,8 +143,9 @@ class History:
 
     def call_outcome(self, event: Event) -> str | None:
         rows = self._client.sql(
-            "SELECT outcome FROM tool_calls WHERE session_id = ? AND tool_use_id = ?",
-            [event.session_id, event.tool_use_id],
+            """SELECT outcome FROM tool_calls
+                WHERE session_id = ? AND tool_use_id = ? AND started_at BETWEEN ? AND ?""",
+            [event.session_id, event.tool_use_id, *_around(event)],
         )
         return next((row[0] for row in rows.fetchall()), None)
 
@@ -148,8 +153,9 @@ class History:
         """The call, outcome and decider of the wait that this event raised or led to."""
         rows = self._client.sql(
             """SELECT tool_use_id, outcome, decided_by FROM permissions
-                WHERE session_id = ? AND (id = ? OR tool_use_id = ?) ORDER BY asked_at DESC""",
-            [event.session_id, event.id, event.tool_use_id],
+                WHERE session_id = ? AND (id = ? OR tool_use_id = ?)
+                AND asked_at BETWEEN ? AND ? ORDER BY asked_at DESC""",
+            [event.session_id, event.id, event.tool_use_id, *_around(event)],
         )
         return next(((row[0], row[1], row[2]) for row in rows.fetchall()), None)
 
@@ -175,10 +181,21 @@ class History:
             later - min(_SKEW, (later - event.ts) / 8) if later else until,
         )
 
-    def _places(self, project: Path | None) -> dict[str, object]:
+    def _window_start(self, table: str, column: str) -> datetime:
+        (row,) = self._client.sql(f"SELECT max({column}) FROM {table}").fetchall()
+        now = datetime.now(UTC)
+        return min(row[0] or now, now) - WINDOW
+
+    def _places(self, project: Path | None, since: datetime) -> dict[str, object]:
         """With no project, every session counts as here."""
-        rows = self._client.sql("SELECT DISTINCT project FROM sessions WHERE project IS NOT NULL")
+        query = "SELECT DISTINCT project FROM sessions WHERE last_activity_at > ? AND project <> ''"
         return {
+            "since": since,
             "project": project and str(project).encode(errors="replace").decode(),
-            "gone": [row[0] for row in rows if not os.path.isdir(row[0])],
+            "gone": [r[0] for r in self._client.sql(query, [since]) if not os.path.isdir(r[0])],
         }
+
+
+def _around(event: Event) -> tuple[datetime, datetime]:
+    """Wide, since a deferred call fires again whenever its session is resumed."""
+    return event.ts - WINDOW, event.ts + WINDOW

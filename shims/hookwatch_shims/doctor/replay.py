@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 import signal
 import socket
 import subprocess
@@ -23,6 +24,7 @@ from hookwatch.claude.matchers import read_matcher
 from hookwatch.claude.outputs import Effect, combine, interpret
 from hookwatch.errors import HookwatchError
 from hookwatch.events import Event
+from hookwatch_shims.doctor.scripts.launch import read_launch
 from hookwatch_shims.doctor.selection import choose_hooks
 from hookwatch_shims.doctor.setup import Hook, Setup, Source, substitute
 
@@ -86,9 +88,8 @@ def plan_replay(
         plan.notes.append("The payload was redacted to its metadata, so hooks see no content.")
 
     if command is not None:
-        handler = {"type": "command", "command": command, "timeout": timeout_s}
-        source = Source(Path("--command"), "project")
-        hook = Hook(source, name, "--command", read_matcher(name, None), handler)
+        hook = _own_hook(name, command, timeout_s)
+        hook = _own_hook(name, _from_here(hook, plan), timeout_s)
         if hook.is_hookwatch:
             raise HookwatchError("that is hookwatch's own shim, which replay never runs")
         plan.hooks.append(hook)
@@ -104,6 +105,24 @@ def plan_replay(
                 f"Not run: {hook.text}, which would match only as follows: {choice.why}"
             )
     return plan
+
+
+def _own_hook(event: str, command: str, timeout_s: float | None) -> Hook:
+    handler = {"type": "command", "command": command, "timeout": timeout_s}
+    source = Source(Path("--command"), "project")
+    return Hook(source, event, "--command", read_matcher(event, None), handler)
+
+
+def _from_here(hook: Hook, plan: Plan) -> str:
+    """A script named as it is from here gets its full path, since it will start elsewhere."""
+    command = hook.text
+    for target in read_launch(hook, plan.setup).targets:
+        path = Path(target.text or "").absolute()
+        if target.relative and os.path.isfile(path) and plan.folder != Path.cwd():
+            typed = target.command.source
+            meant = typed.replace(target.word.source, shlex.quote(str(path)), 1)
+            command = command.replace(typed, meant, 1)
+    return command
 
 
 def replay(plan: Plan) -> Replayed:

@@ -160,6 +160,7 @@ class Setup:
     hooks: list[Hook] = field(default_factory=list)
     agent_names: set[str] = field(default_factory=set)
     switches: list[Switch] = field(default_factory=list)
+    plugin_roots: list[Path] = field(default_factory=list)
     missing_plugins: list[str] = field(default_factory=list)
 
     def settings(self) -> list[Source]:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 
 from hookwatch.claude.contracts import CONTRACTS
-from hookwatch.claude.outputs import UNKNOWN, read_output
+from hookwatch.claude.outputs import UNKNOWN, Effect, read_output
 from hookwatch.claude.schema import HANDLER_FIELDS
 from hookwatch.claude.shell import HOLE
 from hookwatch.diagnosis import Finding
@@ -17,12 +17,27 @@ from hookwatch_shims.doctor.scripts.program import Program, Script
 from hookwatch_shims.doctor.setup import Hook
 
 _REFUSAL = re.compile(
-    r"(?<!non-)(?<!not )\b(block(ed|ing)|(?<!permission )denied|forbidden|refus(ed|ing)|rejected"
-    r"|prohibited|not (allowed|permitted)|disallowed)\b|^\W*(block|deny)\b",
+    r"(?<!non-)(?<!not )\b(block(ed|ing)|denied|forbidden|refus(ed|ing)|rejected|prohibited"
+    r"|not (allowed|permitted)|disallowed)\b|^\W*(block|deny)\b",
     re.IGNORECASE,
 )
-_CAN_DECIDE = re.compile(r"permissionDecision|\bdecision\b|exit\W{1,2}2\b|exitCode")
-_OUTPUT_KEYS = {"hookSpecificOutput", "decision", "continue", "permissionDecision", "systemMessage"}
+_DEMAND = re.compile(r"\b(must|do not|don't|never|instead|before (you )?(stop|finish))", re.I)
+# Exit 1 is the right way to show the person a remark, or that the hook itself is in trouble.
+_ADVICE = re.compile(r"\b(warn|tip\b|hint|note\b|notice|fyi|remind|consider|no[nt].block)", re.I)
+_TROUBLE = re.compile(
+    r"missing|not found|install|(can ?not|can't|could ?not|couldn't|unable to|failed to)"
+    r" (read|load|open|parse|find|check|connect|reach)|(connection|permission|promise) \w+ed"
+    r"|invalid (json|input)|no input|usage:",
+    re.IGNORECASE,
+)
+_CAN_DECIDE = re.compile(r"^[^#\n]*(permissionDecision|\bdecision\b|exit\W{1,2}2\b)", re.MULTILINE)
+_OUTPUT_KEYS = {
+    *("hookSpecificOutput", "decision", "continue", "permissionDecision", "systemMessage"),
+    *("additionalContext", "behavior"),
+}
+_MEANS_BLOCK = re.compile(
+    r': "(deny|block)"|"(block|deny)": true|"(ok|allow|approved?)": false', re.IGNORECASE
+)
 
 
 def check_options(hook: Hook) -> Iterator[Finding]:
@@ -75,12 +90,13 @@ def check_deciding(program: Program) -> Iterator[Finding]:
     if hook.in_background:
         yield from _check_async(hook, scripts)
         return
-    findings = (
+    findings = [
         finding
         for script in scripts
         for step in script.facts.steps
         if (finding := _check_json(hook, script, step) or _check_exit(hook, script, step))
-    )
+    ]
+    findings += filter(None, (_check_override(hook, script) for script in program.scripts))
     yield from sorted(findings, key=lambda finding: finding.severity == "note")[:1]
 
 
@@ -93,7 +109,8 @@ def _check_async(hook: Hook, scripts: list[Script]) -> Iterator[Finding]:
     if not _is_async(hook) or not is_gate or hook.event == "Stop":
         return
     for script in scripts:
-        if not script.has_modes and any(_blocks(hook, step) for step in script.facts.steps):
+        steps = script.facts.steps
+        if not script.has_modes and any(_gives_verdict(hook, script, step) for step in steps):
             yield hook.finding(
                 "warning",
                 "async-gate",
@@ -104,18 +121,41 @@ def _check_async(hook: Hook, scripts: list[Script]) -> Iterator[Finding]:
             return
 
 
-def _blocks(hook: Hook, step: Step) -> bool:
+def _gives_verdict(hook: Hook, script: Script, step: Step) -> bool:
     if step.json is not None and not step.to_stderr:
         return read_output(hook.event, step.json).decision is not None
-    return step.exit == 2
+    return step.exit == 2 or (step.exit == 1 and _refuses(script.facts, step))
+
+
+def _check_override(hook: Hook, script: Script) -> Finding | None:
+    facts = script.facts
+    if not script.overridden_by or hook.contract.block != "stops" or script.has_modes:
+        return None
+    if any(step.json for step in facts.steps) or not any(
+        step.exit == 2 and (step.on_input or _refuses(facts, step)) for step in facts.steps
+    ):
+        return None
+    return hook.finding(
+        "warning",
+        "exit-code-lost",
+        f"Does not block: {facts.where} refuses with exit 2, but `{script.overridden_by}` turns "
+        "that into exit 0.",
+        f"Remove `{script.overridden_by}`.",
+    )
 
 
 def _check_json(hook: Hook, script: Script, step: Step) -> Finding | None:
     facts, output = script.facts, step.json
-    if output is None or not output.keys() & {*_OUTPUT_KEYS, "additionalContext", "behavior"}:
+    if output is None:
+        return None
+    means_block = bool(_MEANS_BLOCK.search(json.dumps(output, default=repr)))
+    if not (output.keys() & _OUTPUT_KEYS or (means_block and hook.contract.block == "stops")):
         return None
     effect = read_output(hook.event, output)
-    means_block = bool(re.search(r'"(deny|block)"', json.dumps(output, default=repr)))
+    if step.not_json and not step.to_stderr:
+        effect = Effect(error="its keys are not in double quotes")
+    elif means_block and effect == Effect():
+        effect.ignored.append("none of its keys is one that blocks")
     lead = f"{'Does not block' if means_block else 'Decides nothing'}: {facts.where}"
     fix = f"Print {_example(hook.event, block=means_block)}."
     if effect.halts and output.get("decision") == "block" and hook.event.endswith("Stop"):
@@ -140,7 +180,10 @@ def _check_json(hook: Hook, script: Script, step: Step) -> Finding | None:
             return None
         message = f"{lead} prints JSON in the wrong shape for this event: {effect.ignored[0]}."
         return hook.finding("warning", "output-ignored", message, fix)
-    if (effect.decision or effect.halts or effect.rewrites) and (noise := _noise(facts, step)):
+    # Where plain text is context too, Claude still gets to read it.
+    loses_context = effect.context and not hook.contract.plain_context
+    matters = effect.decision or effect.halts or effect.rewrites or loses_context
+    if matters and (noise := _noise(facts, step)):
         message = f"{lead} also prints `{noise}`, so Claude Code reads its JSON as plain text."
         fix = "Send everything but the JSON to stderr."
         return hook.finding("warning", "text-beside-json", message, fix)
@@ -154,11 +197,9 @@ def _check_exit(hook: Hook, script: Script, step: Step) -> Finding | None:
     facts, event = script.facts, hook.event
     if step.exit in (None, 0, UNKNOWN) or script.has_modes:
         return None
-    before = facts.before(step)
-    if any(other.json and not other.to_stderr for other in before):
+    if any(other.json and not other.to_stderr for other in facts.before(step)):
         return None
-    said = [other.text for other in before if other.text and other.block == step.block]
-    refuses = any(map(_REFUSAL.search, said))
+    refuses = _refuses(facts, step)
     if step.exit == 2:
         ignored = event == "PermissionRequest" and not _has_working_output(hook, facts)
         if not (ignored or (refuses and hook.contract.block == "nothing")):
@@ -170,9 +211,7 @@ def _check_exit(hook: Hook, script: Script, step: Step) -> Finding | None:
         return hook.finding("warning", "exit-2-ignored", message, fix)
     if hook.fails_closed or (hook.contract.block != "stops" and event != "PermissionRequest"):
         return None
-    # With no words of refusal, only a gate that tests its input and has no other way to say no.
-    gates = event in ("PreToolUse", "UserPromptSubmit") and not _CAN_DECIDE.search(facts.text)
-    if not (refuses or (gates and step.on_pattern and facts.reads_stdin)):
+    if not (refuses or _is_only_way_to_refuse(event, facts, step)):
         return None
     fix = "Exit 2, with the reason on stderr."
     return hook.finding(
@@ -182,6 +221,28 @@ def _check_exit(hook: Hook, script: Script, step: Step) -> Finding | None:
         "for a broken hook, and goes on.",
         f"Print {_example(event, block=True)}." if event == "PermissionRequest" else fix,
     )
+
+
+def _said(facts: Facts, step: Step) -> str:
+    """What the script prints in the branch that this step ends."""
+    return "\n".join(s.text for s in facts.before(step) if s.text and s.block == step.block)
+
+
+def _refuses(facts: Facts, step: Step) -> bool:
+    said = _said(facts, step)
+    announces = re.match(r"\W*(blocked|denied)\b", said, re.IGNORECASE)
+    return bool(announces or (_REFUSAL.search(said) and not _TROUBLE.search(said)))
+
+
+def _is_only_way_to_refuse(event: str, facts: Facts, step: Step) -> bool:
+    """With no word of refusal: it fails on what it finds, in a script that never blocks."""
+    said = _said(facts, step)
+    if _ADVICE.search(said) or _TROUBLE.search(said) or _CAN_DECIDE.search(facts.text):
+        return False
+    if any(other.exit in (2, UNKNOWN) for other in facts.steps):
+        return False
+    gates = step.on_input and event in ("PreToolUse", "UserPromptSubmit")
+    return gates or bool(_DEMAND.search(said) and "must be" not in said)
 
 
 def _ends_in_exit_2(facts: Facts, step: Step) -> bool:

@@ -108,14 +108,9 @@ def _tool_miss(hook: Hook, text: str, tools: list[str]) -> _Miss | None:
     if hook.matcher.fault or (regex and _NOT_IN_A_NAME.search(_without_groups(text))):
         return _pattern_miss(hook, text)
     if regex:
-        meant = next((tool for tool in tools if re.search(regex.pattern, tool, re.I)), None)
-        # Unless it is anchored, it may be meant for the middle of an MCP tool's name.
-        return _wrong_case(text, meant) if meant and hook.matcher.text.startswith("^") else None
+        return _regex_miss(hook, text, regex, tools)
     if text.startswith("mcp__") or text == "mcp":
-        if "__" in text.removeprefix("mcp__").rstrip("_"):
-            return None
-        cause = f"`{text}` is compared with whole tool names, and it lacks the tool's part"
-        return _Miss("error", "matcher-mcp-prefix", cause, f"Write `{text.rstrip('_')}__.*`.")
+        return None if "__" in text.removeprefix("mcp__").rstrip("_") else _mcp_prefix(text)
     if meant := closest(text, tools, cutoff=1):
         return _wrong_case(text, meant)
     if text in RETIRED:
@@ -126,6 +121,28 @@ def _tool_miss(hook: Hook, text: str, tools: list[str]) -> _Miss | None:
     if " " in text:
         return _Miss("error", "matcher-unknown-tool", f"no tool is named `{text}`", _separate(text))
     return _Miss("warning", "matcher-unknown-tool", f"no known tool is named `{text}`", fix)
+
+
+def _regex_miss(hook: Hook, text: str, regex: re.Pattern[str], tools: list[str]) -> _Miss | None:
+    """It fits no built-in tool, but it may be meant for part of an MCP tool's name."""
+    if server := re.fullmatch(r"\^?(mcp__[a-z0-9-]+)\$", text):
+        return _mcp_prefix(server[1])
+    if re.match(r"\^?(?:MCP_|mcp_[a-z]|mcp__\*__)", text):
+        cause = f"`{text}` doesn't fit the names of MCP tools, which are mcp__SERVER__TOOL"
+        return _Miss("warning", "matcher-mcp-prefix", cause, "Write `mcp__SERVER__.*`.")
+    if meant := next((tool for tool in tools if re.search(regex.pattern, tool, re.I)), None):
+        if hook.matcher.text.startswith("^"):
+            return _wrong_case(text, meant)
+        # `write.*` is a fair way to catch the write tools of any server.
+        return replace(_wrong_case(text, meant), severity="note" if "*" in text else "warning")
+    if (start := re.match(r"\^?(\w+)[^\w(?*{$]", text)) and start[1] in tools:
+        return replace(_pattern_miss(hook, text), severity="warning")
+    return None
+
+
+def _mcp_prefix(text: str) -> _Miss:
+    cause = f"`{text}` is compared with whole tool names, and it lacks the tool's part"
+    return _Miss("error", "matcher-mcp-prefix", cause, f"Write `{text.rstrip('_')}__.*`.")
 
 
 def _pattern_miss(hook: Hook, text: str) -> _Miss:
@@ -224,6 +241,10 @@ def _check_if(hook: Hook, tools: list[str]) -> Iterator[Finding]:
             f"`{rule.pattern}` is tested on each command alone, and `|` is literal",
             one_each,
         )
+    elif re.search(r"^\^|\\\.\w+\$$", rule.pattern or ""):
+        severity = "warning"
+        cause = f"`{rule.pattern}` is a regular expression, but `if` knows only the wildcard `*`"
+        fix = 'Write it as in "Bash(git *)" or "Edit(*.ts)".'
     else:
         return
     yield hook.finding(severity, "if-misused", f"Never fires: {cause}.", fix)

@@ -163,12 +163,11 @@ def check_health(health: Health) -> Iterator[Finding]:
 
 def probe(client: Client, home: Home, hook: Hook) -> Finding:
     """Send a made-up event, which is never stored, as the client would."""
-    # A number, since the privacy rules mask or drop text under such a key.
-    token = secrets.randbits(52)
+    token = secrets.token_hex(8)
     payload = json.dumps({"hook_event_name": PROBE_EVENT, "token": token}).encode()
     deadline = time.monotonic() + PROBE_TIMEOUT_S
     fault = _post(home, payload) if hook.type == "http" else _run(hook, payload)
-    while not fault and client.probe_arrival(str(token)) is None:
+    while not fault and client.probe_arrival(token) is None:
         fault = "it never reached the daemon" if time.monotonic() > deadline else None
         time.sleep(0.02)
     if fault:

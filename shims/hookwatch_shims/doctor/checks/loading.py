@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,13 +13,24 @@ from hookwatch.claude.schema import SHAPE, Fault, load_hooks
 from hookwatch.diagnosis import Finding, Severity
 from hookwatch.text import count
 from hookwatch_shims.doctor.checks.spelling import closest
-from hookwatch_shims.doctor.documents import Unusable, read_object
+from hookwatch_shims.doctor.documents import Unusable, may_exist, read_object
+from hookwatch_shims.doctor.plugins import INSTALLED, MANIFEST, MARKETPLACES
 from hookwatch_shims.doctor.setup import SETTINGS_KINDS, Setup, Source
 
 # Where people put hooks that the client never looks at, in a `.claude` folder.
 _WRONG_NAMES = (
     *("hooks.json", "hooks/hooks.json", "hooks/settings.json", "config.json", "setting.json"),
     *("settings.jsonc", "settings.json5", "settings-local.json", "local.settings.json"),
+)
+_WRONG_IN_A_PLUGIN = ("hooks.json", ".claude-plugin/hooks.json", ".claude-plugin/hooks/hooks.json")
+# Words in made-up event names, with the event that does that job.
+_MEANT_EVENTS = (
+    (r"prompt|message", "UserPromptSubmit"),
+    (r"^(after|post|on).*(edit|write|tool|bash|file|command|save|commit)", "PostToolUse"),
+    (r"^(before|pre).*(edit|write|tool|bash|file|command|save|commit)", "PreToolUse"),
+    (r"start|init", "SessionStart"),
+    (r"stop|complete|finish|done|response", "Stop"),
+    (r"end$|exit", "SessionEnd"),
 )
 
 
@@ -36,6 +48,23 @@ def check_loading(setup: Setup) -> Iterator[Finding]:
             )
     yield from _switches(setup)
     yield from _unread_files(setup)
+    yield from _missing_plugins(setup)
+
+
+def _missing_plugins(setup: Setup) -> Iterator[Finding]:
+    lists = (setup.client_folder / name for name in (INSTALLED, MARKETPLACES))
+    for path in filter(may_exist, lists) if setup.missing_plugins else ():
+        try:
+            read_object(path)
+        except Unusable as error:
+            yield Finding(
+                area="hooks",
+                severity="warning",
+                rule="plugin-list-unreadable",
+                file=str(path),
+                message=f"The enabled plugins can't be found through this list: {error}.",
+                fix=error.fix,
+            )
     for plugin_id in setup.missing_plugins:
         yield Finding(
             area="hooks",
@@ -55,13 +84,10 @@ def _fault(setup: Setup, source: Source, fault: Fault) -> Finding:
     else:
         rule = "file-voided" if fault.voids and source.void else "entry-ignored"
         message = f"Never loaded: {fault.problem}."
-        about_hooks = "`hooks`" in fault.problem or "list of matcher" in fault.problem
-        fix = f"Write hooks as {SHAPE}." if about_hooks else "Correct it, or remove it."
-        if not source.content:
-            fix = "Make it a readable file of strict JSON, with no comments or trailing commas."
+        fix = fault.fix or _fix_for(fault.problem)
         if not source.content and source.kind in ("skill", "agent"):
             # The client's YAML is more forgiving than ours.
-            severity, fix = "warning", "Correct the front matter; quote values that hold `: `."
+            severity = "warning"
     if fault.voids and source.void:
         message += f" So Claude Code ignores {_losses(setup, source)}."
     return Finding(
@@ -74,6 +100,16 @@ def _fault(setup: Setup, source: Source, fault: Fault) -> Finding:
         message=message,
         fix=fix,
     )
+
+
+def _fix_for(problem: str) -> str:
+    if "`hooks`" in problem or "matcher group" in problem:
+        return f"Write hooks as {SHAPE}."
+    if problem.startswith("`matcher`"):
+        return 'Write one string, such as "Edit|Write".'
+    if missing := re.search(r"has no (`\w+`)", problem):
+        return f"Add {missing[1]}, or remove the handler."
+    return "Correct that value, or remove it."
 
 
 def _unknown_event(setup: Setup, fault: Fault) -> tuple[Severity, str, str]:
@@ -91,7 +127,10 @@ def _unknown_event(setup: Setup, fault: Fault) -> tuple[Severity, str, str]:
             "Nothing, if you meant it.",
         )
     meant = closest(name, EVENTS)
-    fix = f"Rename it to {meant}." if meant else f"Use one of: {', '.join(EVENTS)}."
+    fix = f"Rename it to {meant}."
+    if not meant:
+        guess = next((e for words, e in _MEANT_EVENTS if re.search(words, name, re.I)), None)
+        fix = f"Use an event that exists, such as {guess or 'PreToolUse'}; /hooks lists them all."
     message = f"Never fires: there is no event `{name}`."
     if version is None and not fault.voids:
         message += f" Before {TOLERATES_UNKNOWN_EVENTS}, Claude Code ignores the whole file for it."
@@ -102,7 +141,8 @@ def _unknown_event(setup: Setup, fault: Fault) -> tuple[Severity, str, str]:
 
 def _losses(setup: Setup, source: Source) -> str:
     if source.kind not in SETTINGS_KINDS:
-        return f"every hook of this {source.kind}"
+        whole = source.kind != "plugin" or source.path.match(MANIFEST)
+        return f"every hook of this {source.kind}" if whole else "every hook in this file"
     lost = []
     if hooks := sum(hook.source is source for hook in setup.hooks):
         lost.append(count(hooks, "hook"))
@@ -133,12 +173,17 @@ def _switches(setup: Setup) -> Iterator[Finding]:
 
 def _unread_files(setup: Setup) -> Iterator[Finding]:
     project, user = setup.project / ".claude", setup.client_folder
-    paths = [folder / name for folder in (user, project) for name in _WRONG_NAMES]
-    paths += [Path.home() / ".claude.json", setup.project / ".claude.json"]
-    paths.append(user / "settings.local.json")
+    # Each wrong place, with the file that its hooks belong in.
+    places = {f / name: f / "settings.json" for f in (user, project) for name in _WRONG_NAMES}
+    places[setup.project / ".claude.json"] = project / "settings.json"
+    for path in (Path.home() / ".claude.json", user / "settings.local.json"):
+        places[path] = user / "settings.json"
+    # A plugin that has working hooks may keep a second file for another editor.
+    for root in set(setup.plugin_roots) - {hook.source.root for hook in setup.hooks}:
+        places |= {root / name: root / "hooks/hooks.json" for name in _WRONG_IN_A_PLUGIN}
     read = {os.path.realpath(source.path) for source in setup.sources}
     loaded = [hook.handler for hook in setup.hooks]
-    for path in dict.fromkeys(paths):
+    for path, proper in places.items():
         if not os.path.exists(path) or os.path.realpath(path) in read:
             continue
         try:
@@ -147,11 +192,10 @@ def _unread_files(setup: Setup) -> Iterator[Finding]:
             content = error.salvage
         entries = load_hooks(content.get("hooks", content)).entries
         # A copy that some script merges into the settings loses nothing, nor does a plugin's file.
-        lost = [
-            e for e in entries if e.handler not in loaded and "PLUGIN_ROOT" not in str(e.handler)
-        ]
+        lost = [entry for entry in entries if entry.handler not in loaded]
+        if proper.name == "settings.json":
+            lost = [entry for entry in lost if "PLUGIN_ROOT" not in str(entry.handler)]
         if lost:
-            folder = project if path.is_relative_to(setup.project) else user
             only = " outside your home folder" * (path.name == "settings.local.json")
             yield Finding(
                 area="hooks",
@@ -162,5 +206,5 @@ def _unread_files(setup: Setup) -> Iterator[Finding]:
                 entry=lost[0].label,
                 message=f"Never loaded: Claude Code reads no hooks from this file{only}, so "
                 f"{count(len(lost), 'hook')} can't run.",
-                fix=f"Move them under `hooks` in {folder / 'settings.json'}.",
+                fix=f"Move them under `hooks` in {proper}.",
             )

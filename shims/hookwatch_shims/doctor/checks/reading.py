@@ -11,16 +11,16 @@ from hookwatch.claude.tools import INPUT_FIELDS
 from hookwatch.diagnosis import Finding
 from hookwatch_shims.doctor.checks.spelling import closest
 from hookwatch_shims.doctor.scripts.facts import JsonPath
-from hookwatch_shims.doctor.scripts.program import Program, Script
+from hookwatch_shims.doctor.scripts.program import INLINE, Program, Script
 from hookwatch_shims.doctor.setup import Hook
 
 # Names that people expect to hold part of the event, with the field that does.
 _INVENTED = (
     (
-        r"\w*FILE_?(PATHS?|NAME)|(EDITED_|MODIFIED_|CHANGED_)?FILES?|TOOL_\w*PATH",
+        r"((EDITED|MODIFIED|CHANGED|CURRENT|TARGET)_)?FILE(S|_?PATHS?|_?NAME)?|TOOL_\w*(PATH|FILE)S?",
         ".tool_input.file_path",
     ),
-    (r"(BASH_|TOOL_\w*)?COMMAND", ".tool_input.command"),
+    (r"(BASH_|TOOL_\w*)?(COMMAND|CMD)", ".tool_input.command"),
     (r"TOOL(_NAME)?", ".tool_name"),
     (r"TOOL_(OUTPUT|RESULT|RESPONSE|EXIT_CODE)\w*", ".tool_response"),
     (r"TOOL_\w+", ".tool_input"),
@@ -31,11 +31,16 @@ _INVENTED = (
     (r"EVENT(_NAME|_TYPE)?", ".hook_event_name"),
     (r"(SUB)?AGENT_(TYPE|NAME)", ".agent_type"),
     (r"CWD|WORKING_DIR(ECTORY)?", ".cwd"),
-    (r"INPUT|ARGUMENTS|ARGS|EVENT_DATA|PAYLOAD", "."),
+    (r"(LAST_)?RESPONSE", ".last_assistant_message"),
+    (r"INPUT|ARGUMENTS|ARGS|EVENT_DATA|PAYLOAD|STDIN(_JSON)?|HOOK_INPUT|STOP_REASON", "."),
 )
 # Without the client's prefix, only these are too particular to be the user's own.
 _UNPREFIXED = re.compile(r"ARGUMENTS|TOOL_(NAME|INPUT|OUTPUT|RESULT|RESPONSE|ARGS)\w*|USER_PROMPT")
-_UNPREFIXED_INLINE = re.compile(r"FILE_?PATH|FILE|PROMPT|COMMAND|SESSION_ID")
+_UNPREFIXED_INLINE = re.compile(r"FILE_?PATH|FILE|PROMPT|COMMAND|SESSION_ID|STDIN\w*|HOOK_INPUT")
+# As other tools' templates have them. Only an mcp_tool hook's `input` fills such things in.
+_PLACEHOLDER = re.compile(
+    r"\{\{ *(tool_?(input|name)|file(_?path)?)[\w.]* *\}\}|\$\{tool_input\.[\w.]+\}", re.IGNORECASE
+)
 _OTHER_DIRECTORY = re.compile(r"CLAUDE_(PROJECT_(ROOT|PATH)|WORKSPACE(_DIR|_ROOT)?|SKILL_DIR)")
 _MISNOMERS = {
     **dict.fromkeys(
@@ -53,8 +58,13 @@ _ALL_FIELDS = {name for contract in CONTRACTS.values() for name in contract.inpu
 
 
 def check_reading(program: Program, events_of: Mapping[str, set[str]]) -> Iterator[Finding]:
-    """`events_of` has, by a script's text, all the events on which it runs."""
+    """At most one finding. `events_of` has, by a script's text, all the events on which it runs."""
     hook = program.hook
+    has_code = any(target.inline for target in program.launch.targets)
+    if not has_code and (placeholder := _PLACEHOLDER.search(hook.text)):
+        message = f"Reads nothing: Claude Code doesn't fill in `{placeholder[0]}` in a command."
+        yield hook.finding("warning", "variable-never-set", message, _from_stdin(".tool_input"))
+        return
     for script in program.scripts:
         where, events = script.facts.where, events_of[script.facts.text]
         unset = {
@@ -69,12 +79,14 @@ def check_reading(program: Program, events_of: Mapping[str, set[str]]) -> Iterat
                 "hook, so the value is always empty."
             )
             yield hook.finding("warning", "variable-never-set", message, next(iter(unset.values())))
-        elif script.gets_payload and (wrong := next(_wrong_paths(hook, script, events), None)):
+            return
+        if script.gets_payload and (wrong := next(_wrong_paths(hook, script, events), None)):
             message = (
                 f"Reads nothing: {where} reads `{_dotted(wrong[0])}`, which {hook.event}'s input "
                 "doesn't have, so the value is always empty."
             )
             yield hook.finding("warning", "wrong-json-path", message, wrong[1])
+            return
 
 
 def check_headers(hook: Hook) -> Iterator[Finding]:
@@ -95,13 +107,13 @@ def _instead_of_variable(program: Program, script: Script, name: str) -> str | N
     if name == "CLAUDE_ENV_FILE":
         unset = not hook.contract.has_env_file and not script.has_modes
         return "Move this to SessionStart, which has that file." if unset else None
-    if _OTHER_DIRECTORY.fullmatch(name):
+    if _OTHER_DIRECTORY.fullmatch(name) or name == "workspaceFolder":
         return "Use $CLAUDE_PLUGIN_ROOT." if "SKILL" in name else "Use $CLAUDE_PROJECT_DIR."
     if name == "1":
         unset = not script.has_arguments and not facts.reads_stdin and "$#" not in facts.text
         return "Hooks get no arguments. Read the event's JSON from stdin." if unset else None
     bare = re.sub(r"^CLAUDE_(HOOK_)?", "", name.upper())
-    inline = facts.where == "the command"
+    inline = facts.where == INLINE
     if bare == name.upper() and (
         facts.includes
         or not (_UNPREFIXED.fullmatch(bare) or (inline and _UNPREFIXED_INLINE.fullmatch(bare)))
@@ -109,8 +121,12 @@ def _instead_of_variable(program: Program, script: Script, name: str) -> str | N
         return None
     for pattern, path in _INVENTED:
         if re.fullmatch(pattern, bare) and not re.search("^CODE_|LOG|CONFIG|^PLUGIN_", bare):
-            return f"Read the event's JSON from stdin, as in: value=$(jq -r {path})"
+            return _from_stdin(path)
     return None
+
+
+def _from_stdin(path: str) -> str:
+    return f"Read the event's JSON from stdin, as in: value=$(jq -r {path})"
 
 
 def _wrong_paths(
@@ -130,13 +146,12 @@ def _wrong_paths(
             yield path, f"{hook.event} sends {', '.join(hook.contract.input) or 'no more'}."
     tools = hook.matcher.names or ()
     if hook.contract.takes_if and tools and set(tools) <= INPUT_FIELDS.keys():
-        known = [name for tool in tools for name in INPUT_FIELDS[tool]]
-        read = [path for path in paths if path[0] == "tool_input" and len(path) > 1]
-        if read and not any(name in script.facts.text for name in known):
-            yield (
-                read[0],
-                f"The input of {' or '.join(tools)} has {', '.join(dict.fromkeys(known))}.",
-            )
+        known = dict.fromkeys(name for tool in tools for name in INPUT_FIELDS[tool])
+        read = [path for path in paths if path[:1] == ("tool_input",) and path[1:]]
+        read += [path for path in paths if path in (("path",), ("file",), ("cmd",))]
+        if read and not any(_names_field(script, name) for name in known):
+            fields_there = ", ".join(f"`.tool_input.{name}`" for name in list(known)[:3])
+            yield read[0], f"Read a field that {' or '.join(tools)} has, such as {fields_there}."
 
 
 def _meant(path: JsonPath, fields: Collection[str]) -> JsonPath | None:
@@ -149,10 +164,14 @@ def _meant(path: JsonPath, fields: Collection[str]) -> JsonPath | None:
 def _is_read(meant: JsonPath, script: Script) -> bool:
     paths = [path for path in script.facts.paths if path[0] == meant[0]]
     if not paths:
-        # It may be read in a way that wasn't followed.
-        code = re.sub(r"(?m)^\s*#.*", "", script.facts.text)
-        return bool(re.search(rf"""[.'"{{,] ?{meant[0]}\b""", code))
+        return _names_field(script, meant[0])
     return len(meant) == 1 or any(path[1:2] in ((), meant[1:2]) for path in paths)
+
+
+def _names_field(script: Script, name: str) -> bool:
+    """Whether it may read that field in a way that wasn't followed."""
+    code = re.sub(r"(?m)^\s*#.*", "", script.facts.text)
+    return bool(re.search(rf"""(?<!\$)[.'"{{,] ?{name}\b""", code))
 
 
 def _dotted(path: JsonPath) -> str:

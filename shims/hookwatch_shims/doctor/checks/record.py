@@ -72,7 +72,7 @@ def _judge_loops(loops: Loops) -> Finding:
         f"blocks, last on {_when(loops.last_at)}"
     )
     message += f", for {money(loops.cost_usd)}" if loops.cost_usd else ""
-    message += f"; {loops.runaway} made no progress or ran to the cap" if loops.runaway else ""
+    message += f"; {loops.runaway:,} made no progress or ran to the cap" if loops.runaway else ""
     return Finding(
         area="hooks",
         severity="warning" if loops.runaway else "note",
@@ -87,6 +87,8 @@ def _attribute(
 ) -> Finding:
     """Name the hook's entry. What is past, or another project's, is only a note."""
     finding = replace(finding, event=record.event, hook=record.command)
+    if record.last_at < history.recent_from:
+        finding = replace(finding, severity="note")
     if setup is None:
         return finding
     here = record.place == "here"
@@ -100,15 +102,15 @@ def _attribute(
     if not hooks:
         if here and record.command is None:
             return finding
-        where = "It is not in this project's settings now." if here else "(Another project.)"
-        return replace(finding, severity="note", message=f"{finding.message} {where}")
+        where = "No longer in this project's settings." if here else "In another project."
+        return replace(finding, severity="note", message=f"{where} {finding.message}")
     hook = hooks[0]
     finding = replace(finding, file=str(hook.source.path), entry=hook.label, hook=hook.text)
     if not here:
-        finding = replace(finding, message=f"{finding.message} (In another folder.)")
+        finding = replace(finding, message=f"In another folder. {finding.message}")
     edited = _script_edited(hook, setup)
     if edited and edited > record.last_at and history.has_event_since(hook.event, edited):
-        message = f"{finding.message} It has not happened since the script was edited."
+        message = f"Only before the script was last edited. {finding.message}"
         return replace(finding, severity="note", message=message)
     return (
         replace(finding, severity="note")
@@ -139,7 +141,7 @@ def _unmatched(history: History, setup: Setup) -> Iterator[Finding]:
             finding = hook.finding(
                 "note",
                 "matcher-never-matched",
-                f"The matcher `{hook.matcher.text}` has never matched in "
+                f"The matcher `{hook.matcher.text}` has never matched in the last "
                 f"{count(sum(values.values()), f'recorded {hook.event} event')}.",
                 f"If it should have, compare it with these: {', '.join(list(values)[:12])}.",
             )

@@ -6,8 +6,10 @@ import os
 import re
 import shlex
 import shutil
+import subprocess
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from hookwatch.claude.shell import Variable
@@ -47,23 +49,41 @@ def check_starting(program: Program, setup: Setup) -> Iterator[Finding]:
             "Read $CLAUDE_PLUGIN_OPTION_<KEY>, or add `args` to use exec form.",
         )
         return
-    yield from _check_bashisms(program)
+    yield from _check_syntax(program)
     findings = (_check_target(program, target, setup) for target in program.launch.targets)
     yield from dict.fromkeys(filter(None, findings))
 
 
-def _check_bashisms(program: Program) -> Iterator[Finding]:
-    shell = program.launch.shell
+def _check_syntax(program: Program) -> Iterator[Finding]:
+    hook, shell = program.hook, program.launch.shell
+    if hook.args is not None or hook.handler.get("shell") == "powershell":
+        return
     used = [shown for kind, shown in _BASH_ONLY.items() if kind in shell.constructs]
-    if program.hook.args is None and any(command.name == "source" for command in shell.commands):
-        used.append("`source`")
+    used += ["`source`" for command in shell.commands if command.name == "source"]
     if used and os.path.basename(os.path.realpath("/bin/sh")) == "dash":
-        yield program.hook.finding(
+        yield hook.finding(
             "warning",
             "bash-only-syntax",
             f"Can't run: commands go to /bin/sh, which here is dash and has no {used[0]}.",
             "Move the command into a script that starts with #!/bin/bash.",
         )
+    elif fault := _syntax_fault(hook.text):
+        blocks = f", so each time {hook.contract.on_block}" * (hook.contract.block == "stops")
+        yield hook.finding(
+            # What bash can parse may be meant for a machine whose /bin/sh is bash.
+            "error" if shell.broken else "warning",
+            "shell-syntax",
+            f"Can't start: /bin/sh can't parse the command ({fault}). It exits 2{blocks}.",
+            "Correct its quotes and brackets, or move it into a script.",
+        )
+
+
+def _syntax_fault(command: str) -> str | None:
+    """With -n the shell only parses. With no environment it reads no start-up file."""
+    text = command.encode(errors="replace")
+    done = subprocess.run(["/bin/sh", "-n"], input=text, env={}, capture_output=True, check=False)
+    complaint = done.stderr.decode(errors="replace").partition("\n")[0]
+    return re.sub(r"^/bin/sh: (line )?\d+: ", "", complaint) if done.returncode else None
 
 
 def _check_target(program: Program, target: Target, setup: Setup) -> Finding | None:
@@ -78,7 +98,7 @@ def _check_target(program: Program, target: Target, setup: Setup) -> Finding | N
     if not os.path.exists(target.path):
         return _missing(program, target, setup)
     if target.interpreter is None and (finding := _check_executable(hook, target.path)):
-        return finding
+        return replace(finding, severity="note") if target.optional else finding
     return _relative(program, target) if target.relative else unquoted
 
 
@@ -92,7 +112,7 @@ def _check_name(program: Program, target: Target) -> Finding | None:
     if hook.args is not None and " " in name:
         message = f"Can't start: with `args` there is no shell, and no program is named `{name}`."
         return hook.finding("error", "exec-form", message, "Move the arguments into `args`.")
-    if _is_optional(program, target):
+    if target.optional:
         return None
     # The client's PATH may differ from this one, as it does in CI.
     return hook.finding(
@@ -141,7 +161,7 @@ def _missing(program: Program, target: Target, setup: Setup) -> Finding:
     elif re.search(r"\$|^~", text):
         message = f"Can't start: the quotes keep the shell from expanding `{text}`."
         fix = 'Put variables in double quotes, and write "$HOME" for `~`.'
-    elif _is_optional(program, target):
+    elif target.optional:
         severity, message = "note", f"{path} does not exist, which the command allows for."
     elif target.relative and hook.source.root and os.path.exists(hook.source.root / text):
         message = (
@@ -197,7 +217,7 @@ def _relative(program: Program, target: Target) -> Finding:
     path = os.path.normpath(target.text or "")
     fix = f'Write "$CLAUDE_PROJECT_DIR"/{shlex.quote(path)}.'
     return hook.finding(
-        "note" if at_launch or _is_optional(program, target) else "warning",
+        "note" if at_launch or target.optional else "warning",
         "path-relative",
         f"`{target.text}` is a relative path: it works from the project's root, but can't start "
         f"once Claude has changed folder. {_consequence(hook, target)}",
@@ -213,14 +233,3 @@ def _consequence(hook: Hook, target: Target) -> str:
             f"Then {target.interpreter} exits 2, which blocks: each time, {hook.contract.on_block}."
         )
     return "Then the hook fails" + ("." if target.interpreter else " with exit 127.")
-
-
-def _is_optional(program: Program, target: Target) -> bool:
-    """Whether the command looks before it runs this, or has something to fall back on."""
-    shell = program.launch.shell
-    looks = "test_command" in shell.constructs or any(
-        command.name in ("test", "command", "which", "type", "hash") for command in shell.commands
-    )
-    rest = program.hook.text.partition(target.command.source)[2]
-    falls_back = "||" in program.hook.text and not re.match(r"[^|]*\|\|\s*exit [1-9]", rest)
-    return looks or falls_back

@@ -11,6 +11,10 @@ from hookwatch.claude.shell import HOLE
 
 JsonPath: TypeAlias = tuple[str, ...]
 
+# Functions are read where they are called. These keep that from growing without end.
+MAX_CALL_DEPTH = 4
+MAX_STATEMENTS = 3000
+
 _TOKEN = re.compile(
     r"""\s*(?://[^\n]*\n\s*)*("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|`[^`]*`|[\w$\ufffc]+|\.\.\.|\S)"""
 )
@@ -26,10 +30,12 @@ class Step:
     text: str | None = None
     to_stderr: bool = False
     json: dict[str, Any] | None = None
+    # It prints that object in its language's own notation, which is not JSON.
+    not_json: bool = False
     # UNKNOWN for a computed code.
     exit: int | None = None
-    # The innermost branch is taken when some text fits a pattern.
-    on_pattern: bool = False
+    # The innermost branch is taken when part of the payload fits a pattern.
+    on_input: bool = False
 
 
 @dataclass(slots=True)
@@ -70,7 +76,8 @@ class Facts:
 
 
 def printed(block: tuple[int, ...], text: str, *, to_stderr: bool) -> Step:
-    return Step(block, text, to_stderr, json=object_literal(text, whole=True))
+    not_json = bool(re.match(r"\s*\{\s*['\w]", text))
+    return Step(block, text, to_stderr, object_literal(text, whole=True), not_json)
 
 
 def object_literal(text: str, *, whole: bool) -> dict[str, Any] | None:

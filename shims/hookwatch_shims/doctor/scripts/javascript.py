@@ -3,18 +3,26 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 
 from hookwatch.claude.outputs import UNKNOWN
 from hookwatch.claude.shell import HOLE
-from hookwatch_shims.doctor.scripts.facts import Facts, Step, object_literal, printed
+from hookwatch_shims.doctor.scripts.facts import Facts, JsonPath, Step, object_literal, printed
 
 _STRING = r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`(?:\\.|[^`\\])*`"""
 _COMMENT = re.compile(rf"({_STRING})|(?<![\\:])//[^\n]*|/\*.*?\*/", re.DOTALL)
 _EVENTS = re.compile(
-    rf"{_STRING}|(?P<brace>[{{}}])|process\.exit\((?P<exit>[^)]*)\)"
-    r"|(?P<print>console\.(?:log|error)|process\.std(?:out|err)\.write)\(\s*(?P<json>JSON\.stringify\()?"
+    rf"{_STRING}|(?P<brace>[{{}}])|(?P<label>\bcase\b|\bdefault:)"
+    r"|process\.exit(?:\(|Code *= *)(?P<exit>[^);\n]*)"
+    r"|(?P<print>console\.(?:log|error)|process\.std(?:out|err)\.write)\(\s*"
+    r"(?P<json>JSON\.stringify\()?"
 )
-_PARSED = re.compile(r"(\w+)(?:: *\w+)? *= *(?:JSON\.parse\(|await Bun\.stdin\.json\()")
+_PARSED = re.compile(
+    r"(\b\w+|\{[\w\s,]+\})(?:: *\w+)? *= *"
+    r"(?:JSON\.parse\((?![\w.()'\"]*readFile\w*\((?!0|.*stdin))|await Bun\.stdin\.json\()"
+)
+_MATCH = re.compile(r"\bif \((?!!).*\.(?:test|includes|match|startsWith|endsWith)\(")
+_LOOKED_AT = 4000
 
 
 def javascript_facts(where: str, source: str) -> Facts:
@@ -27,35 +35,53 @@ def javascript_facts(where: str, source: str) -> Facts:
         facts.note_variable(name, optional=facts.reads_stdin or bool(fallback))
     # With a second JSON.parse, there is no telling which one is the payload.
     if facts.reads_stdin and text.count("JSON.parse") <= 1 and (parsed := _PARSED.search(text)):
-        chains = re.findall(
-            rf"(?<![\w.]){parsed[1]}((?:\??\.\w+\b(?!\())+)", _without_strings(text)
-        )
-        facts.paths = [tuple(chain.replace("?", "").split(".")[1:]) for chain in chains]
+        facts.paths = _paths(parsed[1], text)
     block: tuple[int, ...] = ()
     for found in _EVENTS.finditer(text):
+        at = found.start()
         if found["brace"]:
-            block = (*block, found.start()) if found["brace"] == "{" else block[:-1]
+            block = (*block, at) if found["brace"] == "{" else block[:-1]
+        elif found["label"]:
+            block = (*block[:-1], at)
         elif found["exit"] is not None or found["print"]:
-            line = text[
-                max(text.rfind(mark, 0, found.start()) for mark in "\n;{}") + 1 : found.start()
-            ]
-            # Anything before it on its line, such as `if (x)`, makes it a branch of its own.
-            own = (*block, found.start()) if line.strip() else block
-            facts.steps.append(_step(found, text[found.end() : found.end() + 4000], own))
+            lead = text[max(0, at - _LOOKED_AT) : at]
+            # After `if (x)`, `else` or `=>` with no brace, it is a branch of its own.
+            alone = re.search(r"(\belse|=>|\bif *\(.*\))\s*\Z|[^\s;{}] *\Z", lead[-200:])
+            step = _step(found, text, (*block, at) if alone else block)
+            opened = at if alone or not block else block[-1]
+            guard = text[text.rfind("\n", 0, opened) + 1 : opened]
+            on_input = facts.reads_stdin and _MATCH.search(guard) and "process." not in guard
+            facts.steps.append(replace(step, on_input=bool(on_input)))
     return facts
 
 
-def _step(found: re.Match[str], rest: str, block: tuple[int, ...]) -> Step:
+def _paths(holder: str, text: str) -> list[JsonPath]:
+    """`holder` is the variable that the payload is parsed into, or a `{a, b}` pattern."""
+    if holder.startswith("{"):
+        return [(name,) for name in re.findall(r"\w+", holder)]
+    code = re.sub(_STRING, '""', re.sub(r"""\[['"](\w+)['"]\]""", r".\1", text))
+    name = rf"(?<![\w.]){holder}"
+    rebound = rf"{name}(?:\.\w+)? *=(?!=)|(?:catch|function *\w*) *\({holder}\b|{name}\) *=>"
+    if len(re.findall(rebound, code)) > 1:
+        return []
+    chains = re.findall(rf"{name}((?:\??\.\w+\b(?!\())+)", code)
+    return [tuple(chain.replace("?", "").split(".")[1:]) for chain in chains]
+
+
+def _step(found: re.Match[str], text: str, block: tuple[int, ...]) -> Step:
     if found["exit"] is not None:
         code = found["exit"].strip() or "0"
         return Step(block, exit=int(code) if re.fullmatch("[0-9]{1,3}", code) else UNKNOWN)
     to_stderr = "err" in found["print"]
-    if found["json"]:
-        return Step(block, HOLE, to_stderr, object_literal(rest, whole=False))
+    rest = text[found.end() : found.end() + _LOOKED_AT]
+    # A constant that is named only twice can't have been changed.
+    name = re.match(r"(\w+)[,)]", rest)
+    if name and len(re.findall(rf"\b{name[1]}\b", text)) == 2:
+        constant = re.search(rf"const {name[1]} *= *", text)
+        rest = text[constant.end() : constant.end() + _LOOKED_AT] if constant else rest
+    if found["json"] or rest.startswith("{"):
+        output = object_literal(rest, whole=False)
+        return Step(block, HOLE, to_stderr, output, not_json=not found["json"])
     literal = re.match(_STRING, rest, re.DOTALL)
-    text = re.sub(r"\$\{[^}]*\}", HOLE, literal[0][1:-1]) if literal else HOLE
-    return printed(block, text.replace("\\n", "\n"), to_stderr=to_stderr)
-
-
-def _without_strings(text: str) -> str:
-    return re.sub(_STRING, '""', text)
+    shown = re.sub(r"\$\{[^}]*\}", HOLE, literal[0][1:-1]) if literal else HOLE
+    return printed(block, shown.replace("\\n", "\n"), to_stderr=to_stderr)

@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hookwatch.claude.shell import (
+    HOLE,
     Command,
     Computed,
     Context,
@@ -20,13 +21,20 @@ from hookwatch.claude.shell import (
 )
 from hookwatch_shims.doctor.setup import Hook, Setup, repository_root, substitute
 
+_SHELL = re.compile(r"(ba|z|da|k)?sh")
 _INTERPRETER = re.compile(
-    r"(ba|z|da|k)?sh|python[\d.]*|node|bun|deno|tsx|ts-node|ruby|perl|php|uv|source|\."
+    rf"{_SHELL.pattern}|python[\d.]*|node|bun|deno|tsx|ts-node|ruby|perl|php|pwsh|uv|go|source|\."
 )
-_WRAPPERS = ("exec", "env", "nohup", "nice", "time", "timeout", "npx", "bunx")
-_SCRIPT = re.compile(r"\.(sh|bash|zsh|py|[cm]?[jt]s|rb|pl|php)$")
-_INLINE_OPTION = re.compile(r"-[a-z]*c|-[ep]|--eval")
+_WRAPPERS = ("exec", "env", "nohup", "nice", "time", "timeout")
+# These find a program that need not be on PATH, such as the `tsx` of `npx tsx gate.ts`.
+_RUNNERS = ("npx", "bunx", "pnpm", "yarn", "poetry", "pipenv", "bundle")
+_SCRIPT = re.compile(r"\.(sh|bash|zsh|py|[cm]?[jt]s|rb|pl|php|ps1|go)$")
+_INLINE_OPTION = re.compile(r"-[a-z]*c|-[a-z]*e|-p|--eval|-Command")
+_TAKES_VALUE = re.compile(
+    r"-[rWXIo]|-[a-z]+o|--(with|project|python|directory|cwd|env-file|require|import|loader|config)"
+)
 _MOVES = re.compile(r"--(directory|cwd|prefix)|-C")
+_UNKNOWN_FOLDER = HOLE
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +53,8 @@ class Target:
     path: Path | None = None
     # The path depends on the folder that the session is in.
     relative: bool = False
+    # The command looks before it runs this, makes it, or has something to fall back on.
+    optional: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,31 +69,67 @@ def read_launch(hook: Hook, setup: Setup) -> Launch:
     if hook.args is not None:
         texts = (substitute(text, variables) for text in (hook.handler["command"], *hook.args))
         words = tuple(Word(text, (Text(text, quoted=True),)) for text in texts)
-        shell = Shell([Command(words, hook.text, Context())])
+        shell = Shell(hook.text, [Command(words, hook.text, Context())])
     else:
         shell = parse_shell(hook.text)
     if shell.broken or (hook.handler.get("shell") == "powershell" and hook.args is None):
-        return Launch(Shell(broken=True), [], variables)
+        return Launch(Shell(hook.text, broken=True), [], variables)
     variables = {name: value for name, value in variables.items() if name not in shell.assignments}
-    targets: list[Target] = []
-    folder: Path | None = setup.project
-    moved = False
-    for command in shell.commands:
+    return Launch(shell, list(_targets(shell, variables, setup.project, None)), variables)
+
+
+def _targets(
+    shell: Shell, variables: Mapping[str, str], project: Path, folder: Path | None
+) -> Iterator[Target]:
+    """`folder` is where a `cd` has led. Without one, paths start from the session's folder."""
+    for index, command in enumerate(shell.commands):
         if command.name in ("cd", "pushd"):
-            to = expand(command.words[-1], variables, setup.project)
-            folder, moved = Path(to) if to and os.path.isabs(to) else None, True
+            to = expand(command.words[-1], variables, project) if command.words[1:] else None
+            folder = (folder or Path()) / (to or _UNKNOWN_FOLDER)
             continue
+        start = Path(_UNKNOWN_FOLDER) if any(map(_MOVES.match, command.argv)) else folder or Path()
         for word, rest, interpreter, inline in _started(command.words):
-            text = None if inline else expand(word, variables, setup.project)
-            is_path = bool(text and ("/" in text or interpreter))
-            relative = is_path and not os.path.isabs(text or "")
-            base = None if relative and any(map(_MOVES.match, command.argv)) else folder
-            path = (
-                (base or Path("/")) / text if text and is_path and (base or not relative) else None
-            )
-            relative = relative and not moved and base is not None
-            targets.append(Target(command, word, rest, interpreter, inline, text, path, relative))
-    return Launch(shell, targets, variables)
+            text = expand(word, variables, project)
+            optional = _is_optional(shell, index, os.path.basename(word.template))
+            target = Target(command, word, rest, interpreter, inline, optional=optional)
+            if inline:
+                yield target
+                if text and _SHELL.fullmatch(interpreter or ""):
+                    for inner in _inner_targets(text, variables, project, folder):
+                        yield replace(inner, optional=optional or inner.optional)
+            elif text and ("/" in text or interpreter) and not re.match(r"\w+:", text):
+                path = start / text
+                known = _UNKNOWN_FOLDER not in path.parts
+                yield replace(
+                    target,
+                    text=text if folder is None or path.is_absolute() else str(path),
+                    path=project / path if known else None,
+                    relative=known and not path.is_absolute(),
+                )
+            else:
+                yield replace(target, text=text)
+
+
+def _inner_targets(
+    text: str, variables: Mapping[str, str], project: Path, folder: Path | None
+) -> Iterator[Target]:
+    """The files that the text of `sh -c` starts."""
+    shell = parse_shell(text)
+    variables = {name: value for name, value in variables.items() if name not in shell.assignments}
+    targets = () if shell.broken else _targets(shell, variables, project, folder)
+    return (target for target in targets if target.path)
+
+
+def _is_optional(shell: Shell, index: int, name: str) -> bool:
+    earlier, (command, *later) = shell.commands[:index], shell.commands[index:]
+    looks = bool(shell.constructs & {"test_command", "case_statement"}) or any(
+        other.name in ("test", "command", "which", "type", "hash") for other in earlier
+    )
+    prepares = name in re.findall(r"[\w.-]+", shell.text.rpartition(command.source)[0])
+    gives_up = bool(later) and re.fullmatch(r"exit [1-9]", later[0].source)
+    falls_back = "||" in shell.text and not gives_up
+    ends_well = bool(later) and later[-1].source in ("exit 0", "true")
+    return looks or prepares or falls_back or ends_well
 
 
 def expand(word: Word, variables: Mapping[str, str], project: Path) -> str | None:
@@ -98,6 +144,8 @@ def expand(word: Word, variables: Mapping[str, str], project: Path) -> str | Non
                 text += variables[name]
             case Variable(name, _, suffix) if variables.get(name) and re.match(":?[-?]", suffix):
                 text += variables[name]
+            case Variable("PWD", _, "") | Computed("$(pwd)") if not text:
+                text = "."
             case Computed("$(git rev-parse --show-toplevel)") if top := repository_root(project):
                 text += str(top)
             case _:
@@ -113,29 +161,25 @@ def _started(words: tuple[Word, ...]) -> Iterator[tuple[Word, tuple[Word, ...], 
     """Each word that must name something, the words after it, its interpreter and if it is code."""
     name, rest = os.path.basename(words[0].template), words[1:]
     yield words[0], rest, None, False
-    if name in _WRAPPERS:
-        while rest and re.match(r"\w+=|\d+[smh]?$|-y$|--yes$", rest[0].template):
+    if name in (*_WRAPPERS, *_RUNNERS):
+        while rest and re.fullmatch(r"\w+=.*|\d+[smh]?|-y|--yes|run|exec|dlx", rest[0].template):
             rest = rest[1:]
-        runs_package = name in ("npx", "bunx")
         if rest and not rest[0].template.startswith("-"):
-            yield from list(_started(rest))[runs_package:]
+            yield from list(_started(rest))[name in _RUNNERS :]
     elif _INTERPRETER.fullmatch(name):
-        plain = True
-        for index, word in enumerate(rest):
-            text, after = word.template, rest[index + 1 :]
-            if (
-                _INLINE_OPTION.fullmatch(text)
-                and after
-                and (text != "-e" or name in ("node", "bun"))
-            ):
-                yield after[0], after[1:], name, True
+        is_shell = bool(_SHELL.fullmatch(name))
+        while rest:
+            word, rest = rest[0], rest[1:]
+            text = word.template
+            if _INLINE_OPTION.fullmatch(text) and rest and (text.endswith("c") or not is_shell):
+                yield rest[0], rest[1:], name, True
                 return
-            if text == "-m":
+            if text in ("-", "-m", "-n", "-s") and name != "uv":
                 return
-            if text.startswith("-") or text == "run":
-                plain = plain and text == "run"
-            elif looks_like_script(text) or (plain and "/" in text and re.search("sh$|^py", name)):
-                yield word, after, name, False
-                return
-            elif plain and not _INTERPRETER.fullmatch(text):
+            if _TAKES_VALUE.fullmatch(text):
+                rest = rest[1:]
+            elif not (text.startswith("-") or text == "run" or _INTERPRETER.fullmatch(text)):
+                # Node and the like find a file without its ending, so there it must have one.
+                if looks_like_script(text) or ("/" in text and (is_shell or "python" in name)):
+                    yield word, rest, name, False
                 return

@@ -22,6 +22,8 @@ _READERS: tuple[tuple[str, Callable[[str, str], Facts]], ...] = (
     (r"\b(node|bun|deno|tsx|[cm]?[jt]s)\b", javascript_facts),
     (r"\b(ba|z|da|k)?sh\b", shell_facts),
 )
+_OVERRIDE = re.compile(r"(?: +[\d&]?>+ ?\S+)* *((?:\|\||;) *(?:true|exit 0)|\| *tee\b[^;&|]*)")
+INLINE = "the command"
 _OTHER_CALLERS = re.compile(r"hook_event_name|CURSOR_|COPILOT_|GEMINI_|CODEX_")
 
 
@@ -29,10 +31,12 @@ _OTHER_CALLERS = re.compile(r"hook_event_name|CURSOR_|COPILOT_|GEMINI_|CODEX_")
 class Script:
     facts: Facts
     # Its stdin is the payload.
-    gets_payload: bool
+    gets_payload: bool = True
     # Its stdout and exit code are the hook's.
-    answers: bool
-    has_arguments: bool
+    answers: bool = True
+    has_arguments: bool = False
+    # What follows it in the command and takes the place of its exit code, such as `|| true`.
+    overridden_by: str | None = None
 
     @property
     def has_modes(self) -> bool:
@@ -51,18 +55,21 @@ def read_program(hook: Hook, setup: Setup) -> Program:
     launch = read_launch(hook, setup)
     scripts = []
     if hook.args is None and not launch.shell.broken:
-        scripts.append(Script(shell_facts("the command", hook.text), True, True, False))
+        scripts.append(Script(shell_facts(INLINE, hook.text)))
     for target in launch.targets:
         if facts := _read_target(target):
             context = target.command.context
             piped = isinstance(context.stdin, Command) and context.stdin.argv == ["cat"]
             is_last = target.command is launch.shell.commands[-1]
+            after = hook.text.partition(target.command.source)[2].partition("\n")[0]
+            overridden = _OVERRIDE.fullmatch(after) if hook.args is None else None
             scripts.append(
                 Script(
                     facts,
                     gets_payload=piped or context.stdin == "inherited",
                     answers=is_last and context.stdout == "stdout" and not context.handled,
                     has_arguments=bool(target.arguments) or "xargs" in hook.text,
+                    overridden_by=overridden[1] if overridden else None,
                 )
             )
     return Program(hook, launch, scripts)
@@ -70,14 +77,13 @@ def read_program(hook: Hook, setup: Setup) -> Program:
 
 def _read_target(target: Target) -> Facts | None:
     if target.inline:
-        where, text = "the command", target.word.template.replace(HOLE, "_")
+        where, text = INLINE, target.word.template.replace(HOLE, "_")
         clues = [target.interpreter or ""]
     elif target.path is not None and target.interpreter not in ("source", "."):
         try:
             where, text = target.path.name, read_text(target.path, MAX_SCRIPT_BYTES)
         except Unusable:
             return None
-        text = text.replace("\r\n", "\n")
         first_line = text.partition("\n")[0] if text.startswith("#!") else ""
         clues = [target.interpreter or first_line, target.path.suffix]
     else:

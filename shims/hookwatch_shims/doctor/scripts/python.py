@@ -1,165 +1,315 @@
-"""Facts from a Python script."""
+"""Facts from a Python script, by following its statements with what is known of each value."""
 
 from __future__ import annotations
 
 import ast
 import re
 import warnings
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from hookwatch.claude.outputs import UNKNOWN
 from hookwatch.claude.shell import HOLE
-from hookwatch_shims.doctor.scripts.facts import Facts, JsonPath, Step, printed
+from hookwatch_shims.doctor.scripts.facts import (
+    MAX_CALL_DEPTH,
+    MAX_STATEMENTS,
+    Facts,
+    JsonPath,
+    Step,
+    printed,
+)
 
-_LOADS_STDIN = re.compile(r"json\.loads?\((?:sys\.)?stdin(?:\.buffer)?(?:\.read\(\))?(?: or .*)?\)")
-_PATTERN_TEST = re.compile(r"\.(?:search|match|fullmatch|startswith|endswith)\(|(?<! not) in ")
 _VARIABLE = re.compile(
     r"""(?:environ(\[|\.get\()|getenv\()["'](\w+)["']\s*(?:\]\s*(=)[^=]|,\s*(\S\S))?"""
 )
-_SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Module)
+_MATCHING = ("search", "match", "fullmatch", "fnmatch", "startswith", "endswith")
+_EXITS = ("sys.exit", "exit", "SystemExit", "os._exit")
+# Stand-ins for values: stdin or its text, anything made from it, and a pattern's test on that.
+_STDIN, _DERIVED, _MATCH = object(), object(), object()
+
+
+@dataclass(frozen=True, slots=True)
+class _Field:
+    """A part of the payload."""
+
+    path: JsonPath
+
+
+@dataclass(frozen=True, slots=True)
+class _Dumped:
+    """The JSON text of a value."""
+
+    value: Any
+
+
+@dataclass(slots=True)
+class _Frame:
+    """A place in one call of a function."""
+
+    names: dict[str, Any]
+    block: tuple[int, ...] = ()
+    on_input: bool = False
+    depth: int = 0
+    returned: list[Any] = field(default_factory=list)
+    # What the function returns goes to `sys.exit`.
+    exits: bool = False
 
 
 def python_facts(where: str, text: str) -> Facts:
-    facts = Facts(where, text, reads_stdin="stdin" in text)
+    facts = Facts(where, text, reads_stdin="stdin" in text, includes="dotenv" in text)
     facts.reads_arguments = bool(re.search(r"\bargv\b|\bargparse\b", text))
-    facts.includes = "dotenv" in text
     for _, name, assigned, default in _VARIABLE.findall(text):
         optional = facts.reads_stdin or bool(assigned) or default not in ("", "''", '""')
         facts.note_variable(name, optional=optional)
+    if "argv[1]" in text:
+        facts.note_variable("1", optional=bool(re.search(r"len\((sys\.)?argv|IndexError", text)))
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            tree = ast.parse(text)
-        for scope in (node for node in ast.walk(tree) if isinstance(node, _SCOPES)):
-            _Scope(facts, scope).read()
+            _Reader(facts, ast.parse(text)).read()
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return Facts(where, text)
     return facts
 
 
-class _Scope:
-    def __init__(self, facts: Facts, scope: ast.Module | ast.FunctionDef | ast.AsyncFunctionDef):
-        self._facts = facts
-        self._scope = scope
-        self._nodes = list(_own_nodes(scope))
-        names = [node for node in self._nodes if isinstance(node, ast.Name)]
-        self._uses = Counter(node.id for node in names if isinstance(node.ctx, ast.Load))
-        self._values: dict[str, list[ast.expr]] = {}
-        for node in self._nodes:
-            if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name):
-                self._values.setdefault(node.targets[0].id, []).append(node.value)
+class _Reader:
+    def __init__(self, facts: Facts, tree: ast.Module) -> None:
+        self._facts, self._tree = facts, tree
+        self._globals: dict[str, Any] = {}
+        self._functions = {n.name: n for n in tree.body if isinstance(n, ast.FunctionDef)}
+        self._called: set[ast.AST] = set()
+        self._left = MAX_STATEMENTS
+        self._stdout_moves = bool(re.search(r"redirect_stdout|sys\.stdout\s*=[^=]", facts.text))
 
     def read(self) -> None:
-        self._facts.paths += filter(None, map(self._path, self._nodes))
-        block = () if isinstance(self._scope, ast.Module) else (self._scope.lineno,)
-        self._statements(self._scope.body, block, on_pattern=False)
+        self._run(self._tree.body, _Frame(self._globals))
+        # Methods and callbacks are read on their own, if anything names them.
+        for node in ast.walk(self._tree):
+            if not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+                continue
+            if node not in self._called and self._facts.text.count(node.name) > 1:
+                self._enter(node, [], _Frame({}, (-node.lineno,)))
 
-    def _statements(self, body: list[ast.stmt], block: tuple[int, ...], on_pattern: bool) -> None:
+    def _run(self, body: list[ast.stmt], at: _Frame) -> None:
         for node in body:
-            match node:
-                case ast.Expr(ast.Call() as call) | ast.Raise(ast.Call() as call):
-                    self._facts.steps += self._call(call, block, on_pattern)
-                case ast.Return(ast.Constant(int(code))) if self._returns_exit_code():
-                    self._facts.steps.append(Step(block, exit=code, on_pattern=on_pattern))
-                case ast.If():
-                    test = ast.unparse(node.test)
-                    fits = bool(_PATTERN_TEST.search(test)) and not test.startswith("not ")
-                    self._statements(node.body, (*block, node.lineno), fits)
-                    self._statements(node.orelse, (*block, -node.lineno), False)
-                case ast.Try():
-                    self._statements(node.body, block, on_pattern)
-                    for handler in node.handlers:
-                        self._statements(handler.body, (-handler.lineno,), False)
-                case ast.With():
-                    self._statements(node.body, block, on_pattern)
-                case ast.For() | ast.While():
-                    self._statements(node.body, (*block, node.lineno), False)
+            self._left -= 1
+            if self._left < 0:
+                raise ValueError("too long to follow")
+            returns = len(at.returned)
+            self._statement(node, at)
+            if len(at.returned) > returns and not isinstance(node, ast.Return):
+                # The rest may not be reached.
+                at = replace(at, block=(*at.block, node.end_lineno or 0, 0))
 
-    def _returns_exit_code(self) -> bool:
-        name = getattr(self._scope, "name", "")
-        return bool(re.search(rf"[eE]xit\({name}\(\)\)", self._facts.text))
+    def _statement(self, node: ast.stmt, at: _Frame) -> None:
+        match node:
+            case ast.Assign([*_, target], value) | ast.AnnAssign(target, _, ast.expr() as value):
+                self._assign(target, self._value(value, at), at)
+            case ast.AugAssign(target, _, value):
+                self._assign(target, _made_from([self._value(value, at)]), at)
+            case ast.Expr(value) | ast.Raise(ast.expr() as value):
+                self._value(value, at)
+            case ast.Return(value) if at.exits:
+                self._exit(value or ast.Constant(0), at)
+                at.returned.append(None)
+            case ast.Return(value):
+                result = self._value(value, at) if value else None
+                at.returned.append(_MATCH if at.on_input and result is True else result)
+            case ast.If(test, body, orelse):
+                self._branch(body, at, node.lineno, on_input=self._value(test, at) is _MATCH)
+                self._branch(orelse, at, -node.lineno)
+            case ast.For(target, source, body):
+                self._assign(target, _made_from([self._value(source, at)]), at)
+                self._branch(body, at, node.lineno)
+            case ast.While(_, body):
+                self._branch(body, at, node.lineno)
+            case ast.With(_, body):
+                self._run(body, at)
+            case ast.Try(body, handlers, orelse):
+                self._run([*body, *orelse], at)
+                for handler in handlers:
+                    self._branch(handler.body, replace(at, block=()), -handler.lineno)
 
-    def _call(self, call: ast.Call, block: tuple[int, ...], on_pattern: bool) -> Iterator[Step]:
-        name = ast.unparse(call.func)
-        first = call.args[0] if call.args else ast.Constant(0)
-        if name in ("sys.exit", "exit", "SystemExit", "os._exit"):
-            code = self._literal(first)
-            if isinstance(code, str) or isinstance(first, ast.JoinedStr):
-                yield Step(block, _template(first), to_stderr=True)
-                code = 1
-            called = isinstance(first, ast.Call) and ast.unparse(first) == "main()"
-            if not called:
-                yield Step(
-                    block, exit=code if isinstance(code, int) else UNKNOWN, on_pattern=on_pattern
-                )
-            return
-        files = [ast.unparse(keyword.value) for keyword in call.keywords if keyword.arg == "file"]
-        if name == "json.dump" and len(call.args) > 1:
-            files, first = [ast.unparse(call.args[1])], ast.Call(call.func, [first], [])
-        elif name in ("sys.stdout.write", "sys.stderr.write"):
-            files = [name.removesuffix(".write")]
-        elif name != "print" or not call.args:
-            return
-        if files not in ([], ["sys.stdout"], ["sys.stderr"]):
-            return
-        to_stderr = files == ["sys.stderr"]
-        if (
-            isinstance(first, ast.Call)
-            and first.args
-            and ast.unparse(first.func).startswith("json.dump")
-        ):
-            value = self._literal(first.args[0])
-            yield Step(block, HOLE, to_stderr, value if isinstance(value, dict) else None)
-        else:
-            yield printed(block, _template(first), to_stderr=to_stderr)
+    def _branch(self, body: list[ast.stmt], at: _Frame, line: int, on_input: bool = False) -> None:
+        names = dict(at.names)
+        self._run(body, replace(at, names=names, block=(*at.block, line), on_input=on_input))
+        for name, value in names.items():
+            at.names[name] = _either([at.names.get(name, value), value])
 
-    def _literal(self, node: ast.expr) -> Any:
+    def _assign(self, target: ast.expr, value: Any, at: _Frame) -> None:
+        match target:
+            case ast.Name(name):
+                at.names[name] = value
+            case ast.Tuple(targets):
+                for inner in targets:
+                    self._assign(inner, _made_from([value]), at)
+            case ast.Subscript(owner):
+                changed = self._value(owner, at)
+                _forget([changed])
+                if isinstance(changed, _Field) and isinstance(owner, ast.Name):
+                    at.names[owner.id] = _DERIVED
+
+    def _value(self, node: ast.AST, at: _Frame) -> Any:
         match node:
             case ast.Constant(constant):
                 return constant
-            # A name that is used a second time may be changed by that use.
-            case ast.Name(name) if len(self._values.get(name, ())) == 1 == self._uses[name]:
-                (value,) = self._values[name]
-                return self._literal(value) if isinstance(value, ast.Dict) else UNKNOWN
+            case ast.Name("stdin") | ast.Attribute(ast.Name("sys"), "stdin"):
+                return _STDIN
+            case ast.Name(name):
+                return at.names.get(name, self._globals.get(name, UNKNOWN))
+            case ast.JoinedStr(parts):
+                return "".join(_as_text(self._value(part, at)) for part in parts)
+            case ast.FormattedValue(inner) | ast.Attribute(inner, "buffer"):
+                return self._value(inner, at)
             case ast.Dict(keys, values) if all(isinstance(key, ast.Constant) for key in keys):
                 pairs = zip(filter(None, keys), values, strict=True)
-                return {str(self._literal(key)): self._literal(value) for key, value in pairs}
-        return UNKNOWN
+                return {str(self._value(key, at)): self._value(value, at) for key, value in pairs}
+            case ast.Subscript(owner, key):
+                return self._item(self._value(owner, at), self._value(key, at))
+            case ast.Call():
+                return self._call(node, at)
+        inner_nodes = (n for n in ast.iter_child_nodes(node) if not isinstance(n, ast.operator))
+        return _combined(node, [self._value(inner, at) for inner in inner_nodes])
 
-    def _path(self, node: ast.AST, depth: int = 0) -> JsonPath | None:
-        """The part of the payload that an expression stands for."""
-        match node:
-            case ast.Call(
-                ast.Attribute(inner, "get"), [ast.Constant(str(key)), *_]
-            ) | ast.Subscript(inner, ast.Constant(str(key)), ast.Load()):
-                path = self._path(inner, depth)
-                return None if path is None else (*path, key)
-            case ast.BoolOp(ast.Or(), [inner, ast.Dict([])]):
-                return self._path(inner, depth)
-            case ast.Name(name) if depth < 3:
-                # `data = {}` is the usual answer to input that doesn't parse.
-                values = [v for v in self._values.get(name, ()) if ast.unparse(v) != "{}"]
-                return self._path(values[0], depth + 1) if len(values) == 1 else None
-            case ast.Call(ast.Attribute(_, "load" | "loads")):
-                return () if _LOADS_STDIN.fullmatch(ast.unparse(node)) else None
-        return None
+    def _item(self, owner: Any, key: Any) -> Any:
+        if isinstance(owner, _Field) and isinstance(key, str) and HOLE not in key:
+            self._facts.paths.append((*owner.path, key))
+            return _Field((*owner.path, key))
+        return owner.get(str(key), UNKNOWN) if isinstance(owner, dict) else _made_from([owner])
+
+    def _call(self, call: ast.Call, at: _Frame) -> Any:
+        name = ast.unparse(call.func)
+        if name in _EXITS:
+            self._exit(call.args[0] if call.args else ast.Constant(0), at)
+            return None
+        method = call.func.attr if isinstance(call.func, ast.Attribute) else ""
+        owner = self._value(call.func.value, at) if isinstance(call.func, ast.Attribute) else None
+        given = [self._value(argument, at) for argument in call.args]
+        named = {keyword.arg: self._value(keyword.value, at) for keyword in call.keywords}
+        first = given[0] if given else ""
+        if name in self._functions:
+            return self._enter(self._functions[name], given, at)
+        if name in ("print", "json.dump", "sys.stdout.write", "sys.stderr.write"):
+            self._print(call, _Dumped(_settled(first)) if name == "json.dump" else first, at)
+            return None
+        if method in ("load", "loads") and first is _STDIN:
+            return _Field(())
+        if name == "json.dumps":
+            return _Dumped(_settled(first))
+        if name == "dict" and not given and None not in named:
+            return named
+        if method == "get" and isinstance(owner, _Field):
+            return self._item(owner, first)
+        if owner is _STDIN and method in ("read", "strip", "decode"):
+            return _STDIN
+        _forget([owner, *given, *named.values()])
+        result = _made_from([owner, *given])
+        return _MATCH if method in _MATCHING and result is _DERIVED else result
+
+    def _enter(
+        self,
+        function: ast.FunctionDef | ast.AsyncFunctionDef,
+        given: list[Any],
+        at: _Frame,
+        *,
+        exits: bool = False,
+    ) -> Any:
+        self._called.add(function)
+        if at.depth >= MAX_CALL_DEPTH:
+            _forget(given)
+            return UNKNOWN
+        parameters = [node.arg for node in ast.walk(function.args) if isinstance(node, ast.arg)]
+        names = dict.fromkeys(parameters, UNKNOWN)
+        names |= zip((parameter.arg for parameter in function.args.args), given, strict=False)
+        frame = _Frame(names, at.block, at.on_input, at.depth + 1, exits=exits)
+        self._run(function.body, frame)
+        return _either(frame.returned)
+
+    def _exit(self, argument: ast.expr, at: _Frame) -> None:
+        match argument:
+            case ast.Call(ast.Name(name), []) if name in self._functions:
+                self._enter(self._functions[name], [], at, exits=True)
+            case ast.IfExp(test, if_true, if_false):
+                on_input = self._value(test, at) is _MATCH
+                self._exit(if_true, replace(at, on_input=on_input))
+                self._exit(if_false, replace(at, on_input=False))
+            case _:
+                code = self._value(argument, at)
+                if isinstance(code, str):
+                    self._facts.steps.append(Step(at.block, code, to_stderr=True))
+                    code = 1
+                code = code if isinstance(code, int) else UNKNOWN
+                self._facts.steps.append(Step(at.block, exit=code, on_input=at.on_input))
+
+    def _print(self, call: ast.Call, value: Any, at: _Frame) -> None:
+        name = ast.unparse(call.func)
+        files = [keyword.value for keyword in call.keywords if keyword.arg in ("file", "fp")]
+        files += call.args[1:2] if name == "json.dump" else []
+        default = "sys.stdout" if name == "print" else name.removesuffix(".write")
+        file = ast.unparse(files[0]) if files else default
+        to_stderr = file == "sys.stderr"
+        if not to_stderr and (file != "sys.stdout" or self._stdout_moves):
+            return
+        output = value.value if isinstance(value, _Dumped) else _settled(value)
+        if isinstance(output, dict):
+            step = Step(at.block, HOLE, to_stderr, output, not_json=isinstance(value, dict))
+        else:
+            step = printed(at.block, _as_text(value), to_stderr=to_stderr)
+        self._facts.steps.append(step)
 
 
-def _own_nodes(scope: ast.AST) -> Iterator[ast.AST]:
-    for child in ast.iter_child_nodes(scope):
-        if not isinstance(child, (*_SCOPES, ast.Lambda)):
-            yield child
-            yield from _own_nodes(child)
+def _combined(node: ast.AST, values: list[Any]) -> Any:
+    """The value of an operation, from the values of its parts."""
+    result = _made_from(values)
+    match node, values:
+        case ast.BinOp(op=ast.Add()), [_Dumped() as dumped, "\n"]:
+            return dumped
+        case ast.BinOp(op=ast.Add() | ast.Mod()), [str(text), _]:
+            return text + HOLE
+        case ast.BoolOp(op=ast.Or()), [_, first, _] if first is _STDIN or isinstance(first, _Field):
+            return first
+        case ast.Compare(ops=[ast.In() | ast.Eq()]), _ if result is _DERIVED:
+            tests_presence = "" in values or _Field(()) in values
+            return _DERIVED if tests_presence else _MATCH
+        case ast.UnaryOp(), _ if result is _MATCH:
+            return _DERIVED
+    _forget(values)
+    return result
 
 
-def _template(node: ast.expr) -> str:
-    match node:
-        case ast.Constant(str(text)):
-            return text
-        case ast.JoinedStr(parts):
-            return "".join(map(_template, parts))
-        case ast.BinOp(left, ast.Add() | ast.Mod()):
-            return _template(left) + HOLE
-    return HOLE
+def _made_from(values: list[Any]) -> Any:
+    if any(value is _MATCH for value in values):
+        return _MATCH
+    from_input = any(v is _STDIN or v is _DERIVED or isinstance(v, _Field) for v in values)
+    return _DERIVED if from_input else UNKNOWN
+
+
+def _either(values: list[Any]) -> Any:
+    if values and all(value is values[0] for value in values):
+        return values[0]
+    # Nothing, or an empty object, is the usual answer to input that doesn't parse.
+    match [value for value in values if value is not None and value != {}]:
+        case [_Field() as only]:
+            return only
+    _forget(values)
+    return _made_from(values)
+
+
+def _forget(values: Iterable[Any]) -> None:
+    """These may have been changed, so each dict among them could hold anything."""
+    for value in values:
+        if isinstance(value, dict):
+            value[HOLE] = UNKNOWN
+
+
+def _settled(value: Any) -> Any:
+    """A copy, with UNKNOWN for all that isn't known for sure."""
+    if isinstance(value, dict) and HOLE not in value:
+        return {key: _settled(inner) for key, inner in value.items()}
+    known = value is None or isinstance(value, int | float) or _as_text(value) == value
+    return value if known and HOLE not in str(value) else UNKNOWN
+
+
+def _as_text(value: Any) -> str:
+    return value if isinstance(value, str) else HOLE
