@@ -1,4 +1,4 @@
-"""`python -m hookwatch_daemon HOME [WHY_RESTARTED]`. Exit 0 also means that none was needed."""
+"""`python -m hookwatch_daemon HOME [WHY_RESTARTED LOCK]`. Exit 0 also means none was needed."""
 
 from __future__ import annotations
 
@@ -11,13 +11,16 @@ from hookwatch.lock import take_lock
 from hookwatch.paths import Home
 
 
-def main(root: str, restarted_because: str | None = None) -> None:
+def main(root: str, restarted_because: str | None = None, held_lock: str | None = None) -> None:
     os.umask(0o077)
     home = Home(Path(root))
     try:
         # A shim may have started this just before `daemon stop` or `uninstall --purge`.
-        lock = take_lock(home) if home.root.exists() else None
+        if not home.root.exists():
+            return
+        lock = int(held_lock) if held_lock else take_lock(home)
         if lock is not None and not home.stopped.exists():
+            os.set_inheritable(lock, False)
             home.create()
             # Only now, so that the losers among many starters cost little.
             from hookwatch_daemon.lifecycle import run

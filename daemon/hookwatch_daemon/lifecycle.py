@@ -51,7 +51,9 @@ def run(home: Home, lock: int, restarted_because: str | None) -> NoReturn:
     ending = asyncio.new_event_loop().run_until_complete(_serve(home, lock, restarted_because))
     log.info("stopped%s", f": {why}" if (why := ending.restart or ending.failure) else "")
     if ending.restart:
-        command = [*daemon_command(home), ending.restart]
+        # With the lock let go, a shim could start a successor that doesn't know the reason.
+        os.set_inheritable(lock, True)
+        command = [*daemon_command(home), ending.restart, str(lock)]
         os.execv(command[0], command)
     if ending.failure:
         with suppress(OSError):
