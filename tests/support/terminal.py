@@ -39,20 +39,26 @@ _UNKNOWN_TO_PYTE = re.compile(rb"\x1b\[(?:[<>=][\d;]*[a-zA-Z]|\?u|\?[\d;]*(?:\$p
 _UNFINISHED = re.compile(rb"\x1b(?:\[[\d;<>=?$]*)?\Z")
 
 
+def spawn_on_terminal(sandbox, argv, env=None, cwd=None, size=(40, 120)):
+    """The terminal's other end, and the process."""
+    master, slave = os.openpty()
+    termios.tcsetwinsize(slave, size)
+    process = sandbox.spawn(
+        [sys.executable, "-ISc", _ON_TERMINAL, *map(str, argv)],
+        env={"TERM": "xterm-256color", **(env or {})},
+        cwd=cwd or sandbox.project,
+        stdin=slave,
+    )
+    os.close(slave)
+    return master, process
+
+
 class Terminal:
     def __init__(self, sandbox, argv, *, env=None, cwd=None, columns=120, rows=40):
         self.output = bytearray()  # every byte that the program wrote
         self._screen = pyte.Screen(columns, rows)
         self._lock = threading.Lock()
-        self._master, slave = os.openpty()
-        termios.tcsetwinsize(slave, (rows, columns))
-        self.process = sandbox.spawn(
-            [sys.executable, "-ISc", _ON_TERMINAL, *map(str, argv)],
-            env={"TERM": "xterm-256color", **(env or {})},
-            cwd=cwd or sandbox.project,
-            stdin=slave,
-        )
-        os.close(slave)
+        self._master, self.process = spawn_on_terminal(sandbox, argv, env, cwd, (rows, columns))
         self._reader = threading.Thread(target=self._read, daemon=True)
         self._reader.start()
 

@@ -1,13 +1,16 @@
 """The command itself, in a terminal."""
 
 import os
+import select
 import signal
+
+import pytest
 
 from hookwatch.launch import daemon_pid
 from tests.support.mock_api import bash
 from tests.support.real_client import PERMISSION_DIALOG, RealClient
 from tests.support.sandbox import HOOKWATCH, wait_for
-from tests.support.terminal import Terminal
+from tests.support.terminal import Terminal, spawn_on_terminal
 
 
 def test_without_a_terminal_it_says_so(sandbox):
@@ -57,3 +60,22 @@ def test_a_frozen_daemon_does_not_keep_it_from_quitting(sandbox, client):
         screen.wait_for("Loading")
         screen.type("q")
         assert screen.wait_exit() == 0
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_gives_the_terminal_back(sandbox, client, ending):
+    with Terminal(sandbox, HOOKWATCH) as screen:
+        screen.wait_for("daemon ok")
+        screen.process.send_signal(ending)
+        assert screen.wait_exit() == 128 + ending
+        assert screen.output.rfind(b"\x1b[?1049l") > screen.output.rfind(b"\x1b[?1049h")
+
+
+def test_it_ends_when_its_terminal_is_closed(sandbox, client):
+    master, process = spawn_on_terminal(sandbox, HOOKWATCH)
+    seen = b""
+    while b"daemon ok" not in seen:
+        assert select.select([master], [], [], 60)[0]
+        seen += os.read(master, 65536)
+    os.close(master)
+    assert process.wait(60) != 0

@@ -8,9 +8,8 @@ import sys
 
 import click
 
+from hookwatch_cli.commands.tui import ENDING_SIGNALS, open_dashboard, require_terminal
 from hookwatch_cli.options import refuse_socket
-
-_ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 @click.command("demo")
@@ -31,13 +30,12 @@ def command(no_dashboard: bool) -> None:
       hookwatch demo
       hookwatch demo --no-dashboard
     """
-    from hookwatch_cli.commands.tui import open_dashboard, require_terminal
     from hookwatch_cli.demo import running_demo
 
     refuse_socket()
     if not no_dashboard:
         require_terminal()
-    for number in _ENDING_SIGNALS:
+    for number in ENDING_SIGNALS:
         signal.signal(number, _leave)
     click.echo("Setting up the demo…", err=True)
     with running_demo() as client:
@@ -53,6 +51,6 @@ def command(no_dashboard: bool) -> None:
 
 def _leave(number: int, _frame: object) -> None:
     # A second signal must not cut the clean-up short.
-    for other in _ENDING_SIGNALS:
+    for other in ENDING_SIGNALS:
         signal.signal(other, signal.SIG_IGN)
     sys.exit(128 + number)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import signal
 import sys
 
 import click
@@ -13,6 +14,7 @@ from hookwatch.paths import Home
 from hookwatch_cli.options import open_client, socket_option
 
 MEMORY_FILE = "dashboard.json"
+ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 @click.command("tui")
@@ -48,6 +50,8 @@ def open_dashboard(client: Client, *, demo: bool = False, theme: str | None = No
     """Return when the user quits."""
     # Loading Textual makes many objects and little garbage; collecting it slows the first paint.
     gc.set_threshold(50_000)
+    import asyncio
+
     from hookwatch_cli.local_machine import LocalMachine
     from hookwatch_tui.app import Dashboard
     from hookwatch_tui.memory import Memory
@@ -55,6 +59,12 @@ def open_dashboard(client: Client, *, demo: bool = False, theme: str | None = No
     memory = Memory((client.home or Home.locate()).root / MEMORY_FILE)
     machine = LocalMachine(client.home) if client.home else None
     dashboard = Dashboard(client, memory, machine, demo=demo, theme=theme)
-    dashboard.run()
+    loop = asyncio.new_event_loop()
+    # Leaving as on `q` gives the terminal back in its normal mode.
+    for number in ENDING_SIGNALS:
+        loop.add_signal_handler(number, dashboard.exit, None, 128 + number)
+    dashboard.run(loop=loop)
+    for number in ENDING_SIGNALS:
+        loop.remove_signal_handler(number)
     if dashboard.return_code:
         sys.exit(dashboard.return_code)
