@@ -66,7 +66,7 @@ async def test_filter_mouse_help_and_palette(sandbox, client):
     working(sandbox, "Alpha", "make alpha")
     working(sandbox, "Beta", "make beta")
     async with dashboard(sandbox) as user:
-        await user.sees("make alpha", "make beta")
+        await user.until(lambda: user.text.count("make alpha") == 2, "its row and its event")
         await user.type("/make !alpha")
         await user.stops_seeing("make alpha")
         await user.press("enter", "escape")

@@ -75,7 +75,7 @@ class OverviewScreen(View, Answering):
         super().__init__()
         self.rows = RowList[Item](id="attention")
         self.pane = PromptPane(self, id="details")
-        self.feed = Feed(self.present.recent)
+        self.feed = Feed()
         self.below = Horizontal(self.pane, self.feed, id="below")
 
     def compose_body(self) -> ComposeResult:
@@ -85,8 +85,8 @@ class OverviewScreen(View, Answering):
     def take_news(self, news: News) -> None:
         if news.status is not None or news.outage is not None:
             self.fill()
-        if news.events:
-            self.feed.refresh()
+        elif news.events:
+            self._fill_feed()
 
     async def _look_up(self, session_id: str) -> None:
         for session in await fetch_rows(self.client, Session, "session", session=session_id):
@@ -97,7 +97,6 @@ class OverviewScreen(View, Answering):
         from hookwatch_tui.event_search import EventSearch
 
         self.present.recall(await EventSearch().page(self.client, size=RECENT_EVENTS))
-        self.feed.refresh()
 
     def fill(self) -> None:
         present = self.present
@@ -113,6 +112,15 @@ class OverviewScreen(View, Answering):
             fallback = next((e.key for e in entries if isinstance(e.item, Session)), None)
         self.rows.show(entries, empty=self._advice(), fallback=fallback)
         self._show_details()
+        self._fill_feed()
+
+    def _fill_feed(self) -> None:
+        """Under a filter, only the events of the sessions that it leaves."""
+        events = list(self.present.recent)
+        if self.filter:
+            shown = {entry.item.session_id for entry in self.rows.entries if entry.item}
+            events = [event for event in events if event.session_id in shown]
+        self.feed.show(events)
 
     def chosen_session(self) -> Session | None:
         item = self.rows.item

@@ -17,10 +17,15 @@ class Feed(Widget):
     ALLOW_SELECT = False
     BORDER_TITLE = "Events"
 
-    def __init__(self, events: Sequence[Event]) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self._events = events
+        self._events: Sequence[Event] = ()
         self._painter = Painter(self)
+
+    def show(self, events: Sequence[Event]) -> None:
+        if events != self._events:
+            self._events = events
+            self.refresh()
 
     def notify_style_update(self) -> None:
         super().notify_style_update()
