@@ -98,12 +98,12 @@ def literal(text: str) -> str:
 
 def parse_since(text: str) -> datetime:
     """`7d`, `12h`, `today`, or a date or time in ISO form, local unless it has an offset."""
-    now = datetime.now().replace(microsecond=0)
+    now = datetime.now()
     word = text.strip().lower()
     try:
         if word in ("today", "yesterday"):
             day = now - timedelta(days=word == "yesterday")
-            return day.replace(hour=0, minute=0, second=0).astimezone()
+            return day.replace(hour=0, minute=0, second=0, microsecond=0).astimezone()
         if span := re.fullmatch(r"(\d+(?:\.\d+)?) *([a-z]+)", word):
             for letter, unit in _UNITS.items():
                 if span[2] in (letter, unit, unit[:-1], unit[:3]):
