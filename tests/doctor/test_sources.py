@@ -48,7 +48,8 @@ def test_every_place_is_read(sandbox, managed):
         *(sandbox.claude / "agents/d.md", project / "agents/team/e.md"),
     ]
     for file in files:
-        write(file, front_matter(MISCASED) if file.suffix == ".md" else MISCASED)
+        content = MISCASED | {"name": "lint"} if file.name == "plugin.json" else MISCASED
+        write(file, front_matter(content) if file.suffix == ".md" else content)
     found = problems(sandbox.project)
     assert sorted((f.file, f.rule) for f in found) == sorted(
         (str(f), "matcher-case") for f in files
