@@ -21,7 +21,9 @@ from hookwatch_daemon.store.migrate import LATEST, migrate, schema_version
 CATALOG = "hookwatch"
 # DuckDB rewrites the last row group as it fills, and reads whole groups. Its default of 122,880
 # rows of payloads makes both take seconds.
-ROW_GROUP_SIZE = 16384
+ROW_GROUP_SIZE = 8192
+# A row group's text column ends in a part-filled block, which wastes much at the usual 256 KiB.
+BLOCK_SIZE = 64 << 10
 READERS_GRACE_S = 5.0
 
 _DAMAGE = re.compile(
@@ -157,7 +159,7 @@ class Database:
         # Apart, since what a full disk or a kill leaves half made would pass for damage.
         draft = self._home.staging / "new.duckdb"
         draft.unlink(missing_ok=True)
-        self._attach(draft, "READ_WRITE", 256).close()
+        self._attach(draft, f"BLOCK_SIZE {BLOCK_SIZE}", 256).close()
         self._log.unlink(missing_ok=True)
         draft.rename(self._home.database)
 

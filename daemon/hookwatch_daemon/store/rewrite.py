@@ -20,7 +20,7 @@ from duckdb import DuckDBPyConnection
 
 from hookwatch.errors import HookwatchError
 from hookwatch.paths import make_private_folder
-from hookwatch_daemon.store.database import ROW_GROUP_SIZE
+from hookwatch_daemon.store.database import BLOCK_SIZE, ROW_GROUP_SIZE
 from hookwatch_daemon.store.migrate import migrate
 
 # DuckDB unpacks 2,048 payloads at a time, so only a run of very large ones needs the later limits.
@@ -113,7 +113,8 @@ def _write_draft(database: Path, removal: Removal) -> Path:
         try:
             with connect(database, memory_mb) as connection:
                 # The migrations give the new file its comments and its columns' compression.
-                attach(connection, draft, "new", f"ROW_GROUP_SIZE {ROW_GROUP_SIZE}")
+                layout = f"ROW_GROUP_SIZE {ROW_GROUP_SIZE}, BLOCK_SIZE {BLOCK_SIZE}"
+                attach(connection, draft, "new", layout)
                 migrate(connection)
                 attach(connection, database, "old", "READ_ONLY")
                 _copy(connection, removal)

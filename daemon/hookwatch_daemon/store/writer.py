@@ -22,7 +22,7 @@ from hookwatch_daemon.store.lookups import stored_ids
 log = logging.getLogger(__name__)
 
 # Fewer rows are quicker to write, but DuckDB unpacks 2,048 of them to read one.
-SIGNALS_PER_ROW = 16
+SIGNALS_PER_ROW = 4
 _BAD_VALUE = (duckdb.DataError, duckdb.InvalidInputException, TypeError, ValueError, OverflowError)
 
 
