@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import math
 import threading
 import time
 from collections import deque
@@ -40,6 +41,7 @@ class Request:
 
     run: Callable[[Pipeline], Any]
     done: Future[Any] = field(default_factory=Future)
+    made_at: float = field(default_factory=time.monotonic)
 
 
 class Worker:
@@ -54,7 +56,7 @@ class Worker:
         self._memory_mb = 0
         self._memory_factor = 1
         self._failures = 0
-        self._swept_at = self._stepped_at = -float("inf")
+        self._swept_at = self._stepped_at = -math.inf
         self.news = threading.Event()
         self.urgent = threading.Event()
         self.requests: deque[Request] = deque()
@@ -138,7 +140,7 @@ class Worker:
         if pipeline is None:
             self._pipeline = pipeline = Pipeline(self._parts, config)
             self.policy = pipeline.policy
-            self._swept_at = -float("inf")
+            self._swept_at = -math.inf
             for job in [job for job in self.jobs if isinstance(job, Repricing)]:
                 self.jobs.remove(job)
             if Repricing.is_due(pipeline):
@@ -209,7 +211,8 @@ class Worker:
             parts.problems.report(problem)
             if not parts.database.is_open:
                 parts.database.close(f"{problem.message}. {problem.fix}")
-            self._turn_away()
+            # A later request gets its own step, which still brings the live rows up to date.
+            self._turn_away(made_before=self._stepped_at)
 
     def _may_grow(self) -> bool:
         return (2 * self._memory_factor * self._memory_mb << 20) < psutil.virtual_memory().total / 2
@@ -231,10 +234,10 @@ class Worker:
             self._fail(DaemonUnavailable("a query would not let go of the database"))
             raise Halt
 
-    def _turn_away(self) -> None:
+    def _turn_away(self, made_before: float = math.inf) -> None:
         problem = self._parts.problems.blocking()
         reason = f"{problem.message}. {problem.fix}" if problem else "the daemon is stopping"
-        while self.requests:
+        while self.requests and self.requests[0].made_at < made_before:
             _refuse(self.requests.popleft().done, reason)
         self._end_jobs(reason)
 
