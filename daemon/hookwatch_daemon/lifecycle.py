@@ -9,7 +9,6 @@ import logging
 import os
 import resource
 import signal
-import socket
 import sys
 import time
 from contextlib import suppress
@@ -20,10 +19,11 @@ from aiohttp import web
 from hookwatch.errors import HookwatchError
 from hookwatch.launch import daemon_command
 from hookwatch.lock import is_in_place
-from hookwatch.paths import Home, check_socket_folder
+from hookwatch.paths import Home
 from hookwatch.text import duration
 from hookwatch.version import __version__
 from hookwatch_daemon.api.app import create_app
+from hookwatch_daemon.api.listener import Listener
 from hookwatch_daemon.logs import start_logging
 from hookwatch_daemon.privacy import Scrub
 from hookwatch_daemon.recording.recovery import note_damaged_databases
@@ -75,49 +75,17 @@ async def _serve(home: Home, lock: int, restarted_because: str | None) -> Ending
     )
     await runner.setup()
     await services.recorder.start()
-    listener = Listener(home, runner)
-    await listener.listen()
+    assert runner.server is not None
+    listener = Listener(home, runner.server, services.recorder)
+    listener.listen()
     upkeep = asyncio.create_task(_keep_up(services, listener, lock))
     ending = await services.ending
     upkeep.cancel()
-    await listener.close()
+    listener.close()
     await services.recorder.stop(COMMIT_TIMEOUT_S)
     with suppress(TimeoutError):
         await asyncio.wait_for(runner.cleanup(), 2)
     return ending
-
-
-class Listener:
-    def __init__(self, home: Home, runner: web.AppRunner) -> None:
-        self._home = home
-        self._runner = runner
-        self._site: web.SockSite | None = None
-        self._inode = 0
-
-    async def listen(self) -> None:
-        await self.close()
-        check_socket_folder(self._home)
-        self._home.socket.unlink(missing_ok=True)
-        listening = socket.socket(socket.AF_UNIX)
-        listening.bind(str(self._home.socket))
-        self._home.socket.chmod(0o600)
-        self._inode = self._home.socket.stat().st_ino
-        self._site = web.SockSite(self._runner, listening, backlog=4096)
-        await self._site.start()
-
-    def is_in_place(self) -> bool:
-        try:
-            return self._home.socket.stat().st_ino == self._inode
-        except OSError:
-            return False
-
-    async def close(self) -> None:
-        if self._site is not None:
-            if self.is_in_place():
-                with suppress(OSError):
-                    self._home.socket.unlink()
-            await self._site.stop()
-            self._site = None
 
 
 async def _keep_up(services: Services, listener: Listener, lock: int) -> None:
@@ -130,7 +98,7 @@ async def _keep_up(services: Services, listener: Listener, lock: int) -> None:
             os._exit(0)
         try:
             if not listener.is_in_place():
-                await listener.listen()
+                listener.listen()
                 problems.notice("socket", f"{home.socket} was deleted, and has been made again")
             if round_number % SLOW_UPKEEP_EVERY == 0:
                 await asyncio.to_thread(services.recorder.spool.adopt_abandoned_drafts)

@@ -145,13 +145,14 @@ def test_the_log_is_bounded_and_masked(tmp_path, monkeypatch):
 
 
 @pytest.mark.skipif(os.getuid() != 0, reason="only root can become another user")
-def test_another_user_is_refused_even_if_the_modes_let_them_in(sandbox):
+@pytest.mark.parametrize("asked", ["GET /v1/status", f"POST /v1/events/{'0' * 24}"])
+def test_another_user_is_refused_even_if_the_modes_let_them_in(sandbox, asked):
     client = sandbox.start_daemon()
     sandbox.home.socket.chmod(0o666)
     sandbox.home.root.chmod(0o711)
     script = (
         "import os, socket; peer = socket.socket(socket.AF_UNIX); os.setuid(65534);"
-        "peer.connect('daemon.sock'); peer.sendall(b'GET /v1/status HTTP/1.0\\r\\n\\r\\n');"
+        f"peer.connect('daemon.sock'); peer.sendall(b'{asked} HTTP/1.0\\r\\n\\r\\n');"
         "print(peer.recv(99).split()[1].decode())"
     )
     answer = subprocess.check_output(["python3", "-c", script], cwd=sandbox.home.root, text=True)

@@ -43,7 +43,7 @@ def create_app(services: Services) -> web.Application:
 @web.middleware
 async def _guard(request: web.Request, handler: Handler) -> web.StreamResponse:
     # Nothing may be awaited before the handler: a shim has hung up by the next turn of the loop.
-    if peer_uid(request) != os.getuid():
+    if peer_uid(request.get_extra_info("socket")) != os.getuid():
         return _error(403, "only the daemon's own user may use this socket")
     try:
         return await handler(request)

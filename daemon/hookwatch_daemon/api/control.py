@@ -92,7 +92,8 @@ class Control:
                 f"hookwatch takes no decision while it can't record: {problem.message}. "
                 f"{problem.fix}"
             )
-        return guard.refusal(peer_pid(request), self._services.live.rows.sessions)
+        pid = peer_pid(request.get_extra_info("socket"))
+        return guard.refusal(pid, self._services.live.rows.sessions)
 
     async def _admit(self, request: web.Request) -> None:
         if refusal := await self._refusal(request):

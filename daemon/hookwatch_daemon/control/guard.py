@@ -9,15 +9,19 @@ import psutil
 
 from hookwatch.rows import Session
 
+_UNKNOWN = "hookwatch can't tell which process is asking, so it takes no decision from it."
+
 
 def refusal(peer_pid: int | None, sessions: Iterable[Session]) -> str | None:
-    """Why this peer may not decide. One in another pid namespace has no pid here, and passes."""
-    if peer_pid is None:
+    """Why this peer may not decide. One outside our pid namespace can't descend from a client."""
+    if peer_pid == 0:
         return None
+    if peer_pid is None:
+        return _UNKNOWN
     try:
         lineage = {peer_pid, *(parent.pid for parent in psutil.Process(peer_pid).parents())}
     except psutil.Error:
-        return "hookwatch can't tell which process is asking, so it takes no decision from it."
+        return _UNKNOWN
     here = (None, socket.gethostname())
     for session in sessions:
         if session.client_pid in lineage and session.host in here:

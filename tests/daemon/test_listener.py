@@ -1,0 +1,79 @@
+"""The shim's request gets the same answer whether or not aiohttp handles it."""
+
+import json
+import resource
+import socket
+import time
+
+import psutil
+import pytest
+
+from hookwatch.events import new_event_id
+from tests.daemon.support import column, payload
+from tests.support.sandbox import wait_for
+
+
+def request_for(body):
+    return b"POST /v1/events HTTP/1.0\r\nContent-Length: %d\r\n\r\n" % len(body) + body
+
+
+def envelope(event_id, size=10):
+    event = payload("Notification", message="x" * size)
+    return f"{json.dumps({'v': 1, 'id': event_id})}\n{json.dumps(event)}".encode()
+
+
+def connect(sandbox):
+    peer = socket.socket(socket.AF_UNIX)
+    peer.settimeout(60)
+    peer.connect(str(sandbox.home.socket))
+    return peer
+
+
+def status_of(sandbox, *pieces):
+    with connect(sandbox) as peer:
+        for piece in pieces:
+            time.sleep(0.02)
+            peer.sendall(piece)
+        return int(peer.makefile("rb").read().split()[1])
+
+
+@pytest.mark.parametrize("size", [10, 9000, 100_000])
+def test_a_request_is_taken_wherever_it_is_split(sandbox, size):
+    client, ids = sandbox.start_daemon(), []
+    for split in (0, 5, 24, 49, 60, -1):
+        ids.append(new_event_id(time.time_ns()))
+        request = request_for(envelope(ids[-1], size))
+        assert status_of(sandbox, request[:split], request[split:]) == 202
+    whole = f"select id from events where length(payload->>'message') = {size} order by id"
+    assert column(client, whole) == ids
+
+
+@pytest.mark.parametrize("body", [b"", b"no header", b'{"v":1,"id":"short"}\n{}'])
+def test_a_bad_envelope_is_refused(sandbox, body):
+    client = sandbox.start_daemon()
+    assert status_of(sandbox, request_for(body)) == 400
+    assert column(client, "select count(*) from events") == [0]
+
+
+def test_silent_peers_hold_up_nobody_and_leave_nothing_open(sandbox):
+    client = sandbox.start_daemon()
+    daemon = psutil.Process(client.health().pid)
+    silent = [connect(sandbox) for _ in range(100)]
+    assert column(client, "select 1") == [1]
+    held = daemon.num_fds()
+    for peer in silent:
+        peer.close()
+    wait_for(lambda: daemon.num_fds() <= held - 100, "the connections to close")
+
+
+@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="only Linux limits another process")
+def test_it_accepts_again_after_running_out_of_descriptors(sandbox):
+    client = sandbox.start_daemon()
+    daemon = psutil.Process(client.health().pid)
+    limit = daemon.num_fds() + 20
+    daemon.rlimit(resource.RLIMIT_NOFILE, (limit, limit))
+    silent = [connect(sandbox) for _ in range(40)]
+    wait_for(lambda: daemon.num_fds() >= limit, "the descriptors to run out")
+    for peer in silent:
+        peer.close()
+    assert client.health().pid == daemon.pid
