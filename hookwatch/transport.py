@@ -99,7 +99,8 @@ class Exchange:
         except TimeoutError:
             self.__exit__()
             raise DaemonUnavailable(
-                f"the daemon on {self._path} does not answer; try `hookwatch daemon restart`"
+                f"the daemon on {self._path} does not answer. If `hookwatch daemon status` shows "
+                "no backlog that it is working off, try `hookwatch daemon restart`"
             ) from None
         except (OSError, EOFError, orjson.JSONDecodeError) as error:
             self.__exit__()

@@ -92,7 +92,7 @@ def erase(home: Home, database: Path, choose: Chooser) -> Erasure:
         _clear_other_copies(home)
         rewrite.rewrite(database, choice.removal, share_kept=choice.share_kept)
     erasure.bytes_after = _size(database)
-    erasure.set_aside = sorted(map(str, home.root.glob(f"damaged-*-{database.name}")))
+    erasure.set_aside = sorted(map(str, home.root.glob(f"damaged-*-{database.name}*")))
     return erasure
 
 
