@@ -39,6 +39,10 @@ _COST_GROUPS = {
     "model": _CostGrouping("model", "model"),
     "session": _CostGrouping("session_id", "session_id"),
 }
+_LOOP_TOTALS = (
+    "[count(*) OVER (), sum(blocks) OVER (), count(loops.cost_usd) OVER (), "
+    "sum(loops.cost_usd) OVER ()] AS totals"
+)
 
 REPORTS = {
     report.name: report
@@ -57,15 +61,24 @@ _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks
 
 
 def report_sql(
-    name: str, since: datetime | None = None, project: str | None = None, by: str | None = None
+    name: str,
+    since: datetime | None = None,
+    project: str | None = None,
+    by: str | None = None,
+    *,
+    shown: int | None = None,
 ) -> str:
-    """`project` is a folder's absolute path, or its last parts."""
+    """`project` is a folder's absolute path, or its last parts.
+
+    `loops` has a row for each loop, so with `shown` it gives only that many, and the totals.
+    """
     if name not in REPORTS:
         raise HookwatchError(f"there is no report {name!r}; choose from {', '.join(REPORTS)}")
     groupings = REPORTS[name].groupings
     if by is not None and by not in groupings:
         raise HookwatchError(f"the {name} report can't be grouped by {by}")
-    return fill(name, filters(since, project) | _COST_GROUPS[by or "day"]._asdict())
+    cut = {"totals": _LOOP_TOTALS if shown else None, "limit": str(shown) if shown else None}
+    return fill(name, filters(since, project) | cut | _COST_GROUPS[by or "day"]._asdict())
 
 
 def fill(name: str, values: Mapping[str, str | None]) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import orjson
 
@@ -26,12 +26,26 @@ MAX_ADVISED = 10
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 _HEADINGS = {"session_id": "session", "tool_name": "tool", "started_at": "started", "ts": "time"}
 # Shown as marks on other columns, or only of use to scripts.
-_HIDDEN = ("incomplete", "agent_id", "stuck")
+_HIDDEN = ("incomplete", "agent_id", "stuck", "totals")
 _LEAST_TELLING = (
     *("invalid", "allowed", "kind", "sessions", "p50_ms", "max_ms", "session_id", "last_reason"),
     *("tool_calls", "duration_ms", "cache_write_tokens", "cache_read_tokens", "blocked", "denied"),
     *("last_seen", "last_failure", "project", "hooks"),
 )
+
+
+class _LoopTotals(NamedTuple):
+    loops: int
+    blocks: int
+    priced: int
+    cost_usd: float
+
+
+def _loop_totals(rows: Sequence[Record]) -> _LoopTotals:
+    if totals := getattr(rows[0], "totals", None):
+        return _LoopTotals(int(totals[0]), int(totals[1]), int(totals[2]), totals[3] or 0.0)
+    costs = [row.cost_usd for row in rows if row.cost_usd is not None]
+    return _LoopTotals(len(rows), sum(row.blocks for row in rows), len(costs), sum(costs))
 
 
 def report_table(
@@ -46,8 +60,8 @@ def report_table(
     total = _cost_total(rows) if report.name == "cost" else None
     shown = [dict(row) for row in rows[:limit]]
     yield table(columns, shown, width, bar=report.bar, total=total)
-    if len(rows) > len(shown):
-        yield f"… and {len(rows) - len(shown):,} more; --limit 0 shows all.\n"
+    if more := (_loop_totals(rows).loops if report.name == "loops" else len(rows)) - len(shown):
+        yield f"… and {more:,} more; --limit 0 shows all.\n"
     if notes := [*_summary(report, rows), *caveats(report, rows)]:
         yield "\n" + "".join(f"{printable(note)}\n" for note in notes)
 
@@ -91,7 +105,8 @@ def caveats(report: Report, rows: Sequence[Record]) -> list[str]:
     if report.name == "cost":
         return [ESTIMATE, *([f"* {INCOMPLETE}"] * any(row.incomplete for row in rows))]
     if report.name == "loops":
-        unknown = any(row.cost_usd is None for row in rows)
+        totals = _loop_totals(rows)
+        unknown = totals.priced < totals.loops
         return [
             ESTIMATE,
             *(["– incomplete: no usage was seen, or a model has no price."] * unknown),
@@ -103,10 +118,9 @@ def caveats(report: Report, rows: Sequence[Record]) -> list[str]:
 
 def _summary(report: Report, rows: Sequence[Record]) -> Iterator[str]:
     if report.name == "loops":
-        costs = [row.cost_usd for row in rows if row.cost_usd is not None]
-        spent = f"{'at least ' * (len(costs) < len(rows))}{money(sum(costs))}"
-        blocks = count(sum(row.blocks for row in rows), "block")
-        yield f"{count(len(rows), 'loop')}, {blocks}{f', {spent}' if costs else ''}."
+        loops, blocks, priced, cost = _loop_totals(rows)
+        spent = f", {'at least ' * (priced < loops)}{money(cost)}" if priced else ""
+        yield f"{count(loops, 'loop')}, {count(blocks, 'block')}{spent}."
     if report.name == "permissions":
         waited = sum(row.wait_ms or 0 for row in rows)
         prompts = count(sum(row.prompts for row in rows), "prompt")

@@ -3,7 +3,7 @@
 -- saved_ms is the wait that they would have saved. It is NULL if a prompt was ever denied.
 WITH prompts AS (
     SELECT
-        kind, tool_name, outcome, wait_ms,
+        kind, tool_name, outcome, count(*) AS times, sum(wait_ms) AS wait_ms,
         input ->> 'command' AS command,
         parse_dirpath(coalesce(input ->> 'file_path', input ->> 'notebook_path')) AS folder,
         input ->> 'url' AS url,
@@ -20,6 +20,7 @@ WITH prompts AS (
     WHERE true
         AND asked_at >= $since
         AND session_id IN $project
+    GROUP BY kind, tool_name, outcome, input, suggestions
 ), ruled AS (
     SELECT *, CASE
         WHEN kind <> 'permission' THEN NULL
@@ -44,9 +45,9 @@ SELECT
     string_agg(DISTINCT tool_name, ', ' ORDER BY tool_name) AS tool_name,
     kind,
     allow_rules,
-    count(*) AS prompts,
-    count(*) FILTER (outcome = 'allowed') AS allowed,
-    count(*) FILTER (outcome = 'denied') AS denied,
+    sum(times)::BIGINT AS prompts,
+    sum(if(outcome = 'allowed', times, 0))::BIGINT AS allowed,
+    sum(if(outcome = 'denied', times, 0))::BIGINT AS denied,
     sum(wait_ms)::BIGINT AS wait_ms,
     CASE WHEN allow_rules IS NOT NULL AND denied = 0
         THEN sum(wait_ms) FILTER (outcome = 'allowed')::BIGINT END AS saved_ms

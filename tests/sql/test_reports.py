@@ -93,6 +93,9 @@ def test_loops(history, client):
     shown = history.run("report", "loops").stdout
     assert "capped, stuck" in shown
     assert "2 loops, 11 blocks, at least $0.75." in shown
+    cut = history.run("report", "loops", "--limit", "1").stdout
+    assert "… and 1 more" in cut
+    assert cut.partition("\n\n")[2] == shown.partition("\n\n")[2]
 
 
 def test_hooks(client):

@@ -59,11 +59,13 @@ def command(
     report = REPORTS[name]
     if by is not None and not report.groupings:
         raise click.UsageError("Only the cost report takes --by.")
-    query = report_sql(name, since, project, by)
     if show_sql:
-        write([query])
+        write([report_sql(name, since, project, by)])
         return
-    result = run_query(query)
+    shown = None
+    if format_name == "table":
+        shown = TABLE_ROWS if limit is None and name != "cost" else limit or None
+    result = run_query(report_sql(name, since, project, by, shown=shown))
     sent = [row for batch in result.batches() for row in batch]
     rows = list(result.records(sent))
     width = terminal_width()
@@ -73,8 +75,6 @@ def command(
         for caveat in caveats(report, rows) if rows else ():
             click.echo(caveat.lstrip("*– "), err=True)
     elif rows:
-        if limit is None and name != "cost":
-            limit = TABLE_ROWS
-        write(report_table(report, result.schema, rows, width=width, limit=limit or None))
+        write(report_table(report, result.schema, rows, width=width, limit=shown))
     if not rows:
         tell_of_nothing("Nothing to report", since, project)
