@@ -73,7 +73,7 @@ def catch_up(count):
         count, size = leave_sessions(user, count, time.time() - 86400, time.time() - 3600)
         os.sync()
         client = user.start_daemon()
-        took = seconds(client.status)
+        took = seconds(lambda: client.status(timeout=3600))
         assert user.sql("select count(*) as n from events") == [{"n": count}]
         user.run("daemon", "stop")
         return took / count, user.home.database.stat().st_size, size
