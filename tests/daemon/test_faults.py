@@ -9,8 +9,10 @@ import duckdb
 import psutil
 import pytest
 
+from hookwatch.errors import QueryError
 from hookwatch.launch import daemon_environment
 from tests.daemon.support import column, payload, problems, rows
+from tests.privacy.fakes import noise
 from tests.support.kill_storm import run_storm
 from tests.support.sandbox import wait_for
 
@@ -73,6 +75,25 @@ def test_a_damaged_database_is_set_aside(sandbox, damage):
     assert "set aside" in told(sandbox)
     assert column(sandbox.client(), "select id from events") == [event_id]
     assert [file.read_bytes() for file in sandbox.home.root.glob("damaged-*.duckdb")] == [content]
+
+
+def test_damage_that_only_a_query_meets_is_told_and_stops_no_recording(sandbox):
+    for number in range(40):
+        sandbox.spool(payload("Unheard", session=None, text=noise(20_000, number)))
+    client = sandbox.start_daemon()
+    with pytest.raises(QueryError):
+        client.sql("select error('checksum: corrupt')").fetchall()
+    assert problems(client) == {}
+    sandbox.run("daemon", "stop")
+    whole = sandbox.home.database.read_bytes()
+    middle = len(whole) // 2
+    sandbox.home.database.write_bytes(whole[:middle] + b"junk" + whole[middle + 4 :])
+    client = sandbox.start_daemon()
+    with pytest.raises(QueryError, match="recording goes on"):
+        client.sql("select max(payload::varchar) from events").fetchall()
+    assert "a damaged part" in told(sandbox)
+    sandbox.spool(payload("Stop"))
+    assert column(client, "select count(*) from events") == [41]
 
 
 def test_a_deleted_database_takes_no_new_event_with_it(sandbox):

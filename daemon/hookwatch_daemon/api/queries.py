@@ -16,6 +16,7 @@ import duckdb
 import psutil
 
 from hookwatch.errors import HookwatchError, QueryError
+from hookwatch_daemon.recording import recovery
 from hookwatch_daemon.services import Services
 from hookwatch_daemon.store.query import Query, ResultTooLarge, answer
 
@@ -32,6 +33,8 @@ CHUNKS_AHEAD = 4
 # DuckDB may rightly use all of sql.memory_mb, so the ceiling lies above it.
 CEILING_FACTOR = 1.5
 GAVE_WAY = "the query was cancelled because the daemon needed the database or its memory; try again"
+# A wrong checksum has no class of its own.
+_FROM_STORAGE = (duckdb.Error, duckdb.IOException, duckdb.SerializationException)
 
 
 class Queries:
@@ -176,6 +179,11 @@ class Run:
                         self._cursor = None
         except Exception as error:
             self.failure = self._explain(error)
+            # By type too, since a query can raise an error with any words.
+            if type(error) in _FROM_STORAGE and services.database.is_damage(error):
+                problem = recovery.partly_damaged(services.home)
+                services.problems.report(problem)
+                self.failure = QueryError(f"{error}\n{problem.message}. {problem.fix}")
         with suppress(RuntimeError):  # The loop has closed: the daemon is on its way out.
             self._loop.call_soon_threadsafe(self._finish)
 

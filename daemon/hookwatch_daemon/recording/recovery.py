@@ -51,6 +51,17 @@ def note_damaged_databases(home: Home, problems: Problems) -> None:
         problems.clear("damaged")
 
 
+def partly_damaged(home: Home) -> Problem:
+    """Setting the file aside unasked would put the rest of the history out of reach."""
+    return Problem(
+        "partly damaged",
+        "warning",
+        f"a query met a damaged part of {home.database}; recording goes on",
+        "Queries that avoid it still work. To start afresh, run `hookwatch daemon stop`, "
+        "move the file away, and run `hookwatch import`.",
+    )
+
+
 def describe(error: BaseException, home: Home) -> Problem:
     if is_locked(error):
         holder = re.search(r"held in (.+?\))", str(error))
