@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 from textual._xterm_parser import XTermParser
 
 from hookwatch_cli.local_machine import LocalMachine
+from hookwatch_tui import keyboard
 from hookwatch_tui.app import Dashboard
 from hookwatch_tui.memory import Memory
 from tests.support.scripted import printed
@@ -64,11 +65,16 @@ class User:
         pane = self.app.screen.pane
         await self.until(lambda: pane.prompt and pane.prompt.answerable, "an answerable prompt")
         await self.pilot.pause()
-        await self.until(lambda: pane.hesitation.over, "the reading time")
+        await self.hesitates(pane.hesitation)
+
+    async def hesitates(self, hesitation):
+        await self.until(lambda: hesitation.over, "the reading time")
+        rested = self.app.keyboard.pressed_at + keyboard.REPEAT_DELAY_S
+        await self.until(lambda: time.monotonic() > rested, "the last key to be let go")
 
     async def choose(self, *moves):
         await self.until(lambda: hasattr(self.app.screen, "choices"), "a choice")
-        await self.until(lambda: self.app.screen.hesitation.over, "the reading time")
+        await self.hesitates(self.app.screen.hesitation)
         await self.press(*moves, "enter")
 
 

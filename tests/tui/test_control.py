@@ -1,7 +1,7 @@
 import pytest
 
 from hookwatch.live import Decision
-from hookwatch_tui.widgets import prompt_pane
+from hookwatch_tui import keyboard
 from tests.support.scripted import HEADLESS, ScriptedSession
 from tests.tui.driver import dashboard, printed_by
 
@@ -65,7 +65,7 @@ async def test_a_key_never_lands_on_the_next_prompt(
             await user.press("enter")
         await user.reads_prompt()
         # However slow this machine is, the keys below come too soon after the change.
-        monkeypatch.setattr(prompt_pane, "READING_TIME_S", 3600)
+        monkeypatch.setattr(keyboard, "READING_TIME_S", 3600)
         client.decide(first.id, Decision("deny"))
         await user.until(lambda: len(user.app.present.pending) == 1)
         await user.press("a")
@@ -103,11 +103,12 @@ async def test_questions_are_answered_by_choice_by_ticks_and_in_words(sandbox, s
         await user.reads_prompt()
         await user.press("a")
         await user.sees("1/3", "Type another answer")
-        await user.press("j", "enter")
+        await user.choose("j")
         await user.sees("2/3")
-        await user.press("space", "j", "j", "space", "enter")
+        await user.choose("space", "j", "j", "space")
         await user.sees("3/3")
-        await user.press("j", "enter", *"Bag", "enter")
+        await user.choose("j")
+        await user.type("Bag\r")
         answers = (await printed_by(user, shim))["updatedInput"]["answers"]
     assert answers == {"Which colour?": "Blue", "Which sizes?": "S, L", "Which name?": "Bag"}
 
@@ -151,7 +152,7 @@ async def test_a_deferred_call_can_be_copied_and_dismissed(sandbox, client):
         await user.sees("deferred", "x dismiss", "A hook deferred")
         await user.press("c")
         assert f"--resume {session.id}" in user.app.clipboard
-        await user.until(lambda: user.app.screen.pane.hesitation.over)
+        await user.hesitates(user.app.screen.pane.hesitation)
         await user.press("x")
         await user.sees("No live sessions")
     assert client.status().pending == []

@@ -19,7 +19,7 @@ ANSWER_KEYS = [
     Binding("a", "allow", "allow", tooltip="allow once, or approve a plan"),
     Binding("a", "answer", "answer", tooltip="answer a question"),
     Binding("A", "always", "always", tooltip="allow always: shows the client's rule first"),
-    Binding("d", "deny", "deny", priority=True, tooltip="deny, with a message for Claude"),
+    Binding("d", "deny", "deny", tooltip="deny, with a message for Claude"),
     Binding("x", "dismiss_call", "dismiss", tooltip="take a deferred call off the list"),
 ]
 
@@ -90,7 +90,7 @@ class Answering(Surface[None]):
     async def action_deny(self) -> None:
         from hookwatch_tui.dialogs.text import TextDialog
 
-        if not (permission := self.pane.permission):
+        if not (permission := self.pane.permission) or not self.key_stands_alone():
             return
 
         def send(message: str | None) -> None:
@@ -107,7 +107,7 @@ class Answering(Surface[None]):
         )
 
     def action_dismiss_call(self) -> None:
-        if (permission := self.pane.permission) and self._not_too_soon():
+        if (permission := self.pane.permission) and self.key_is_meant(self.pane.hesitation):
             self._send(lambda: self.client.dismiss(permission.id), permission, "Dismissed")
 
     def say_why_not(self) -> None:
@@ -122,16 +122,10 @@ class Answering(Surface[None]):
     def _approvable(self) -> Prompt | None:
         prompt = self.pane.prompt
         if prompt is None or not prompt.answerable:
-            self.pane.hesitation.restart()
             self.dashboard.flash("The prompt is still loading.", WARN)
             return None
-        return prompt if self.whole_input_in_view() and self._not_too_soon() else None
-
-    def _not_too_soon(self) -> bool:
-        if self.pane.hesitation.admits_key():
-            return True
-        self.dashboard.flash("This prompt has only just appeared. Read it, then press again.", WARN)
-        return False
+        ready = self.whole_input_in_view() and self.key_is_meant(self.pane.hesitation)
+        return prompt if ready else None
 
     def _decide(self, permission: Permission, decision: Decision, done: str) -> None:
         self._send(lambda: self.client.decide(permission.id, decision), permission, done)

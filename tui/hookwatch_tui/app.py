@@ -10,6 +10,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import ClassVar, cast
 
+from textual import events
 from textual.app import App
 from textual.binding import Binding, BindingType
 from textual.command import Provider
@@ -26,6 +27,7 @@ from hookwatch.text import one_line, printable
 from hookwatch_tui.background import in_thread
 from hookwatch_tui.draw.lines import Line, Page, prose, wrap
 from hookwatch_tui.first_run import FirstRun
+from hookwatch_tui.keyboard import Keyboard
 from hookwatch_tui.link import Link
 from hookwatch_tui.machine import Machine
 from hookwatch_tui.memory import Memory
@@ -95,6 +97,7 @@ class Dashboard(App[None]):
         self.memory = memory
         self.machine = machine
         self.present = Present()
+        self.keyboard = Keyboard(self)
         self.link = Link(client, lambda: self.post_message(self.NewsArrived()))
         self.first_run = FirstRun(self, offers=not demo)
         # The session that the Session screen shows, and the moment in it to go to.
@@ -122,6 +125,15 @@ class Dashboard(App[None]):
 
     def on_unmount(self) -> None:
         self.link.close()
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key | events.MouseDown) and not event.is_forwarded:
+            self.app_focus = True
+            if isinstance(event, events.MouseDown):
+                self.keyboard.note_click(event)
+            elif await self.keyboard.take(event):
+                return
+        await super().on_event(event)
 
     def on_dashboard_news_arrived(self) -> None:
         if (early := self._next_frame - time.monotonic()) > 0:

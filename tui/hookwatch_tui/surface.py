@@ -9,8 +9,10 @@ from textual.screen import Screen
 from textual.worker import Worker
 
 from hookwatch.client import Client
+from hookwatch_tui.keyboard import TOO_FAST, Hesitation
 from hookwatch_tui.link import News
 from hookwatch_tui.present import Present
+from hookwatch_tui.theme import WARN
 from hookwatch_tui.widgets.canvas import Canvas
 from hookwatch_tui.widgets.key_bar import KeyBar
 from hookwatch_tui.widgets.row_list import RowList
@@ -57,6 +59,18 @@ class Surface(Screen[T]):
         if depend_on != self._keys_depend_on:
             self._keys_depend_on = depend_on
             self.refresh_bindings()
+
+    def key_is_meant(self, hesitation: Hesitation) -> bool:
+        """If not, the user is told why nothing happened."""
+        if objection := hesitation.objection(self.dashboard.keyboard):
+            self.dashboard.flash(objection, WARN)
+        return objection is None
+
+    def key_stands_alone(self) -> bool:
+        """A message typed for a prompt that has just gone must not run as commands."""
+        if mid_word := self.dashboard.keyboard.mid_word:
+            self.dashboard.flash(TOO_FAST, WARN)
+        return not mid_word
 
     def attempt(self, job: Callable[[], Awaitable[object]], *, replaces: str = "") -> Worker[None]:
         """Like the dashboard's own `attempt`, but the job ends with this screen."""

@@ -7,8 +7,8 @@ from textual.app import ComposeResult
 
 from hookwatch_tui.dialogs.dialog import Dialog
 from hookwatch_tui.draw.lines import Page
+from hookwatch_tui.keyboard import Hesitation
 from hookwatch_tui.widgets.choices import Choices
-from hookwatch_tui.widgets.prompt_pane import Hesitation
 from hookwatch_tui.widgets.row_list import RowList
 
 
@@ -27,5 +27,5 @@ class ChoiceDialog(Dialog[int]):
 
     @on(RowList.Opened)
     def _chosen(self) -> None:
-        if self.hesitation.admits_key():
+        if self.key_is_meant(self.hesitation):
             self.finish(self.choices.item)

@@ -12,6 +12,7 @@ from hookwatch_tui.dialogs.dialog import Dialog
 from hookwatch_tui.dialogs.text import TextDialog
 from hookwatch_tui.draw.lines import Page, prose
 from hookwatch_tui.draw.prompts import Question
+from hookwatch_tui.keyboard import Hesitation
 from hookwatch_tui.theme import BOLD, GOOD, MUTED, PLAIN
 from hookwatch_tui.widgets.choices import Choices
 from hookwatch_tui.widgets.row_list import RowList
@@ -30,7 +31,8 @@ class QuestionDialog(Dialog[dict[str, str]]):
         self._questions = questions
         self._answers: list[str] = []
         self._ticked: set[int] = set()
-        self._choices = Choices()
+        self.choices = Choices()
+        self.hesitation = Hesitation()
 
     @property
     def _question(self) -> Question:
@@ -38,13 +40,13 @@ class QuestionDialog(Dialog[dict[str, str]]):
 
     def compose_body(self) -> ComposeResult:
         self._offer()
-        yield self._choices
+        yield self.choices
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return {"tick": self._question.multiple, "previous": bool(self._answers)}.get(action, True)
 
     def action_tick(self) -> None:
-        if (index := self._choices.item) is not None and index < len(self._question.options):
+        if (index := self.choices.item) is not None and index < len(self._question.options):
             self._ticked ^= {index}
             self._offer()
 
@@ -54,7 +56,9 @@ class QuestionDialog(Dialog[dict[str, str]]):
 
     @on(RowList.Opened)
     def _chosen(self) -> None:
-        question, index = self._question, self._choices.item
+        if not self.key_is_meant(self.hesitation):
+            return
+        question, index = self._question, self.choices.item
         ticked = [question.options[number].label for number in sorted(self._ticked)]
         if index is not None and index < len(question.options):
             self._answer(ticked or [question.options[index].label])
@@ -77,7 +81,8 @@ class QuestionDialog(Dialog[dict[str, str]]):
     def _start_question(self) -> None:
         self._ticked = set()
         self._offer()
-        self._choices.select("0")
+        self.choices.select("0")
+        self.hesitation.restart()
 
     def _offer(self) -> None:
         question, total = self._question, len(self._questions)
@@ -92,4 +97,4 @@ class QuestionDialog(Dialog[dict[str, str]]):
             detail = prose(option.description, MUTED, ("  ", PLAIN)) if option.description else []
             choices.append([*prose(option.label, PLAIN, mark), *detail])
         choices.append(prose("Type another answer…", PLAIN, ("  ", PLAIN)))
-        self._choices.offer(prose(question.text, BOLD, (number, MUTED)), choices)
+        self.choices.offer(prose(question.text, BOLD, (number, MUTED)), choices)

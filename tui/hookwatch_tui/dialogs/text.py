@@ -30,5 +30,4 @@ class TextDialog(Dialog[str]):
         self.set_focus(self._box)
 
     def action_submit(self) -> None:
-        # The key is ahead of letters that the box has yet to take.
-        self._box.call_later(lambda: self.finish(self._box.value))
+        self.finish(self._box.value)

@@ -163,6 +163,8 @@ class OverviewScreen(View, Answering):
         self.say_why_not()
 
     def action_break_loop(self) -> None:
+        if not self.key_stands_alone():
+            return
         loops, status = self._chosen_loops(), self.present.status
         if status is None or not status.daemon.control:
             self.dashboard.flash(CONTROL_IS_OFF.replace("`", ""), WARN)

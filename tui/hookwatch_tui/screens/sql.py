@@ -143,10 +143,6 @@ class SqlScreen(View):
             self.editor.put(queries[index])
 
     def action_run(self) -> None:
-        # The key is ahead of letters that the editor has yet to take.
-        self.editor.call_later(self._run_editor)
-
-    def _run_editor(self) -> None:
         if not self.editor.text.strip():
             self.editor.put(EXAMPLE)
         query = (self.editor.selected_text or self.editor.text).strip()

@@ -47,8 +47,7 @@ class View(Surface[None]):
 
     AUTO_FOCUS = "RowList"
     BINDINGS: ClassVar[list[BindingType]] = [
-        # Priority holds back the letters that follow, until there is a box to take them.
-        Binding("slash", "filter", "filter", priority=True),
+        Binding("slash", "filter", "filter"),
         BACK,
         Binding("r", "refresh", "refresh", show=False, tooltip="load again, or reconnect"),
     ]

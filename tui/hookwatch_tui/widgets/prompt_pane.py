@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import time
-
 from hookwatch.errors import HookwatchError
 from hookwatch.live import Prompt
 from hookwatch.rows import Permission
@@ -12,31 +10,10 @@ from hookwatch_tui.draw.hints import LOADING
 from hookwatch_tui.draw.lines import Page, prose
 from hookwatch_tui.draw.prompts import prompt_page, tool_label, what
 from hookwatch_tui.draw.sessions import project_name
+from hookwatch_tui.keyboard import Hesitation
 from hookwatch_tui.surface import Surface
 from hookwatch_tui.theme import BAD
 from hookwatch_tui.widgets.reader import Reader
-
-# A key that comes sooner was pressed before its prompt could be seen.
-READING_TIME_S = 0.4
-
-
-class Hesitation:
-    """Refuses a key that comes too soon after a change, or after a refused key, as when held."""
-
-    def __init__(self) -> None:
-        self._since = time.monotonic()
-
-    def restart(self) -> None:
-        self._since = time.monotonic()
-
-    @property
-    def over(self) -> bool:
-        return time.monotonic() - self._since >= READING_TIME_S
-
-    def admits_key(self) -> bool:
-        over = self.over
-        self.restart()
-        return over
 
 
 class PromptPane(Reader):
