@@ -156,3 +156,44 @@ async def test_a_deferred_call_can_be_copied_and_dismissed(sandbox, client):
         await user.press("x")
         await user.sees("No live sessions")
     assert client.status().pending == []
+
+
+async def test_a_long_rule_is_read_to_its_end_before_it_is_saved(sandbox, client, session):
+    content = "\n".join(f"step {number};" for number in range(30))
+    rule = {**RULE, "rules": [{"toolName": "Bash", "ruleContent": content}]}
+    shim, row = session.held(suggestions=[rule, RULE])
+    async with dashboard(sandbox) as user:
+        await user.reads_prompt()
+        await user.press("A")
+        await user.choose()
+        await user.sees("Bash(step 0;", "There is more below")
+        assert client.status().answerable == [row.id]
+        await user.type("j" * 10)
+        await user.sees("▌step 20;")
+        await user.type("j" * user.app.screen.choices.lines_below)
+        await user.sees('"localSettings"}')
+        await user.choose()
+        assert await printed_by(user, shim) == {"behavior": "allow", "updatedPermissions": [rule]}
+
+
+@pytest.mark.parametrize("key", ["A", "d"])
+async def test_a_dialog_says_when_its_prompt_was_answered_elsewhere(sandbox, client, session, key):
+    _, row = session.held(suggestions=[RULE])
+    async with dashboard(sandbox) as user:
+        await user.reads_prompt()
+        await user.press(key)
+        await user.sees("esc close")
+        client.decide(row.id, Decision("allow"))
+        await user.sees("This prompt is no longer waiting.", "esc close")
+
+
+async def test_the_palette_leads_to_the_prompt_but_does_not_allow_it(sandbox, client, session):
+    _, row = session.held()
+    async with dashboard(sandbox) as user:
+        await user.reads_prompt()
+        await user.type(":allow")
+        await user.sees("to allow or deny it")
+        await user.stops_seeing("Go to Events")
+        await user.press("enter")
+        await user.sees("a allow", "esc close")
+        assert client.status().answerable == [row.id]

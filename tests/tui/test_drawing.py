@@ -61,3 +61,21 @@ def test_a_chart_of_more_days_than_columns_keeps_its_total():
     assert plain(lines[0]).startswith("Cost per 6 days last 365 days · $365.00 at least")
     assert plain(lines[1]).startswith("   $6.00 │")
     assert max(map(width_of, lines)) <= 78
+
+
+@pytest.mark.parametrize(
+    ("recorded", "drawn"),
+    [
+        ("rm\u200b\U000e0041", "rm\\u200b\\U000e0041"),
+        ("a\u200db", "a\\u200db"),
+        ("a\ufe0f ⚠\ufe0f\ufe0f", "a\\ufe0f ⚠\ufe0f\\ufe0f"),
+        ("می\u200cروم é", "می\u200cروم é"),
+    ],
+)
+def test_invisible_characters_are_spelt_out_in_pages_and_rows(recorded, drawn):
+    assert shown(tool_input({"command": recorded})) == [f"$ {drawn}"]
+    assert plain(fit([(recorded, "")], 40)).rstrip() == drawn
+
+
+def test_every_line_of_a_written_file_is_marked_as_added():
+    assert shown(tool_input({"file_path": "a.py", "content": "x\ny"})) == ["a.py", "+ x", "+ y"]

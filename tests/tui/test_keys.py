@@ -1,5 +1,7 @@
 """Keys that arrive in a burst, held down or as part of a word."""
 
+import string
+
 import pytest
 from textual import events
 
@@ -97,3 +99,15 @@ async def test_a_second_enter_does_not_answer_the_next_question(sandbox, client,
         await user.type("\r\r")
         await user.sees("2/2", "only just appeared")
         assert client.status().answerable == [row.id]
+
+
+async def test_every_character_can_be_typed_into_a_text_box(sandbox, client):
+    text = f"x{string.punctuation}{string.digits}{string.ascii_letters}"
+    async with dashboard(sandbox) as user:
+        await user.type(f"5/{text}")
+        await user.until(lambda: user.app.view.filter_text == text, "the search")
+        assert "shorter" not in user.text
+        await user.type(f"\r6{text}")
+        await user.until(lambda: user.app.current_mode == "sql", "the editor")
+        await user.until(lambda: user.app.view.editor.text == text, "the query")
+        assert "/ filter" not in user.text

@@ -62,6 +62,16 @@ async def test_the_selection_stays_on_its_session_when_rows_move(sandbox, client
         assert "first job" in user.selected
 
 
+async def test_the_selection_passes_to_a_neighbour_when_its_session_ends(sandbox, client):
+    sessions = [working(sandbox, name, f"job {name}") for name in "ABC"]
+    async with dashboard(sandbox) as user:
+        await user.sees("3 working")
+        await user.press("j")
+        sessions[1].hook("SessionEnd", reason="other")
+        await user.sees("2 working")
+        assert "job C" in user.selected
+
+
 async def test_filter_mouse_help_and_palette(sandbox, client):
     working(sandbox, "Alpha", "make alpha")
     working(sandbox, "Beta", "make beta")
@@ -159,3 +169,17 @@ async def test_no_color_leaves_the_selection_visible(sandbox, session, monkeypat
         assert all(colour.is_default for colour in colours)
         (row,) = (strip for strip in user.strips if "● working" in strip.text)
         assert all(segment.style.reverse for segment in row if segment.text.strip())
+
+
+async def test_without_a_daemon_a_prompt_stays_readable_and_no_screen_claims_to_load(
+    sandbox, session
+):
+    session.held(tool_input={"command": "make release"})
+    async with dashboard(sandbox) as user:
+        await user.reads_prompt()
+        sandbox.run("daemon", "stop")
+        await user.sees("Disconnected", "│ ✗ ", "$ make release")
+        for key in "2345":
+            await user.press(key)
+            await user.sees("The daemon can't be reached.")
+            assert "following" not in user.text

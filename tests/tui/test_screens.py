@@ -53,6 +53,15 @@ async def test_history_charts_searches_and_copies(sandbox, yesterday):
         await user.until(lambda: "» The half cent is gone." in user.selected, "the reply")
 
 
+async def test_a_search_leads_past_its_sessions_to_the_matches_in_text(sandbox, session):
+    async with dashboard(sandbox) as user:
+        await user.type("5/cart\r")
+        await user.sees("matches in text follow", "] text matches")
+        await user.press("]")
+        await user.sees("[ sessions")
+        assert "prompt" in user.selected
+
+
 async def test_a_session_nests_its_steps_and_shows_each_in_full(sandbox, yesterday):
     async with dashboard(sandbox, (160, 48)) as user:
         await user.press("5")

@@ -68,7 +68,7 @@ class Answering(Surface[None]):
                     prompt.permission, Decision("allow", suggestion=index), "Always allowed"
                 )
 
-        self.app.push_screen(choose_rule(prompt), save)
+        self.app.push_screen(choose_rule(prompt).deciding(prompt.permission), save)
 
     def action_answer(self) -> None:
         from hookwatch_tui.dialogs.question import QuestionDialog
@@ -81,13 +81,14 @@ class Answering(Surface[None]):
                 self._decide(prompt.permission, Decision("allow", answers=answers), "Answered")
 
         if questions := questions_in(prompt.input):
-            self.app.push_screen(QuestionDialog(self.pane.heading, questions), send)
+            dialog = QuestionDialog(self.pane.heading, questions)
+            self.app.push_screen(dialog.deciding(prompt.permission), send)
         else:
             self.dashboard.flash(
                 "This question has an unknown form; answer it in its terminal.", WARN
             )
 
-    async def action_deny(self) -> None:
+    def action_deny(self) -> None:
         from hookwatch_tui.dialogs.text import TextDialog
 
         if not (permission := self.pane.permission) or not self.key_stands_alone():
@@ -101,10 +102,9 @@ class Answering(Surface[None]):
 
         about = request(permission)
         placeholder = "Tell Claude why, or what to do instead (optional)"
-        await self.app.push_screen(
-            TextDialog(f"Deny {self.pane.heading}", about, placeholder=placeholder, verb="deny"),
-            send,
-        )
+        title = f"Deny {self.pane.heading}"
+        dialog = TextDialog(title, about, placeholder=placeholder, verb="deny")
+        self.app.push_screen(dialog.deciding(permission), send)
 
     def action_dismiss_call(self) -> None:
         if (permission := self.pane.permission) and self.key_is_meant(self.pane.hesitation):

@@ -22,6 +22,11 @@ CATCH_UP_S = 1.0
 TOO_FAST = "That key came too soon after the last. Wait a moment, then press again."
 
 
+def is_text(app: App[Any], key: str, character: str | None) -> bool:
+    """Whether a text box would take the key. Textual's own check misses `/`, `-` and `+`."""
+    return app.focused is not None and app.focused.check_consume_key(key, character)
+
+
 class Keyboard:
     def __init__(self, app: App[Any]) -> None:
         self._app = app
@@ -42,6 +47,8 @@ class Keyboard:
         """
         await self._catch_up()
         self._note(key)
+        if is_text(self._app, key.key, key.character):
+            return False
         bound = self._app.active_bindings.get(key.key)
         return bound is not None and await self._app.run_action(bound.binding.action, bound.node)
 

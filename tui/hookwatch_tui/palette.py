@@ -6,24 +6,26 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING, cast
 
+from textual.actions import parse as parse_action
 from textual.binding import Binding
 from textual.command import DiscoveryHit, Hit, Hits, Provider
 from textual.content import Content
 
 from hookwatch.text import one_line
+from hookwatch_tui.draw.lines import spelt_out
 from hookwatch_tui.draw.sessions import project_name
 from hookwatch_tui.theme import KEY
 
 if TYPE_CHECKING:
     from hookwatch_tui.app import Dashboard
 
-# The palette covers the prompt, so nothing in it may approve one. `review` opens it instead.
-LEFT_OUT = {"allow", "always", "command_palette", "filter", "back", "leave_editor"}
+# The palette covers the prompt, so nothing in it may settle one. It opens the prompt instead.
+LEFT_OUT = {"allow", "always", "dismiss_call", "command_palette", "filter", "back", "leave_editor"}
 KEY_WIDTH = 5
 
 
 def _labelled(name: str, key: str) -> Content:
-    return Content.assemble((key.ljust(KEY_WIDTH), KEY), name)
+    return Content.assemble((key.ljust(KEY_WIDTH), KEY), spelt_out(name))
 
 
 class Commands(Provider):
@@ -46,7 +48,8 @@ class Commands(Provider):
                 if isinstance(binding, tuple) or binding.action in LEFT_OUT:
                     continue
                 words = binding.tooltip or binding.description
-                if words and node.check_action(binding.action.partition("(")[0], ()):
+                _, action, parameters = parse_action(binding.action)
+                if words and node.check_action(action, parameters):
                     name = words[0].upper() + words[1:]
                     key = app.get_key_display(next(iter(Binding.make_bindings([binding]))))
                     yield name, key, partial(app.run_action, binding.action, node)

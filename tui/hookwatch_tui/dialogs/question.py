@@ -4,21 +4,16 @@ from __future__ import annotations
 
 from typing import ClassVar
 
-from textual import on
-from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
-from hookwatch_tui.dialogs.dialog import Dialog
+from hookwatch_tui.dialogs.choice import Choosing
 from hookwatch_tui.dialogs.text import TextDialog
 from hookwatch_tui.draw.lines import Page, prose
 from hookwatch_tui.draw.prompts import Question
-from hookwatch_tui.keyboard import Hesitation
 from hookwatch_tui.theme import BOLD, GOOD, MUTED, PLAIN
-from hookwatch_tui.widgets.choices import Choices
-from hookwatch_tui.widgets.row_list import RowList
 
 
-class QuestionDialog(Dialog[dict[str, str]]):
+class QuestionDialog(Choosing[dict[str, str]]):
     """Gives each question's text with its answer, once the last is answered."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -31,16 +26,11 @@ class QuestionDialog(Dialog[dict[str, str]]):
         self._questions = questions
         self._answers: list[str] = []
         self._ticked: set[int] = set()
-        self.choices = Choices()
-        self.hesitation = Hesitation()
+        self._offer()
 
     @property
     def _question(self) -> Question:
         return self._questions[min(len(self._answers), len(self._questions) - 1)]
-
-    def compose_body(self) -> ComposeResult:
-        self._offer()
-        yield self.choices
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return {"tick": self._question.multiple, "previous": bool(self._answers)}.get(action, True)
@@ -54,13 +44,10 @@ class QuestionDialog(Dialog[dict[str, str]]):
         self._answers.pop()
         self._start_question()
 
-    @on(RowList.Opened)
-    def _chosen(self) -> None:
-        if not self.key_is_meant(self.hesitation):
-            return
-        question, index = self._question, self.choices.item
+    def chosen(self, index: int) -> None:
+        question = self._question
         ticked = [question.options[number].label for number in sorted(self._ticked)]
-        if index is not None and index < len(question.options):
+        if index < len(question.options):
             self._answer(ticked or [question.options[index].label])
             return
 
@@ -68,7 +55,8 @@ class QuestionDialog(Dialog[dict[str, str]]):
             if text and text.strip():
                 self._answer([*ticked, text.strip()])
 
-        self.app.push_screen(TextDialog("Your answer", question.text, verb="answer"), typed)
+        dialog = TextDialog("Your answer", question.text, verb="answer")
+        self.app.push_screen(dialog.deciding(self.decides), typed)
 
     def _answer(self, parts: list[str]) -> None:
         self._answers.append(", ".join(parts))

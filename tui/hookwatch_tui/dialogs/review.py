@@ -12,6 +12,7 @@ from hookwatch.rows import Permission
 from hookwatch_tui.answering import ANSWER_KEYS, Answering
 from hookwatch_tui.dialogs.dialog import Dialog
 from hookwatch_tui.draw.hints import advice
+from hookwatch_tui.draw.prompts import what
 from hookwatch_tui.link import News
 from hookwatch_tui.screens.view import JUMP
 from hookwatch_tui.theme import WARN
@@ -45,7 +46,7 @@ class ReviewDialog(Dialog[None], Answering):
         else:
             # Closing by itself would hand the user's next key to the screen behind.
             gone = advice("This prompt is no longer waiting.", "`esc` goes back.")
-            self.pane.show_other(gone, "Answered", "")
+            self.pane.show_other(gone, what(self._permission), "")
         self._end_seen &= self.pane.prompt is not None
         self.update_keys(self.pane.permission, self.present.answerable(self._permission))
 

@@ -115,7 +115,8 @@ def tool_input(value: Any) -> Page:
             page = diff(old, new)
         case {"file_path": str(path), "content": str(content), **rest}:
             language = PurePosixPath(path).suffix.lstrip(".")
-            page = [*prose(path, BOLD), *highlighted(content, language, ("+ ", GOOD))]
+            added = (Paragraph(line.body, ("+ ", GOOD)) for line in highlighted(content, language))
+            page = [*prose(path, BOLD), *added]
         case {"plan": str(plan), **rest}:
             page = highlighted(plan.rstrip("\n"), "markdown")
         case _:

@@ -20,3 +20,4 @@ def advice(fact: str, *next_steps: str) -> Page:
 
 NO_MATCH = advice("Nothing matches the filter.", "`esc` clears it.")
 LOADING = [Paragraph([("Loading…", MUTED)])]
+UNREACHABLE = advice("The daemon can't be reached.", "`r` tries again now.")

@@ -2,19 +2,35 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
 from rich.cells import cell_len, set_cell_size
 
-from hookwatch.text import printable
+from hookwatch.text import one_line, printable
 from hookwatch_tui.theme import BOLD, FAINT, MUTED, PLAIN
 
 Span: TypeAlias = tuple[str, str]  # text, style
 Line: TypeAlias = list[Span]
 
 GAP = 2
+# These take no cell, so they can carry text that nobody sees. Terminals also disagree on what a
+# joiner does to a line's width. Emoji keep their one selector, and Persian its non-joiner.
+_INVISIBLE = re.compile(
+    "[\xad\u034f\u061c\u115f\u1160\u180e\u200b\u200d-\u200f\u2060-\u206f\u3164\ufe00-\ufe0d"
+    "\ufeff\uffa0\ufff9-\ufffb\U000e0000-\U000e0fff]"
+    "|(?<![^\x00-\x7f\u200c\ufe0e\ufe0f])[\u200c\ufe0e\ufe0f]"
+)
+
+
+def spelt_out(text: str) -> str:
+    return text if text.isascii() else _INVISIBLE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def title_text(text: str) -> str:
+    return spelt_out(one_line(text))
 
 
 def plain(line: Line) -> str:
@@ -27,6 +43,7 @@ def width_of(line: Line) -> int:
 
 def fit(line: Line, width: int, *, right: bool = False) -> Line:
     """Pad to `width` cells, or cut with an ellipsis."""
+    line = [(spelt_out(text), style) for text, style in line]
     spare = width - width_of(line)
     if spare >= 0:
         padding = (" " * spare, PLAIN)
@@ -132,7 +149,7 @@ def beside(gutter: Span, lines: Sequence[Line]) -> Page:
 
 
 def visible(text: str) -> str:
-    return printable(text.replace("\r\n", "\n")).expandtabs(4)
+    return spelt_out(printable(text.replace("\r\n", "\n"))).expandtabs(4)
 
 
 def wrap(page: Page, width: int) -> list[Line]:
@@ -140,6 +157,9 @@ def wrap(page: Page, width: int) -> list[Line]:
     rows: list[Line] = []
     for body, gutter in page:
         indent = cell_len(gutter[0])
+        if indent + width_of(body) <= width:
+            rows.append([gutter, *body])
+            continue
         for piece in _pieces(body, max(2, width - indent)):
             rows.append([gutter, *piece])
             gutter = (" " * indent, PLAIN)

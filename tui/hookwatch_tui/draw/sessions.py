@@ -102,14 +102,18 @@ def tasks(session: Session) -> str:
     return f"{session.tasks_done or 0}/{session.tasks_created}" if session.tasks_created else ""
 
 
+def _activity(session: Session) -> str:
+    """Questions and plans go by the names that their prompts have."""
+    text = within(session.project, one_line(session.activity))
+    tool, _, rest = text.partition(": ")
+    name = {"AskUserQuestion": "Question", "ExitPlanMode": "Plan"}.get(tool)
+    return f"{name}: {rest.lstrip('# ')}" if name and rest else text
+
+
 def session_row(session: Session, present: Present, width: int) -> Line:
     quiet = MUTED if session.state == "idle" and not session.unseen else PLAIN
     title = one_line(session.title)
-    activity = (
-        (one_line(session.error), BAD)
-        if session.error
-        else (within(session.project, one_line(session.activity)), quiet)
-    )
+    activity = (one_line(session.error), BAD) if session.error else (_activity(session), quiet)
     if not TITLE.least(width) and session.state == "idle" and not session.error:
         activity = (title or activity[0], quiet)
     bar, figure = context_fill(session, 8)

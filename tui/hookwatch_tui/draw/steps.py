@@ -122,7 +122,8 @@ def _label(step: Step) -> tuple[Line, str]:
         case Permission() as wait:
             by = f" by {one_line(wait.decided_by)}" if wait.decided_by else ""
             result = "waiting for you" if wait.outcome == "pending" else wait.outcome + by
-            return [(f"◆ {wait.kind} ", WARN), (result, MUTED)], WARN
+            kind = "form" if wait.kind == "elicitation" else wait.kind
+            return [(f"◆ {kind} ", WARN), (result, MUTED)], WARN
         case HookRun() as run:
             style = _HOOK_STYLES.get(run.outcome, WARN)
             outcome = "" if run.outcome == "success" else f"{run.outcome} "

@@ -19,7 +19,7 @@ from hookwatch_tui.dialogs.detail import DetailDialog
 from hookwatch_tui.draw.events import TABLE, event_page, event_row, explanation_page
 from hookwatch_tui.draw.figures import day_and_time
 from hookwatch_tui.draw.hints import LOADING, NO_MATCH, advice, hint
-from hookwatch_tui.draw.lines import Line, Page, prose, spread
+from hookwatch_tui.draw.lines import Line, Page, prose, spread, wrap
 from hookwatch_tui.event_search import PAGE, EventSearch
 from hookwatch_tui.link import News
 from hookwatch_tui.screens.view import TYPING_PAUSE_S, View
@@ -201,7 +201,7 @@ class EventsScreen(View):
 
     def _advice(self) -> Page:
         if not self.loaded:
-            return LOADING
+            return self.until_loaded
         if self.filter_text:
             return NO_MATCH
         return advice(
@@ -210,7 +210,9 @@ class EventsScreen(View):
 
     def _draw_position(self, width: int) -> list[Line]:
         if self._fault:
-            return [[(self._fault, BAD)]]
+            return wrap(prose(self._fault, BAD), width)[:3]
+        if not self.present.connected:
+            return []
         state: Line = [("● following", GOOD)]
         if not self.rows.following:
             more = f"{count(self._new, 'new event')} below; " if self._new else ""

@@ -19,7 +19,7 @@ from hookwatch_tui.draw import sessions
 from hookwatch_tui.draw.chart import DayCost, cost_chart
 from hookwatch_tui.draw.columns import COST, PROJECT
 from hookwatch_tui.draw.figures import day_and_time, elapsed
-from hookwatch_tui.draw.hints import LOADING, advice, hint
+from hookwatch_tui.draw.hints import advice, hint
 from hookwatch_tui.draw.lines import Column, Line, Page, Table
 from hookwatch_tui.draw.prompts import tool_label
 from hookwatch_tui.periods import Period
@@ -102,6 +102,18 @@ class HistoryScreen(View):
     RELOAD_S = 10.0
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("c", "copy", "copy resume", tooltip="copy the command that resumes the session"),
+        Binding(
+            "right_square_bracket",
+            "section(1)",
+            "text matches",
+            tooltip="go to a search's matches in text",
+        ),
+        Binding(
+            "left_square_bracket",
+            "section(-1)",
+            "sessions",
+            tooltip="go back to the sessions found",
+        ),
         *PERIOD_KEYS,
         EVENTS,
     ]
@@ -152,8 +164,9 @@ class HistoryScreen(View):
         entries: list[Entry[Item]] = []
         if self._sessions:
             more = "+" if len(self._sessions) >= self._limit else ""
+            below = " · matches in text follow" if self._matches else ""
             entries += [
-                section("Sessions", f"{len(self._sessions):,}{more}"),
+                section("Sessions", f"{len(self._sessions):,}{more}{below}"),
                 Entry(SESSIONS.header),
             ]
             entries += [
@@ -163,7 +176,10 @@ class HistoryScreen(View):
             entries += [spacer()] if entries else []
             entries += self._match_entries()
         self.rows.show(entries, empty=self._advice())
-        self.update_keys(type(self.rows.item))
+        self._offer_keys()
+
+    def _offer_keys(self) -> None:
+        self.update_keys(type(self.rows.item), bool(self._sessions and self._matches))
 
     def _match_entries(self) -> list[Entry[Item]]:
         title = "Prompts, replies and tool inputs"
@@ -181,7 +197,7 @@ class HistoryScreen(View):
 
     def _advice(self) -> Page:
         if not self.loaded:
-            return LOADING
+            return self.until_loaded
         further = ["`+` looks further back."] if self._period.days else []
         if self.filter_text:
             return advice(
@@ -203,7 +219,7 @@ class HistoryScreen(View):
     @on(RowList.Selected)
     @on(RowList.Scrolled)
     def _moved(self) -> None:
-        self.update_keys(type(self.rows.item))
+        self._offer_keys()
         if (
             len(self._sessions) >= self._limit
             and self.rows.scroll_offset.y + 2 * self.rows.page_size > self._limit
@@ -219,11 +235,20 @@ class HistoryScreen(View):
             )
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "section":
+            forward = isinstance(self.rows.item, Session)
+            return bool(self._sessions and self._matches) and forward == (parameters == (1,))
         return (
             self.rows.item is not None
             if action == "copy"
             else super().check_action(action, parameters)
         )
+
+    def action_section(self, step: int) -> None:
+        wanted = Match if step > 0 else Session
+        if first := next((e for e in self.rows.entries if isinstance(e.item, wanted)), None):
+            self.rows.jump_to(len(self.rows.entries))
+            self.rows.select(first.key)
 
     def action_period(self, step: int) -> None:
         self._period = self._period.stepped(step)

@@ -122,8 +122,10 @@ class HooksScreen(View):
         ]
         if entries:
             return [Entry(HOOKS.header), *entries]
-        if hooks or not self.loaded:
-            return [_remark(hint("No hook matches the filter." if hooks else "Loading…"))]
+        if hooks:
+            return [_remark(hint("No hook matches the filter."))]
+        if not self.loaded:
+            return [_remark(line.body) for line in self.until_loaded]
         return [
             _remark(hint("No runs were recorded. `+` looks further back.")),
             _remark(hint(NO_TRACE)),

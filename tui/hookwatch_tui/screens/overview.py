@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
+from itertools import chain
 from typing import ClassVar, TypeAlias
 
 from textual import on
@@ -15,7 +16,7 @@ from hookwatch.rows import Permission, Session, StopLoop
 from hookwatch_tui.answering import ANSWER_KEYS, Answering
 from hookwatch_tui.background import in_thread
 from hookwatch_tui.draw import sessions
-from hookwatch_tui.draw.hints import CONTROL_IS_OFF, NO_MATCH, advice, hint
+from hookwatch_tui.draw.hints import CONTROL_IS_OFF, NO_MATCH, UNREACHABLE, advice, hint
 from hookwatch_tui.draw.lines import Page, prose
 from hookwatch_tui.draw.loops import loop_page, loop_row, reason_row
 from hookwatch_tui.draw.prompts import prompt_row
@@ -59,9 +60,9 @@ class OverviewScreen(View, Answering):
     )
     BINDINGS: ClassVar[list[BindingType]] = [
         *ANSWER_KEYS,
-        Binding("a", "review", "next prompt", tooltip="open the next prompt"),
+        Binding("a", "review", "next prompt", tooltip="open the next prompt, to allow it"),
         Binding("a,A,d", "why_not", show=False),
-        Binding("enter", "open_prompt", show=False, tooltip="open the prompt in full"),
+        Binding("enter", "open_prompt", show=False, tooltip="open the prompt, to allow or deny it"),
         Binding("b", "break_loop", "break", tooltip="end the Stop loop at its next Stop"),
         Binding("m", "mark_seen", "seen", tooltip="mark a finished session as seen"),
         Binding("M", "mark_all_seen", "all seen", show=False, tooltip="mark all as seen"),
@@ -104,15 +105,19 @@ class OverviewScreen(View, Answering):
             if session_id not in present.sessions and session_id not in present.ended:
                 present.ended[session_id] = None
                 self.attempt(partial(self._look_up, session_id))
-        status, item = present.status, self.rows.item
-        # When a prompt goes, the cursor falls to its session, and so never onto another prompt.
-        fallback = _session_key(item) if item else None
-        entries = self._entries(status) if status else []
-        if fallback and not any(entry.key == fallback for entry in entries):
-            fallback = next((e.key for e in entries if isinstance(e.item, Session)), None)
-        self.rows.show(entries, empty=self._advice(), fallback=fallback)
+        entries = self._entries(present.status) if present.status else []
+        self.rows.show(entries, empty=self._advice(), fallback=self._fallback(entries))
         self._show_details()
         self._fill_feed()
+
+    def _fallback(self, entries: list[Entry[Item]]) -> str | None:
+        """Where the cursor goes if its row does: to its session or the nearest, not to a prompt."""
+        if (item := self.rows.item) is None:
+            return None
+        row, before = self.rows.row or 0, self.rows.entries
+        left = [entry.key for entry in entries if isinstance(entry.item, Session)]
+        near = (entry.key for entry in (*before[row:], *reversed(before[:row])))
+        return next((key for key in chain([_session_key(item)], near, left) if key in left), None)
 
     def _fill_feed(self) -> None:
         """Under a filter, only the events of the sessions that it leaves."""
@@ -325,8 +330,7 @@ class OverviewScreen(View, Answering):
 
     def _advice(self) -> Page:
         if self.present.status is None:
-            away = advice("The daemon can't be reached.", "`r` tries again now.")
-            return away if self.present.outage else prose("Connecting to the daemon…", MUTED)
+            return UNREACHABLE if self.present.outage else prose("Connecting to the daemon…", MUTED)
         if self.filter:
             return NO_MATCH
         if self.dashboard.first_run.installed is False:

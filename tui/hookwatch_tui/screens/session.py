@@ -19,7 +19,7 @@ from hookwatch_tui.dialogs.detail import DetailDialog
 from hookwatch_tui.draw import sessions, steps
 from hookwatch_tui.draw.events import outcome_page
 from hookwatch_tui.draw.figures import day_and_time, now
-from hookwatch_tui.draw.hints import LOADING, NO_MATCH, advice
+from hookwatch_tui.draw.hints import NO_MATCH, advice
 from hookwatch_tui.draw.lines import Line, Page, dotted, spread
 from hookwatch_tui.link import News
 from hookwatch_tui.queries import fetch, fetch_rows
@@ -193,7 +193,7 @@ class SessionScreen(View):
                 "No session is open.", "Press `enter` on one in `1` Overview or `5` History."
             )
         if self._rows is None:
-            return LOADING
+            return self.until_loaded
         if self.chosen_session() is None:
             return advice("This session is no longer stored.", "`esc` goes back.")
         if self.filter:

@@ -15,7 +15,8 @@ from textual.worker import Worker
 
 from hookwatch.errors import DaemonUnavailable
 from hookwatch.rows import Session
-from hookwatch_tui.draw.lines import Line, wrap
+from hookwatch_tui.draw.hints import LOADING, UNREACHABLE
+from hookwatch_tui.draw.lines import Line, Page, wrap
 from hookwatch_tui.draw.sessions import resume_command
 from hookwatch_tui.draw.status import status_line, trouble
 from hookwatch_tui.filtering import Filter
@@ -68,6 +69,10 @@ class View(Surface[None]):
     def typing(self) -> bool:
         return self._filter_box is not None and self.focused is self._filter_box
 
+    @property
+    def until_loaded(self) -> Page:
+        return LOADING if self.present.outage is None else UNREACHABLE
+
     def compose(self) -> ComposeResult:
         yield TabBar(self.TAB, self.present)
         yield Canvas(self._draw_banner, id="banner")
@@ -110,6 +115,8 @@ class View(Surface[None]):
         due = not self.loaded or (stale and time.monotonic() >= self._next_load)
         if due and not busy and self.present.connected:
             self.reload()
+        elif not self.loaded and self.present.outage is not None:
+            self.fill()
 
     def reload(self) -> None:
         self._loading = self.attempt(self._timed_load, replaces="load")

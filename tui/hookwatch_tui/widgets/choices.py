@@ -8,6 +8,7 @@ from textual.binding import Binding, BindingType
 
 from hookwatch_tui.draw.lines import BLANK, Line, Page, wrap
 from hookwatch_tui.widgets.row_list import Entry, RowList
+from hookwatch_tui.widgets.scroller import FAR
 
 # What a dialog's border, notice and keys need of the screen's height.
 DIALOG_LINES = 8
@@ -20,6 +21,30 @@ class Choices(RowList[int]):
         super().__init__()
         self._about: Page = []
         self._choices: list[Page] = []
+
+    @property
+    def lines_below(self) -> int:
+        """Of the selected choice."""
+        return max(0, self._extent().stop - self.scroll_offset.y - self.page_size)
+
+    def action_move(self, lines: int) -> None:
+        """Through a choice that doesn't fit, line by line, before going on to the next."""
+        above = max(0, self.scroll_offset.y - self._extent().start)
+        hidden = self.lines_below if lines > 0 else above
+        if hidden and abs(lines) < FAR:
+            self.jump_to(self.scroll_offset.y + max(-hidden, min(lines, hidden)))
+        else:
+            super().action_move(lines)
+            if lines == FAR:
+                self.jump_to(len(self.entries))
+
+    def _reveal(self) -> None:
+        """A choice that doesn't fit is shown from its start."""
+        rows = self._extent()
+        if len(rows) > self.page_size:
+            self.jump_to(rows.start)
+        else:
+            super()._reveal()
 
     def offer(self, about: Page, choices: list[Page]) -> None:
         self._about, self._choices = about, choices

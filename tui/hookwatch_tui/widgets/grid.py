@@ -98,6 +98,8 @@ class Grid(RowList[list[Any]]):
             # The last column may take all the room that is left.
             last = index == len(cells) - 1 and not right
             size = max(self._widths[index], width - used if last else 0)
+            if right and line and used + size > width:
+                break  # Half a number says nothing.
             line += [
                 *fit([(one_line(text, size + 1), style)], size, right=right),
                 (" " * GAP, PLAIN),

@@ -8,6 +8,7 @@ from textual import events
 from textual.binding import Binding
 
 from hookwatch_tui.draw.lines import Line, width_of
+from hookwatch_tui.keyboard import is_text
 from hookwatch_tui.theme import KEY, MUTED
 from hookwatch_tui.widgets.canvas import Canvas
 
@@ -15,6 +16,7 @@ from hookwatch_tui.widgets.canvas import Canvas
 COMMON_KEYS = ("slash", "colon")
 # These stay when the line is too short for all.
 LAST_KEYS = ("escape", "question_mark", "q")
+CHARACTERS = {"slash": "/", "minus": "-", "plus": "+"}
 
 
 class KeyBar(Canvas):
@@ -45,7 +47,8 @@ class KeyBar(Canvas):
     def _bindings_shown(self) -> Iterator[Binding]:
         actions = set()
         for _, binding, _, _ in self.screen.active_bindings.values():
-            if binding.show and binding.action not in actions:
+            typed = is_text(self.app, binding.key, CHARACTERS.get(binding.key))
+            if binding.show and binding.action not in actions and not typed:
                 actions.add(binding.action)
                 yield binding
 

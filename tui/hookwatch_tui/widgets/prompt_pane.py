@@ -7,8 +7,8 @@ from hookwatch.live import Prompt
 from hookwatch.rows import Permission
 from hookwatch_tui.background import in_thread
 from hookwatch_tui.draw.hints import LOADING
-from hookwatch_tui.draw.lines import Page, prose
-from hookwatch_tui.draw.prompts import prompt_page, tool_label, what
+from hookwatch_tui.draw.lines import BLANK, Page, prose
+from hookwatch_tui.draw.prompts import input_page, prompt_page, tool_label, what
 from hookwatch_tui.draw.sessions import project_name
 from hookwatch_tui.keyboard import Hesitation
 from hookwatch_tui.surface import Surface
@@ -56,7 +56,9 @@ class PromptPane(Reader):
             prompt = await in_thread(self._surface.client.prompt, permission.id)
             page = await in_thread(prompt_page, prompt)
         except HookwatchError as error:
-            prompt, page = None, prose(str(error), BAD)
+            prompt = None
+            recorded = await in_thread(input_page, permission, permission.input)
+            page = [*prose(str(error), BAD, ("✗ ", BAD)), BLANK, *recorded]
         if wanted == self._fetched_for:
             self.show(page, title=self._title(permission), subject=permission.id)
             self.prompt = prompt

@@ -8,8 +8,8 @@ from textual.geometry import Size
 from textual.message import Message
 from textual.strip import Strip
 
-from hookwatch.text import count, one_line
-from hookwatch_tui.draw.lines import Line, Page, wrap
+from hookwatch.text import count
+from hookwatch_tui.draw.lines import Line, Page, title_text, wrap
 from hookwatch_tui.widgets.scroller import Scroller
 
 
@@ -42,7 +42,8 @@ class Reader(Scroller):
 
     def show(self, page: Page, *, title: str | None = None, subject: str = "") -> None:
         """A new page about the same `subject` keeps the reader's place."""
-        if title is not None and (heading := Content(one_line(title))).markup != self.border_title:
+        heading = None if title is None else Content(title_text(title))
+        if heading is not None and heading.markup != self.border_title:
             self.border_title = heading
         if subject != self._subject:
             self._subject = subject

@@ -130,16 +130,20 @@ class RowList(Scroller, Generic[T]):
         self.redraw()
         self.post_message(self.Selected(self))
 
-    def _reveal(self) -> None:
+    def _extent(self) -> range:
+        """The rows of the selection, and of the headings above it."""
         if (first := self.row) is None:
-            return
+            return range(0)
         last = first
         while last + 1 < len(self.entries) and self.entries[last + 1].key == self.key:
             last += 1
-        # A row's headings come into view with it.
         while first and self.entries[first - 1].key is None:
             first -= 1
-        self.jump_to(max(min(self.scroll_offset.y, first), last + 1 - self.page_size))
+        return range(first, last + 1)
+
+    def _reveal(self) -> None:
+        if rows := self._extent():
+            self.jump_to(max(min(self.scroll_offset.y, rows.start), rows.stop - self.page_size))
 
     def redraw(self) -> None:
         """Repaint the lines that would now look different."""
