@@ -30,6 +30,11 @@ class User:
     def selected(self):
         return "\n".join(line for line in self.text.splitlines() if "▌" in line)
 
+    @property
+    def underlined(self):
+        segments = (segment for strip in self.strips for segment in strip)
+        return "".join(part.text for part in segments if part.style and part.style.underline)
+
     def line_with(self, text):
         return next(line for line in self.text.splitlines() if text in line)
 

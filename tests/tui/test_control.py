@@ -80,7 +80,7 @@ async def test_always_shows_the_rule_before_it_is_saved(sandbox, client, session
     async with dashboard(sandbox) as user:
         await user.reads_prompt()
         await user.press("A")
-        await user.sees("allow Bash(make:*)", "settings.local.json")
+        await user.sees("Always allow Bash · shop", "allow Bash(make:*)", "settings.local.json")
         await user.press("escape")
         assert client.status().answerable == [row.id]
         await user.reads_prompt()

@@ -68,7 +68,8 @@ class Answering(Surface[None]):
                     prompt.permission, Decision("allow", suggestion=index), "Always allowed"
                 )
 
-        self.app.push_screen(choose_rule(prompt).deciding(prompt.permission), save)
+        dialog = choose_rule(self.pane.heading, prompt)
+        self.app.push_screen(dialog.deciding(prompt.permission), save)
 
     def action_answer(self) -> None:
         from hookwatch_tui.dialogs.question import QuestionDialog

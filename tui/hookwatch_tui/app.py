@@ -262,6 +262,8 @@ class Dashboard(App[None]):
         if action in ("command_palette", "go"):
             # Not from under a dialog.
             return len(self._surfaces()) <= 1
+        if action == "toggle_theme":
+            return not self.no_color
         return self.machine is not None or action not in ("install", "import_history")
 
     def action_help(self) -> None:
@@ -270,8 +272,7 @@ class Dashboard(App[None]):
         self.push_screen(HelpDialog())
 
     def action_toggle_theme(self) -> None:
-        if not self.no_color:
-            self.theme = LIGHT.name if self.current_theme.dark else DARK.name
+        self.theme = LIGHT.name if self.current_theme.dark else DARK.name
 
     def action_install(self) -> None:
         self.first_run.offer_install()

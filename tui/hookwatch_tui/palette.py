@@ -53,7 +53,8 @@ class Commands(Provider):
                     name = words[0].upper() + words[1:]
                     key = app.get_key_display(next(iter(Binding.make_bindings([binding]))))
                     yield name, key, partial(app.run_action, binding.action, node)
-        yield "Choose a theme", "", app.search_themes
+        if not app.no_color:
+            yield "Choose a theme", "", app.search_themes
         for session in app.present.sessions.values():
             name = f"Session: {project_name(session)} · {one_line(session.title, 80)}"
             yield name.removesuffix(" · "), "", partial(app.open_session, session.session_id)

@@ -7,14 +7,19 @@ import json
 from hookwatch.live import Prompt
 from hookwatch.suggestions import describe
 from hookwatch_tui.dialogs.choice import ChoiceDialog
-from hookwatch_tui.draw.lines import prose
+from hookwatch_tui.draw.lines import BLANK, prose
+from hookwatch_tui.draw.prompts import request
 from hookwatch_tui.theme import BOLD, MUTED
 
 
-def choose_rule(prompt: Prompt) -> ChoiceDialog:
+def choose_rule(heading: str, prompt: Prompt) -> ChoiceDialog:
     choices = [
         [*prose(describe(rule), BOLD), *prose(json.dumps(rule, ensure_ascii=False), MUTED)]
         for rule in prompt.suggestions
     ]
-    about = prose("Allow this call, and have Claude Code save its own suggestion:")
-    return ChoiceDialog("Allow always", about, choices)
+    about = [
+        *prose(request(prompt.permission)),
+        BLANK,
+        *prose("Allow this call, and have Claude Code save its own suggestion:", MUTED),
+    ]
+    return ChoiceDialog(f"Always allow {heading}", about, choices)

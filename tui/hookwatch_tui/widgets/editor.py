@@ -9,7 +9,7 @@ from textual.widgets.text_area import TextAreaTheme
 from hookwatch.text import printable
 from hookwatch_tui.theme import ACCENT, GOOD, INFO, MUTED, WARN
 
-EXAMPLE = "select tool_name, count(*) from tool_calls group by all"
+EXAMPLE = "select tool_name, count(*) as calls from tool_calls group by all order by calls desc"
 # By the names that Textual's SQL grammar gives its tokens.
 _STYLES = {
     "keyword": ACCENT,
