@@ -135,6 +135,19 @@ def settings_faults(settings: Mapping[str, Any]) -> Iterator[Fault]:
     yield from stray_hooks(settings)
 
 
+def manifest_faults(manifest: Mapping[str, Any]) -> Iterator[Fault]:
+    """Faults of a plugin's manifest for which the client refuses the whole plugin."""
+    name, hooks = manifest.get("name"), manifest.get("hooks")
+    if not name or not isinstance(name, str) or " " in name:
+        fix = "Give the plugin a name without spaces."
+        yield Fault("its `name` is missing or not valid", voids=True, fix=fix)
+    for item in hooks if isinstance(hooks, list) else filter(None, [hooks]):
+        is_path = isinstance(item, str) and item.startswith("./") and item.endswith(".json")
+        if not (is_path or isinstance(item, dict)):
+            problem = "a path in `hooks` must begin with ./ and end in .json"
+            yield Fault(problem, voids=True, fix='Write it as in "./hooks/more.json".')
+
+
 def stray_hooks(document: Mapping[str, Any]) -> Iterator[Fault]:
     for key, value in document.items():
         if key in EVENTS and value:

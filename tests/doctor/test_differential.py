@@ -40,6 +40,7 @@ FILTERS = [
     *on_tools(
         matchers=("\\p{L}", "[^]", "Bash{,2}", "^(?!Bash)", "(?<=W|Re)(rite|ad)", "[\\w-.]+e$")
     ),
+    *on_tools(matchers=("(read|write)", "Bash.*git"), rules=("Bash(^git)", "Write(.*\\.ts$)")),
     *on_tools(rules=("Bash", "Bash()", "Bash(*)", "bash", "git *", "Bash|Write", "Bash (git *)")),
     *on_tools(
         rules=("Bash(git *)", "Bash(git:*)", "Bash(git*)", "Bash(git push *)", "Bash(git push)")
@@ -169,6 +170,8 @@ PRE_TOOL_USE = [
     ),
     [(0, also(ALLOW, decision="block"))],
     [(0, '{"permissionDecision": "deny"}')],
+    *([(0, out)] for out in ('{"block": true}', "{'decision': 'block'}")),
+    [(0, specific("PreToolUse", permission_decision="deny"))],
     [(0, '{"hookSpecificOutput": {"permissionDecision": "deny"}}')],
     [(0, specific("PostToolUse", permissionDecision="deny"))],
     [(0, also(specific("PostToolUse"), decision="block"))],
@@ -300,6 +303,9 @@ FILES = {
     "a trailing comma": as_text(lambda text: f"{text[:-1]},}}"),
     "a byte-order mark": as_text(str, "utf-8-sig"),
     "UTF-16": as_text(str, "utf-16"),
+    "UTF-16 with no mark": as_text(str, "utf-16-le"),
+    "UTF-32": as_text(str, "utf-32"),
+    "Windows line ends": as_text(lambda text: text.replace(", ", ",\r\n")),
     "Latin-1": as_text(lambda text: f'{text[:-1]}, "x": "é"}}', "latin-1"),
     "an unknown event": with_hooks(preToolUse=group()),
     "a group under an unknown event": with_hooks(Mine=group()[0]),

@@ -69,6 +69,21 @@ def test_a_plugins_scripts_are_found_from_its_root(sandbox):
     assert problems(sandbox.project) == []
 
 
+def test_a_plugin_in_the_making_is_checked_with_its_own_folders(sandbox):
+    root = sandbox.user_home / "lint"
+    write(root / ".claude-plugin/plugin.json", {"name": "lint", "skills": "./extra"})
+    skill = write(root / "extra/a/SKILL.md", front_matter(MISCASED))
+    code, findings = doctor(sandbox, "--plugin-dir", root)
+    assert (code, findings[0]["rule"], findings[0]["file"]) == (1, "matcher-case", str(skill))
+
+
+def test_a_broken_list_of_plugins_is_named(sandbox):
+    install_plugin(sandbox, "lint")
+    file = write(sandbox.claude / "plugins/installed_plugins.json", "{")
+    found = problems(sandbox.project)
+    assert [(f.rule, f.file) for f in found] == [("plugin-list-unreadable", str(file))]
+
+
 def test_once_works_in_a_skill_and_not_in_an_agent(sandbox):
     write(sandbox.claude / "skills/a/SKILL.md", front_matter(hooks(once=True)))
     agent = write(sandbox.claude / "agents/b.md", front_matter(hooks(once=True)))
@@ -151,6 +166,14 @@ def test_in_ci_doctor_passes_and_leaves_nothing_behind(sandbox):
 def test_strict_fails_on_a_warning(sandbox):
     write_settings(sandbox, hooks(once=True))
     assert [doctor(sandbox)[0], doctor(sandbox, "--strict")[0]] == [0, 1]
+
+
+def test_entries_with_the_same_finding_share_its_text(sandbox):
+    write_settings(
+        sandbox, {"hooks": hooks(once=True)["hooks"] | hooks("Stop", once=True)["hooks"]}
+    )
+    text = sandbox.run("doctor").stdout
+    assert (text.count("[once-ignored]"), text.count("`once` works only")) == (2, 1)
 
 
 def test_a_subfolder_is_checked_as_its_project(sandbox):

@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from hookwatch.claude.events import EVENTS
 from hookwatch.claude.matchers import read_matcher
-from hookwatch.claude.schema import Fault, load_hooks, settings_faults, stray_hooks
+from hookwatch.claude.schema import Fault, load_hooks, manifest_faults, settings_faults, stray_hooks
 from hookwatch.claude.scopes import SCOPES, settings_path
 from hookwatch.claude.version import Version
 from hookwatch.paths import claude_folder
 from hookwatch_shims.doctor.documents import (
+    MANIFEST_ENCODINGS,
+    PLUGIN_HOOKS_ENCODINGS,
+    SETTINGS_ENCODINGS,
     Unusable,
     files_under,
     may_exist,
@@ -84,8 +88,9 @@ def _is_new(setup: Setup, path: Path) -> bool:
 
 def _add_json(setup: Setup, source: Source) -> None:
     setup.sources.append(source)
+    encodings = PLUGIN_HOOKS_ENCODINGS if source.kind == "plugin" else SETTINGS_ENCODINGS
     try:
-        source.content = read_object(source.path, plain_utf8=source.kind == "plugin")
+        source.content = read_object(source.path, encodings)
     except Unusable as error:
         source.faults.append(_voiding(error))
         source.meant = error.salvage
@@ -120,40 +125,59 @@ def _add_plugin(setup: Setup, plugin: Plugin, root: Path) -> None:
     if _is_new(setup, manifest.path):
         setup.sources.append(manifest)
         _read_manifest(manifest)
-    # Hooks in the marketplace's entry take the place of the plugin's usual file.
-    if plugin.catalogue and isinstance(plugin.entry.get("hooks"), dict):
-        setup.sources.append(source(plugin.catalogue))
-        _add_hooks(setup, setup.sources[-1], plugin.entry["hooks"])
-    elif _is_new(setup, root / _PLUGIN_HOOKS):
+    if _is_new(setup, root / _PLUGIN_HOOKS):
         _add_json(setup, source(root / _PLUGIN_HOOKS))
     for item in as_list(manifest.content.get("hooks")):
-        if isinstance(item, dict) and "hooks" in item:
-            fix = "Put the events straight under the manifest's `hooks`."
-            manifest.faults.append(Fault("`hooks` holds another `hooks`", voids=False, fix=fix))
-        elif isinstance(item, dict):
-            _add_hooks(setup, manifest, item)
-        elif isinstance(item, str) and not may_exist(root / item):
+        if isinstance(item, dict):
+            _add_inline_hooks(setup, manifest, item, voids=False)
+        elif not isinstance(item, str) or manifest.void:
+            continue
+        elif not may_exist(root / item):
             problem = f"its hooks file {item} does not exist"
             manifest.faults.append(Fault(problem, voids=False, fix="Correct the path."))
-        elif isinstance(item, str) and _is_new(setup, root / item):
+        elif _is_new(setup, root / item):
             _add_json(setup, source(root / item))
+    definitions = [manifest]
+    if plugin.catalogue and isinstance(plugin.entry.get("hooks"), dict):
+        definitions.append(source(plugin.catalogue))
+        _add_marketplace_entry(setup, definitions[-1], plugin.entry, setup.sources[known:])
     _add_components(setup, root, manifest)
-    for other in setup.sources[known:] if manifest.void else ():
-        other.switched_off = f"Claude Code refuses the plugin's manifest, {manifest.path}"
+    if refused := next((definition for definition in definitions if definition.void), None):
+        for other in setup.sources[known:]:
+            other.switched_off = f"Claude Code refuses the plugin, for a fault in {refused.path}"
+
+
+def _add_inline_hooks(setup: Setup, source: Source, hooks: dict[str, Any], *, voids: bool) -> None:
+    """Unlike a hooks file, a manifest or an entry takes the events with no wrapper."""
+    if "hooks" in hooks:
+        fix = "Put the events straight under the outer `hooks`."
+        problem = f"the `hooks` of {source.name} holds another `hooks`"
+        source.faults.append(Fault(problem, voids, fix=fix))
+    else:
+        _add_hooks(setup, source, hooks)
+
+
+def _add_marketplace_entry(
+    setup: Setup, source: Source, entry: Mapping[str, Any], own_files: list[Source]
+) -> None:
+    """Its hooks replace the plugin's own: event by event, or all if there is no manifest."""
+    setup.sources.append(source)
+    _add_inline_hooks(setup, source, entry["hooks"], voids=True)
+    has_manifest = any(file.path.match(MANIFEST) for file in own_files)
+    if has_manifest and entry.get("strict") is False:
+        problem = f"the entry of {source.name} has hooks and `strict: false`, beside a manifest"
+        source.faults.append(Fault(problem, voids=True, fix="Remove `strict` from the entry."))
+    for file in own_files:
+        file.replaced = dict.fromkeys(entry["hooks"] if has_manifest else EVENTS, source.path)
 
 
 def _read_manifest(manifest: Source) -> None:
     try:
-        manifest.content = manifest.meant = read_object(manifest.path)
+        manifest.content = manifest.meant = read_object(manifest.path, MANIFEST_ENCODINGS)
     except Unusable as error:
         manifest.faults.append(_voiding(error))
-        return
-    if not manifest.content.get("name"):
-        manifest.faults.append(Fault("it has no `name`", voids=True, fix="Add the plugin's name."))
-    for item in as_list(manifest.content.get("hooks")):
-        if isinstance(item, str) and not item.startswith("./"):
-            problem = f"the path {item} in `hooks` doesn't begin with ./"
-            manifest.faults.append(Fault(problem, voids=True, fix="Begin it with ./"))
+    else:
+        manifest.faults += manifest_faults(manifest.content)
 
 
 def _component_files(folder: Path, manifest: Source | None) -> Iterator[tuple[Kind, Path]]:

@@ -22,7 +22,10 @@ _FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?)---", re.DOTALL)
 _MEANT_HOOKS = re.compile(r"\s*---\s*\n(?:(?!---).*\n)*?hooks:")
 _HOOKS_BLOCK = re.compile(r"^hooks:.*\n(?:[ \t#-].*\n|\n)*", re.MULTILINE)
 _NOT_JSON = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/|,(?=\s*[}\]])', re.DOTALL)
-_SAVE_AS_UTF8 = "Save it as UTF-8, without a byte-order mark."
+# What the client accepts in each kind of file.
+SETTINGS_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16")
+MANIFEST_ENCODINGS = ("utf-8", "utf-8-sig")
+PLUGIN_HOOKS_ENCODINGS = ("utf-8",)
 
 
 class _Yaml12(yaml.SafeLoader):
@@ -53,8 +56,7 @@ def read_text(path: Path, limit: int = MAX_BYTES) -> str:
     return _read_bytes(path, limit).decode("utf-8-sig", "replace").replace("\r\n", "\n")
 
 
-def read_object(path: Path, *, plain_utf8: bool = False) -> dict[str, Any]:
-    """Settings may have a byte-order mark, or be UTF-16. A plugin's hooks must be `plain_utf8`."""
+def read_object(path: Path, encodings: tuple[str, ...] = SETTINGS_ENCODINGS) -> dict[str, Any]:
     data = _read_bytes(path, MAX_BYTES)
     encoding = json.detect_encoding(data)
     text = data.decode(encoding, "replace")
@@ -66,8 +68,9 @@ def read_object(path: Path, *, plain_utf8: bool = False) -> dict[str, Any]:
         raise Unusable("its JSON is nested too deeply, or holds too long a number") from None
     if not isinstance(value, dict):
         raise Unusable("its JSON is not an object")
-    if plain_utf8 and encoding != "utf-8":
-        raise Unusable("it is not plain UTF-8 without a byte-order mark", value, _SAVE_AS_UTF8)
+    if encoding not in encodings:
+        what = "has a byte-order mark" if encoding == "utf-8-sig" else f"is {encoding.upper()}"
+        raise Unusable(f"it {what}", value, "Save it as UTF-8, without a byte-order mark.")
     return value
 
 

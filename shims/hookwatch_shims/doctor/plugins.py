@@ -12,10 +12,10 @@ from hookwatch_shims.doctor.documents import files_under, read_optional
 from hookwatch_shims.doctor.setup import Setup
 
 MANIFEST = ".claude-plugin/plugin.json"
+CATALOGUE = ".claude-plugin/marketplace.json"
 # The client's own lists, in its folder.
 INSTALLED = "plugins/installed_plugins.json"
 MARKETPLACES = "plugins/known_marketplaces.json"
-_CATALOGUE = ".claude-plugin/marketplace.json"
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,12 +54,12 @@ def _from_marketplace(setup: Setup, plugin_id: str) -> Plugin:
             folder, is_local = Path(path), False
         case _:
             return Plugin(plugin_id, _installed(setup, plugin_id))
-    entries = _objects(read_optional(folder / _CATALOGUE).get("plugins"))
+    entries = _objects(read_optional(folder / CATALOGUE).get("plugins"))
     entry = next((entry for entry in entries if entry.get("name") == name), {})
     # A plugin of a marketplace in a local folder runs from there, not from its cached copy.
     in_place = is_local and isinstance(entry.get("source"), str) and folder / entry["source"]
     root = (_folder(in_place) if in_place else None) or _installed(setup, plugin_id)
-    return Plugin(plugin_id, root, folder / _CATALOGUE, entry)
+    return Plugin(plugin_id, root, folder / CATALOGUE, entry)
 
 
 def _installed(setup: Setup, plugin_id: str) -> Path | None:

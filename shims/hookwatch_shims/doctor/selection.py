@@ -40,6 +40,8 @@ def _judge(hook: Hook, setup: Setup, payload: Mapping[str, Any]) -> tuple[bool |
     source, matcher, field = hook.source, hook.matcher, hook.contract.matcher
     if source.not_loaded:
         return False, source.not_loaded
+    if hook.event in source.replaced:
+        return False, f"the plugin's entry in {source.replaced[hook.event]} replaces it"
     if hook.type not in hook.contract.types:
         return False, f"{hook.event} doesn't run {hook.type} hooks"
     agent = str(payload.get("agent_type") or "").rpartition(":")[2]

@@ -40,6 +40,8 @@ class Source:
     faults: list[Fault] = field(default_factory=list)
     # Why none of its hooks run, whatever the file holds.
     switched_off: str | None = None
+    # The events whose hooks here give way to those of another file.
+    replaced: dict[str, Path] = field(default_factory=dict)
 
     @property
     def void(self) -> bool:

@@ -14,7 +14,7 @@ from hookwatch.diagnosis import Finding, Severity
 from hookwatch.text import count
 from hookwatch_shims.doctor.checks.spelling import closest
 from hookwatch_shims.doctor.documents import Unusable, may_exist, read_object
-from hookwatch_shims.doctor.plugins import INSTALLED, MANIFEST, MARKETPLACES
+from hookwatch_shims.doctor.plugins import CATALOGUE, INSTALLED, MANIFEST, MARKETPLACES
 from hookwatch_shims.doctor.setup import SETTINGS_KINDS, Setup, Source
 
 # Where people put hooks that the client never looks at, in a `.claude` folder.
@@ -45,6 +45,13 @@ def check_loading(setup: Setup) -> Iterator[Finding]:
                 "plugin-agent-hooks",
                 "Never loaded: Claude Code ignores hooks in the front matter of a plugin's agent.",
                 "Move them to the plugin's hooks/hooks.json, or copy the agent to .claude/agents.",
+            )
+        for hook in (hook for hook in own if hook.event in source.replaced):
+            yield hook.finding(
+                "note",
+                "hook-replaced",
+                f"Never loaded: the plugin's entry in {source.replaced[hook.event]} replaces it.",
+                "If it should run, add it there.",
             )
     yield from _switches(setup)
     yield from _unread_files(setup)
@@ -141,7 +148,9 @@ def _unknown_event(setup: Setup, fault: Fault) -> tuple[Severity, str, str]:
 
 def _losses(setup: Setup, source: Source) -> str:
     if source.kind not in SETTINGS_KINDS:
-        whole = source.kind != "plugin" or source.path.match(MANIFEST)
+        whole = (
+            source.kind != "plugin" or source.path.match(MANIFEST) or source.path.match(CATALOGUE)
+        )
         return f"every hook of this {source.kind}" if whole else "every hook in this file"
     lost = []
     if hooks := sum(hook.source is source for hook in setup.hooks):
