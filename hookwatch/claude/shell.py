@@ -193,6 +193,9 @@ class _Walker:
                 at = replace(at, handled=True)
             elif kind == "test_command":
                 self.shell.constructs.add(node.children[0].type)
+            elif kind == "declaration_command":
+                for bare in (n for n in node.named_children if n.type == "variable_name"):
+                    self.shell.assignments.setdefault(_text(bare), [])
             if kind == "for_statement":
                 self.shell.assignments[_text(node.child_by_field_name("variable"))].append(None)
             for child in node.named_children:

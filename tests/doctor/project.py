@@ -6,6 +6,9 @@ from hookwatch_shims.doctor.checks.configuration import check_configuration
 from hookwatch_shims.doctor.discovery import discover
 
 SCRIPTS = '"$CLAUDE_PROJECT_DIR"/.claude/hooks'
+DENY = json.dumps(
+    {"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "deny"}}
+)
 
 
 def write(path, content, mode=0o644):

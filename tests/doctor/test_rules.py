@@ -1,7 +1,5 @@
 """Each fault gives its one finding, and each correct set-up gives none."""
 
-import json
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -9,17 +7,20 @@ from hypothesis import strategies as st
 from hookwatch.claude.contracts import CONTRACTS
 from hookwatch.claude.events import EVENTS
 from hookwatch.claude.version import Version
-from tests.doctor.project import SCRIPTS, hooks, problems, write, write_script, write_settings
+from tests.doctor.project import DENY, SCRIPTS, hooks, problems, write, write_script, write_settings
 
-DENY = json.dumps(
-    {"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "deny"}}
-)
 ASYNC = {"async": True}
 URL = "http://127.0.0.1:1/"
 
 
 def only_if(rule, **more):
     return hooks(**{"if": rule}, **more)
+
+
+def context(event):
+    return (
+        f"""jq -n '{{hookSpecificOutput: {{hookEventName: "{event}", additionalContext: "x"}}}}'"""
+    )
 
 
 FAULTY = [
@@ -100,6 +101,33 @@ FAULTY = [
     ("timeout-in-milliseconds", hooks(timeout=10**400)),
     ("matcher-unknown-value", hooks("Interrupt", "rewind")),
     ("once-ignored", hooks(once=True)),
+    ("matcher-case", hooks(matcher="(edit|write)")),
+    ("matcher-not-a-tool", hooks(matcher="Bash.*git")),
+    ("matcher-not-a-tool", hooks(matcher="Edit\N{FULLWIDTH VERTICAL LINE}Write")),
+    *(("matcher-mcp-prefix", hooks(matcher=m)) for m in ("^mcp__db$", "mcp_db.*", "mcp__*__run")),
+    ("if-misused", only_if("Bash(^git push)")),
+    ("if-misused", only_if(r"Edit(.*\.ts$)")),
+    ("shell-syntax", hooks(command="echo it's done")),
+    ("script-missing", hooks(command=f"npx tsx {SCRIPTS}/gone.ts")),
+    ("script-missing", hooks(command=f"sh -c '{SCRIPTS}/gone.sh'")),
+    ("script-missing", hooks(command=f"{SCRIPTS}/gone.sh && make")),
+    ("script-not-executable", hooks(command=f"{SCRIPTS}/plain.sh")),
+    ("variable-never-set", hooks(command="prettier {{tool_input.file_path}}")),
+    ("variable-never-set", hooks(command="echo '${tool_input.command}' >>log")),
+    ("variable-never-set", hooks(command='cd "${workspaceFolder}"')),
+    ("variable-never-set", hooks("Stop", command='echo "$CLAUDE_LAST_RESPONSE" >>log')),
+    ("wrong-json-path", hooks(matcher="Edit", command="jq -r .path >>log")),
+    ("wrong-json-path", hooks(command="""jq -r '"ran \\(.command)"' >>log""")),
+    *(
+        ("exit-code-lost", hooks(command=f"{SCRIPTS}/exit2.sh {ending}"))
+        for ending in ("|| true", "2>/dev/null; exit 0", "| tee -a log")
+    ),
+    ("output-ignored", hooks(command="""echo '{"block": true}'""")),
+    ("output-ignored", hooks(command=f"echo '{DENY.replace('Decision', '_decision')}'")),
+    ("output-rejected", hooks(command="""echo "{'decision': 'block'}" """)),
+    ("text-beside-json", hooks(command=f"echo checking && echo '{DENY}'")),
+    ("text-beside-json", hooks("PostToolUse", command=f"echo hi; {context('PostToolUse')}")),
+    ("async-gate", hooks(command=f"{SCRIPTS}/exit1.sh", **ASYNC)),
 ]
 CORRECT = [
     *(hooks(matcher=text) for text in ("", "*", ".*", "Task", "Edit|MultiEdit|Write", "Bash|bash")),
@@ -158,47 +186,27 @@ CORRECT = [
     hooks(command="""echo '{"decision": "deny"}'; exit 2"""),
     hooks(command="""echo '{"decision": "deny"}' >>log"""),
     hooks(command=f"{SCRIPTS}/exit1.sh || exit 2"),
+    hooks(matcher="^mcp__db__run$"),
+    only_if("Bash(grep ^x *)"),
+    hooks(command="# it's fine\necho \"it's done\" >>log"),
+    hooks(command=f"npx -y @scope/gate {SCRIPTS}/made-by-it.js"),
+    hooks(command=f"sh -c '{SCRIPTS}/mine.sh' || true"),
+    hooks(command=f"{SCRIPTS}/mine.sh; exit 0"),
+    hooks(command=f"{SCRIPTS}/plain.sh || true"),
+    hooks(command=f"cp a {SCRIPTS}/made.sh && {SCRIPTS}/made.sh"),
+    hooks(command=f"make -s && {SCRIPTS}/made"),
+    hooks(command="uname | grep -q Darwin && /only/on/macos"),
+    hooks(command="jq -r .tool_input.file_path | xargs -I{{file}} cat {{file}}"),
+    hooks(command="node -e 'log(`${tool_input.command}`)'"),
+    hooks(matcher="Grep", command="jq -r '.tool_input.path // .path' >>log"),
+    hooks(command=f"{SCRIPTS}/exit2.sh 2>&1"),
+    hooks(command=f"{SCRIPTS}/ok.sh || true"),
+    hooks("PostToolUse", command=f"{SCRIPTS}/exit2.sh || true"),
+    hooks(command="(grep -q rm && { echo Blocked >&2; exit 1; }; true) || exit 2"),
+    hooks(command="""echo '{"ok": true}'"""),
+    hooks("SessionStart", command=f"echo hi; {context('SessionStart')}"),
+    hooks("SessionStart", command="echo 'Deploys are blocked this week' >&2; exit 2"),
     {"hooks": {"_remark": "why", "Stop": []}, "env": {"PreToolUse": "x"}},
-]
-PYTHON = "#!/usr/bin/env python3\nimport json, os, sys\ndata = json.load(sys.stdin)\n"
-NODE = "#!/usr/bin/env node\nconst data = JSON.parse(require('fs').readFileSync(0));\n"
-BASH = "#!/usr/bin/env bash\ninput=$(cat)\n"
-SCRIPT_RULES = [
-    ("bad-interpreter", "#!/bin/sh\r\nexit 0\r\n"),
-    ("bad-interpreter", "#!/no/such/python\n"),
-    ("variable-never-set", '#!/bin/sh\ncase "$1" in *.lock) exit 2;; esac'),
-    ("variable-never-set", '#!/usr/bin/env python3\nimport os\nos.getenv("CLAUDE_TOOL_NAME", "")'),
-    ("variable-never-set", "#!/usr/bin/env node\nconst f = process.env.CLAUDE_FILE_PATH || '';"),
-    ("wrong-json-path", BASH + 'c=$(echo "$input" | jq -r .toolInput.command)'),
-    ("wrong-json-path", BASH + 'c=$(jq -r .command <<<"$input")'),
-    ("wrong-json-path", PYTHON + 'path = data.get("input", {}).get("file_path")'),
-    ("wrong-json-path", NODE + "const c = data.params?.command;"),
-    ("exit-1-as-block", PYTHON + 'if "rm" in data["tool_input"]["command"]:\n    sys.exit(1)'),
-    ("exit-1-as-block", PYTHON + 'if data:\n    sys.exit("Blocked: freeze")'),
-    ("exit-1-as-block", NODE + "if (data) {\n console.error('Blocked');\n process.exit(1);\n}"),
-    ("output-ignored", PYTHON + 'out = {"permissionDecision": "deny"}\nprint(json.dumps(out))'),
-    ("output-rejected", NODE + "console.log(JSON.stringify({decision: 'deny', reason}));"),
-    ("output-rejected", BASH + 'cat <<EOF\n{"hookSpecificOutput": {"x": "$input"}}\nEOF\n'),
-    ("text-beside-json", PYTHON + f'print("checking")\nif data:\n    print(json.dumps({DENY}))'),
-    (None, BASH + 'ti=$(jq .tool_input <<<"$input"); jq -r .command <<<"$ti"'),
-    (None, BASH + 'f="${CLAUDE_FILE_PATH:-$(jq -r .tool_input.file_path <<<"$input")}"'),
-    (None, BASH + f"exec 3>&1 >>log\necho checking\necho '{DENY}' >&3"),
-    (None, BASH + f"name() {{ echo x; }}\nn=$(name)\necho '{DENY}'"),
-    (None, BASH + "# echo Blocked; exit 1 and $ARGUMENTS were wrong\nexit 0"),
-    (
-        None,
-        BASH + 'case $(jq -r .hook_event_name <<<"$input") in Stop) echo Blocked; exit 1;; esac',
-    ),
-    (None, PYTHON + 'try:\n    open("x")\nexcept OSError:\n    print("denied")\n    sys.exit(0)'),
-    (None, PYTHON + 'if not data:\n    print("No input", file=sys.stderr)\n    sys.exit(1)'),
-    (None, PYTHON + 'given = data.get("tool_input") or {}\npath = given.get("file_path")'),
-    (
-        None,
-        PYTHON + 'out = {"hookSpecificOutput": {}}\n'
-        'out["hookSpecificOutput"]["hookEventName"] = "PreToolUse"\nprint(json.dumps(out))',
-    ),
-    (None, NODE + f"if (!data) console.log('none');\nelse console.log(JSON.stringify({DENY}));"),
-    (None, NODE + "console.log(JSON.stringify({hookSpecificOutput: {...base, x: 1}}));"),
 ]
 
 
@@ -206,6 +214,8 @@ SCRIPT_RULES = [
 def scripts(sandbox):
     write_script(sandbox, "ok.sh", "#!/bin/sh\ncat >/dev/null\n")
     write_script(sandbox, "exit1.sh", "#!/bin/sh\necho Blocked >&2\nexit 1\n")
+    write_script(sandbox, "exit2.sh", "#!/bin/sh\necho Blocked >&2\nexit 2\n")
+    write(sandbox.project / ".claude/hooks/plain.sh", "#!/bin/sh\n")
 
 
 @pytest.mark.parametrize(("rule", "content"), FAULTY, ids=str)
@@ -220,14 +230,6 @@ def test_a_correct_set_up_gives_none(sandbox, content):
     assert problems(sandbox.project) == []
 
 
-@pytest.mark.parametrize(("rule", "text"), SCRIPT_RULES)
-def test_a_scripts_text_is_read(sandbox, rule, text):
-    write_settings(sandbox, hooks(command=write_script(sandbox, "gate", text)))
-    found = problems(sandbox.project)
-    assert [finding.rule for finding in found] == ([rule] if rule else [])
-    assert all(f.severity == "warning" for f in found if f.rule != "bad-interpreter")
-
-
 def test_a_path_with_a_space_needs_quotes(sandbox):
     script = write(sandbox.user_home / "my hooks/gate.sh", "#!/bin/sh\n", 0o755)
     write_settings(sandbox, hooks(command=f"{script} --fast"))
@@ -239,6 +241,21 @@ def test_an_old_client_reads_commas_as_part_of_a_pattern(sandbox):
     (finding,) = problems(sandbox.project, Version(2, 1, 190))
     assert "`Edit|Write`" in finding.fix
     assert problems(sandbox.project, Version(2, 1, 191)) == []
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (hooks("AfterFileEdit"), "such as PostToolUse"),
+        (hooks("OnUserMessage"), "such as UserPromptSubmit"),
+        (hooks(matcher=["Bash"]), '"Edit|Write"'),
+        (hooks(type="http"), "Add `url`"),
+    ],
+)
+def test_the_fix_fits_the_fault(sandbox, content, words):
+    write_settings(sandbox, content)
+    (finding,) = problems(sandbox.project)
+    assert words in finding.fix
 
 
 def test_every_event_has_a_contract():

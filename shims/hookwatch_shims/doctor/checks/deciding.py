@@ -16,18 +16,24 @@ from hookwatch_shims.doctor.scripts.facts import Facts, Step
 from hookwatch_shims.doctor.scripts.program import Program, Script
 from hookwatch_shims.doctor.setup import Hook
 
+# Not as part of a name, such as blocked.txt.
+_WORD_END = r"\b(?![-./]\w)"
+_ANNOUNCEMENT = re.compile(rf"\W*(error\W+)?(blocked|denied|refused|rejected){_WORD_END}", re.I)
 _REFUSAL = re.compile(
-    r"(?<!non-)(?<!not )\b(block(ed|ing)|denied|forbidden|refus(ed|ing)|rejected|prohibited"
-    r"|not (allowed|permitted)|disallowed)\b|^\W*(block|deny)\b",
+    r"((?<!non-)(?<!not )\b(block(ed|ing)|forbidden|refusing|prohibited|not (allowed|permitted)"
+    rf"|disallowed)|^\W*(block|deny)){_WORD_END}",
     re.IGNORECASE,
 )
+# A hook also says these of a server, or a program, that turned it down.
+_TURNED_DOWN = re.compile(rf"\b(denied|refused|rejected){_WORD_END}", re.IGNORECASE)
 _DEMAND = re.compile(r"\b(must|do not|don't|never|instead|before (you )?(stop|finish))", re.I)
 # Exit 1 is the right way to show the person a remark, or that the hook itself is in trouble.
 _ADVICE = re.compile(r"\b(warn|tip\b|hint|note\b|notice|fyi|remind|consider|no[nt].block)", re.I)
 _TROUBLE = re.compile(
     r"missing|not found|install|(can ?not|can't|could ?not|couldn't|unable to|failed to)"
     r" (read|load|open|parse|find|check|connect|reach)|(connection|permission|promise) \w+ed"
-    r"|invalid (json|input)|no input|usage:",
+    r"|invalid (json|input)|no input|usage:|(not|n't) exist|unreadable|not set|crash"
+    r"|\b(set|export) \$?(?-i:[A-Z_]{3})",
     re.IGNORECASE,
 )
 _CAN_DECIDE = re.compile(r"^[^#\n]*(permissionDecision|\bdecision\b|exit\W{1,2}2\b)", re.MULTILINE)
@@ -151,6 +157,8 @@ def _check_json(hook: Hook, script: Script, step: Step) -> Finding | None:
     means_block = bool(_MEANS_BLOCK.search(json.dumps(output, default=repr)))
     if not (output.keys() & _OUTPUT_KEYS or (means_block and hook.contract.block == "stops")):
         return None
+    if any(_opens_object(other) for other in facts.before(step)):
+        return None
     effect = read_output(hook.event, output)
     if step.not_json and not step.to_stderr:
         effect = Effect(error="its keys are not in double quotes")
@@ -199,10 +207,11 @@ def _check_exit(hook: Hook, script: Script, step: Step) -> Finding | None:
         return None
     if any(other.json and not other.to_stderr for other in facts.before(step)):
         return None
-    refuses = _refuses(facts, step)
     if step.exit == 2:
         ignored = event == "PermissionRequest" and not _has_working_output(hook, facts)
-        if not (ignored or (refuses and hook.contract.block == "nothing")):
+        # Where it can't block, exit 2 is also the way to show the person a remark.
+        announces = _ANNOUNCEMENT.match(_said(facts, step))
+        if not (ignored or (announces and hook.contract.block == "nothing")):
             return None
         fix = f"{event} can't block. Use PreToolUse, UserPromptSubmit or Stop."
         if event == "PermissionRequest":
@@ -211,7 +220,7 @@ def _check_exit(hook: Hook, script: Script, step: Step) -> Finding | None:
         return hook.finding("warning", "exit-2-ignored", message, fix)
     if hook.fails_closed or (hook.contract.block != "stops" and event != "PermissionRequest"):
         return None
-    if not (refuses or _is_only_way_to_refuse(event, facts, step)):
+    if not (_refuses(facts, step) or _is_only_way_to_refuse(event, facts, step)):
         return None
     fix = "Exit 2, with the reason on stderr."
     return hook.finding(
@@ -230,8 +239,8 @@ def _said(facts: Facts, step: Step) -> str:
 
 def _refuses(facts: Facts, step: Step) -> bool:
     said = _said(facts, step)
-    announces = re.match(r"\W*(blocked|denied)\b", said, re.IGNORECASE)
-    return bool(announces or (_REFUSAL.search(said) and not _TROUBLE.search(said)))
+    has_word = _REFUSAL.search(said) or (step.on_input and _TURNED_DOWN.search(said))
+    return bool(_ANNOUNCEMENT.match(said) or (has_word and not _TROUBLE.search(said)))
 
 
 def _is_only_way_to_refuse(event: str, facts: Facts, step: Step) -> bool:
@@ -258,6 +267,11 @@ def _has_working_output(hook: Hook, facts: Facts) -> bool:
         read_output(hook.event, output) for output in outputs if "hookSpecificOutput" in output
     )
     return any(not effect.error and not effect.ignored for effect in effects)
+
+
+def _opens_object(step: Step) -> bool:
+    """It prints the start of an object, so what follows is only a piece of the output."""
+    return not step.to_stderr and step.json is None and (step.text or "").lstrip()[:1] == "{"
 
 
 def _noise(facts: Facts, step: Step) -> str | None:

@@ -16,8 +16,8 @@ from hookwatch_shims.doctor.setup import Hook, Setup
 
 _RULE = re.compile(r"(\w+) ?\((.+)\)")
 _GROUP = re.compile(r"\[(?:\\.|[^\]\\])*\]|(?<!\\)\((?:\\.|[^()\\])*\)")
-# A tool's name has only letters, digits, `_` and `-`.
-_NOT_IN_A_NAME = re.compile(r"""(?:\\[.(]|[ /:="'])(?![*?{])""")
+# A tool's name has only ASCII letters, digits, `_` and `-`.
+_NOT_IN_A_NAME = re.compile(r"""(?:\\[.(]|[ /:="']|[^\x00-\x7f])(?![*?{])""")
 
 
 @dataclass(frozen=True, slots=True)

@@ -61,7 +61,9 @@ def check_reading(program: Program, events_of: Mapping[str, set[str]]) -> Iterat
     """At most one finding. `events_of` has, by a script's text, all the events on which it runs."""
     hook = program.hook
     has_code = any(target.inline for target in program.launch.targets)
-    if not has_code and (placeholder := _PLACEHOLDER.search(hook.text)):
+    # A command that reads the payload may fill in such a mark itself, as `xargs -I` does.
+    reads = any(s.facts.reads_stdin for s in program.scripts if s.facts.where == INLINE)
+    if not (has_code or reads) and (placeholder := _PLACEHOLDER.search(hook.text)):
         message = f"Reads nothing: Claude Code doesn't fill in `{placeholder[0]}` in a command."
         yield hook.finding("warning", "variable-never-set", message, _from_stdin(".tool_input"))
         return

@@ -22,7 +22,11 @@ _PARSED = re.compile(
     r"(?:JSON\.parse\((?![\w.()'\"]*readFile\w*\((?!0|.*stdin))|await Bun\.stdin\.json\()"
 )
 _MATCH = re.compile(r"\bif \((?!!).*\.(?:test|includes|match|startsWith|endsWith)\(")
+# Values aren't followed, so a part of the payload is known by its name.
+_INPUT_NAME = re.compile(r"command|cmd|file|path|prompt|input|content", re.IGNORECASE)
+_FUNCTION = re.compile(r"\bfunction +\w+ *\([^()]*\)[^(){};]*\Z")
 _LOOKED_AT = 4000
+_TOP: tuple[int, ...] = (-1,)
 
 
 def javascript_facts(where: str, source: str) -> Facts:
@@ -36,11 +40,16 @@ def javascript_facts(where: str, source: str) -> Facts:
     # With a second JSON.parse, there is no telling which one is the payload.
     if facts.reads_stdin and text.count("JSON.parse") <= 1 and (parsed := _PARSED.search(text)):
         facts.paths = _paths(parsed[1], text)
-    block: tuple[int, ...] = ()
+    block = _TOP
+    outer: list[tuple[int, ...]] = []
     for found in _EVENTS.finditer(text):
         at = found.start()
-        if found["brace"]:
-            block = (*block, at) if found["brace"] == "{" else block[:-1]
+        if found["brace"] == "{":
+            outer.append(block)
+            # A declared function may be called before anything that stands above it.
+            block = (at,) if _FUNCTION.search(text[max(0, at - 200) : at]) else (*block, at)
+        elif found["brace"]:
+            block = outer.pop() if outer else _TOP
         elif found["label"]:
             block = (*block[:-1], at)
         elif found["exit"] is not None or found["print"]:
@@ -48,9 +57,10 @@ def javascript_facts(where: str, source: str) -> Facts:
             # After `if (x)`, `else` or `=>` with no brace, it is a branch of its own.
             alone = re.search(r"(\belse|=>|\bif *\(.*\))\s*\Z|[^\s;{}] *\Z", lead[-200:])
             step = _step(found, text, (*block, at) if alone else block)
-            opened = at if alone or not block else block[-1]
+            opened = at if alone or block == _TOP else block[-1]
             guard = text[text.rfind("\n", 0, opened) + 1 : opened]
-            on_input = facts.reads_stdin and _MATCH.search(guard) and "process." not in guard
+            tests = _MATCH.search(guard) and _INPUT_NAME.search(guard) and "process." not in guard
+            on_input = facts.reads_stdin and tests
             facts.steps.append(replace(step, on_input=bool(on_input)))
     return facts
 
@@ -61,7 +71,10 @@ def _paths(holder: str, text: str) -> list[JsonPath]:
         return [(name,) for name in re.findall(r"\w+", holder)]
     code = re.sub(_STRING, '""', re.sub(r"""\[['"](\w+)['"]\]""", r".\1", text))
     name = rf"(?<![\w.]){holder}"
-    rebound = rf"{name}(?:\.\w+)? *=(?!=)|(?:catch|function *\w*) *\({holder}\b|{name}\) *=>"
+    rebound = (
+        rf"{name}(?:\.\w+)? *=(?!=)|{name} +(?:of|in)\b|{name}\b[\w\s,]*\) *=>"
+        rf"|(?:catch|function *\w*) *\([\w\s,]*{name}\b"
+    )
     if len(re.findall(rebound, code)) > 1:
         return []
     chains = re.findall(rf"{name}((?:\??\.\w+\b(?!\())+)", code)

@@ -34,6 +34,7 @@ _TAKES_VALUE = re.compile(
     r"-[rWXIo]|-[a-z]+o|--(with|project|python|directory|cwd|env-file|require|import|loader|config)"
 )
 _MOVES = re.compile(r"--(directory|cwd|prefix)|-C")
+_LOOKERS = ("test", "command", "which", "type", "hash", "uname", "hostname")
 _UNKNOWN_FOLDER = HOLE
 
 
@@ -123,9 +124,10 @@ def _inner_targets(
 def _is_optional(shell: Shell, index: int, name: str) -> bool:
     earlier, (command, *later) = shell.commands[:index], shell.commands[index:]
     looks = bool(shell.constructs & {"test_command", "case_statement"}) or any(
-        other.name in ("test", "command", "which", "type", "hash") for other in earlier
+        other.name in _LOOKERS for other in earlier
     )
-    prepares = name in re.findall(r"[\w.-]+", shell.text.rpartition(command.source)[0])
+    named_before = set(re.findall(r"[\w.-]+", shell.text.rpartition(command.source)[0]))
+    prepares = bool(named_before & {name, "make", "build", "install"})
     gives_up = bool(later) and re.fullmatch(r"exit [1-9]", later[0].source)
     falls_back = "||" in shell.text and not gives_up
     ends_well = bool(later) and later[-1].source in ("exit 0", "true")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -23,6 +23,8 @@ from hookwatch_shims.doctor.scripts.facts import (
 _VARIABLE = re.compile(
     r"""(?:environ(\[|\.get\()|getenv\()["'](\w+)["']\s*(?:\]\s*(=)[^=]|,\s*(\S\S))?"""
 )
+_MOVES_STDOUT = re.compile(r"redirect_stdout|(sys\.stdout|\bprint)\s*=[^=]")
+_OUTSIDE = re.compile(r"(subprocess|requests|httpx|urllib)\.|urlopen")
 _MATCHING = ("search", "match", "fullmatch", "fnmatch", "startswith", "endswith")
 _EXITS = ("sys.exit", "exit", "SystemExit", "os._exit")
 # Stand-ins for values: stdin or its text, anything made from it, and a pattern's test on that.
@@ -59,17 +61,19 @@ class _Frame:
 def python_facts(where: str, text: str) -> Facts:
     facts = Facts(where, text, reads_stdin="stdin" in text, includes="dotenv" in text)
     facts.reads_arguments = bool(re.search(r"\bargv\b|\bargparse\b", text))
-    for _, name, assigned, default in _VARIABLE.findall(text):
-        optional = facts.reads_stdin or bool(assigned) or default not in ("", "''", '""')
-        facts.note_variable(name, optional=optional)
-    if "argv[1]" in text:
-        facts.note_variable("1", optional=bool(re.search(r"len\((sys\.)?argv|IndexError", text)))
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            _Reader(facts, ast.parse(text)).read()
+            tree = ast.parse(text)
+        _Reader(facts, tree).read()
+        code = ast.unparse(tree)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return Facts(where, text)
+    for _, name, assigned, default in _VARIABLE.findall(code):
+        optional = facts.reads_stdin or bool(assigned) or default not in ("", "''")
+        facts.note_variable(name, optional=optional)
+    if "argv[1]" in code:
+        facts.note_variable("1", optional=bool(re.search(r"len\((sys\.)?argv|IndexError", code)))
     return facts
 
 
@@ -80,7 +84,8 @@ class _Reader:
         self._functions = {n.name: n for n in tree.body if isinstance(n, ast.FunctionDef)}
         self._called: set[ast.AST] = set()
         self._left = MAX_STATEMENTS
-        self._stdout_moves = bool(re.search(r"redirect_stdout|sys\.stdout\s*=[^=]", facts.text))
+        self._stdout_moves = bool(_MOVES_STDOUT.search(facts.text))
+        self._untracked = set(_untracked_names(tree))
 
     def read(self) -> None:
         self._run(self._tree.body, _Frame(self._globals))
@@ -117,7 +122,12 @@ class _Reader:
                 result = self._value(value, at) if value else None
                 at.returned.append(_MATCH if at.on_input and result is True else result)
             case ast.If(test, body, orelse):
-                self._branch(body, at, node.lineno, on_input=self._value(test, at) is _MATCH)
+                on_input = self._value(test, at) is _MATCH
+                # Both branches are read, so a constant that chooses one can't be kept.
+                for name in _names_in(test):
+                    if isinstance(self._lookup(name, at), str | int | None):
+                        at.names[name] = UNKNOWN
+                self._branch(body, at, node.lineno, on_input=on_input)
                 self._branch(orelse, at, -node.lineno)
             case ast.For(target, source, body):
                 self._assign(target, _made_from([self._value(source, at)]), at)
@@ -157,7 +167,7 @@ class _Reader:
             case ast.Name("stdin") | ast.Attribute(ast.Name("sys"), "stdin"):
                 return _STDIN
             case ast.Name(name):
-                return at.names.get(name, self._globals.get(name, UNKNOWN))
+                return self._lookup(name, at)
             case ast.JoinedStr(parts):
                 return "".join(_as_text(self._value(part, at)) for part in parts)
             case ast.FormattedValue(inner) | ast.Attribute(inner, "buffer"):
@@ -171,6 +181,10 @@ class _Reader:
                 return self._call(node, at)
         inner_nodes = (n for n in ast.iter_child_nodes(node) if not isinstance(n, ast.operator))
         return _combined(node, [self._value(inner, at) for inner in inner_nodes])
+
+    def _lookup(self, name: str, at: _Frame) -> Any:
+        value = at.names.get(name, self._globals.get(name, UNKNOWN))
+        return _made_from([value]) if name in self._untracked else value
 
     def _item(self, owner: Any, key: Any) -> Any:
         if isinstance(owner, _Field) and isinstance(key, str) and HOLE not in key:
@@ -204,6 +218,10 @@ class _Reader:
         if owner is _STDIN and method in ("read", "strip", "decode"):
             return _STDIN
         _forget([owner, *given, *named.values()])
+        if _OUTSIDE.match(name):
+            return UNKNOWN
+        if method in ("update", "setdefault") and isinstance(owner, _Field):
+            self._untracked.add(name.partition(".")[0])
         result = _made_from([owner, *given])
         return _MATCH if method in _MATCHING and result is _DERIVED else result
 
@@ -257,6 +275,27 @@ class _Reader:
         else:
             step = printed(at.block, _as_text(value), to_stderr=to_stderr)
         self._facts.steps.append(step)
+
+
+def _untracked_names(tree: ast.Module) -> Iterator[str]:
+    """Names that get a value in some way that the reader doesn't follow."""
+    for node in ast.walk(tree):
+        match node:
+            case ast.Global(names) | ast.Nonlocal(names):
+                yield from names
+            case ast.Lambda(arguments):
+                yield from (parameter.arg for parameter in arguments.args)
+            case ast.NamedExpr(target) | ast.comprehension(target):
+                yield from _names_in(target)
+            case ast.withitem(_, ast.expr() as bound):
+                yield from _names_in(bound)
+            case ast.Match() | ast.Try(finalbody=[_, *_]):
+                inner = node.cases if isinstance(node, ast.Match) else node.finalbody
+                yield from (name for part in inner for name in _names_in(part, ast.Store))
+
+
+def _names_in(tree: ast.AST, use: type[ast.expr_context] = ast.expr_context) -> list[str]:
+    return [n.id for n in ast.walk(tree) if isinstance(n, ast.Name) and isinstance(n.ctx, use)]
 
 
 def _combined(node: ast.AST, values: list[Any]) -> Any:

@@ -63,7 +63,8 @@ def shell_facts(where: str, text: str) -> Facts:
             continue
         if command.name == "exit":
             code = "".join(command.argv[1:])
-            known = re.fullmatch("[0-9]{1,3}", code) and not (trapped and _may_exit_2(code, text))
+            caught = trapped or (context.handled and "subshell" in shell.constructs)
+            known = re.fullmatch("[0-9]{1,3}", code) and not (caught and _may_exit_2(code, text))
             test = context.conditions[-1] if context.conditions else ""
             on_input = bool(_COMPARISON.search(test) and from_input.search(test))
             facts.steps.append(
@@ -75,7 +76,7 @@ def shell_facts(where: str, text: str) -> Facts:
 
 
 def _may_exit_2(code: str, text: str) -> bool:
-    """Whether an EXIT trap may turn this failure into a block."""
+    """Whether an EXIT trap, or a subshell's `||`, may turn this failure into a block."""
     return code not in ("0", "2") and "exit 2" in text
 
 
@@ -100,6 +101,8 @@ def _in_run_order(shell: Shell) -> Iterator[Command]:
     bodies: dict[str | None, list[Command]] = defaultdict(list)
     for command in shell.commands:
         bodies[command.context.function].append(command)
+    # Every branch is read, so a value that chooses between branches must stay unknown.
+    tested = {name: _tested_variables(body) for name, body in bodies.items()}
     constants = {
         name: word.parts
         for name, values in shell.assignments.items()
@@ -109,8 +112,9 @@ def _in_run_order(shell: Shell) -> Iterator[Command]:
 
     def run(call: Command | None, depth: int) -> Iterator[Command]:
         for command in bodies[call.name if call else None]:
-            command = _filled_in(command, constants)
-            command = _as_called(command, call) if call else command
+            unknown = tested[command.context.function] if command.context.conditions else ()
+            command = _filled_in(command, constants, unknown)
+            command = _as_called(command, call, unknown) if call else command
             yield command
             if command.name in bodies and depth < MAX_CALL_DEPTH:
                 yield from run(command, depth + 1)
@@ -122,9 +126,16 @@ def _in_run_order(shell: Shell) -> Iterator[Command]:
     return run(None, 0)
 
 
-def _filled_in(command: Command, values: Mapping[str, Sequence[Part]]) -> Command:
+def _tested_variables(commands: list[Command]) -> set[str]:
+    tests = {test for command in commands for test in command.context.conditions}
+    return {name for test in tests for name in re.findall(r"\$\{?(\w+)", test)}
+
+
+def _filled_in(
+    command: Command, values: Mapping[str, Sequence[Part]], unknown: Collection[str]
+) -> Command:
     def parts(part: Part) -> Sequence[Part]:
-        if isinstance(part, Variable) and not part.suffix:
+        if isinstance(part, Variable) and not part.suffix and part.name not in unknown:
             return values.get(part.name, [part])
         return [part]
 
@@ -134,7 +145,7 @@ def _filled_in(command: Command, values: Mapping[str, Sequence[Part]]) -> Comman
     return replace(command, words=tuple(words))
 
 
-def _as_called(command: Command, call: Command) -> Command:
+def _as_called(command: Command, call: Command, unknown: Collection[str]) -> Command:
     arguments = {str(index): word.parts for index, word in enumerate(call.words) if index}
     if len(arguments) == 1:
         arguments |= {"*": arguments["1"], "@": arguments["1"]}
@@ -146,8 +157,9 @@ def _as_called(command: Command, call: Command) -> Command:
         stdin=outer.stdin if own.stdin == "inherited" else own.stdin,
         stdout=outer.stdout if own.stdout == "stdout" else own.stdout,
         substituted=own.substituted or outer.substituted,
+        handled=own.handled or outer.handled,
     )
-    return replace(_filled_in(command, arguments), context=context)
+    return replace(_filled_in(command, arguments, unknown), context=context)
 
 
 def _printed(command: Command) -> Iterator[Step]:
@@ -230,7 +242,10 @@ def _input_pattern(shell: Shell, readers: list[Command]) -> re.Pattern[str]:
         derived = {
             name
             for name, values in shell.assignments.items()
-            if name not in names and any(word and pattern.search(word.source) for word in values)
+            for word in filter(None, values)
+            if name not in names and pattern.search(word.source)
+            # A server's answer is no part of the payload.
+            if not re.search(r"\b(curl|wget)\b", word.source)
         }
         if not derived or len(names) > 100:
             return pattern
