@@ -1,6 +1,7 @@
 """Doctor, explain and replay on what one session of the real client left behind."""
 
 import json
+import re
 import shlex
 
 import pytest
@@ -8,7 +9,7 @@ import pytest
 from tests.doctor.project import doctor, write
 from tests.support.mock_api import bash
 from tests.support.real_client import CLIENT_VERSION, RealClient
-from tests.support.sandbox import Sandbox
+from tests.support.sandbox import Sandbox, wait_for
 
 
 def permission(decision):
@@ -99,6 +100,23 @@ def test_a_moved_project_keeps_its_history(user):
     assert (failing["severity"], failing["entry"]) == ("warning", "PostToolUse[0]")
 
 
+def test_an_old_failure_counts_until_there_is_a_newer_session(user, sandbox):
+    (transcript,) = user.claude.glob("projects/*/*.jsonl")
+    text = transcript.read_text().replace(str(user.root), str(sandbox.root))
+    old = write(sandbox.root / transcript.name, re.sub(r'"\d{4}-\d\d-\d\dT', '"2025-01-01T', text))
+    settings = ".claude/settings.json"
+    write(sandbox.project / settings, (user.project / settings).read_text())
+    sandbox.run("import", old)
+
+    def severities():
+        return [f["severity"] for f in doctor(sandbox)[1] if f["rule"] == "hook-fails"]
+
+    assert severities() == ["warning"]
+    sandbox.spool({"hook_event_name": "SessionStart", "session_id": "new", "source": "startup"})
+    wait_for(lambda: len(sandbox.sql("select session_id from sessions")) == 2)
+    assert severities() == ["note"]
+
+
 def test_through_a_socket_only_the_history_is_used(user):
     _, findings = doctor(user, "--socket", user.home.socket)
     by_rule = {finding["rule"]: finding for finding in findings}
@@ -171,6 +189,14 @@ def test_replay_tries_a_new_gate_on_many_events(user):
     (blocked,) = [line for line in done.stdout.splitlines() if "  blocked" in line]
     assert "git push" in blocked
     assert done.stdout.endswith("Of 4 events: 1 blocked, 3 passed.\n")
+
+
+def test_replay_finds_a_new_script_from_the_folder_it_was_typed_in(user):
+    script = write(user.project / "new.sh", "#!/bin/sh\nexit 2\n", 0o755)
+    which = ("--last", 9, "--event", "PreToolUse", "--tool", "Bash")
+    done = user.run("replay", *which, "--command", "./new.sh", "--yes")
+    assert done.stderr == f"To run 5 times for {user.project}: {script}\n"
+    assert done.stdout.endswith("Of 5 events: 5 blocked.\n")
 
 
 @pytest.mark.parametrize(("answer", "runs"), [("", False), ("n\n", False), ("y\n", True)])

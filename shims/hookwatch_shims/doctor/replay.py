@@ -114,11 +114,11 @@ def _own_hook(event: str, command: str, timeout_s: float | None) -> Hook:
 
 
 def _from_here(hook: Hook, plan: Plan) -> str:
-    """A script named as it is from here gets its full path, since it will start elsewhere."""
+    """A script named as it is from here gets its full path, since it may start elsewhere."""
     command = hook.text
     for target in read_launch(hook, plan.setup).targets:
         path = Path(target.text or "").absolute()
-        if target.relative and os.path.isfile(path) and plan.folder != Path.cwd():
+        if target.relative and os.path.isfile(path):
             typed = target.command.source
             meant = typed.replace(target.word.source, shlex.quote(str(path)), 1)
             command = command.replace(typed, meant, 1)
