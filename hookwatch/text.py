@@ -8,11 +8,27 @@ import re
 _UNSAFE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 )
+# These take no cell, so they can carry text that nobody sees. Terminals also disagree on what a
+# joiner does to a line's width. Emoji keep their one selector, and Persian its non-joiner.
+_INVISIBLE = (
+    "[\xad\u034f\u061c\u115f\u1160\u180e\u200b\u200d-\u200f\u2060-\u206f\u3164\ufe00-\ufe0d"
+    "\ufeff\uffa0\ufff9-\ufffb\U000e0000-\U000e0fff]"
+    "|(?<![^\x00-\x7f\u200c\ufe0e\ufe0f])[\u200c\ufe0e\ufe0f]"
+)
 
 
 def printable(text: str) -> str:
     """Spell out what a terminal would obey. Newlines and tabs stay."""
-    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text)
+    return _UNSAFE.sub(_escaped, text)
+
+
+def spelt_out(text: str) -> str:
+    """Show the characters that a person would not see."""
+    return text if text.isascii() else re.sub(_INVISIBLE, _escaped, text)
+
+
+def _escaped(match: re.Match[str]) -> str:
+    return ascii(match[0])[1:-1]
 
 
 def one_line(text: str | None, width: int = 200) -> str:

@@ -11,7 +11,7 @@ import click
 from hookwatch.errors import HookwatchError
 from hookwatch.live import Prompt
 from hookwatch.suggestions import describe
-from hookwatch.text import printable
+from hookwatch.text import printable, spelt_out
 
 
 def checked_id(_ctx: click.Context, _parameter: click.Parameter, typed: str) -> str:
@@ -39,10 +39,26 @@ def in_full(prompt: Prompt) -> str:
     lines = [f"{asked.tool_name or asked.kind} in session {asked.session_id} ({asked.id})"]
     fields = prompt.input if isinstance(prompt.input, dict) else {"input": prompt.input}
     for name, value in fields.items():
-        lines += _field(name, value)
+        is_question = asked.kind == "question" and name == "questions"
+        lines += (is_question and _questions(value)) or _field(name, value)
     for number, suggestion in enumerate(prompt.suggestions, 1):
         lines.append(f"Suggestion {number}: {describe(suggestion)}")
-    return printable("\n".join(lines))
+    return spelt_out(printable("\n".join(lines)))
+
+
+def _questions(entries: Any) -> list[str]:
+    """Empty if they have a shape that we don't know."""
+    lines: list[str] = []
+    try:
+        for entry in entries:
+            several = " (one or more)" if entry.get("multiSelect") else ""
+            lines += _field("question", entry["question"] + several)
+            for option in entry.get("options", ()):
+                parts = filter(None, map(option.get, ("label", "description", "preview")))
+                lines += (f"  {line}" for line in _field("option", " – ".join(parts)))
+    except (AttributeError, KeyError, TypeError):
+        return []
+    return lines
 
 
 def _field(name: str, value: Any) -> Iterator[str]:

@@ -62,6 +62,14 @@ def test_allow_and_deny_reach_their_own_shims_and_are_recorded(sandbox, client, 
     assert record(client, denied) == ("denied", "hookwatch", 'Not "two"\nplease ✋')
 
 
+def test_a_prompt_is_shown_with_nothing_hidden_and_questions_in_words(sandbox, session):
+    _, row = session.held(tool_input={"command": "ls\u200b é\U000e0041"})
+    assert "command: ls\\u200b é\\U000e0041\n" in sandbox.run("allow", row.id, "--show").stdout
+    _, row = session.held("AskUserQuestion", {"questions": QUESTIONS})
+    shown = sandbox.run("allow", row.id, "--show").stdout
+    assert "  question: Sizes? (one or more)\n    option: S\n    option: XL\n" in shown
+
+
 def test_always_saves_only_the_suggestion_that_was_shown(sandbox, client, session):
     shim, row = session.held(suggestions=[RULE, MODE])
     shown = sandbox.run("allow", row.id, "--show").stdout

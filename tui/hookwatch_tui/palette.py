@@ -11,8 +11,7 @@ from textual.binding import Binding
 from textual.command import DiscoveryHit, Hit, Hits, Provider
 from textual.content import Content
 
-from hookwatch.text import one_line
-from hookwatch_tui.draw.lines import spelt_out
+from hookwatch.text import one_line, spelt_out
 from hookwatch_tui.draw.sessions import project_name
 from hookwatch_tui.theme import KEY
 

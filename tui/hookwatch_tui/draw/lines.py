@@ -2,31 +2,19 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
 from rich.cells import cell_len, set_cell_size
 
-from hookwatch.text import one_line, printable
+from hookwatch.text import one_line, printable, spelt_out
 from hookwatch_tui.theme import BOLD, FAINT, MUTED, PLAIN
 
 Span: TypeAlias = tuple[str, str]  # text, style
 Line: TypeAlias = list[Span]
 
 GAP = 2
-# These take no cell, so they can carry text that nobody sees. Terminals also disagree on what a
-# joiner does to a line's width. Emoji keep their one selector, and Persian its non-joiner.
-_INVISIBLE = re.compile(
-    "[\xad\u034f\u061c\u115f\u1160\u180e\u200b\u200d-\u200f\u2060-\u206f\u3164\ufe00-\ufe0d"
-    "\ufeff\uffa0\ufff9-\ufffb\U000e0000-\U000e0fff]"
-    "|(?<![^\x00-\x7f\u200c\ufe0e\ufe0f])[\u200c\ufe0e\ufe0f]"
-)
-
-
-def spelt_out(text: str) -> str:
-    return text if text.isascii() else _INVISIBLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def title_text(text: str) -> str:
