@@ -12,7 +12,7 @@ from urllib.parse import quote, urlencode
 
 from hookwatch.errors import DaemonUnavailable, HookwatchError
 from hookwatch.paths import Home, check_socket_folder
-from hookwatch.transport import Exchange, NotListening
+from hookwatch.transport import Exchange, NotListening, Unanswered
 from hookwatch.version import __version__
 from hookwatch.wire import decode
 
@@ -27,6 +27,8 @@ T = TypeVar("T")
 # Long enough for a daemon to catch up on a large spool before it answers.
 ANSWER_TIMEOUT_S = 120.0
 HEALTH_TIMEOUT_S = 15.0
+# Shorter, since a dashboard must not go on showing the last state of a frozen daemon.
+WATCH_TIMEOUT_S = 6.0
 
 
 def connect(
@@ -60,6 +62,8 @@ class Stream(Generic[T]):
         except (DaemonUnavailable, StopIteration) as end:
             if self._closed or (isinstance(end, StopIteration) and not self._endless):
                 raise StopIteration from None
+            if isinstance(end, Unanswered):
+                raise
             raise DaemonUnavailable("the daemon closed the live stream") from None
 
     def close(self) -> None:
@@ -150,7 +154,7 @@ class Client:
         from hookwatch.events import Event
         from hookwatch.live import Status
 
-        exchange = self._subscribe("/v1/live")
+        exchange = self._subscribe("/v1/live", WATCH_TIMEOUT_S)
         updates: Iterator[Status | list[Event]] = (
             decode(Status, message["status"])
             if "status" in message
@@ -224,11 +228,11 @@ class Client:
         start_daemon(self.home)
         return Exchange(self.socket, method, route, body, timeout)
 
-    def _subscribe(self, route: str) -> Exchange:
+    def _subscribe(self, route: str, silence_s: float = HEALTH_TIMEOUT_S) -> Exchange:
         exchange = self.request("GET", route)
         exchange.response()
         # The daemon sends a blank line every few seconds, so silence means that it is frozen.
-        exchange.set_timeout(HEALTH_TIMEOUT_S)
+        exchange.set_timeout(silence_s)
         return exchange
 
     def _replace_older_daemon(self, home: Home) -> None:

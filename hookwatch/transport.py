@@ -24,6 +24,10 @@ class NotListening(DaemonUnavailable):
     """Nothing took the connection, so the request is safe to send again."""
 
 
+class Unanswered(DaemonUnavailable):
+    """The daemon is there, but frozen or busy."""
+
+
 class Exchange:
     """One request and its answer. `close()` from any thread cancels it, in the daemon too."""
 
@@ -98,7 +102,7 @@ class Exchange:
             yield
         except TimeoutError:
             self.__exit__()
-            raise DaemonUnavailable(
+            raise Unanswered(
                 f"the daemon on {self._path} does not answer. If `hookwatch daemon status` shows "
                 "no backlog that it is working off, try `hookwatch daemon restart`"
             ) from None

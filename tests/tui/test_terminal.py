@@ -52,12 +52,12 @@ def test_a_real_session_appears_live_and_is_answered(sandbox, client):
     assert sandbox.sql("select prompt from turns") == [{"prompt": "Make a file"}]
 
 
-def test_a_frozen_daemon_does_not_keep_it_from_quitting(sandbox, client):
+def test_a_frozen_daemon_is_named_and_does_not_keep_it_from_quitting(sandbox, client):
     with Terminal(sandbox, HOOKWATCH) as screen:
         screen.wait_for("daemon ok")
         os.kill(daemon_pid(sandbox.home), signal.SIGSTOP)
         screen.type("5")
-        screen.wait_for("Loading")
+        screen.wait_for("does not answer")
         screen.type("q")
         assert screen.wait_exit() == 0
 

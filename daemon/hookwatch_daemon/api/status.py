@@ -17,7 +17,7 @@ from hookwatch_daemon.live import Update
 from hookwatch_daemon.model import Seen
 from hookwatch_daemon.services import SERVICES
 
-HEARTBEAT_S = 5.0
+HEARTBEAT_S = 2.0
 # A dashboard that stops reading costs this many events; it finds older ones in the database.
 QUEUED_EVENTS = 2000
 
