@@ -106,7 +106,7 @@ def _attribute(
         return replace(finding, severity="note", message=f"{where} {finding.message}")
     hook = hooks[0]
     finding = replace(finding, file=str(hook.source.path), entry=hook.label, hook=hook.text)
-    if not here:
+    if not here and hook.source.kind in ("project", "local"):
         finding = replace(finding, message=f"In another folder. {finding.message}")
     edited = _script_edited(hook, setup)
     if edited and edited > record.last_at and history.has_event_since(hook.event, edited):
