@@ -9,6 +9,11 @@ from hookwatch.text import count
 _LIMITS = {
     "payload size": ("event", "only the start is stored", "`events.fault` marks each."),
     "JSON depth": ("event", "the payload is stored as text", "`events.fault` marks each."),
+    "masking": (
+        "event",
+        "some of its text was dropped unread",
+        "`[redacted:unchecked]` marks the place.",
+    ),
     "spool size": (
         "event",
         "lost, since the spool or its disk had no room and no daemon answered",

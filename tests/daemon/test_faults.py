@@ -286,12 +286,15 @@ def test_each_limit_is_counted_and_shown(sandbox):
     sandbox.write_config("[sql]\nmax_rows = 10")
     sandbox.spool(b" " * (65 << 20))
     sandbox.spool(b"[" * 300 + b"]" * 300)
+    sandbox.spool(payload("PostToolUse", tool_response="eyJ " * 200_001))
+    sandbox.spool(payload("PostToolUse", tool_response="[redacted:unchecked]"))
     sandbox.home.refusals.write_bytes(bytes(3))
     assert sandbox.run("sql", "from range(99999)", check=False).returncode == 1
     status, doctor = sandbox.run("status").stderr, sandbox.run("doctor", check=False).stdout
     for limit, counted in (
         ("payload size", "1 event"),
         ("JSON depth", "1 event"),
+        ("masking", "1 event"),
         ("spool size: lost", "3 events"),
         ("result size", "1 result"),
     ):

@@ -1,4 +1,5 @@
 import json
+import string
 
 import orjson
 import pytest
@@ -6,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hookwatch_daemon.privacy import Scrub, mask
+from hookwatch_daemon.privacy.rule import Sieve
 from hookwatch_daemon.privacy.scrub import RULES
 from tests.privacy.fakes import TOKENS, noise, pem
 
@@ -82,6 +84,40 @@ def test_a_token_is_masked_whatever_stands_beside_it(kind, token):
         ("https://me@corp.example:{}@git.example/a@b", "p@ss:w0rd"),
         ("amqp://app:{}@[::1]/", "ab/cd+ef"),
         ("postgres://app:{}@db/shop", "password"),
+        ("git clone https://{}@git.example/shop", noise(40, 1, "0123456789abcdef")),
+        ("curl -s https://api.example \\\n  -u 'admin:{}' -d x", "hunter2"),
+        ("'Authorization' => 'Basic {}'", VALUE),
+        ("Authorization: {}", VALUE),
+        ("//registry.example/:_auth={}", VALUE + "=="),
+        ("API_TOKEN_PROD={}", "abcdef"),
+        ("DB_PASSWORD2={}", "hunter"),
+        ("client-key-data: {}", VALUE * 9),
+        ("DB_PASSWORD={}\nDB_HOST=db", "Xy7,kq9!zz"),
+        ("DB_PASSWORD={}\r\n", "ab(cd9[xyz"),
+        ("DB_PASSWORD='{}'", ";kq9!zz-a"),
+        ("SECRET_KEY={}", "k3j&9zq)p0w8e7"),
+        ("API_TOKEN={}", f"12|{VALUE}"),
+        ("\x1b[01;31m\x1b[KAPI_TOKEN\x1b[m\x1b[K={}", VALUE),
+        ("  apiKey: \x1b[32m'{}'\x1b[39m,", VALUE),
+        ("- **API key**: `{}`", VALUE),
+        ("Secret access key: {}", VALUE),
+        ('const API_TOKEN: &str = "{}";', "plain-words"),
+        ('val apiKey: String = "{}"', VALUE),
+        ('API_KEY = (\n    "{}"\n)', VALUE),
+        ('API_KEY = """{}"""', VALUE),
+        ("password: |\n  {}\n", VALUE),
+        ("- name: API_TOKEN\n  value: {}\n", "550e8400-e29b-41d4-a716-446655440000"),
+        ('{{"name": "DB_PASSWORD", "value": "{}"}}', VALUE),
+        ('<add key="ApiKey" value="{}"/>', VALUE),
+        ("<password>{}</password>", VALUE),
+        ('os.getenv("API_TOKEN", "{}")', VALUE),
+        ('process.env.API_TOKEN || "{}"', VALUE),
+        ('API_TOKEN="${{API_TOKEN:-{}}}"', VALUE),
+        ('#define API_TOKEN "{}"', noise(32, 1, "0123456789abcdef")),
+        ('["--token", "{}"]', VALUE),
+        ("deploy --token \\\n  {}", VALUE),
+        ("machine git.example login me password {}", VALUE),
+        ("CREATE USER app WITH PASSWORD '{}';", VALUE),
     ],
 )
 def test_a_secret_is_masked_by_its_place(template, secret):
@@ -154,12 +190,62 @@ http://localhost:5173/@vite/client http://localhost:8080?to=me@example.com
 postgres://app:${DB_PASSWORD}@db/shop
 if line == "-----BEGIN RSA PRIVATE KEY-----" or line == "-----END RSA PRIVATE KEY-----":
 eyJhbGciOiJIUzI1NiJ9.json.bak
+3f786850e387550fdab836ed7e6dc881de23001b Reset the password 89e6c98d92887913cadf06b2adb97f26cde4849b
+private_key: SSHCertPrivateKeyTypes,
+isinstance(key, (MLDSA44Ed25519PrivateKey, MLDSA65Ed25519PrivateKey))
+results["apikey"] = NotifyHttpSMS.unquote(value)
+OID_CLIENT_AUTH = ExtendedKeyUsageOID.CLIENT_AUTH
+get_secret("550e8400-e29b-41d4-a716-446655440000")
+{"api_key": "", "550e8400-e29b-41d4-a716-446655440000": 1}
+REQUIRED = ["API_TOKEN", "S3_BUCKET_NAME_2024"]
+API_TOKEN=b64decode(raw2)
+API_TOKEN=tokens_v2[0],
+API_TOKEN=${OTHER_TOKEN2}
+TOKEN_ID=550e8400-e29b-41d4-a716-446655440000
+docker run -u www-data:www-data shop
+curl -u "me:$API_TOKEN" https://api.example
+curl https://x.example | docker run -i -u 1000:1000 shop
 """.strip().splitlines()
 
 
 @pytest.mark.parametrize("line", ORDINARY)
 def test_ordinary_text_stays(line):
     assert mask(line) is line
+
+
+def test_a_hash_on_the_line_after_a_secrets_name_stays():
+    listing = "".join(f"{noise(40, n, '0123456789abcdef')}  API_TOKEN\n" for n in range(5))
+    assert mask(listing) is listing
+
+
+@pytest.mark.parametrize("alphabet", [string.ascii_letters + string.digits, "0123456789abcdef"])
+def test_random_values_are_told_from_words(alphabet):
+    texts = [f"<password>{noise(32, seed, alphabet)}</password>" for seed in range(1000)]
+    assert sum(mask(text) is text for text in texts) <= 10
+
+
+def test_no_clue_hides_another():
+    sieve = Sieve(RULES)
+    clues = {clue for rule in RULES for clue in rule.clues}
+    for text in {one + other[cut:] for one in clues for other in clues for cut in range(5)}:
+        wanted = {rule for rule in RULES if any(clue in text for clue in rule.clues)}
+        assert wanted <= set(sieve.rules_for(text.encode())), text
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        '{"args": ["serve", "--token", "%s", "--password", "--verbose"]}',
+        '{"env": [{"name": "API_TOKEN", "value": "%s"}, {"name": "MODE", "value": "staging2"}]}',
+        '{"headers": {"X-Api-Key": ["%s"], "Accept": ["text/plain"]}}',
+        '{"headers": {"Authorization": "%s"}}',
+        '{"auths": {"registry.example": {"auth": "%s"}}, "auth": "oauth2-client-credentials"}',
+        '{"API key": "%s"}',
+        '{"smtpPass": "%s"}',
+    ],
+)
+def test_a_json_value_is_masked_by_the_name_beside_it(template):
+    assert Scrub().data(json.loads(template % VALUE)) == json.loads(template % "[redacted:secret]")
 
 
 def test_certificates_and_public_keys_stay():

@@ -7,50 +7,18 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from enum import Enum, auto
-from functools import lru_cache
 
+from hookwatch_daemon.privacy.names import (
+    KEY_CLUES,
+    KIND,
+    LONGEST_NAME,
+    QUALIFIER,
+    Name,
+    Role,
+    read_name,
+    word_before,
+)
 from hookwatch_daemon.privacy.rule import Rule, Span, is_placeholder
-
-KIND = "secret"
-LONGEST_NAME = 64
-
-
-class _Role(Enum):
-    PASSWORD = auto()  # people choose these, so any word can be one
-    CREDENTIAL = auto()
-    DOUBTFUL = auto()  # a bare `token`, or some `*_KEY`: only a random-looking value counts
-
-
-@dataclass(frozen=True, slots=True)
-class _Name:
-    role: _Role
-    in_capitals: bool
-
-
-_ROLES = (
-    (_Role.PASSWORD, r"(?:password|passwd|passphrase|(?:db|smtp|user|admin|mysql)_(?:pass|pwd))$"),
-    (None, r"(?:^|_)(?:page|next|continuation|[be]os|pad|unk|sep|cls|mask|max|per)_token$"),
-    (_Role.CREDENTIAL, r"(?:secret|\wtoken|secret_key_base)$"),
-    (_Role.CREDENTIAL, r"(?:api|access|secret|private|signing|encryption|master|account)_?key$"),
-    (_Role.DOUBTFUL, r"^token$"),
-)
-_CAPITAL_ROLES = (
-    (_Role.PASSWORD, r"_(?:pass|pwd)$"),
-    (_Role.CREDENTIAL, r"^token$"),
-    (None, r"(?:public|pub|cache|primary|foreign|sort|partition|idempotency|storage|gpg)_key$"),
-    (_Role.DOUBTFUL, r"_key$"),
-)
-
-
-@lru_cache(maxsize=4096)
-def _read_name(name: str) -> _Name | None:
-    words = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|[-. ]", "_", name).lower().strip("_")
-    roles = [*_ROLES[:-1], *(_CAPITAL_ROLES if name.isupper() else ()), _ROLES[-1]]
-    role = next((role for role, pattern in roles if re.search(pattern, words)), None)
-    return role and _Name(role, name.isupper())
-
 
 _KEYWORD = rb"(?:token|secret|key|pass(?:word|wd|phrase)?|pwd)"
 _NOT_A_VALUE = re.compile(
@@ -87,33 +55,33 @@ def _is_inert(value: bytes) -> bool:
     )
 
 
-def _is_secret_literal(name: _Name, value: bytes) -> bool:
+def _is_secret_literal(name: Name, value: bytes) -> bool:
     if len(value) < 4 or _is_inert(value):
         return False
-    if name.role is _Role.DOUBTFUL:
+    if name.role is Role.DOUBTFUL:
         return _looks_random(value, 12)
     # A label or a field's name: "Enter your password", "access_token".
     if _NAMES_A_SECRET.search(value) and not re.search(rb"\d", value):
         return name.in_capitals and b" " not in value and b"_" not in value
-    if name.role is _Role.PASSWORD:
+    if name.role is Role.PASSWORD:
         return True
     if b" " in value:
         return name.in_capitals
     return len(value) >= 6
 
 
-def _is_secret_word(name: _Name, value: bytes, separator: bytes, following: bytes) -> bool:
+def _is_secret_word(name: Name, value: bytes, separator: bytes, following: bytes) -> bool:
     """For a value without quotes, which may well be code."""
     if following in (b"(", b"[") or _is_inert(value):
         return False
-    if name.role is _Role.DOUBTFUL:
+    if name.role is Role.DOUBTFUL:
         return _looks_random(value, 12)
-    if _looks_random(value, 6) and not (value.isdigit() and name.role is _Role.CREDENTIAL):
+    if _looks_random(value, 6) and not (value.isdigit() and name.role is Role.CREDENTIAL):
         return True
     if separator == b"=" and name.in_capitals:
         if following in (b",", b")") or re.match(rb"(?:os|self|settings|process|config)\.", value):
             return False
-        return name.role is _Role.PASSWORD or len(value) >= (8 if value.isdigit() else 3)
+        return name.role is Role.PASSWORD or len(value) >= (8 if value.isdigit() else 3)
     if following in (b",", b")") or not re.fullmatch(rb"[a-z][a-z-]{5,}", value):
         return False
     # A plain word: a setting in YAML, a URL or a connection string, or else a variable or prose.
@@ -128,16 +96,16 @@ def _is_secret_word(name: _Name, value: bytes, separator: bytes, following: byte
 
 def is_secret_field(key: str, value: str) -> bool:
     """Whether a JSON object's string is a secret, going by its key."""
-    name = _read_name(key[-LONGEST_NAME:])
+    name = read_name(key[-LONGEST_NAME:])
     return name is not None and _is_secret_literal(name, value.encode("ascii", "replace"))
 
 
-_NAME_BACKWARDS = re.compile(rb"(?:(?![nrt]\\)[\w-])*")
 _REST_OF_WORD = re.compile(rb"""[^\s"'`\\|]{0,128}""")
 _ASSIGNED = rb"""
     (?P<name_end>)
-    (?: (?:\\{0,7}["'])?\]? (?P<separator>[ \t]{0,24}(?::[ ]str[ ]=|:=|=>|\?=|=(?![=~])|:(?!:))
-        [ \t]{0,24}) | (?P<space>[ ]) )
+    (?: (?:\\{0,7}["'])?\]?
+        (?P<separator>[ \t]{0,24}(?::[ ]&?str(?:ing)?[ ]=|:=|=>|\?=|=(?![=~])|:(?!:))[ \t]{0,24})
+      | (?P<space>[ ]) )
     (?: [bru]?(?P<quote>\\{0,7}["']) (?![\s,;).]|\+\s|\+\w+\+)
         (?P<quoted>(?:(?!(?P=quote))(?:\\.|[^\n\\])){0,8192})
       | (?P<word>[^\s"'`\\&;,()<>\[\]{}|]++) )
@@ -145,7 +113,7 @@ _ASSIGNED = rb"""
 
 
 def _rule(keyword: str, clues: str, example: str) -> Rule:
-    pattern = re.compile(keyword.encode() + _ASSIGNED, re.VERBOSE)
+    pattern = re.compile(f"{keyword}{QUALIFIER}?".encode() + _ASSIGNED, re.VERBOSE)
 
     def find(shadow: bytes, folded: bytes) -> Iterator[Span]:
         position = 0
@@ -161,14 +129,13 @@ def _rule(keyword: str, clues: str, example: str) -> Rule:
 def _secret_in(match: re.Match[bytes], shadow: bytes) -> Span | None:
     name_end = match.end("name_end")
     before = shadow[max(0, name_end - LONGEST_NAME) : name_end]
-    backwards = _NAME_BACKWARDS.match(before[::-1])
-    written = backwards[0][::-1] if backwards else b""
+    written = word_before(shadow, name_end)
     # Only an option, `aws configure set` and a Dockerfile's ENV part name and value by a space.
     if match["space"] and not (
         written.startswith((b"--", b"aws_")) or before.endswith(b"ENV " + written)
     ):
         return None
-    if not (name := _read_name(written.decode())):
+    if not (name := read_name(written.decode())):
         return None
     if match["quote"]:
         start, end = match.span("quoted")
@@ -178,23 +145,24 @@ def _secret_in(match: re.Match[bytes], shadow: bytes) -> Span | None:
     if not _is_secret_word(name, shadow[start:end], separator, shadow[end : end + 1]):
         return None
     in_url = before[: -len(written)].endswith((b"?", b"&", b";"))
-    if name.role is _Role.PASSWORD and not in_url and (rest := _REST_OF_WORD.match(shadow, end)):
+    if name.role is Role.PASSWORD and not in_url and (rest := _REST_OF_WORD.match(shadow, end)):
         # A password may hold punctuation. What starts another command or setting stays.
         end += len(re.split(rb"&&|\$\(|[;&,]\w+=|</", rest[0], maxsplit=1)[0].rstrip(b";,)]}&>"))
     return Span(start, end, KIND)
 
-
-# A bare "key" is never a secret's name. These are the ends of the words that make it one.
-_KEY_CLUES = " ".join(f"{before}key" for before in "_-.istegnr")
 
 ASSIGNMENT_RULES = (
     _rule("token", "token", "export DEPLOY_TOKEN=|a1b2c3d4e5f6"),
     _rule("secret(?:_key_base)?", "secret", '{"client_secret": "|a1b2c3d4e5f6"}'),
     _rule(
         r"key(?<=[\w.-]key)",
-        _KEY_CLUES,
+        KEY_CLUES,
         "aws_secret_access_key = |a1B2c3D4e5/F6g7H8i9J0a1B2c3D4e5F6g7H8i9J",
     ),
-    _rule("pass(?:word|wd|phrase)?", "passw passp _pass -pass", "psql --password |hunter2"),
-    _rule("pwd", "_pwd", "MYSQL_PWD=|hunter2"),
+    _rule(
+        "pass(?:word|wd|phrase)?",
+        "passw passp _pass -pass bpass ppass rpass npass",
+        "psql --password |hunter2",
+    ),
+    _rule("pwd", "_pwd -pwd bpwd rpwd npwd", "MYSQL_PWD=|hunter2"),
 )

@@ -45,7 +45,6 @@ class Sieve:
     def __init__(self, rules: Sequence[Rule]) -> None:
         self._rules = rules
         by_anchor: dict[str, list[str]] = defaultdict(list)
-        # Only one branch can match at a place, so a clue stands for those inside it as well.
         for clue in sorted({clue for rule in rules for clue in rule.clues}, key=_longest_first):
             by_anchor[next((char for char in _ANCHORS if char in clue[:-1]), clue)].append(clue)
         self._passes = [self._pass(anchor, clues) for anchor, clues in by_anchor.items()]
@@ -69,14 +68,22 @@ class Sieve:
         branches, implied = [], [list[Rule]()]
         for following, group in by_next.items():
             ends = []
-            for clue in group:
+            for number, clue in enumerate(group):
                 before, _, after = clue.partition(anchor + following)
                 ends.append(
                     f"(?={re.escape(after)})(?<={re.escape(before + anchor + following)})()"
                 )
-                implied.append([r for r in self._rules if any(its in clue for its in r.clues)])
+                # Only one branch can match at a place, so it stands for those that it may hide.
+                hidden = {later for later in group[number:] if _may_overlap(clue, later, anchor)}
+                implied.append([rule for rule in self._rules if hidden.intersection(rule.clues)])
             branches.append(f"{re.escape(following)}(?:{'|'.join(ends)})")
         return re.compile(f"{re.escape(anchor)}(?:{'|'.join(branches)})".encode()), implied
+
+
+def _may_overlap(one: str, other: str, anchor: str) -> bool:
+    (before, _, after), (its_before, _, its_after) = one.partition(anchor), other.partition(anchor)
+    backwards = zip(before[::-1], its_before[::-1], strict=False)
+    return all(a == b for a, b in (*backwards, *zip(after, its_after, strict=False)))
 
 
 def _longest_first(clue: str) -> tuple[int, str]:

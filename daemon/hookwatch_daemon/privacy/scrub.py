@@ -13,16 +13,20 @@ from typing import Any, TypeAlias
 
 import orjson
 
-from hookwatch_daemon.privacy.assignments import ASSIGNMENT_RULES, KIND, is_secret_field
+from hookwatch_daemon.privacy.assignments import ASSIGNMENT_RULES, is_secret_field
+from hookwatch_daemon.privacy.env_lines import ENV_LINE_RULE
+from hookwatch_daemon.privacy.names import KIND
+from hookwatch_daemon.privacy.nearby import NEARBY_RULES
 from hookwatch_daemon.privacy.private_keys import PRIVATE_KEY_RULE
 from hookwatch_daemon.privacy.rule import Rule, Sieve, Span
 from hookwatch_daemon.privacy.tokens import TOKEN_RULES
 
 # Where two rules find the same text, the earlier one names the marker.
-RULES = (PRIVATE_KEY_RULE, *TOKEN_RULES, *ASSIGNMENT_RULES)
+RULES = (PRIVATE_KEY_RULE, *TOKEN_RULES, *ASSIGNMENT_RULES, *NEARBY_RULES, ENV_LINE_RULE)
 _SIEVE = Sieve(RULES)
 # Looking at this many takes a few seconds, in which nothing else is recorded.
 MAX_CANDIDATES = 200_000
+UNCHECKED = "[redacted:unchecked]"
 
 # The fields of a payload that tie it to its session, call and files. They are never masked.
 IDENTIFIERS = frozenset(
@@ -31,6 +35,7 @@ IDENTIFIERS = frozenset(
         *("task_id", "elicitation_id", "cwd", "transcript_path", "agent_transcript_path"),
     }
 )
+_VALUE_KEYS = ("value", "Value")
 _ESCAPED_ASCII = re.compile(rb"\\u00[2-7]")
 _Patterns: TypeAlias = tuple[re.Pattern[str], ...]
 
@@ -85,9 +90,7 @@ class _Masking:
         if isinstance(value, str):
             return self.text(value)
         if isinstance(value, list):
-            items = _without_split_keys(value) if PRIVATE_KEY_RULE in self.rules else value
-            items = [self.walk(item) for item in items]
-            return value if all(map(operator.is_, items, value)) else items
+            return self._list("", value)
         if not isinstance(value, dict):
             return value
         fields, changed = {}, False
@@ -96,13 +99,27 @@ class _Masking:
                 fields[key] = item
                 continue
             new_key = _mask_short_key(key, self.patterns) if len(key) < 80 else self.text(key)
-            new = self._field(key, item) if type(item) is str else self.walk(item)
+            new = self._named(_name_in(value) if key in _VALUE_KEYS else key, item)
             fields[new_key] = new
             changed = changed or new is not item or new_key != key
         return fields if changed else value
 
+    def _named(self, name: str, item: Any) -> Any:
+        if type(item) is str:
+            return self._field(name, item) if name else self.text(item)
+        return self._list(name, item) if type(item) is list else self.walk(item)
+
+    def _list(self, name: str, value: list[Any]) -> list[Any]:
+        """Its items go by its own name, or in a command's arguments by the option before them."""
+        items, option = [], ""
+        for item in _without_split_keys(value) if PRIVATE_KEY_RULE in self.rules else value:
+            is_option = type(item) is str and item.startswith("--")
+            items.append(self._named(name if is_option else option or name, item))
+            option = item if is_option and "=" not in item and "--no-" not in item else ""
+        return value if all(map(operator.is_, items, value)) else items
+
     def _field(self, key: str, text: str) -> str:
-        if key.endswith(("uthorization", "AUTHORIZATION")):
+        if key.endswith(("uthorization", "AUTHORIZATION", "auth", "Auth", "AUTH")):
             header = self.text(f"authorization: {text}")
             if not header.endswith(text):
                 return header.removeprefix("authorization: ")
@@ -113,7 +130,7 @@ class _Masking:
     def text(self, text: str) -> str:
         shadow = text.encode("ascii", "replace")
         folded = shadow.lower()
-        rules = _SIEVE.rules_for(folded) if len(self.rules) > 3 else self.rules
+        rules = _SIEVE.rules_for(folded) if len(self.rules) > 6 else self.rules
         found = [rule.find(shadow, folded) for rule in rules]
         found += [_user_spans(pattern, text) for pattern in self.patterns]
         started = [chain([first], rest) for rest in found if (first := next(rest, None))]
@@ -128,12 +145,18 @@ class _Masking:
         for start, end, kind in spans:
             self.candidates += 1
             if self.candidates > MAX_CANDIDATES:
-                return "".join((*pieces, text[done:start], _marker("unchecked")))
+                return "".join((*pieces, text[done:start], UNCHECKED))
             if kind:
                 if start >= done:
                     pieces += text[done:start], _marker(kind)
                 done = max(done, end)
         return "".join((*pieces, text[done:])) if pieces else text
+
+
+def _name_in(pair: dict[str, Any]) -> str:
+    """Of a setting or a header that is given as `{"name": …, "value": …}`."""
+    names = (pair.get(key) for key in ("name", "Name", "key", "Key"))
+    return next((name for name in names if type(name) is str), "")
 
 
 def _user_spans(pattern: re.Pattern[str], text: str) -> Iterator[Span]:

@@ -96,10 +96,23 @@ TOKEN_RULES = (
         "postgres://shop:|hunter2|@db.example/shop",
     ),
     _rule(
+        "url-password",
+        "://",
+        r"://(?P<secret>[A-Za-z0-9]{32,}+)@(?=\w)",
+        f"https://{_BODY}|{_BODY}@git.example/shop",
+    ),
+    _rule(
+        "url-password",
+        "curl ",
+        r"curl(?:(?!curl)[^|;\n]|(?<=\\)\n){0,400}? (?:-u ?|--user[ =])"
+        r"""["']?[^\s:"']{0,80}:(?P<secret>[^\s"'`\\;]{3,})""",
+        "curl -u shop:|hunter2 https://api.example",
+    ),
+    _rule(
         "bearer-token",
         "bearer",
         # A short run of letters is prose: "bearer authentication".
-        r"bearer {1,4}(?=[a-z_.~+/-]{0,19}\d|[\w.~+/-]{20})"
+        r"bearer(?:[ \t]{1,4}|%20)(?=[a-z_.~+/-]{0,19}\d|[\w.~+/-]{20})"
         r"(?P<secret>[\w~+/-][\w.~+/|:-]{6,}[\w~+/-]=*)",
         f"Bearer |{_BODY}",
         any_case=True,
@@ -107,7 +120,7 @@ TOKEN_RULES = (
     _rule(
         "authorization",
         "authoriz",
-        r"""authorization\\{0,7}["']?\]?[ \t]{0,8}[:=,][ \t]{0,8}\\{0,7}["'`]?"""
+        r"""authorization\\{0,7}["']?\]?[ \t]{0,8}(?:=>|[:=,])[ \t]{0,8}\\{0,7}["'`]?"""
         r"(?:bearer|basic|token|bot|apikey) {1,4}"
         r"(?!(?:token|auth|authentication|header|credentials)\b(?![.~+/-]\w))"
         r"(?P<secret>[\w~+/-][\w.~+/|:-]{2,}[\w~+/-]=*)",

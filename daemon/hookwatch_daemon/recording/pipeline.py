@@ -14,6 +14,7 @@ from hookwatch.events import Event, event_time
 from hookwatch_daemon.live import Update
 from hookwatch_daemon.model import ProcessExited, Watch
 from hookwatch_daemon.privacy import Policy, load_forgotten
+from hookwatch_daemon.privacy.scrub import MAX_CANDIDATES, UNCHECKED
 from hookwatch_daemon.problems import Problems
 from hookwatch_daemon.recording.bulk import Rules
 from hookwatch_daemon.recording.committer import Committer
@@ -119,17 +120,18 @@ class Pipeline:
         if doubtful:
             with self.database.cursor() as cursor:
                 stored = lookups.stored_ids(cursor, doubtful)
-        events = []
+        events, passed = [], []
         for envelope in lot:
             if token := probe_token(envelope):
                 self._note_probe(token, event_time(envelope.id))
             elif envelope.id not in stored and (read := read_event(envelope, self.policy)):
                 events.append(read)
+                if limit := _limit_passed(envelope, *read):
+                    passed.append(limit)
         self.ledger.add_events(events)
-        for event, _ in events:
-            if limit := LIMITS.get(event.fault or ""):
-                self._parts.refused[limit] += 1
-                self.ledger.batch.facts[_REFUSED + limit] = str(self._parts.refused[limit])
+        for limit in passed:
+            self._parts.refused[limit] += 1
+            self.ledger.batch.facts[_REFUSED + limit] = str(self._parts.refused[limit])
         return [event for event, _ in events]
 
     def publish(self) -> None:
@@ -209,3 +211,12 @@ class Pipeline:
         probes[token] = ts
         if len(probes) > _REMEMBERED_PROBES:
             del probes[next(iter(probes))]
+
+
+def _limit_passed(envelope: Envelope, event: Event, masked: bytes) -> str | None:
+    if event.fault in LIMITS:
+        return LIMITS[event.fault]
+    # A smaller payload can only be quoting the marker.
+    if len(envelope.stdin) > MAX_CANDIDATES and UNCHECKED.encode() in masked:
+        return "masking"
+    return None
