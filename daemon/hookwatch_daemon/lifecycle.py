@@ -20,7 +20,7 @@ from hookwatch.errors import HookwatchError
 from hookwatch.launch import daemon_command
 from hookwatch.lock import is_in_place
 from hookwatch.paths import Home
-from hookwatch.text import duration
+from hookwatch.text import count, duration
 from hookwatch.version import __version__
 from hookwatch_daemon.api.app import create_app
 from hookwatch_daemon.api.listener import Listener
@@ -85,6 +85,9 @@ async def _serve(home: Home, lock: int, restarted_because: str | None) -> Ending
     await services.recorder.stop(COMMIT_TIMEOUT_S)
     with suppress(TimeoutError):
         await asyncio.wait_for(runner.cleanup(), 2)
+    # Last, since requests that were under way have gone on bringing events.
+    if lost := services.recorder.intake.spool_the_rest():
+        log.error("lost %s that the spool would not take", count(lost, "event"))
     return ending
 
 

@@ -2,6 +2,7 @@
 
 import json
 import resource
+import signal
 import socket
 import time
 
@@ -9,6 +10,7 @@ import psutil
 import pytest
 
 from hookwatch.events import new_event_id
+from hookwatch.launch import daemon_pid
 from tests.daemon.support import column, payload
 from tests.support.sandbox import wait_for
 
@@ -53,6 +55,38 @@ def test_a_bad_envelope_is_refused(sandbox, body):
     client = sandbox.start_daemon()
     assert status_of(sandbox, request_for(body)) == 400
     assert column(client, "select count(*) from events") == [0]
+
+
+def test_a_half_sent_request_stores_nothing(sandbox):
+    client = sandbox.start_daemon()
+    for length in (10, 49, 80, -1):
+        with connect(sandbox) as peer:
+            peer.sendall(request_for(envelope(new_event_id(time.time_ns())))[:length])
+    assert column(client, "select count(*) from events") == [0]
+    assert "Traceback" not in sandbox.home.log.read_text()
+
+
+def test_a_stop_takes_the_requests_that_wait_to_be_accepted(sandbox):
+    daemon = psutil.Process(sandbox.start_daemon().health().pid)
+    ids = [new_event_id(time.time_ns()) for _ in range(1500)]
+    daemon.suspend()
+    for event_id in ids:
+        with connect(sandbox) as peer:
+            peer.sendall(request_for(envelope(event_id)))
+    daemon.send_signal(signal.SIGTERM)
+    daemon.resume()
+    wait_for(lambda: daemon_pid(sandbox.home) is None, "the daemon to stop")
+    assert column(sandbox.start_daemon(), "select id from events order by id") == sorted(ids)
+
+
+def test_a_stop_spools_what_could_not_be_recorded_yet(sandbox):
+    sandbox.write_config("[privacy]\nexclued = []")
+    sandbox.start_daemon()
+    event_id = new_event_id(time.time_ns())
+    assert status_of(sandbox, request_for(envelope(event_id))) == 202
+    sandbox.run("daemon", "stop")
+    sandbox.write_config("")
+    assert column(sandbox.start_daemon(), "select id from events") == [event_id]
 
 
 def test_silent_peers_hold_up_nobody_and_leave_nothing_open(sandbox):

@@ -10,7 +10,7 @@ import asyncio
 import os
 import re
 import socket
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 from aiohttp import web
 
@@ -44,12 +44,15 @@ class Listener:
         self.close()
         check_socket_folder(self._home)
         self._home.socket.unlink(missing_ok=True)
-        self._socket = socket.socket(socket.AF_UNIX)
-        self._socket.setblocking(False)
-        self._socket.bind(str(self._home.socket))
-        self._home.socket.chmod(0o600)
-        self._socket.listen(BACKLOG)
-        self._inode = self._home.socket.stat().st_ino
+        with ExitStack() as on_failure:
+            listening = on_failure.enter_context(socket.socket(socket.AF_UNIX))
+            listening.setblocking(False)
+            listening.bind(str(self._home.socket))
+            self._home.socket.chmod(0o600)
+            listening.listen(BACKLOG)
+            self._inode = self._home.socket.stat().st_ino
+            on_failure.pop_all()
+        self._socket = listening
         self._resume()
 
     def is_in_place(self) -> bool:
@@ -63,6 +66,8 @@ class Listener:
             if self.is_in_place():
                 with suppress(OSError):
                     self._home.socket.unlink()
+            # Those who wait have sent their events already, and the spool may lack some.
+            self._accept(self._socket, BACKLOG + 1)
             self._loop.remove_reader(self._socket)
             self._socket.close()
             self._socket = None
@@ -71,12 +76,14 @@ class Listener:
         if self._socket is not None:
             self._loop.add_reader(self._socket, self._accept, self._socket)
 
-    def _accept(self, listening: socket.socket) -> None:
-        for _ in range(ACCEPTS_AT_ONCE):
+    def _accept(self, listening: socket.socket, most: int = ACCEPTS_AT_ONCE) -> None:
+        for _ in range(most):
             try:
                 connection, _address = listening.accept()
-            except (BlockingIOError, ConnectionAbortedError):
+            except BlockingIOError:
                 return
+            except ConnectionAbortedError:
+                continue
             except OSError:
                 self._loop.remove_reader(listening)
                 self._loop.call_later(OUT_OF_DESCRIPTORS_S, self._resume)

@@ -103,6 +103,17 @@ class Intake:
         """Their batch was dropped, so the next scan must find their files again."""
         self._uncommitted.clear()
 
+    def spool_the_rest(self) -> int:
+        """Leave what only the socket brought to the next daemon. Returns how many are lost."""
+        lost = 0
+        for arrival in (*self._inbox.copy(), *self._waiting.copy().values()):
+            if isinstance(arrival, Envelope) and not self._spool.holds(arrival.id):
+                try:
+                    self._spool.write(arrival)
+                except OSError:
+                    lost += 1
+        return lost
+
     def _queue(self, event_id: str, envelope: Envelope | None) -> None:
         if event_id in self._uncommitted or event_id in self._waiting:
             self._bytes_out += len(envelope.stdin) if envelope else 0
