@@ -86,6 +86,8 @@ def _folder(key: str, value: object) -> str:
         )
     if re.search(r"\$\{?[A-Z_]{2}|[,;]\s*~?/", folder):
         raise ConfigError(f'{key} must be one folder, with no variable in it; it is "{folder}"')
+    if re.search(r"\{[^{}]*,[^{}]*\}", folder):
+        raise ConfigError(f'{key} must be one folder, since {{a,b}} is no glob; it is "{folder}"')
     return folder
 
 

@@ -18,6 +18,11 @@ class Problem:
     message: str
     fix: str
 
+    @property
+    def with_fix(self) -> str:
+        stop = "" if self.message.endswith((".", "?")) else "."
+        return f"{self.message}{stop} {self.fix}"
+
 
 @dataclass(slots=True)
 class Health:

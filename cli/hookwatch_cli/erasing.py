@@ -35,7 +35,8 @@ def carry_out(
     try:
         done = decode(Erasure, client.request("POST", route, body, timeout=None).json())
     except DaemonUnavailable as error:
-        raise HookwatchError(f"{error}. Either all of it went or none; run it again") from None
+        reason = str(error).rstrip(".")
+        raise HookwatchError(f"{reason}. Either all of it went or none; run it again") from None
     except KeyboardInterrupt:
         raise HookwatchError(
             "stopped waiting; the daemon finishes a rewrite it has begun"

@@ -16,7 +16,7 @@ def warn_of_problems(health: Health) -> None:
     from hookwatch.limits import refusals
 
     for problem in (*health.problems, *refusals(health)):
-        warn(problem.severity, f"{problem.message.rstrip('.')}. {problem.fix}")
+        warn(problem.severity, problem.with_fix)
 
 
 def warn(severity: str, message: str) -> None:

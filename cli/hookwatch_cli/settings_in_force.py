@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import os
 from collections.abc import Iterator
 from dataclasses import asdict, replace
@@ -20,6 +21,17 @@ class Setting(NamedTuple):
 
 def settings_in_force(home: Home) -> list[Setting]:
     return [*_places(home), *_from_file(_without_credentials(load_config(home)))]
+
+
+def absent_folders(home: Home) -> Iterator[tuple[str, str]]:
+    """Keys and entries that may be misspelt. They are no error: the folder may be yet to come."""
+    privacy = load_config(home).privacy
+    for key, entries in (("exclude", privacy.exclude), ("metadata_only", privacy.metadata_only)):
+        for entry in () if isinstance(entries, bool) else entries:
+            path = os.path.expanduser(entry)
+            searchable = path.startswith("/") and "**" not in path
+            if searchable and not (os.path.exists(path) or glob.glob(path, include_hidden=True)):
+                yield f"privacy.{key}", entry
 
 
 def _places(home: Home) -> Iterator[Setting]:

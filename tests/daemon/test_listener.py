@@ -57,6 +57,13 @@ def test_a_bad_envelope_is_refused(sandbox, body):
     assert column(client, "select count(*) from events") == [0]
 
 
+@pytest.mark.parametrize("route", [b"forget", b"prune", b"export", b"import"])
+def test_a_malformed_body_is_a_bad_request(sandbox, route):
+    sandbox.start_daemon()
+    request = request_for(b'{"paths": 3}').replace(b"events", route)
+    assert status_of(sandbox, request) == 400
+
+
 def test_a_half_sent_request_stores_nothing(sandbox):
     client = sandbox.start_daemon()
     for length in (10, 49, 80, -1):

@@ -58,6 +58,15 @@ def test_a_turn_from_a_late_spool_is_sent(sandbox, backend):
     assert not any(b"tangerine" in request.body for request in backend.requests)
 
 
+def test_an_export_that_lacks_recent_events_says_so(sandbox, out, backend):
+    sandbox.write_config("[privacy]\nexclued = []")
+    play_turn(sandbox, "waiting")
+    for target in (out, "copy.duckdb", backend.url):
+        warning = sandbox.run("export", target).stderr
+        assert "recent events are missing" in warning
+        assert "did you mean exclude? Mend the file." in warning
+
+
 def is_under_way_or_done(export, out):
     return any(out.glob(".hookwatch/*/work/*")) or export.poll() is not None
 

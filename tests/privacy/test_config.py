@@ -69,6 +69,7 @@ def test_every_section_is_read(sandbox, saved):
         ('[privacy]\nexclude = ["~no-such-user/a"]', 'item 1, must start with "/"'),
         ('[privacy]\nexclude = ["/home/$USER/a"]', "no variable"),
         ('[privacy]\nexclude = ["~/a, ~/b"]', "must be one folder"),
+        ('[privacy]\nexclude = ["~/clients/{acme,bolt}"]', "{a,b} is no glob"),
         ('[privacy]\nmetadata_only = "true"', "true, false or a list of folders"),
         ("[privacy]\npatterns = ['(a']", "privacy.patterns, item 1, is not a regular expression"),
         ("[privacy]\npatterns = ['a*']", "matches empty text"),
@@ -95,6 +96,16 @@ def test_a_mistake_is_named(sandbox, text, message):
     assert str(raised.value).startswith(f"{sandbox.home.config}: ")
     assert message in str(raised.value)
     assert "hunter2" not in str(raised.value)
+
+
+def test_a_folder_that_may_be_misspelt_is_warned_of(sandbox):
+    sandbox.write_config(
+        '[privacy]\nexclude = ["~/shop", "~/sh*", "**/vault", "~/shpo"]\nmetadata_only = ["~/x*"]'
+    )
+    assert sandbox.run("config").stderr.splitlines() == [
+        'warning: privacy.exclude has "~/shpo", which matches no folder on this machine',
+        'warning: privacy.metadata_only has "~/x*", which matches no folder on this machine',
+    ]
 
 
 def test_a_file_that_cannot_be_read_is_not_taken_for_no_file(sandbox):

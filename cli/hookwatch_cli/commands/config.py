@@ -9,6 +9,7 @@ import click
 from hookwatch.paths import Home
 from hookwatch.text import printable
 from hookwatch_cli.options import refuse_socket
+from hookwatch_cli.problems import warn
 
 # A longer value pushes its own origin out instead of every other line's.
 WIDEST_COLUMN = 72
@@ -29,7 +30,7 @@ def command(as_json: bool, path: bool) -> None:
       hookwatch config --json
       $EDITOR "$(hookwatch config --path)"
     """
-    from hookwatch_cli.settings_in_force import settings_in_force
+    from hookwatch_cli.settings_in_force import absent_folders, settings_in_force
 
     refuse_socket()
     home = Home.locate()
@@ -38,6 +39,8 @@ def command(as_json: bool, path: bool) -> None:
         click.echo(home.config)
         return
     settings = settings_in_force(home)
+    for key, entry in absent_folders(home):
+        warn("warning", f'{key} has "{entry}", which matches no folder on this machine')
     if as_json:
         by_name = {name: {"value": value, "source": source} for name, value, source in settings}
         click.echo(json.dumps(by_name, indent=2))

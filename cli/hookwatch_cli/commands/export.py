@@ -11,12 +11,14 @@ from pathlib import Path
 
 import click
 
+from hookwatch.client import Client
 from hookwatch.errors import HookwatchError
 from hookwatch.exports import TABLES, FileFormat
 from hookwatch.paths import Home
 from hookwatch.text import count, one_line, printable
 from hookwatch_cli.history_options import read_since
 from hookwatch_cli.options import open_client, socket_option
+from hookwatch_cli.output import run_query
 
 OTLP_OPTIONS = ("content", "since", "resend", "retry_for")
 
@@ -109,11 +111,18 @@ def command(
         _write_folder(path, "jsonl" if format_name == "jsonl" else "parquet", tables)
 
 
+def _open_source() -> Client:
+    """Any query warns if recent events are missing, which holds for an export as well."""
+    run_query("SELECT 1").fetchall()
+    return open_client()
+
+
 def _write_folder(target: Path, file_format: FileFormat, tables: list[str]) -> None:
     from hookwatch_cli.export.folder import export_folder
 
+    client = _open_source()
     with _progress() as show:
-        reports = export_folder(open_client(), target, file_format, tables, show)
+        reports = export_folder(client, target, file_format, tables, show)
     for report in reports:
         written = f"{count(report.files_written, 'file')} written"
         state = written if report.files_written else "up to date" if report.rows else ""
@@ -123,9 +132,10 @@ def _write_folder(target: Path, file_format: FileFormat, tables: list[str]) -> N
 def _copy_database(target: Path, tables: list[str]) -> None:
     from hookwatch_cli.export.database import export_database
 
+    client = _open_source()
     with _progress() as show:
         show("Copying the database")
-        export_database(open_client(), target, tables)
+        export_database(client, target, tables)
     click.echo(printable(str(target)))
 
 
@@ -146,6 +156,7 @@ def _send_traces(
             f"({sys.prefix}), run: pip install opentelemetry-proto"
         ) from None
 
+    client = _open_source()
     with open_ledger(Home.locate(), settings.url) as ledger, _progress() as show:
 
         def warn(message: str) -> None:
@@ -157,7 +168,7 @@ def _send_traces(
         exporter = Exporter(settings, ledger, retry_for, warn)
         totals = exporter.totals
         try:
-            exporter.export(open_client(), content=content, since=since, on_progress=show)
+            exporter.export(client, content=content, since=since, on_progress=show)
         except HookwatchError as error:
             raise HookwatchError(
                 f"{error}\nSent {count(totals.turns, 'turn')}. The next export sends the rest."

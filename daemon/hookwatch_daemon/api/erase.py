@@ -42,7 +42,9 @@ async def post_forget(request: web.Request) -> web.Response:
     fields = await _fields(request, "sessions", "projects")
     sessions, projects = _names(fields, "sessions"), _names(fields, "projects")
     if not (sessions or projects) or not all(path.startswith("/") for path in projects):
-        raise HookwatchError('give "sessions", a list of ids, or "projects", of absolute paths')
+        raise web.HTTPBadRequest(
+            text='give "sessions", a list of ids, or "projects", of absolute paths'
+        )
     choose = partial(choose_forgotten, typed_ids=sessions, projects=projects)
     return await _answer(request, choose, fields)
 
@@ -52,7 +54,7 @@ async def post_prune(request: web.Request) -> web.Response:
     try:
         before = datetime.fromisoformat(fields["before"]).astimezone(UTC)
     except (KeyError, TypeError, ValueError, OverflowError):
-        raise HookwatchError('give "before", a time in ISO form') from None
+        raise web.HTTPBadRequest(text='give "before", a time in ISO form') from None
     # A later time would stop the recording of sessions that are resumed before it.
     before = min(before, datetime.now(UTC))
     return await _answer(request, partial(choose_pruned, before=before), fields)
@@ -64,7 +66,9 @@ async def _fields(request: web.Request, *known: str) -> dict[str, Any]:
         fields = orjson.loads(await request.read())
         if isinstance(fields, dict) and fields.keys() <= {*known, "dry_run"}:
             return fields
-    raise HookwatchError(f"the body must be a JSON object of {', '.join(known)} and dry_run")
+    raise web.HTTPBadRequest(
+        text=f"the body must be a JSON object of {', '.join(known)} and dry_run"
+    )
 
 
 def _names(fields: dict[str, Any], key: str) -> list[str]:
@@ -72,7 +76,7 @@ def _names(fields: dict[str, Any], key: str) -> list[str]:
     if not isinstance(names, list) or not all(
         isinstance(name, str) and name and "\0" not in name for name in names
     ):
-        raise HookwatchError(f'"{key}" must be a list of names')
+        raise web.HTTPBadRequest(text=f'"{key}" must be a list of names')
     return names
 
 

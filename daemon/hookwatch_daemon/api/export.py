@@ -79,8 +79,8 @@ def _parse(body: bytes) -> Stage:
             return lambda cursor, folder: stage_tables(cursor, folder, chosen, file_format, known)
     except (ValueError, KeyError, TypeError):
         pass
-    raise HookwatchError(
-        'an export needs "format" (parquet, jsonl or duckdb), and may list "tables" from: '
+    raise web.HTTPBadRequest(
+        text='an export needs "format" (parquet, jsonl or duckdb), and may list "tables" from: '
         + ", ".join(TABLES)
     )
 

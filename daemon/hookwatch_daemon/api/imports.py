@@ -30,7 +30,7 @@ async def _import(request: web.Request) -> web.StreamResponse:
         paths = [str(projects)]
     job = Import(await asyncio.to_thread(find_history, paths, services.home.spool))
     if problem := await services.recorder.settle():
-        raise HookwatchError(f"{problem.message}. {problem.fix}")
+        raise HookwatchError(problem.with_fix)
     done = services.recorder.begin(job)
     try:
         response = await open_lines(request)

@@ -183,7 +183,7 @@ class Run:
             if type(error) in _FROM_STORAGE and services.database.is_damage(error):
                 problem = recovery.partly_damaged(services.home)
                 services.problems.report(problem)
-                self.failure = QueryError(f"{error}\n{problem.message}. {problem.fix}")
+                self.failure = QueryError(f"{error}\n{problem.with_fix}")
         with suppress(RuntimeError):  # The loop has closed: the daemon is on its way out.
             self._loop.call_soon_threadsafe(self._finish)
 

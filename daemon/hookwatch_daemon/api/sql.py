@@ -39,7 +39,7 @@ async def post_sql(request: web.Request) -> web.StreamResponse:
         with suppress(ConnectionError):
             await response.prepare(request)
             if problem is not None:
-                warning = f"recent events are missing, because {problem.message}. {problem.fix}"
+                warning = f"recent events are missing, because {problem.with_fix}"
                 await response.write(line({"warning": warning}))
             try:
                 while chunk is not None:

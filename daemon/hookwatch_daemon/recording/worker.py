@@ -210,7 +210,7 @@ class Worker:
         if lasting:
             parts.problems.report(problem)
             if not parts.database.is_open:
-                parts.database.close(f"{problem.message}. {problem.fix}")
+                parts.database.close(problem.with_fix)
             # A later request gets its own step, which still brings the live rows up to date.
             self._turn_away(made_before=self._stepped_at)
 
@@ -236,7 +236,7 @@ class Worker:
 
     def _turn_away(self, made_before: float = math.inf) -> None:
         problem = self._parts.problems.blocking()
-        reason = f"{problem.message}. {problem.fix}" if problem else "the daemon is stopping"
+        reason = problem.with_fix if problem else "the daemon is stopping"
         while self.requests and self.requests[0].made_at < made_before:
             _refuse(self.requests.popleft().done, reason)
         self._end_jobs(reason)
