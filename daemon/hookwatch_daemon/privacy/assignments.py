@@ -164,5 +164,5 @@ ASSIGNMENT_RULES = (
         "passw passp _pass -pass bpass ppass rpass npass",
         "psql --password |hunter2",
     ),
-    _rule("pwd", "_pwd -pwd bpwd rpwd npwd", "MYSQL_PWD=|hunter2"),
+    _rule("pwd", "pwd", "MYSQL_PWD=|hunter2"),
 )

@@ -33,7 +33,7 @@ def _find(shadow: bytes, folded: bytes) -> Iterator[Span]:
 
 
 ENV_LINE_RULE = Rule(
-    ("token", "secret", "_key", "ikey", "passw", "passp", "_pass", "_pwd"),
+    ("token", "secret", "_key", "ikey", "passw", "passp", "_pass", "pwd"),
     _find,
     "SECRET_KEY=|k3j(9z&q)p0w8",
 )

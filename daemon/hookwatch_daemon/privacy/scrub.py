@@ -24,6 +24,8 @@ from hookwatch_daemon.privacy.tokens import TOKEN_RULES
 # Where two rules find the same text, the earlier one names the marker.
 RULES = (PRIVATE_KEY_RULE, *TOKEN_RULES, *ASSIGNMENT_RULES, *NEARBY_RULES, ENV_LINE_RULE)
 _SIEVE = Sieve(RULES)
+# Sifting a text costs about as much as trying this many rules on it.
+_SIEVE_COST = 12
 # Looking at this many takes a few seconds, in which nothing else is recorded.
 MAX_CANDIDATES = 200_000
 UNCHECKED = "[redacted:unchecked]"
@@ -130,7 +132,7 @@ class _Masking:
     def text(self, text: str) -> str:
         shadow = text.encode("ascii", "replace")
         folded = shadow.lower()
-        rules = _SIEVE.rules_for(folded) if len(self.rules) > 6 else self.rules
+        rules = _SIEVE.rules_for(folded) if len(self.rules) > _SIEVE_COST else self.rules
         found = [rule.find(shadow, folded) for rule in rules]
         found += [_user_spans(pattern, text) for pattern in self.patterns]
         started = [chain([first], rest) for rest in found if (first := next(rest, None))]
