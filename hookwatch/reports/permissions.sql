@@ -27,8 +27,9 @@ WITH prompts AS (
         WHEN len(offered) > 0 THEN
             [rule.toolName || coalesce('(' || rule.ruleContent || ')', '') FOR rule IN offered]
         WHEN tool_name IN ('Bash', 'PowerShell') THEN
-            -- In a rule, a star would match anything.
-            CASE WHEN regexp_full_match(command, '[^*\n]+') AND length(command) <= 200
+            -- In a rule, a star would match anything. The client checks each part of a compound
+            -- command, and each redirection, by itself, so a rule for the whole would not do.
+            CASE WHEN regexp_full_match(command, '[^*\n;&|<>\x60()]+') AND length(command) <= 200
                 THEN [tool_name || '(' || command || ')'] END
         WHEN tool_name IN ('Read', 'Edit', 'MultiEdit', 'Write', 'NotebookEdit') THEN
             CASE WHEN folder LIKE '/_%'
