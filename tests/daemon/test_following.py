@@ -114,6 +114,18 @@ def test_a_killed_client_ends_its_session_unasked(sandbox):
     assert column(client, "select state from sessions") == ["ended"]
 
 
+def test_a_session_ends_with_its_process_after_the_clock_was_set_back(sandbox):
+    process = sandbox.fake_client()
+    in_an_hour = time.time_ns() + 3600 * 10**9
+    sandbox.spool(payload("SessionStart", source="startup"), pid=process.pid, time_ns=in_an_hour)
+    client = sandbox.start_daemon()
+    sandbox.spool(payload("UserPromptSubmit"), pid=process.pid)
+    assert len(client.status().sessions) == 1
+    process.kill()
+    assert pushed(client, lambda status: not status.sessions)
+    assert column(client, "select ended_at > started_at from sessions") == [True]
+
+
 def test_a_later_process_with_the_clients_pid_is_not_the_client(sandbox):
     hour_ago = time.time_ns() - 3600 * 10**9
     sandbox.spool(payload("UserPromptSubmit"), pid=sandbox.fake_client().pid, time_ns=hour_ago)

@@ -1,6 +1,6 @@
 """What the recordings show beyond their expect.json, and situations that none of them holds."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 import pytest
 
@@ -11,38 +11,15 @@ from hookwatch_daemon.model import (
     LoopBroken,
     ProcessExited,
     Seen,
-    TranscriptCursor,
-    line_signals,
 )
+from tests.model.steps import at, call, hook, line
 from tests.support.recordings import (
-    SCRUB,
     Tables,
-    event_signals,
     recording_signals,
     recording_steps,
 )
 
 LATER = datetime(2027, 1, 1, tzinfo=UTC)
-
-
-def at(second):
-    return datetime(2026, 9, 1, tzinfo=UTC) + timedelta(seconds=second)
-
-
-def hook(second, event, session="s", pid=1, host="here", env=None, **fields):
-    payload = {"session_id": session, "hook_event_name": event, **fields}
-    return event_signals(payload, at(second), pid, env, host)
-
-
-def call(second, event, id="t", command="make", **fields):
-    tool = {"tool_name": "Bash", "tool_input": {"command": command}, "tool_use_id": id}
-    return hook(second, event, **tool, **fields)
-
-
-def line(second, type, session="s", **fields):
-    stamp = {"uuid": f"{type}{second}", "timestamp": at(second).isoformat()}
-    cursor = TranscriptCursor(f"/projects/p/{session}.jsonl", None)
-    return line_signals({"type": type, "sessionId": session, **stamp, **fields}, cursor, SCRUB)
 
 
 def response(second, model="claude-sonnet-4-6", session="s", id="m", tokens=1000):

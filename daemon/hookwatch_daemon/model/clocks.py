@@ -13,6 +13,7 @@ from datetime import datetime, timedelta
 
 from hookwatch.events import EPOCH
 from hookwatch_daemon.model import signals as s
+from hookwatch_daemon.model.timeline import NEVER
 
 # A prompt, a reply or a call gets its line's time before its hook fires. These are the limits.
 _LAG = timedelta(milliseconds=50)
@@ -58,11 +59,14 @@ class Clocks:
     def __init__(self) -> None:
         self._lines: dict[Landmark, list[datetime]] = defaultdict(list)
         self._hooks: dict[Landmark, list[datetime]] = defaultdict(list)
-        # Whether each hook event has a line at about its time, by landmark and in all.
+        # Whether each hook event has a line at about its time, by landmark and by kind.
         self._votes: dict[Landmark, list[bool]] = {}
-        self._agree: Counter[bool] = Counter()
+        self._agree: Counter[tuple[str, bool]] = Counter()
+        self._first_start: tuple[datetime, bool] = NEVER, False
 
     def add(self, signal: s.Signal) -> None:
+        if isinstance(signal, s.SessionStarted):
+            self._first_start = min(self._first_start, (signal.ts, signal.source == "resume"))
         if not isinstance(signal, s.Happening) or not (landmark := _landmark(signal)):
             return
         insort((self._hooks if signal.hook else self._lines)[landmark], signal.ts)
@@ -72,13 +76,13 @@ class Clocks:
                 bisect_left(lines, ts - lead) < bisect_left(lines, ts + _LAG)
                 for ts in self._hooks.get(landmark, [])[:_VOTES_EACH]
             ]
-            self._agree.subtract(self._votes.get(landmark, ()))
-            self._agree.update(votes)
+            self._agree.subtract((landmark[0], vote) for vote in self._votes.get(landmark, ()))
+            self._agree.update((landmark[0], vote) for vote in votes)
             self._votes[landmark] = votes
 
     def alignment(self) -> Alignment | None:
-        """None if the clocks agree. A queued prompt, or the same words again, can seem not to."""
-        if self._agree[False] < max(2, self._agree[True] + 1):
+        """None if the clocks agree."""
+        if not self._differ():
             return None
         pairs = sorted(
             (line, hook + _INSTANT if landmark[0] == "result" else hook - _INSTANT, landmark[0])
@@ -92,6 +96,16 @@ class Clocks:
             if line > last_line and hook > last_hook and not kind == last_kind == "call":
                 kept.append((line, hook, kind))
         return Alignment([line for line, _, _ in kept], [hook for _, hook, _ in kept])
+
+    def _differ(self) -> bool:
+        agree = self._agree
+        # Queued prompts are written late, however many there are, so one on time settles it.
+        if agree["prompt", True] or agree["reply", True]:
+            return False
+        # Before a resume, the same words may have been said with no hook to hear them.
+        _, resumed = self._first_start
+        kinds = ["call"] if resumed else _LEAD
+        return sum(agree[kind, False] for kind in kinds) > max(1, agree["call", True])
 
 
 def _landmark(signal: s.Happening) -> Landmark | None:

@@ -152,6 +152,9 @@ class Derivation:
         self._statuses_stale_from = min(self._statuses_stale_from, status.ts)
         if status.status in ("idle", "shell"):
             self._threads.main.add_mark(status)
+        else:
+            # What an idle status means depends on the one before it.
+            self._threads.main.touch(status.ts)
 
     @property
     def pending(self) -> list[Permission]:
@@ -190,7 +193,7 @@ class Derivation:
                 known = self._turns.get(agent_id)
                 unsettled = cuts_from != NEVER and not (known and known.is_settled)
                 if thread.stale_from != NEVER or unsettled or spawned:
-                    self._agents.refresh(agent_id, thread, self._refresh_turns(thread).latest)
+                    self._agents.refresh(agent_id, thread, self._refresh_turns(thread))
         threads.main.touch(cuts_from)
         turn = self._refresh_turns(threads.main).latest
 

@@ -138,6 +138,8 @@ class Threads:
 
 
 def _as_cut(ending: s.Happening) -> Cut | None:
+    if isinstance(ending, s.AgentReturned) and not ending.completed:
+        return Cut(ending.ts, "interrupt")
     if not isinstance(ending, s.TurnEnded):
         return Cut(ending.ts, "stop")
     match ending.cause:

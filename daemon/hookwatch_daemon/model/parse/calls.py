@@ -69,7 +69,9 @@ def todos_signal(session: str, ts: datetime, call: str, hook: bool, input: Any) 
     return TodosWritten(session, ts, call, None, hook, len(todos), done)
 
 
-def notification_signals(session: str, ts: datetime, hook: bool, prompt: str) -> list[Signal]:
+def notification_signals(
+    session: str, ts: datetime, hook: bool, prompt: str
+) -> list[AgentReturned]:
     if not prompt.startswith("<task-notification>"):
         return []
     tasks = _FINISHED_TASK.findall(prompt)

@@ -128,6 +128,9 @@ def _is_prompt(line: Json, text: str) -> bool:
 def _result(head: Head, line: Json, block: Json, scrub: Scrub) -> Signals:
     if not (call := string(block.get("tool_use_id"))):
         return
+    # A resume makes up a result for a call that was cut off. It tells neither how nor when.
+    if line.get("toolCallEnded") == "end_unknown":
+        return
     own = (head[0], head[1], call, head[3], False)
     decision = mapping(line.get("permissionDecision"))
     decided_by = _decider(decision) if decision else None

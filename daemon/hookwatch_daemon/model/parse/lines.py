@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from datetime import timedelta
 from zlib import crc32
 
@@ -12,7 +13,7 @@ import orjson
 from hookwatch.events import EPOCH
 from hookwatch_daemon.model import signals as s
 from hookwatch_daemon.model.codec import decode_signal, encode_signal
-from hookwatch_daemon.model.parse import hook_lines
+from hookwatch_daemon.model.parse import calls, hook_lines
 from hookwatch_daemon.model.parse.conversation import assistant_signals, user_signals
 from hookwatch_daemon.model.parse.cursor import TranscriptCursor
 from hookwatch_daemon.model.parse.hooks import Head, Signals
@@ -182,8 +183,14 @@ def _worktree(head: Head, line: Json, cursor: TranscriptCursor, scrub: Scrub) ->
     yield s.WorktreeChanged(head[0], head[1], path, name, branch, project)
 
 
-def _only_its_time(head: Head, line: Json, cursor: TranscriptCursor, scrub: Scrub) -> Signals:
-    yield from ()
+def _queued(head: Head, line: Json, cursor: TranscriptCursor, scrub: Scrub) -> Signals:
+    """A subagent's result can wait in the queue for as long as the main thread's call runs."""
+    if line.get("operation") == "enqueue":
+        text = string(line.get("content")) or ""
+        for returned in calls.notification_signals(head[0], head[1], False, text):
+            if returned.completed:
+                # It is no sign of life from the main thread.
+                yield replace(returned, agent_id=returned.id)
 
 
 _READERS: dict[str, Callable[[Head, Json, TranscriptCursor, Scrub], Iterable[s.Signal]]] = {
@@ -196,6 +203,6 @@ _READERS: dict[str, Callable[[Head, Json, TranscriptCursor, Scrub], Iterable[s.S
     "cost-state": _cost_state,
     "permission-mode": _permission_mode,
     "worktree-state": _worktree,
-    "queue-operation": _only_its_time,
+    "queue-operation": _queued,
     **dict.fromkeys(_TITLES, _title),
 }

@@ -9,7 +9,7 @@ from hookwatch_daemon.model import signals as s
 from hookwatch_daemon.model.latest import Latest
 from hookwatch_daemon.model.rowset import RowSet
 from hookwatch_daemon.model.tables.tool_calls import ToolCalls
-from hookwatch_daemon.model.tables.turns import Stretch
+from hookwatch_daemon.model.tables.turns import Turns
 from hookwatch_daemon.model.threads import Thread, Threads
 from hookwatch_daemon.model.timeline import NEVER
 
@@ -45,7 +45,8 @@ class Agents:
         self._threads[agent_id].touch(ts)
         return self._facts.setdefault(agent_id, Latest())
 
-    def refresh(self, agent_id: str, thread: Thread, latest: Stretch | None) -> None:
+    def refresh(self, agent_id: str, thread: Thread, turns: Turns) -> None:
+        latest = turns.latest
         worked = thread.calls.items or thread.responses.items or (latest and latest.by_hook)
         self.working.pop(agent_id, None)
         if agent_id not in self._facts and not worked:
@@ -56,7 +57,8 @@ class Agents:
         order = call.input if call and isinstance(call.input, dict) else {}
         started_at = thread.signs[0] if thread.signs else self._named_at.get(agent_id, NEVER)
         spend = thread.spending.between()
-        ending = latest.ending if latest else None
+        # In a loop, a SubagentStop is only the next attempt.
+        ending = latest.ending if latest and not turns.running_loop else None
         ended_at = ending.ts if ending else None
         if latest is None and (cut := self._threads.cut(thread, started_at)):
             ended_at = cut.ts
@@ -72,7 +74,9 @@ class Agents:
             cost_usd=spend.usd,
         )
         self._rows.put(agent_id, row)
-        if not ended_at and latest and (latest.by_hook or thread.background):
+        # One that outlasts `/clear` goes on in a session that never saw it start.
+        carried_over = parent and not call
+        if not ended_at and latest and (latest.by_hook or thread.background or carried_over):
             self.working[agent_id] = row
 
         # A turn pays for the subagents that it started.

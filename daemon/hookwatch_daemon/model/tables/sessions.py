@@ -22,6 +22,7 @@ _FROM_HOOKS = (
     *("version", "headless", "tmux_pane", "tmux_socket"),
 )
 _FROM_LINES = ("cwd", "branch", "version", "headless", "permission_mode")
+_CLIENTS_OWN_PROMPTS = ("<task-notification>", "<bash-stdout>")
 _TASK_STAGES = {"pending": 0, "in_progress": 1, "completed": 2}
 
 
@@ -70,7 +71,9 @@ class Overview:
         self.facts.set(f"title {told.rank}", told.ts, told.title)
 
     def add_prompt(self, prompt: s.Prompted) -> None:
-        if prompt.text and prompt.agent_id is None and prompt.ts <= self._first_prompt[0]:
+        if not prompt.text or prompt.text.startswith(_CLIENTS_OWN_PROMPTS):
+            return
+        if prompt.agent_id is None and prompt.ts <= self._first_prompt[0]:
             self._first_prompt = min(self._first_prompt, (prompt.ts, one_line(prompt.text, 80)))
 
     def add_task(self, task: s.TaskChanged) -> None:
@@ -156,6 +159,17 @@ class Overview:
         statuses = [status for _, _, status in self._tasks.values() if status != "deleted"]
         return len(statuses), statuses.count("completed")
 
+    def _standing_note(self, status: s.StatusChanged | None) -> s.Noted | None:
+        note: s.Noted | None = self.facts.get("note")
+        if note is None:
+            return None
+        # Subagents work on while the main thread compacts or waits for the API.
+        on_main = note.kind in ("compacting", "retrying") and note.agent_id is None
+        moved_on = self._threads.main.last_sign() if on_main else self.progress_at
+        if status and status.status != "waiting" and note.kind != "compacting":
+            moved_on = max(moved_on, status.ts)
+        return note if note.ts >= moved_on else None
+
     def _state(self, work: Work) -> State:
         lifecycle = self._threads.lifecycle
         if not lifecycle.running:
@@ -165,12 +179,7 @@ class Overview:
             return State("waiting", oldest.asked_at, oldest.summary)
 
         status = lifecycle.statuses.last_before(NEVER)
-        note: s.Noted | None = self.facts.get("note")
-        moved_on = status.ts if status and status.status != "waiting" else DAWN
-        if note and note.ts < max(
-            self.progress_at, moved_on if note.kind != "compacting" else DAWN
-        ):
-            note = None
+        note = self._standing_note(status)
         # Some prompts raise no PermissionRequest, and old clients never do.
         if note and (
             note.kind == "needs_input"
@@ -192,8 +201,13 @@ class Overview:
         if agents:
             since = max(min(agent.started_at for agent in agents), work.last_wait_at)
             return State("working", since, f"{count(len(agents), 'subagent')} in the background")
+        started_at = lifecycle.running.first.ts
+        # After `/clear`, only the status file tells of a subagent that is still in a long call.
+        busy = status and status.status == "busy" and status.ts < started_at
+        if busy and turn is None and not self.facts.get("headless"):
+            return State("working", started_at, "Busy in the background")
         ending = turn.ending if turn else None
-        since = max(lifecycle.running.first.ts, ending.ts if ending else DAWN)
+        since = max(started_at, ending.ts if ending else DAWN)
         return State("idle", since, one_line(ending.error) or None if ending else None)
 
 

@@ -25,16 +25,20 @@ class Ending(NamedTuple):
     # Work up to these times trails the ending, and is no sign of going on.
     calls_until: datetime = DAWN
     responses_until: datetime = DAWN
+    # Only for want of a Stop's summary, so one that comes after all undoes it.
+    unjudged: bool = False
 
 
 class Stretch(NamedTuple):
     number: int
     started_at: datetime
     prompt: str | None = None
-    prompt_id: str | None = None
+    # Several, if queued prompts were sent together.
+    prompt_ids: tuple[str, ...] = ()
     by_hook: bool = False
-    by_line: bool = False
+    written_at: datetime | None = None
     queued: tuple[str | None, ...] = ()
+    previous: Ending | None = None
     ending: Ending | None = None
     loop: Loop = Loop()
 
@@ -93,9 +97,10 @@ class Turns:
     def _begin(self, turn: Stretch | None, ts: datetime) -> Stretch:
         if turn is None:
             return Stretch(1, ts)
-        self._publish(self._closed(turn, ts), ts)
+        turn = self._closed(turn, ts)
+        self._publish(turn, ts)
         prompt = turn.queued[0] if turn.queued else None
-        return Stretch(turn.number + 1, ts, prompt, queued=turn.queued[1:])
+        return Stretch(turn.number + 1, ts, prompt, previous=turn.ending)
 
     def _closed(self, turn: Stretch, until: datetime, at: datetime | None = None) -> Stretch:
         """End for good a turn that may have no ending of its own."""
@@ -133,14 +138,23 @@ class Turns:
         if isinstance(mark, s.AgentReturned) and mark.completed and not turn.ending:
             # No line tells of the cap in a subagent, but nothing else ends one that is blocked.
             turn = self._overridden(turn, mark.ts)
-        if isinstance(mark, s.SessionStarted | s.AgentReturned):
-            at = mark.ts if isinstance(mark, s.AgentReturned) else None
-            return self._closed(turn, mark.ts, at)._replace(queued=())
+        if isinstance(mark, s.AgentReturned):
+            return self._closed(turn, mark.ts, mark.ts)._replace(queued=())
+        if isinstance(mark, s.SessionStarted):
+            return self._left_behind(turn, mark.ts)
         assert isinstance(mark, s.SessionEnded | s.ProcessExited | s.Replaced)
         began = max(turn.started_at, self._thread.last_sign(mark.ts))
         if self._threads.lifecycle.cuts_off(mark, began):
-            return self._closed(turn, mark.ts, mark.ts)._replace(queued=())
+            return self._left_behind(turn, mark.ts, mark.ts)
         return turn
+
+    def _left_behind(self, turn: Stretch, until: datetime, at: datetime | None = None) -> Stretch:
+        """The process is gone. Where every Stop gets a summary, a reply alone passed no hook."""
+        if turn.loop.summarised and not turn.ending:
+            last_sign = max(turn.started_at, self._thread.last_sign(until))
+            ending = _ending(at or last_sign, "interrupted", True)
+            turn = turn._replace(ending=ending._replace(unjudged=True))
+        return self._closed(turn, until, at)._replace(queued=())
 
     def _overridden(self, turn: Stretch, ts: datetime) -> Stretch:
         loop = turn.loop
@@ -150,26 +164,44 @@ class Turns:
         return _with_verdict(turn, loop.written.last_at, "capped", firm=True)
 
     def _prompted(self, turn: Stretch | None, mark: s.Prompted) -> Stretch:
-        if turn and not (turn.by_hook if mark.hook else turn.by_line) and self._is_twin(turn, mark):
+        ids = (mark.prompt_id,) if mark.prompt_id else ()
+        written_at = None if mark.hook else mark.ts
+        if turn and self._is_twin(turn, mark):
             # The hook has the words as they were typed.
             prompt = (mark.text or turn.prompt) if mark.hook else (turn.prompt or mark.text)
-            prompt_id = mark.prompt_id or turn.prompt_id
-            return turn._replace(prompt=prompt, prompt_id=prompt_id, by_hook=True, by_line=True)
-        # A prompt that is typed while the agent works fires at once, under the running turn's id.
-        same_id = turn and mark.prompt_id and mark.prompt_id == turn.prompt_id
-        if turn and same_id and mark.hook and not turn.ending:
-            return turn._replace(queued=(*turn.queued, mark.text))
+            return turn._replace(
+                prompt=prompt,
+                prompt_ids=ids or turn.prompt_ids,
+                by_hook=True,
+                written_at=turn.written_at or written_at,
+            )
+        if turn and not turn.ending:
+            # A prompt typed while the agent works fires at once, under the running turn's id.
+            if mark.hook and mark.prompt_id in turn.prompt_ids:
+                return turn._replace(queued=(*turn.queued, mark.text))
+            if self._is_sent_along(turn, mark):
+                return turn._replace(prompt_ids=(*turn.prompt_ids, *ids))
+        # A queued prompt's hook has fired already, so the next one is another prompt's.
+        by_hook = mark.hook or bool(turn and mark.text in turn.queued)
         return self._begin(turn, mark.ts)._replace(
-            prompt=mark.text, prompt_id=mark.prompt_id, by_hook=mark.hook, by_line=not mark.hook
+            prompt=mark.text, prompt_ids=ids, by_hook=by_hook, written_at=written_at
         )
 
-    def _is_twin(self, turn: Stretch, mark: s.Prompted) -> bool:
-        if not (turn.by_hook or turn.by_line):
+    def _is_sent_along(self, turn: Stretch, mark: s.Prompted) -> bool:
+        """The client sends its whole queue in one request, and writes a line for each prompt."""
+        first = turn.written_at
+        if mark.hook or first is None or mark.ts >= first + SLACK:
             return False
-        if turn.prompt_id and turn.prompt_id == mark.prompt_id:
+        return self._thread.first_work(first, first) > mark.ts
+
+    def _is_twin(self, turn: Stretch, mark: s.Prompted) -> bool:
+        """Whether a hook and a line tell of the same prompt."""
+        if (turn.by_hook, bool(turn.written_at)) != (not mark.hook, mark.hook):
+            return False
+        if mark.prompt_id in turn.prompt_ids:
             return True
         # One typed while the Stop hooks ran has the earlier turn's id, but the same words.
-        if turn.prompt_id and mark.prompt_id and turn.prompt != mark.text:
+        if turn.prompt_ids and mark.prompt_id and turn.prompt != mark.text:
             return False
         idle = self._thread.first_work(turn.started_at, turn.started_at) >= mark.ts
         prompt = mark.ts < turn.started_at + SLACK
@@ -197,6 +229,8 @@ class Turns:
 
     def _judged(self, turn: Stretch, mark: s.Blocked | s.StopJudged) -> Stretch:
         summary = mark if isinstance(mark, s.StopJudged) else None
+        if turn.ending and turn.ending.unjudged:
+            turn = turn._replace(ending=None)
         if not summary or summary.reasons:
             turn = turn._replace(loop=turn.loop.blocked(mark, self._thread, turn.started_at))
         if turn.loop.verdict == "broken" or (summary and summary.halted):
@@ -223,7 +257,7 @@ class Turns:
             turn = turn._replace(loop=turn.loop._replace(proven_cap=mark.cap))
             return _with_verdict(turn, mark.ts, "capped", firm=True)
         if mark.cause == "failure" and (mark.hook or not over):
-            return turn._replace(ending=_ending(mark.ts, "failed", mark.hook, mark.error))
+            return _cut_short(turn, _ending(mark.ts, "failed", mark.hook, mark.error))
         if over:
             return turn
         match mark.cause:
@@ -234,15 +268,16 @@ class Turns:
             case "finished":
                 ending = turn.ending or _ending(mark.ts, "completed", True)
                 return turn._replace(ending=ending._replace(firm=True))
-            case "interrupt" | "refusal":
-                return turn._replace(ending=_ending(mark.ts, "interrupted", True, mark.error))
+            case "interrupt" | "refusal" if not _is_for_previous(turn, mark):
+                return _cut_short(turn, _ending(mark.ts, "interrupted", True, mark.error))
         return turn
 
     def _fell_idle(self, turn: Stretch, ts: datetime) -> Stretch:
         if turn.ending:
             return self._closed(turn, ts)
         # A client that is given a prompt at launch still reports idle once.
-        if ts < turn.started_at + SLACK and not turn.loop.last_stop_at:
+        early = ts < turn.started_at + SLACK and not turn.loop.last_stop_at
+        if early and not self._was_busy_with(turn, ts):
             return turn
         # What explains the ending may come a moment later.
         ending = self._closed(turn, ts, ts).ending
@@ -250,6 +285,11 @@ class Turns:
         return turn._replace(
             ending=ending and ending._replace(firm=False), loop=turn.loop._replace(verdict=verdict)
         )
+
+    def _was_busy_with(self, turn: Stretch, until: datetime) -> bool:
+        status = self._threads.lifecycle.statuses.last_before(until)
+        since = self._thread.last_sign(turn.started_at)
+        return bool(status and status.status == "busy" and status.ts > since)
 
     def _as_of_now(self, turn: Stretch) -> Stretch:
         thread = self._thread
@@ -263,7 +303,7 @@ class Turns:
             quiet = not turn.by_hook and self._has_replied(turn, NEVER)
             return self._closed(turn, NEVER) if quiet or self._is_unlisted() else turn
         if not self._threads.lifecycle.running:
-            return self._closed(turn, NEVER)
+            return self._left_behind(turn, NEVER)
         call = thread.calls.last_before(NEVER)
         refused = call and call.line_end and call.line_end.ends_turn
         if call and refused and not turn.ending and call.started_at >= turn.started_at:
@@ -306,6 +346,21 @@ class Turns:
                 cost_usd=thread.spending.between(turn.started_at, until).usd,
             )
             self._rows.put(row.id, row)
+
+
+def _is_for_previous(turn: Stretch, interrupt: s.TurnEnded) -> bool:
+    """Esc sends the queued prompts at once, and their lines can be older than its hook event."""
+    previous = turn.previous
+    if not (interrupt.hook and turn.written_at and previous):
+        return False
+    return previous.outcome == "interrupted" and interrupt.ts < previous.ts + SLACK
+
+
+def _cut_short(turn: Stretch, ending: Ending) -> Stretch:
+    """The status file can say idle just before the cause is told, which looks like a pass."""
+    guessed = turn.loop.verdict == "passed" and not (turn.ending and turn.ending.firm)
+    loop = turn.loop._replace(verdict=None) if guessed else turn.loop
+    return turn._replace(ending=ending, loop=loop)
 
 
 def _with_verdict(turn: Stretch, ts: datetime, verdict: LoopOutcome, firm: bool) -> Stretch:
