@@ -14,6 +14,7 @@ import yaml
 
 from hookwatch.claude.outputs import parse_json
 from hookwatch.errors import HookwatchError
+from hookwatch_shims.json_syntax import syntax_fault
 
 MAX_BYTES = 16 << 20
 # The client ends it at the first three dashes, wherever they stand.
@@ -63,7 +64,8 @@ def read_object(path: Path, encodings: tuple[str, ...] = SETTINGS_ENCODINGS) -> 
     try:
         value = parse_json(text if text.strip() else "{}")
     except json.JSONDecodeError as error:
-        raise Unusable(_syntax_fault(text, error), _salvage(text)) from None
+        cause, line = syntax_fault(error)
+        raise Unusable(f"it is not valid JSON (line {line}: {cause})", _salvage(text)) from None
     except (RecursionError, ValueError):
         raise Unusable("its JSON is nested too deeply, or holds too long a number") from None
     if not isinstance(value, dict):
@@ -139,16 +141,6 @@ def may_exist(path: Path) -> bool:
     except (OSError, ValueError) as error:
         return isinstance(error, PermissionError)
     return True
-
-
-def _syntax_fault(text: str, error: json.JSONDecodeError) -> str:
-    before, after = text[: error.pos].rstrip(), text[error.pos :]
-    cause, line = error.msg, error.lineno
-    if after.startswith(("//", "/*", "#")):
-        cause = "a comment"
-    elif before.endswith(",") and after.startswith(("}", "]")):
-        cause, line = "a trailing comma", before.count("\n") + 1
-    return f"it is not valid JSON (line {line}: {cause})"
 
 
 def _salvage(text: str) -> dict[str, Any] | None:

@@ -14,6 +14,7 @@ from pathlib import Path
 from hookwatch.atomic import write_atomically
 from hookwatch.errors import HookwatchError
 from hookwatch_shims.installer.document import Document
+from hookwatch_shims.json_syntax import syntax_fault
 
 MAX_SETTINGS_BYTES = 16 << 20
 # Python's parser takes these words and JavaScript's doesn't.
@@ -112,14 +113,7 @@ class SettingsFile:
             raise self.fault(f"it can't be written ({error.strerror})") from None
 
     def _syntax_fault(self, error: json.JSONDecodeError) -> HookwatchError:
-        before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
-        what, line = f"{error.msg.removesuffix(' at')} at column {error.colno}", error.lineno
-        if rest.startswith(("//", "/*", "#")):
-            what = "a comment, which JSON does not allow"
-        elif before.endswith(",") and rest.startswith(("}", "]")):
-            what, line = "a trailing comma", _line(before, len(before))
-        elif not rest.strip():
-            what = "the file is cut short, and ends before its JSON does"
+        what, line = syntax_fault(error)
         return self.fault(f"invalid JSON: {what}", line)
 
 
