@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import os
 import time
 from collections.abc import Awaitable, Callable
@@ -117,6 +118,11 @@ class Dashboard(App[None]):
     @property
     def view(self) -> View:
         return cast(View, self.screen_stack[0])
+
+    def on_load(self) -> None:
+        # From Python 3.12 on, Textual starts tasks eagerly, and then mounts a mode's first screen
+        # before that is on any stack.
+        asyncio.get_running_loop().set_task_factory(None)
 
     def on_mount(self) -> None:
         self.link.open()
