@@ -115,5 +115,6 @@ async def _keep_up(services: Services, listener: Listener, lock: int) -> None:
             problems.notice(
                 "clock",
                 f"the clock jumped {'forward' if jump > 0 else 'back'} by {duration(abs(jump))}",
-                "No event is lost, but durations across the jump are off by as much.",
+                "No event is lost, but durations across the jump are off by as much."
+                + (" Running sessions may show a stale state for that long." if jump < 0 else ""),
             )
