@@ -9,8 +9,8 @@ SELECT
     round(quantile_cont(duration_ms, [0.5, 0.95])[1], 2) AS p50_ms,
     round(quantile_cont(duration_ms, [0.5, 0.95])[2], 2) AS p95_ms,
     max(duration_ms) AS max_ms,
-    arg_max(coalesce(nullif(output, ''), outcome), ts)
-        FILTER (outcome IN ('error', 'timeout')) AS last_failure
+    arg_max(if(outcome IN ('error', 'timeout'), coalesce(nullif(output, ''), outcome), NULL), ts)
+        AS last_failure
 FROM hook_runs
 WHERE true
     AND ts >= $since

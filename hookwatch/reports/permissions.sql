@@ -43,7 +43,7 @@ WITH prompts AS (
     FROM prompts
 )
 SELECT
-    string_agg(DISTINCT tool_name, ', ' ORDER BY tool_name) AS tool_name,
+    nullif(array_to_string(list_sort(list_distinct(list(tool_name))), ', '), '') AS tool_name,
     kind,
     allow_rules,
     sum(times)::BIGINT AS prompts,
