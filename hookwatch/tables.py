@@ -44,7 +44,7 @@ class Layout:
         return self.lines([self._names]) + self.rule()
 
     def rule(self) -> str:
-        return self.lines([["─" * width for width in self._widths]])
+        return GAP.join("─" * width for width in self._widths).rstrip(" ") + "\n"
 
     def lines(self, rows: Iterable[Sequence[str]]) -> str:
         return "".join(

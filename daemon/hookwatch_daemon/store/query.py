@@ -43,7 +43,7 @@ def answer(
         cursor.execute(query.text, query.parameters)
         columns = [_column(name, kind) for name, kind, *_ in cursor.description]
         # It goes with the first rows, so that a query which fails at once sends only its error.
-        head = line({"columns": [column.to_wire() for column in columns]})
+        unsent = line({"columns": [column.to_wire() for column in columns]})
         rows = size = 0
         wanted = FIRST_BATCH_ROWS
         while batch := cursor.fetchmany(wanted):
@@ -51,11 +51,14 @@ def answer(
             rows += len(batch)
             size += len(encoded)
             _check_size(rows, size, limits)
-            yield head + encoded
-            head = b""
+            unsent += encoded
+            # A short batch is the last, and shares its trip with the count.
+            if len(batch) == wanted:
+                yield unsent
+                unsent = b""
             fitting = BATCH_BYTES * len(batch) // len(encoded)
             wanted = max(1, min(fitting, wanted * 4, MAX_BATCH_ROWS))
-        yield head + line({"row_count": rows})
+        yield unsent + line({"row_count": rows})
     finally:
         with suppress(duckdb.Error):
             cursor.execute("ROLLBACK")
