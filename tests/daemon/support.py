@@ -13,6 +13,11 @@ def payload(event, session="s1", **fields):
     return {"session_id": session, "cwd": "/home/dev/shop", "hook_event_name": event, **fields}
 
 
+def request_for(body):
+    """As the shim sends it."""
+    return b"POST /v1/events HTTP/1.0\r\nContent-Length: %d\r\n\r\n" % len(body) + body
+
+
 def response_line(number, session="s1", output=10):
     line = {
         "type": "assistant",

@@ -6,7 +6,7 @@ import pytest
 
 from hookwatch.errors import HookwatchError
 from hookwatch.events import new_event_id
-from tests.daemon.support import column, kill_daemon, payload, rows
+from tests.daemon.support import column, kill_daemon, payload, request_for, rows
 from tests.support.sandbox import wait_for
 
 
@@ -15,8 +15,7 @@ def post(sandbox, event_id, body):
     content = json.dumps({"v": 1, "id": event_id}).encode() + b"\n" + body
     with socket.socket(socket.AF_UNIX) as peer:
         peer.connect(str(sandbox.home.socket))
-        head = b"POST /v1/events HTTP/1.0\r\nContent-Length: %d\r\n\r\n" % len(content)
-        peer.sendall(head + content)
+        peer.sendall(request_for(content))
 
 
 def test_events_fired_while_down_and_up_are_stored_once_in_order(sandbox):

@@ -11,12 +11,8 @@ import pytest
 
 from hookwatch.events import new_event_id
 from hookwatch.launch import daemon_pid
-from tests.daemon.support import column, payload
+from tests.daemon.support import column, payload, request_for
 from tests.support.sandbox import wait_for
-
-
-def request_for(body):
-    return b"POST /v1/events HTTP/1.0\r\nContent-Length: %d\r\n\r\n" % len(body) + body
 
 
 def envelope(event_id, size=10):
@@ -55,6 +51,13 @@ def test_a_bad_envelope_is_refused(sandbox, body):
     client = sandbox.start_daemon()
     assert status_of(sandbox, request_for(body)) == 400
     assert column(client, "select count(*) from events") == [0]
+
+
+@pytest.mark.parametrize(("event_id", "status"), [(b"7" * 24, 202), (b"8" * 24, 400)])
+def test_a_spooled_id_is_judged_alike_whole_or_split(sandbox, event_id, status):
+    sandbox.start_daemon()
+    request = b"POST /v1/events/%s HTTP/1.0\r\n\r\n" % event_id
+    assert status_of(sandbox, request) == status_of(sandbox, request[:5], request[5:]) == status
 
 
 @pytest.mark.parametrize("route", [b"forget", b"prune", b"export", b"import"])

@@ -14,6 +14,7 @@ from contextlib import ExitStack, suppress
 
 from aiohttp import web
 
+from hookwatch.events import EVENT_ID
 from hookwatch.paths import Home, check_socket_folder
 from hookwatch_daemon.api.peer import peer_uid
 from hookwatch_daemon.recording.recorder import Recorder
@@ -25,7 +26,8 @@ OUT_OF_DESCRIPTORS_S = 0.1
 # The shim sends no more than this in one piece.
 _PEEK_BYTES = 8192
 _SHIM_REQUEST = re.compile(
-    rb"POST /v1/events(?:/([0-9a-f]{24}) HTTP/1\.0| HTTP/1\.0\r\nContent-Length: (\d{1,4}))\r\n\r\n"
+    rb"POST /v1/events(?:/(%s) HTTP/1\.0| HTTP/1\.0\r\nContent-Length: (\d{1,4}))\r\n\r\n"
+    % EVENT_ID.pattern.encode()
 )
 _ACCEPTED = b"HTTP/1.0 202 Accepted\r\nContent-Length: 0\r\n\r\n"
 
