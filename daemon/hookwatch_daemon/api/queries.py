@@ -178,12 +178,7 @@ class Run:
                     with self._cursor_lock:
                         self._cursor = None
         except Exception as error:
-            self.failure = self._explain(error)
-            # By type too, since a query can raise an error with any words.
-            if type(error) in _FROM_STORAGE and services.database.is_damage(error):
-                problem = recovery.partly_damaged(services.home)
-                services.problems.report(problem)
-                self.failure = QueryError(f"{error}\n{problem.with_fix}")
+            self.failure = self._explain(services, error)
         with suppress(RuntimeError):  # The loop has closed: the daemon is on its way out.
             self._loop.call_soon_threadsafe(self._finish)
 
@@ -201,12 +196,17 @@ class Run:
         self._chunks.put_nowait(self.failure)
         self._ended.set()
 
-    def _explain(self, error: Exception) -> HookwatchError:
+    def _explain(self, services: Services, error: Exception) -> HookwatchError:
         # A failed checkpoint invalidates an attached database with a plain IOException.
         if isinstance(error, duckdb.FatalException) or (
             isinstance(error, duckdb.IOException) and "has been invalidated" in str(error)
         ):
             return DatabaseInvalidated(f"{error}\nThe daemon is restarting; no event is lost.")
+        # By type too, since a query can raise an error with any words.
+        if type(error) in _FROM_STORAGE and services.database.is_damage(error):
+            problem = recovery.partly_damaged(services.home)
+            services.problems.report(problem)
+            return QueryError(f"{error}\n{problem.with_fix}")
         if self.cancelled_at is not None or isinstance(error, duckdb.InterruptException):
             return QueryError(self._why_cancelled)
         if isinstance(error, HookwatchError):
