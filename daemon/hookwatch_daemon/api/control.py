@@ -89,8 +89,7 @@ class Control:
         # Settling also reveals an answer just given in the terminal, which must win.
         if problem := await self._services.recorder.settle():
             raise DaemonUnavailable(
-                f"hookwatch takes no decision while it can't record: {problem.message}. "
-                f"{problem.fix}"
+                f"hookwatch takes no decision while it can't record: {problem.with_fix}"
             )
         pid = peer_pid(request.get_extra_info("socket"))
         return guard.refusal(pid, self._services.live.rows.sessions)

@@ -62,7 +62,8 @@ class SettingsFile:
             line = error.object.count(b"\n", 0, error.start) + 1
             raise self.fault("this is not UTF-8 text; save the file as UTF-8", line) from None
         except json.JSONDecodeError as error:
-            raise self._syntax_fault(error) from None
+            what, line = syntax_fault(error)
+            raise self.fault(f"invalid JSON: {what}", line) from None
         except (RecursionError, ValueError):
             raise self.fault("its JSON is nested too deeply, or has too long a number") from None
         for match in _CONSTANT.finditer(text):
@@ -111,10 +112,6 @@ class SettingsFile:
                 write_atomically(self.target, content)
         except OSError as error:
             raise self.fault(f"it can't be written ({error.strerror})") from None
-
-    def _syntax_fault(self, error: json.JSONDecodeError) -> HookwatchError:
-        what, line = syntax_fault(error)
-        return self.fault(f"invalid JSON: {what}", line)
 
 
 def _line(text: str, offset: int) -> int:
