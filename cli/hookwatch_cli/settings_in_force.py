@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, replace
 from typing import NamedTuple
 
-from hookwatch.config import SECTIONS, Config, load_config
+from hookwatch.config import SECTIONS, Config, Privacy
 from hookwatch.paths import Home, claude_folder
 from hookwatch_daemon.privacy.scrub import mask
 
@@ -19,13 +19,12 @@ class Setting(NamedTuple):
     source: str
 
 
-def settings_in_force(home: Home) -> list[Setting]:
-    return [*_places(home), *_from_file(_without_credentials(load_config(home)))]
+def settings_in_force(home: Home, config: Config) -> list[Setting]:
+    return [*_places(home), *_from_file(_without_credentials(config))]
 
 
-def absent_folders(home: Home) -> Iterator[tuple[str, str]]:
+def absent_folders(privacy: Privacy) -> Iterator[tuple[str, str]]:
     """Keys and entries that may be misspelt. They are no error: the folder may be yet to come."""
-    privacy = load_config(home).privacy
     for key, entries in (("exclude", privacy.exclude), ("metadata_only", privacy.metadata_only)):
         for entry in () if isinstance(entries, bool) else entries:
             path = os.path.expanduser(entry)

@@ -30,6 +30,7 @@ def command(as_json: bool, path: bool) -> None:
       hookwatch config --json
       $EDITOR "$(hookwatch config --path)"
     """
+    from hookwatch.config import load_config
     from hookwatch_cli.settings_in_force import absent_folders, settings_in_force
 
     refuse_socket()
@@ -38,8 +39,9 @@ def command(as_json: bool, path: bool) -> None:
         home.create()
         click.echo(home.config)
         return
-    settings = settings_in_force(home)
-    for key, entry in absent_folders(home):
+    config = load_config(home)
+    settings = settings_in_force(home, config)
+    for key, entry in absent_folders(config.privacy):
         warn("warning", f'{key} has "{entry}", which matches no folder on this machine')
     if as_json:
         by_name = {name: {"value": value, "source": source} for name, value, source in settings}

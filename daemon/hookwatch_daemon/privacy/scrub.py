@@ -72,8 +72,12 @@ def mask(text: str) -> str:
 
 
 def _mask(text: str, patterns: _Patterns) -> str:
-    rules = _SIEVE.rules_for(text.encode("ascii", "replace").lower())
-    return _Masking(rules, patterns).text(text) if rules or patterns else text
+    shadow = text.encode("ascii", "replace")
+    folded = shadow.lower()
+    rules = _SIEVE.rules_for(folded)
+    if not (rules or patterns):
+        return text
+    return _Masking(rules, patterns).apply(rules, text, shadow, folded)
 
 
 # Keys repeat from one event to the next.
@@ -133,6 +137,9 @@ class _Masking:
         shadow = text.encode("ascii", "replace")
         folded = shadow.lower()
         rules = _SIEVE.rules_for(folded) if len(self.rules) > _SIEVE_COST else self.rules
+        return self.apply(rules, text, shadow, folded)
+
+    def apply(self, rules: Sequence[Rule], text: str, shadow: bytes, folded: bytes) -> str:
         found = [rule.find(shadow, folded) for rule in rules]
         found += [_user_spans(pattern, text) for pattern in self.patterns]
         started = [chain([first], rest) for rest in found if (first := next(rest, None))]

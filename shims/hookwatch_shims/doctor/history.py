@@ -90,6 +90,10 @@ class History:
         """What lies before this is long past, by the measure of the latest session."""
         return self._window_start("sessions", "last_activity_at")
 
+    @cached_property
+    def _events_from(self) -> datetime:
+        return self._window_start("events", "ts")
+
     def runs(self, project: Path | None) -> list[Runs]:
         given = self._places(project, self._window_start("hook_runs", "ts"))
         return [Runs(*row) for row in self._client.sql(_RUNS, given)]
@@ -106,7 +110,7 @@ class History:
             rows = f"(SELECT payload FROM {rows} ORDER BY ts DESC LIMIT {_PAYLOADS_READ})"
             value = f"payload->>'{field}'"
         query = f"SELECT {value}, count(*) FROM {rows} GROUP BY 1 ORDER BY 2 DESC, 1"
-        counts = self._client.sql(query, [event, self._window_start("events", "ts")])
+        counts = self._client.sql(query, [event, self._events_from])
         return {row[0]: row[1] for row in counts if row[0]}
 
     def tools(self) -> list[str]:
