@@ -1,6 +1,6 @@
 """Signals in, rows out. No I/O and no clock: order comes from the signals' own times."""
 
-from hookwatch_daemon.model.codec import decode_signal, encode_signal
+from hookwatch_daemon.model.codec import UnreadableSignal, decode_signal, encode_signal
 from hookwatch_daemon.model.core import LiveRows, Model, Watch
 from hookwatch_daemon.model.parse.cursor import TranscriptCursor
 from hookwatch_daemon.model.parse.files import meta_signals, status_signals
@@ -27,6 +27,7 @@ __all__ = [
     "Seen",
     "Signal",
     "TranscriptCursor",
+    "UnreadableSignal",
     "Watch",
     "decode_signal",
     "encode_signal",

@@ -1,4 +1,4 @@
-"""The stored form of a signal: a JSON array of its type's name and its fields."""
+"""The stored form of a signal: a JSON array of its tag and its fields."""
 
 from __future__ import annotations
 
@@ -10,42 +10,50 @@ from typing import Any
 
 import orjson
 
-from hookwatch_daemon.model import signals
-from hookwatch_daemon.model.signals import Origin, Signal, Tokens
+from hookwatch_daemon.model.signals import SIGNAL_TYPES, Origin, Signal, Tokens
 
-_TYPES = {
-    name: kind
-    for name, kind in vars(signals).items()
-    if isinstance(kind, type) and issubclass(kind, Signal)
-}
-_VALUES = {kind: attrgetter(*(field.name for field in fields(kind))) for kind in _TYPES.values()}
+_TAGS = {kind: tag for tag, kind in SIGNAL_TYPES.items()}
+_VALUES = {kind: attrgetter(*(field.name for field in fields(kind))) for kind in _TAGS}
 
-# The fields that JSON does not bring back as they were.
+# The types that JSON does not bring back as they were, by their annotation.
 _CONVERTERS: dict[str, Callable[[Any], Any]] = {
-    "ts": datetime.fromisoformat,
-    "counted_from": datetime.fromisoformat,
-    "times": lambda times: [datetime.fromisoformat(time) for time in times],
-    "tokens": lambda tokens: Tokens(*tokens) if isinstance(tokens, list) else tokens,
-    "totals": lambda totals: {model: Tokens(*tokens) for model, tokens in totals.items()},
-    "origin": lambda origin: Origin(**origin) if isinstance(origin, dict) else origin,
+    "datetime": datetime.fromisoformat,
+    "list[datetime]": lambda times: [datetime.fromisoformat(time) for time in times],
+    "Tokens": lambda tokens: Tokens(*tokens),
+    "dict[str, Tokens]": lambda totals: {model: Tokens(*of) for model, of in totals.items()},
+    "Origin": lambda origin: Origin(**origin),
 }
 _CONVERTED = {
-    kind: [(i, _CONVERTERS[f.name]) for i, f in enumerate(fields(kind)) if f.name in _CONVERTERS]
-    for kind in _TYPES.values()
+    kind: {
+        index: convert
+        for index, field in enumerate(fields(kind))
+        if (convert := _CONVERTERS.get(str(field.type).removesuffix(" | None")))
+    }
+    for kind in _TAGS
 }
+
+
+class UnreadableSignal(ValueError):
+    """The stored text is damaged, or has a tag or fields that this version doesn't know."""
 
 
 def encode_signal(signal: Signal) -> bytes:
     kind = type(signal)
-    encoded = orjson.dumps((kind.__name__, *_VALUES[kind](signal)), list, orjson.OPT_UTC_Z)
+    encoded = orjson.dumps((_TAGS[kind], *_VALUES[kind](signal)), list, orjson.OPT_UTC_Z)
     # orjson's result keeps its whole 4 KB buffer, and a batch holds thousands of these.
     return bytes(memoryview(encoded))
 
 
 def decode_signal(data: bytes | str) -> Signal:
-    name, *values = orjson.loads(data)
-    kind = _TYPES[name]
-    for index, convert in _CONVERTED[kind]:
-        if values[index] is not None:
-            values[index] = convert(values[index])
-    return kind(*values)
+    try:
+        tag, *values = orjson.loads(data)
+        kind = SIGNAL_TYPES[tag]
+        for index, convert in _CONVERTED[kind].items():
+            if index < len(values) and values[index] is not None:
+                values[index] = convert(values[index])
+        signal = kind(*values)
+    except (ValueError, TypeError, KeyError, AttributeError) as error:
+        raise UnreadableSignal(repr(error)) from None
+    if not isinstance(signal.session_id, str) or signal.ts is None:
+        raise UnreadableSignal("it has no session or no time")
+    return signal

@@ -1,10 +1,15 @@
-"""Everything that the model can be told. Fields are stored by position: only ever append one."""
+"""Everything that the model can be told.
+
+A signal is stored as its tag and its fields in order. Classes and fields can be renamed freely,
+but a tag never changes, and a new field goes at the end of its class, with a default.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, ClassVar, Literal, NamedTuple, TypeAlias
+from typing import Any, ClassVar, Literal, NamedTuple, TypeAlias, TypeVar
 
 from hookwatch.rows import HookOutcome, PermissionKind, UsageSource
 
@@ -36,24 +41,43 @@ class Signal:
         return type(self), repr(self)
 
 
+SIGNAL_TYPES: dict[str, type[Signal]] = {}
+_S = TypeVar("_S", bound=Signal)
+
+
+def stored_as(tag: str) -> Callable[[type[_S]], type[_S]]:
+    """Give a signal class the tag that stands for it in the database."""
+
+    def register(kind: type[_S]) -> type[_S]:
+        if SIGNAL_TYPES.setdefault(tag, kind) is not kind:
+            raise ValueError(f"two signal classes have the tag {tag}")
+        return kind
+
+    return register
+
+
 # What the daemon itself observes or does.
 
 
+@stored_as("ProcessExited")
 @dataclass(slots=True)
 class ProcessExited(Signal):
     pid: int | None
 
 
+@stored_as("Seen")
 @dataclass(slots=True)
 class Seen(Signal):
     pass
 
 
+@stored_as("Dismissed")
 @dataclass(slots=True)
 class Dismissed(Signal):
     permission_id: str
 
 
+@stored_as("Decided")
 @dataclass(slots=True)
 class Decided(Signal):
     permission_id: str
@@ -61,6 +85,7 @@ class Decided(Signal):
     message: str | None
 
 
+@stored_as("LoopBroken")
 @dataclass(slots=True)
 class LoopBroken(Signal):
     RANK = 2
@@ -69,6 +94,7 @@ class LoopBroken(Signal):
     reason: str | None
 
 
+@stored_as("StatusChanged")
 @dataclass(slots=True)
 class StatusChanged(Signal):
     pid: int | None
@@ -79,6 +105,7 @@ class StatusChanged(Signal):
 # What one session implies for another.
 
 
+@stored_as("Replaced")
 @dataclass(slots=True)
 class Replaced(Signal):
     """The session's process moved on to another session."""
@@ -86,6 +113,7 @@ class Replaced(Signal):
     pid: int | None
 
 
+@stored_as("Copied")
 @dataclass(slots=True)
 class Copied(Signal):
     """The transcript lines of these times are a fork's copy of the origin's."""
@@ -94,6 +122,7 @@ class Copied(Signal):
     times: list[datetime]
 
 
+@stored_as("Inherited")
 @dataclass(slots=True)
 class Inherited(Signal):
     """The origin's running totals when the fork was made, which the fork's own start from."""
@@ -105,6 +134,7 @@ class Inherited(Signal):
 # What describes a session, but is no sign of activity.
 
 
+@stored_as("Described")
 @dataclass(slots=True)
 class Described(Signal):
     """Values that hold until later ones come. None says nothing."""
@@ -117,6 +147,7 @@ class Described(Signal):
     transcript_path: str | None = None
 
 
+@stored_as("Titled")
 @dataclass(slots=True)
 class Titled(Signal):
     # A person's name for the session outranks the client's.
@@ -124,6 +155,7 @@ class Titled(Signal):
     title: str
 
 
+@stored_as("Opened")
 @dataclass(slots=True)
 class Opened(Signal):
     """The time of a transcript's first line. A fork's copied lines can be older."""
@@ -131,6 +163,7 @@ class Opened(Signal):
     forked_from: str | None
 
 
+@stored_as("AgentDescribed")
 @dataclass(slots=True)
 class AgentDescribed(Signal):
     agent_id: str
@@ -139,6 +172,7 @@ class AgentDescribed(Signal):
     parent_tool_use_id: str | None
 
 
+@stored_as("WorktreeChanged")
 @dataclass(slots=True)
 class WorktreeChanged(Signal):
     path: str | None
@@ -147,6 +181,7 @@ class WorktreeChanged(Signal):
     project: str | None
 
 
+@stored_as("CostCounted")
 @dataclass(slots=True)
 class CostCounted(Signal):
     counted_from: datetime | None
@@ -186,6 +221,7 @@ class Origin:
     tmux_socket: str | None
 
 
+@stored_as("HookFired")
 @dataclass(slots=True)
 class HookFired(Happening):
     origin: Origin
@@ -193,6 +229,7 @@ class HookFired(Happening):
     revives: bool
 
 
+@stored_as("SessionStarted")
 @dataclass(slots=True)
 class SessionStarted(Happening):
     host: str | None
@@ -200,12 +237,14 @@ class SessionStarted(Happening):
     source: str | None
 
 
+@stored_as("SessionEnded")
 @dataclass(slots=True)
 class SessionEnded(Happening):
     pid: int | None
     reason: str | None
 
 
+@stored_as("Noted")
 @dataclass(slots=True)
 class Noted(Happening):
     """A passing condition, which holds until the session next makes progress."""
@@ -214,22 +253,26 @@ class Noted(Happening):
     text: str | None
 
 
+@stored_as("Compacted")
 @dataclass(slots=True)
 class Compacted(Happening):
     tokens: int | None
 
 
+@stored_as("TaskChanged")
 @dataclass(slots=True)
 class TaskChanged(Happening):
     status: str
 
 
+@stored_as("TodosWritten")
 @dataclass(slots=True)
 class TodosWritten(Happening):
     total: int
     done: int
 
 
+@stored_as("Prompted")
 @dataclass(slots=True)
 class Prompted(Happening):
     """A prompt, or on a subagent's thread its start."""
@@ -242,12 +285,14 @@ class Prompted(Happening):
     is_message: bool = True
 
 
+@stored_as("Said")
 @dataclass(slots=True)
 class Said(Happening):
     role: Literal["user", "assistant"]
     text: str | None
 
 
+@stored_as("Responded")
 @dataclass(slots=True)
 class Responded(Happening):
     message_id: str
@@ -260,6 +305,7 @@ class Responded(Happening):
     context: int | None
 
 
+@stored_as("Stopped")
 @dataclass(slots=True)
 class Stopped(Happening):
     """Stop or SubagentStop: an attempt to stop, which another hook may yet block."""
@@ -272,6 +318,7 @@ class Stopped(Happening):
     background: list[str] | None
 
 
+@stored_as("Blocked")
 @dataclass(slots=True)
 class Blocked(Happening):
     RANK = 1
@@ -281,6 +328,7 @@ class Blocked(Happening):
     cap: int | None
 
 
+@stored_as("StopJudged")
 @dataclass(slots=True)
 class StopJudged(Happening):
     """The client's summary of every hook on one Stop."""
@@ -293,6 +341,7 @@ class StopJudged(Happening):
     cap: int | None
 
 
+@stored_as("TurnEnded")
 @dataclass(slots=True)
 class TurnEnded(Happening):
     RANK = 4
@@ -303,6 +352,7 @@ class TurnEnded(Happening):
     cap: int | None = None
 
 
+@stored_as("AgentLinked")
 @dataclass(slots=True)
 class AgentLinked(Happening):
     """The result of the call `id`, which names the subagent that it started."""
@@ -311,6 +361,7 @@ class AgentLinked(Happening):
     background: bool
 
 
+@stored_as("AgentReturned")
 @dataclass(slots=True)
 class AgentReturned(Happening):
     """The subagent `id` has handed back its result."""
@@ -318,11 +369,13 @@ class AgentReturned(Happening):
     completed: bool = True
 
 
+@stored_as("BatchEnded")
 @dataclass(slots=True)
 class BatchEnded(Happening):
     pass
 
 
+@stored_as("Asked")
 @dataclass(slots=True)
 class Asked(Happening):
     kind: PermissionKind
@@ -333,6 +386,7 @@ class Asked(Happening):
     server: str | None = None
 
 
+@stored_as("Elicited")
 @dataclass(slots=True)
 class Elicited(Happening):
     server: str | None
@@ -340,6 +394,7 @@ class Elicited(Happening):
     action: str | None
 
 
+@stored_as("HookRan")
 @dataclass(slots=True)
 class HookRan(Happening):
     # The runs on one firing of an event, of which several lines can tell.
@@ -363,22 +418,26 @@ class CallSignal(Happening):
     pass
 
 
+@stored_as("CallStarted")
 @dataclass(slots=True)
 class CallStarted(CallSignal):
     tool_name: str | None
     input: Any
 
 
+@stored_as("CallRan")
 @dataclass(slots=True)
 class CallRan(CallSignal):
     pass
 
 
+@stored_as("CallDeclined")
 @dataclass(slots=True)
 class CallDeclined(CallSignal):
     pass
 
 
+@stored_as("CallRuled")
 @dataclass(slots=True)
 class CallRuled(CallSignal):
     """A PermissionRequest hook answered."""
@@ -386,11 +445,13 @@ class CallRuled(CallSignal):
     allowed: bool
 
 
+@stored_as("CallDeferred")
 @dataclass(slots=True)
 class CallDeferred(CallSignal):
     permission_mode: str | None
 
 
+@stored_as("CallEnded")
 @dataclass(slots=True)
 class CallEnded(CallSignal):
     result: Result
@@ -403,6 +464,7 @@ class CallEnded(CallSignal):
     input: Any = None
 
 
+@stored_as("CallListed")
 @dataclass(slots=True)
 class CallListed(CallEnded):
     """A call in PostToolBatch. Its result holds only if no PostToolUse tells of the call."""

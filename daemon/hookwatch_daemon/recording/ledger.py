@@ -16,7 +16,14 @@ import orjson
 from hookwatch.config import Price
 from hookwatch.events import EPOCH, Event
 from hookwatch.rows import Row, Usage
-from hookwatch_daemon.model import Model, Signal, decode_signal, encode_signal, hook_signals
+from hookwatch_daemon.model import (
+    Model,
+    Signal,
+    UnreadableSignal,
+    decode_signal,
+    encode_signal,
+    hook_signals,
+)
 from hookwatch_daemon.problems import Problems
 from hookwatch_daemon.store import lookups
 from hookwatch_daemon.store.batch import Batch, RowKey, StoredEvent, row_key
@@ -48,6 +55,8 @@ class Ledger:
         # into this batch, and into the one that the writer has.
         self._adopted: list[Batch] = []
         self._adopted_before: list[Batch] = []
+        # How many stored signals of each session could not be read.
+        self._unreadable: dict[str, int] = {}
         # True once the model has raised half way, after which it must be loaded afresh.
         self.spoiled = False
 
@@ -63,13 +72,14 @@ class Ledger:
                 signals: list[Signal] = []
                 for adopted in (*self._adopted, *self._adopted_before):
                     if stored := adopted.signals.get(session_id):
-                        signals += map(decode_signal, stored.lines)
+                        signals += self._decode(session_id, stored.lines)
                         days[session_id].update(day for of, day in adopted.days if of == session_id)
                 if session_id in days:
                     span = lookups.span_of(days[session_id])
                     for event in lookups.session_events(cursor, session_id, span):
                         signals += self._hook_signals(event)
-                    signals += map(decode_signal, lookups.session_signals(cursor, session_id, span))
+                    lines = lookups.session_signals(cursor, session_id, span)
+                    signals += self._decode(session_id, lines)
                     self.batch.rebuilt[session_id] = span
                 self._restore(session_id, signals)
                 self._days[session_id] = days.get(session_id, set())
@@ -185,6 +195,25 @@ class Ledger:
                 except Exception:
                     self._note_fault(f"comparing sessions {first} and {second}")
         self.derive(announce=False)
+
+    def _decode(self, session_id: str, lines: Iterable[bytes | str]) -> list[Signal]:
+        """Skip and count the stored signals that can't be read. They stay in the database."""
+        signals, skipped = [], 0
+        for line in lines:
+            try:
+                signals.append(decode_signal(line))
+            except UnreadableSignal as error:
+                log.warning("skipped a stored signal of session %s: %s", session_id, error)
+                skipped += 1
+        if skipped:
+            self._unreadable[session_id] = skipped
+            self._problems.notice(
+                "unreadable-signals",
+                f"skipped stored signals that can't be read: {sum(self._unreadable.values())}, "
+                f"last in session {session_id}; its rows may be incomplete",
+                "Please report it, with the lines from daemon.log.",
+            )
+        return signals
 
     def _restore(self, session_id: str, signals: list[Signal]) -> None:
         if not signals:

@@ -12,7 +12,7 @@ import orjson
 
 from hookwatch.events import EPOCH
 from hookwatch_daemon.model import signals as s
-from hookwatch_daemon.model.codec import decode_signal, encode_signal
+from hookwatch_daemon.model.codec import UnreadableSignal, decode_signal, encode_signal
 from hookwatch_daemon.model.parse import calls, hook_lines
 from hookwatch_daemon.model.parse.conversation import assistant_signals, user_signals
 from hookwatch_daemon.model.parse.cursor import TranscriptCursor
@@ -79,7 +79,10 @@ def _line_id(line: Json) -> str:
 def _untimed(cursor: TranscriptCursor, session: str) -> Signals:
     held, cursor.untimed = cursor.untimed, []
     for data in held:
-        signal = decode_signal(data)
+        try:
+            signal = decode_signal(data)
+        except UnreadableSignal:
+            continue
         signal.session_id, signal.ts = session, cursor.ts or EPOCH
         yield signal
         cursor.tick()
