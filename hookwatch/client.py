@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 from urllib.parse import quote, urlencode
 
 from hookwatch.errors import DaemonUnavailable, HookwatchError
-from hookwatch.paths import Home, check_socket_folder
-from hookwatch.transport import Exchange, NotListening, Unanswered
+from hookwatch.home.paths import Home, check_socket_folder
+from hookwatch.protocol.decode import decode
+from hookwatch.protocol.transport import Exchange, NotListening, Unanswered
 from hookwatch.version import __version__
-from hookwatch.wire import decode
 
 # The row types are imported where they are used, to keep `sql` and `report` quick to start.
 if TYPE_CHECKING:
@@ -223,7 +223,7 @@ class Client:
         except NotListening:
             if self.home is None or not self._start:
                 raise
-        from hookwatch.launch import start_daemon
+        from hookwatch.home.launch import start_daemon
 
         start_daemon(self.home)
         return Exchange(self.socket, method, route, body, timeout)
@@ -241,7 +241,7 @@ class Client:
         except NotListening:
             return
         if _release(running["version"]) < _release(__version__):
-            from hookwatch.launch import replace_daemon
+            from hookwatch.home.launch import replace_daemon
 
             replace_daemon(home)
 

@@ -13,15 +13,15 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import orjson
 
-from hookwatch.columns import Column, FromWire, ToWire
 from hookwatch.errors import DaemonUnavailable, HookwatchError, QueryError
+from hookwatch.protocol.columns import Column, FromWire, ToWire
 
 if TYPE_CHECKING:
     import pandas
     import pyarrow
 
     from hookwatch.client import Client
-    from hookwatch.transport import Exchange
+    from hookwatch.protocol.transport import Exchange
 
 Parameters = Sequence[Any] | Mapping[str, Any] | None
 
@@ -154,13 +154,13 @@ class Result:
 
     def arrow(self) -> pyarrow.Table:
         """Needs pyarrow."""
-        from hookwatch.frames import arrow_table
+        from hookwatch.protocol.frames import arrow_table
 
         return arrow_table(self.schema, self._all_batches())
 
     def df(self) -> pandas.DataFrame:
         """Needs pandas."""
-        from hookwatch.frames import data_frame
+        from hookwatch.protocol.frames import data_frame
 
         return data_frame(self.schema, self._all_batches())
 

@@ -7,9 +7,9 @@ ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT))
 
 from hookwatch.client import Client  # noqa: E402
-from hookwatch.columns import Column  # noqa: E402
-from hookwatch.formats import render  # noqa: E402
-from hookwatch.schema import tables  # noqa: E402
+from hookwatch.output.formats import render  # noqa: E402
+from hookwatch.protocol.columns import Column  # noqa: E402
+from hookwatch.reports.schema import tables  # noqa: E402
 from tests.support.sandbox import Sandbox  # noqa: E402
 
 PAGE = ROOT / "docs/schema.md"

@@ -20,10 +20,10 @@ from textual.pilot import Pilot
 from hookwatch.client import Client
 from hookwatch.rows import Permission, Session
 from hookwatch_cli.demo import running_demo
-from hookwatch_cli.local_machine import LocalMachine
 from hookwatch_tui.app import Dashboard
-from hookwatch_tui.memory import Memory
-from hookwatch_tui.timeline import Step
+from hookwatch_tui.state.local_machine import LocalMachine
+from hookwatch_tui.state.preferences import Preferences
+from hookwatch_tui.state.timeline import Step
 from hookwatch_tui.widgets.row_list import RowList
 
 IMAGES = Path(__file__).resolve().parents[1] / "docs" / "images"
@@ -88,7 +88,7 @@ async def play(pilot: Pilot[None], moves: list[Move]) -> None:
 
 async def picture(client: Client, scene: str, size: tuple[int, int], theme: str) -> str:
     assert client.home is not None
-    memory = Memory(client.home.root / f"{scene}-{size[0]}-{theme}.json")
+    memory = Preferences(client.home.root / f"{scene}-{size[0]}-{theme}.json")
     app = Dashboard(
         client, memory, LocalMachine(client.home), theme=f"hookwatch-{theme}", demo=True
     )

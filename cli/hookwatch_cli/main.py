@@ -11,9 +11,9 @@ from importlib import import_module
 import click
 
 from hookwatch.errors import HookwatchError
-from hookwatch.text import printable
+from hookwatch.output.text import printable
 from hookwatch.version import __version__
-from hookwatch_cli.options import socket_option
+from hookwatch_cli.shared.options import socket_option
 
 SECTIONS = {
     "Watch": ("tui", "status", "tail", "demo"),

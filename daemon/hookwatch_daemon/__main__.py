@@ -7,8 +7,8 @@ import sys
 from pathlib import Path
 
 from hookwatch.errors import HookwatchError
-from hookwatch.lock import take_lock
-from hookwatch.paths import Home
+from hookwatch.home.lock import take_lock
+from hookwatch.home.paths import Home
 
 
 def main(root: str, restarted_because: str | None = None, held_lock: str | None = None) -> None:

@@ -7,7 +7,7 @@ import socket
 from contextlib import suppress
 
 from hookwatch.live import Health, Status
-from hookwatch.text import printable
+from hookwatch.output.text import printable
 from hookwatch.version import __version__
 from hookwatch_daemon.services import Services
 

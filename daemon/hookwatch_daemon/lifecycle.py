@@ -17,16 +17,16 @@ from typing import NoReturn
 from aiohttp import web
 
 from hookwatch.errors import HookwatchError
-from hookwatch.launch import daemon_command
-from hookwatch.lock import is_in_place
-from hookwatch.paths import Home
-from hookwatch.text import count, duration
+from hookwatch.home.launch import daemon_command
+from hookwatch.home.lock import is_in_place
+from hookwatch.home.paths import Home
+from hookwatch.output.text import count, duration
 from hookwatch.version import __version__
 from hookwatch_daemon.api.app import create_app
 from hookwatch_daemon.api.listener import Listener
 from hookwatch_daemon.logs import start_logging
 from hookwatch_daemon.privacy import Scrub
-from hookwatch_daemon.recording.recovery import note_damaged_databases
+from hookwatch_daemon.recording.database_errors import note_damaged_databases
 from hookwatch_daemon.services import Ending, Services
 
 log = logging.getLogger(__name__)

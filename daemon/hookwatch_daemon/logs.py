@@ -8,7 +8,7 @@ from collections.abc import Callable
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
-from hookwatch.text import printable
+from hookwatch.output.text import printable
 
 MAX_LOG_BYTES = 1 << 20
 MAX_ENTRY_CHARACTERS = 16_000

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from hookwatch.live import Problem
-from hookwatch.text import printable
+from hookwatch.output.text import printable
 
 log = logging.getLogger(__name__)
 

@@ -8,9 +8,9 @@ from datetime import UTC, datetime
 
 from aiohttp import web
 
-from hookwatch.config import Config
 from hookwatch.errors import DaemonUnavailable
-from hookwatch.paths import Home
+from hookwatch.home.config import Config
+from hookwatch.home.paths import Home
 from hookwatch_daemon.live import Live, Update
 from hookwatch_daemon.problems import Problems
 from hookwatch_daemon.recording.recorder import Recorder

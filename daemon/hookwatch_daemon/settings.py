@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import time
 
-from hookwatch.config import Config, ConfigError, load_config
+from hookwatch.home.config import Config, ConfigError, load_config
+from hookwatch.home.paths import Home
 from hookwatch.live import Problem
-from hookwatch.paths import Home
 from hookwatch_daemon.problems import Problems
 
 SETTLE_S = 0.2

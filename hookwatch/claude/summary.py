@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from hookwatch.text import count, one_line
+from hookwatch.output.text import count, one_line
 
 WIDTH = 160
 

@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from hookwatch.paths import claude_folder
+from hookwatch.home.paths import claude_folder
 
 _NUMBER = re.compile(r"(?<![\w.])[vV]?(\d{1,9})\.(\d{1,9})\.(\d{1,9})(?![\d.])")
 # Where the client's own installers put it, which a script's PATH may lack.

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from hookwatch.columns import NUMBERS, Column
+from hookwatch.output.tables import Layout
+from hookwatch.output.text import count, duration, money, one_line, printable
+from hookwatch.protocol.columns import NUMBERS, Column
 from hookwatch.reports import Report
 from hookwatch.result import Record
-from hookwatch.tables import Layout
-from hookwatch.text import count, duration, money, one_line, printable
 
 ESTIMATE = "Costs are estimates at list price."
 INCOMPLETE = "incomplete: a model has no price. Set one under [prices] in config.toml."

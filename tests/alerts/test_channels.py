@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import psutil
 import pytest
 
-from hookwatch.config import parse_config
+from hookwatch.home.config import parse_config
 from hookwatch_daemon.alerts import channels
 from hookwatch_daemon.alerts.alert import Alert
 from hookwatch_daemon.alerts.channels import Channels, deliveries, desktop_argv

@@ -4,7 +4,7 @@ import time
 import orjson
 
 from hookwatch.events import new_event_id
-from hookwatch_daemon.recording.importing import BULK_FROM_BYTES
+from hookwatch_daemon.recording.jobs.import_ import BULK_FROM_BYTES
 from tests.daemon.support import append, column, payload, response_line, rows, transcript_of
 from tests.support.kill_storm import derived_tables
 from tests.support.sandbox import HOOKWATCH, Sandbox, wait_for

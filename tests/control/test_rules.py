@@ -4,7 +4,7 @@ import math
 import pytest
 
 from hookwatch.errors import HookwatchError
-from hookwatch.suggestions import describe
+from hookwatch.output.suggestions import describe
 from hookwatch_daemon.control.lookup import complete_id
 from hookwatch_daemon.control.replies import permission_reply, read_decision
 from hookwatch_daemon.control.request import BadAsk, PermissionRequest, patience_s

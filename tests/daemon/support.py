@@ -5,7 +5,7 @@ import os
 import signal
 from datetime import UTC, datetime
 
-from hookwatch.launch import daemon_pid
+from hookwatch.home.launch import daemon_pid
 from tests.support.sandbox import wait_for
 
 

@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from hookwatch.errors import QueryError
-from hookwatch.launch import daemon_environment
+from hookwatch.home.launch import daemon_environment
 from tests.daemon.support import column, payload, problems, rows
 from tests.privacy.fakes import noise
 from tests.support.kill_storm import run_storm

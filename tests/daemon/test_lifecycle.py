@@ -10,8 +10,8 @@ import duckdb
 import pytest
 
 from hookwatch import client as client_module
-from hookwatch.launch import daemon_command
-from hookwatch.lock import daemon_pid
+from hookwatch.home.launch import daemon_command
+from hookwatch.home.lock import daemon_pid
 from hookwatch_daemon import logs
 from hookwatch_daemon.store import migrate
 from tests.daemon.support import column, payload, problems

@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from hookwatch.events import new_event_id
-from hookwatch.launch import daemon_pid
+from hookwatch.home.launch import daemon_pid
 from tests.daemon.support import column, payload, request_for
 from tests.support.sandbox import wait_for
 

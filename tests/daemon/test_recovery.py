@@ -6,7 +6,7 @@ from pathlib import Path
 
 import duckdb
 
-from hookwatch.paths import Home
+from hookwatch.home.paths import Home
 from tests.daemon.support import column, kill_daemon, payload, problems
 
 

@@ -2,8 +2,8 @@
 
 import json
 
-from hookwatch_shims.doctor.checks.configuration import check_configuration
-from hookwatch_shims.doctor.discovery import discover
+from hookwatch_doctor.checks.configuration import check_configuration
+from hookwatch_doctor.settings.discovery import discover
 
 SCRIPTS = '"$CLAUDE_PROJECT_DIR"/.claude/hooks'
 DENY = json.dumps(

@@ -9,8 +9,8 @@ from unittest import mock
 import pytest
 
 from hookwatch.claude.outputs import combine, interpret
-from hookwatch_shims.doctor.discovery import discover
-from hookwatch_shims.doctor.selection import choose_hooks
+from hookwatch_doctor.settings.discovery import discover
+from hookwatch_doctor.settings.selection import choose_hooks
 from tests.support.mock_api import bash, call
 from tests.support.real_client import RealClient
 from tests.support.sandbox import Sandbox

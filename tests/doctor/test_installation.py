@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from hookwatch_shims.doctor.checks import installation
-from hookwatch_shims.doctor.diagnose import diagnose
+from hookwatch_doctor.checks import installation
+from hookwatch_doctor.diagnose import diagnose
 from tests.doctor.project import doctor, rules
 
 CASE = Path(__file__).parent.parent / "data/cases/doctor-wrong-input"

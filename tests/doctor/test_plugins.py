@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from hookwatch_shims.doctor.checks.configuration import check_configuration
-from hookwatch_shims.doctor.discovery import discover
-from hookwatch_shims.doctor.selection import choose_hooks
+from hookwatch_doctor.checks.configuration import check_configuration
+from hookwatch_doctor.settings.discovery import discover
+from hookwatch_doctor.settings.selection import choose_hooks
 from tests.doctor.project import hooks, write
 from tests.doctor.test_differential import shared_client
 from tests.support.mock_api import call

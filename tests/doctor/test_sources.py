@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from hookwatch_shims.doctor import discovery
+from hookwatch_doctor.settings import discovery
 from tests.doctor.project import doctor, hooks, problems, rules, write, write_settings
 
 MISCASED = hooks(matcher="bash")

@@ -10,7 +10,7 @@ import pandas
 import pyarrow.parquet
 import pytest
 
-from hookwatch.exports import TABLES
+from hookwatch.protocol.exports import TABLES
 from hookwatch_cli.export import folder
 from hookwatch_cli.export.download import Download
 from tests.support.exporting import Machine, at, read

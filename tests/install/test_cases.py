@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from hookwatch.claude.version import parse_version
-from hookwatch.paths import Home
+from hookwatch.home.paths import Home
 from hookwatch_shims import installer
 from hookwatch_shims.installer.program import python_shim
 from tests.support.shims import CASES

@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from hookwatch.errors import HookwatchError
-from hookwatch.http_hooks import ROUTE, Address, HttpSwitch
+from hookwatch.home.http_hooks import ROUTE, Address, HttpSwitch
 from tests.support.mock_api import bash
 from tests.support.real_client import RealClient
 from tests.support.sandbox import wait_for

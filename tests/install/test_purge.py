@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
-from hookwatch.launch import daemon_command
-from hookwatch.paths import Home
+from hookwatch.home.launch import daemon_command
+from hookwatch.home.paths import Home
 from tests.support.shims import payload
 
 

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from hookwatch.config import Price
+from hookwatch.home.config import Price
 from hookwatch_daemon.model import (
     Decided,
     Dismissed,

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from hookwatch.config import SECTIONS, Config, ConfigError, Price, load_config, parse_config
+from hookwatch.home.config import SECTIONS, Config, ConfigError, Price, load_config, parse_config
 
 FULL = """\
 # Café notes

@@ -4,8 +4,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from hookwatch.config import Privacy
-from hookwatch_daemon.privacy import Forgotten, Policy, TranscriptGate
+from hookwatch.home.config import Privacy
+from hookwatch_daemon.adapters.claude.transcript_gate import TranscriptGate
+from hookwatch_daemon.privacy import Forgotten, Policy
 from hookwatch_daemon.privacy.forgotten import digest
 
 NOW = datetime(2026, 5, 1, tzinfo=UTC)

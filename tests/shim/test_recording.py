@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from hookwatch.paths import Home
+from hookwatch.home.paths import Home
 from tests.support.sandbox import wait_for
 from tests.support.shims import CASES, FakeDaemon, Shim, listen, payload
 

@@ -10,9 +10,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hookwatch.columns import Column
-from hookwatch.formats import FORMATS, render
-from hookwatch.text import printable
+from hookwatch.output.formats import FORMATS, render
+from hookwatch.output.text import printable
+from hookwatch.protocol.columns import Column
 from tests.support.sandbox import HOOKWATCH
 
 TEXT = [Column("text", "VARCHAR", "varchar"), Column("n", "INTEGER", "integer")]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from hookwatch.schema import tables
+from hookwatch.reports.schema import tables
 from scripts.schema_reference import PAGE, reference
 
 DOCS = Path(__file__).parents[2] / "docs"

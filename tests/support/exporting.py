@@ -9,8 +9,8 @@ import duckdb
 from aiohttp import web
 from click.testing import CliRunner
 
-from hookwatch.config import Config
-from hookwatch.paths import Home
+from hookwatch.home.config import Config
+from hookwatch.home.paths import Home
 from hookwatch_cli.main import hookwatch
 from hookwatch_daemon.api import export, sql
 from hookwatch_daemon.services import SERVICES

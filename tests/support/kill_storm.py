@@ -12,7 +12,7 @@ from random import Random
 
 import orjson
 
-from hookwatch.launch import daemon_command, daemon_environment, daemon_pid
+from hookwatch.home.launch import daemon_command, daemon_environment, daemon_pid
 from hookwatch.rows import ROW_TYPES
 from tests.support.sandbox import Sandbox, wait_for
 from tests.support.workload import Workload

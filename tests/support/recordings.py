@@ -8,15 +8,11 @@ from pathlib import Path
 
 from hookwatch.events import EPOCH, Event
 from hookwatch.rows import ROW_TYPES
-from hookwatch_daemon.model import (
-    Model,
-    ProcessExited,
-    TranscriptCursor,
-    hook_signals,
-    line_signals,
-    meta_signals,
-    status_signals,
-)
+from hookwatch_daemon.adapters.claude.cursor import TranscriptCursor
+from hookwatch_daemon.adapters.claude.files import meta_signals, status_signals
+from hookwatch_daemon.adapters.claude.hooks import hook_signals
+from hookwatch_daemon.adapters.claude.lines import line_signals
+from hookwatch_daemon.model import Model, ProcessExited
 from hookwatch_daemon.privacy.scrub import Scrub
 
 DATA = Path(__file__).parents[1] / "data"

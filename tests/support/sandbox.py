@@ -14,7 +14,7 @@ import psutil
 
 import hookwatch
 from hookwatch.events import new_event_id
-from hookwatch.paths import Home
+from hookwatch.home.paths import Home
 
 HOOKWATCH = [sys.executable, "-P", "-m", "hookwatch_cli"]
 # Enough for hooks and tools in tests. A client installed on the machine must never be found.

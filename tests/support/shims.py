@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hookwatch.events import EVENT_ID
-from hookwatch.paths import check_socket_folder
+from hookwatch.home.paths import check_socket_folder
 from hookwatch_shims.installer.program import PACKAGE, python_shim
 
 BUILDS = ("c", "sanitized", "python")

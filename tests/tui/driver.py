@@ -6,10 +6,10 @@ from contextlib import asynccontextmanager
 
 from textual._xterm_parser import XTermParser
 
-from hookwatch_cli.local_machine import LocalMachine
 from hookwatch_tui import keyboard
 from hookwatch_tui.app import Dashboard
-from hookwatch_tui.memory import Memory
+from hookwatch_tui.state.local_machine import LocalMachine
+from hookwatch_tui.state.preferences import Preferences
 from tests.support.scripted import printed
 
 
@@ -87,7 +87,7 @@ class User:
 async def dashboard(sandbox, size=(80, 24), client=None):
     client = client or sandbox.client()
     machine = LocalMachine(client.home) if client.home else None
-    app = Dashboard(client, Memory(sandbox.home.root / "dashboard.json"), machine)
+    app = Dashboard(client, Preferences(sandbox.home.root / "dashboard.json"), machine)
     async with app.run_test(size=size) as pilot:
         user = User(pilot)
         await user.until(lambda: app.present.status or app.present.outage, "the daemon")

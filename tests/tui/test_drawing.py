@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hookwatch_tui.draw.chart import DayCost, cost_chart
 from hookwatch_tui.draw.code import tool_input
 from hookwatch_tui.draw.lines import Paragraph, fit, plain, width_of, wrap
-from hookwatch_tui.periods import Period
+from hookwatch_tui.state.periods import Period
 
 TEXT = st.text("ab é界🙂", max_size=40)
 LINES = st.lists(st.tuples(TEXT, st.sampled_from(["", "bold"])), max_size=4)

@@ -7,8 +7,8 @@ from dataclasses import replace
 import pytest
 
 import hookwatch
-from hookwatch.launch import daemon_pid
-from hookwatch_tui import tmux
+from hookwatch.home.launch import daemon_pid
+from hookwatch_tui.actions import tmux
 from tests.support.sandbox import wait_for
 from tests.support.scripted import INTERACTIVE, ScriptedSession
 from tests.tui.driver import dashboard, printed_by

@@ -2,7 +2,7 @@ import os
 import signal
 
 import hookwatch
-from hookwatch.launch import daemon_pid
+from hookwatch.home.launch import daemon_pid
 from tests.support.scripted import ScriptedSession, install
 from tests.tui.driver import dashboard
 

@@ -5,7 +5,7 @@ import pytest
 
 from hookwatch_cli.demo.actor import TEST_GATE, Actor, Call
 from hookwatch_cli.demo.stage import Past
-from hookwatch_tui import event_search
+from hookwatch_tui.state import event_search
 from tests.support.sandbox import wait_for
 from tests.support.scripted import install
 from tests.tui.driver import dashboard

@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from hookwatch.launch import daemon_pid
+from hookwatch.home.launch import daemon_pid
 from tests.support.mock_api import bash
 from tests.support.real_client import PERMISSION_DIALOG, RealClient
 from tests.support.sandbox import HOOKWATCH, wait_for

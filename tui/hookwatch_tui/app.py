@@ -23,20 +23,20 @@ from textual.worker import Worker
 
 from hookwatch.client import Client
 from hookwatch.errors import HookwatchError
+from hookwatch.output.text import one_line, printable
 from hookwatch.rows import Session
-from hookwatch.text import one_line, printable
-from hookwatch_tui.background import in_thread
+from hookwatch_tui.actions.first_run import FirstRun
 from hookwatch_tui.draw.lines import Line, Page, prose, wrap
-from hookwatch_tui.first_run import FirstRun
 from hookwatch_tui.keyboard import Keyboard
-from hookwatch_tui.link import Link
 from hookwatch_tui.machine import Machine
-from hookwatch_tui.memory import Memory
-from hookwatch_tui.present import Present
-from hookwatch_tui.screens.view import View
-from hookwatch_tui.surface import Surface
+from hookwatch_tui.screens.tab_screen import TabScreen
+from hookwatch_tui.state.background import in_thread
+from hookwatch_tui.state.connection import DaemonConnection
+from hookwatch_tui.state.live_state import LiveState
+from hookwatch_tui.state.preferences import Preferences
+from hookwatch_tui.state.totals import Totals
 from hookwatch_tui.theme import BAD, DARK, GOOD, LIGHT, default_theme
-from hookwatch_tui.totals import Totals
+from hookwatch_tui.widgets.base_screen import BaseScreen
 from hookwatch_tui.widgets.tab_bar import TABS, tab_title
 
 # News after a lull is drawn at once. A flood is drawn with pauses, which leave time for keys:
@@ -52,7 +52,7 @@ def _lazy_screen(tab: str) -> Callable[[], Screen[None]]:
 
 
 def _palette() -> type[Provider]:
-    from hookwatch_tui.palette import Commands
+    from hookwatch_tui.actions.palette import Commands
 
     return Commands
 
@@ -84,7 +84,7 @@ class Dashboard(App[None]):
     def __init__(
         self,
         client: Client,
-        memory: Memory,
+        memory: Preferences,
         machine: Machine | None = None,
         *,
         demo: bool = False,
@@ -97,9 +97,9 @@ class Dashboard(App[None]):
         self.animation_level = "none"
         self.memory = memory
         self.machine = machine
-        self.present = Present()
+        self.present = LiveState()
         self.keyboard = Keyboard(self)
-        self.link = Link(client, lambda: self.post_message(self.NewsArrived()))
+        self.link = DaemonConnection(client, lambda: self.post_message(self.NewsArrived()))
         self.first_run = FirstRun(self, offers=not demo)
         # The session that the Session screen shows, and the moment in it to go to.
         self.session_id: str | None = None
@@ -116,8 +116,8 @@ class Dashboard(App[None]):
         self.theme = self._first_theme = "ansi-dark" if self.no_color else chosen
 
     @property
-    def view(self) -> View:
-        return cast(View, self.screen_stack[0])
+    def view(self) -> TabScreen:
+        return cast(TabScreen, self.screen_stack[0])
 
     def on_load(self) -> None:
         # From Python 3.12 on, Textual starts tasks eagerly, and then mounts a mode's first screen
@@ -176,10 +176,10 @@ class Dashboard(App[None]):
         await self._totals.refresh()
         self.redraw()
 
-    def _surfaces(self) -> list[Surface[object]]:
+    def _surfaces(self) -> list[BaseScreen[object]]:
         if not self.is_running:
             return []
-        return [top for top in self.screen_stack if isinstance(top, Surface) and top.is_mounted]
+        return [top for top in self.screen_stack if isinstance(top, BaseScreen) and top.is_mounted]
 
     def redraw(self, *, lists: bool = True) -> None:
         for surface in self._surfaces():
@@ -228,7 +228,7 @@ class Dashboard(App[None]):
         self.flash(f"Copied {what or text}")
 
     def jump(self, session: Session) -> None:
-        from hookwatch_tui import tmux
+        from hookwatch_tui.actions import tmux
 
         async def run() -> None:
             self.flash(await in_thread(tmux.jump, session, local=self.machine is not None))

@@ -74,7 +74,7 @@ class Keyboard:
                     settled = target
 
 
-class Hesitation:
+class KeyGuard:
     """Refuses a key that was pressed before what it would decide could be read."""
 
     def __init__(self) -> None:

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from hookwatch.client import Client
-from hookwatch.diagnosis import Explanation, Finding
 from hookwatch.events import Event
+from hookwatch_doctor.findings import Explanation, Finding
 
 
 class ConfiguredHook(NamedTuple):

@@ -9,10 +9,10 @@ import click
 
 from hookwatch.errors import HookwatchError
 from hookwatch.live import Decision, Prompt
-from hookwatch.suggestions import describe
-from hookwatch.text import count, one_line, printable
-from hookwatch_cli.options import open_client, socket_option
-from hookwatch_cli.prompts import checked_id, checked_text, in_full, require_answerable
+from hookwatch.output.suggestions import describe
+from hookwatch.output.text import count, one_line, printable
+from hookwatch_cli.shared.options import open_client, socket_option
+from hookwatch_cli.shared.prompts import checked_id, checked_text, in_full, require_answerable
 
 
 @click.command("allow")

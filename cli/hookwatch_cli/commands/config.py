@@ -6,10 +6,10 @@ import json
 
 import click
 
-from hookwatch.paths import Home
-from hookwatch.text import printable
-from hookwatch_cli.options import refuse_socket
-from hookwatch_cli.problems import warn
+from hookwatch.home.paths import Home
+from hookwatch.output.text import printable
+from hookwatch_cli.shared.options import refuse_socket
+from hookwatch_cli.shared.problems import warn
 
 # A longer value pushes its own origin out instead of every other line's.
 WIDEST_COLUMN = 72
@@ -30,8 +30,8 @@ def command(as_json: bool, path: bool) -> None:
       hookwatch config --json
       $EDITOR "$(hookwatch config --path)"
     """
-    from hookwatch.config import load_config
-    from hookwatch_cli.settings_in_force import absent_folders, settings_in_force
+    from hookwatch.home.config import load_config
+    from hookwatch_cli.shared.settings_in_force import absent_folders, settings_in_force
 
     refuse_socket()
     home = Home.locate()

@@ -8,14 +8,14 @@ from datetime import UTC, datetime
 import click
 import orjson
 
-from hookwatch import launch
 from hookwatch.errors import HookwatchError
-from hookwatch.lock import daemon_pid
-from hookwatch.paths import Home
-from hookwatch.text import count, duration, printable
-from hookwatch.transport import NotListening
-from hookwatch_cli.options import open_client, refuse_socket, socket_option
-from hookwatch_cli.problems import warn_of_problems
+from hookwatch.home import launch
+from hookwatch.home.lock import daemon_pid
+from hookwatch.home.paths import Home
+from hookwatch.output.text import count, duration, printable
+from hookwatch.protocol.transport import NotListening
+from hookwatch_cli.shared.options import open_client, refuse_socket, socket_option
+from hookwatch_cli.shared.problems import warn_of_problems
 
 
 @click.group("daemon")

@@ -9,7 +9,7 @@ import sys
 import click
 
 from hookwatch_cli.commands.tui import ENDING_SIGNALS, open_dashboard, require_terminal
-from hookwatch_cli.options import refuse_socket
+from hookwatch_cli.shared.options import refuse_socket
 
 
 @click.command("demo")

@@ -5,9 +5,9 @@ from __future__ import annotations
 import click
 
 from hookwatch.live import Decision
-from hookwatch.text import one_line
-from hookwatch_cli.options import open_client, socket_option
-from hookwatch_cli.prompts import checked_id, checked_text, require_answerable
+from hookwatch.output.text import one_line
+from hookwatch_cli.shared.options import open_client, socket_option
+from hookwatch_cli.shared.prompts import checked_id, checked_text, require_answerable
 
 
 @click.command("deny")

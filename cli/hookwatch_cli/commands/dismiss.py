@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import click
 
-from hookwatch.text import one_line
-from hookwatch_cli.options import open_client, socket_option
-from hookwatch_cli.prompts import checked_id
+from hookwatch.output.text import one_line
+from hookwatch_cli.shared.options import open_client, socket_option
+from hookwatch_cli.shared.prompts import checked_id
 
 
 @click.command("dismiss")

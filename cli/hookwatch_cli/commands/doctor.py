@@ -14,13 +14,13 @@ from typing import TYPE_CHECKING
 import click
 
 from hookwatch.claude.version import parse_version
-from hookwatch.diagnosis import SEVERITIES, Finding
-from hookwatch.text import count, one_line
-from hookwatch_cli.options import open_client, socket_option
-from hookwatch_cli.output import terminal_width, write
+from hookwatch.output.text import count, one_line
+from hookwatch_cli.shared.options import open_client, socket_option
+from hookwatch_cli.shared.output import terminal_width, write
+from hookwatch_doctor.findings import SEVERITIES, Finding
 
 if TYPE_CHECKING:
-    from hookwatch_shims.doctor.diagnose import Diagnosis
+    from hookwatch_doctor.diagnose import Diagnosis
 
 COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
 INDENT = " " * 9
@@ -63,7 +63,7 @@ def command(
       hookwatch doctor --project ~/shop --client-version 2.1.100
       hookwatch doctor --json | jq '.findings[] | select(.severity == "error")'
     """
-    from hookwatch_shims.doctor.diagnose import examine
+    from hookwatch_doctor.diagnose import examine
 
     version = parse_version(client_version or "")
     if client_version is not None and version is None:

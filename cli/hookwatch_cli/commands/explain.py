@@ -7,9 +7,9 @@ from dataclasses import asdict
 
 import click
 
-from hookwatch.text import one_line
-from hookwatch_cli.options import open_client, socket_option
-from hookwatch_cli.output import write
+from hookwatch.output.text import one_line
+from hookwatch_cli.shared.options import open_client, socket_option
+from hookwatch_cli.shared.output import write
 
 
 @click.command("explain")
@@ -27,7 +27,7 @@ def command(event_id: str, as_json: bool) -> None:
       hookwatch explain 18d46a3c52f1b0c4a91e07d2
       hookwatch sql "select id, summary from events where event = 'PreToolUse' order by ts desc"
     """
-    from hookwatch_shims.doctor.explain import explain
+    from hookwatch_doctor.explain import explain
 
     client = open_client()
     event = client.event(event_id.strip())

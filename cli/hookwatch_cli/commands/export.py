@@ -13,12 +13,12 @@ import click
 
 from hookwatch.client import Client
 from hookwatch.errors import HookwatchError
-from hookwatch.exports import TABLES, FileFormat
-from hookwatch.paths import Home
-from hookwatch.text import count, one_line, printable
-from hookwatch_cli.history_options import read_since
-from hookwatch_cli.options import open_client, socket_option
-from hookwatch_cli.output import run_query
+from hookwatch.home.paths import Home
+from hookwatch.output.text import count, one_line, printable
+from hookwatch.protocol.exports import TABLES, FileFormat
+from hookwatch_cli.shared.history_options import read_since
+from hookwatch_cli.shared.options import open_client, socket_option
+from hookwatch_cli.shared.output import run_query
 
 OTLP_OPTIONS = ("content", "since", "resend", "retry_for")
 

@@ -6,9 +6,9 @@ import os
 
 import click
 
-from hookwatch.text import count
-from hookwatch_cli.erasing import carry_out, describe, dry_run_option, preview, yes_option
-from hookwatch_cli.options import open_client, refuse_socket
+from hookwatch.output.text import count
+from hookwatch_cli.shared.erasing import carry_out, describe, dry_run_option, preview, yes_option
+from hookwatch_cli.shared.options import open_client, refuse_socket
 
 ROUTE = "/v1/forget"
 

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 import click
 
 from hookwatch.errors import HookwatchError
-from hookwatch.paths import claude_folder
-from hookwatch.text import count, printable
-from hookwatch_cli.options import open_client, refuse_socket
+from hookwatch.home.paths import claude_folder
+from hookwatch.output.text import count, printable
+from hookwatch_cli.shared.options import open_client, refuse_socket
 
 if TYPE_CHECKING:
     from hookwatch.live import ImportProgress

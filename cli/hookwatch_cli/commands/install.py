@@ -10,10 +10,10 @@ import click
 from hookwatch.claude.scopes import Scope
 from hookwatch.claude.version import Version, parse_version
 from hookwatch.errors import HookwatchError
-from hookwatch.http_hooks import ROUTE, Address
-from hookwatch.paths import Home
-from hookwatch_cli.installing import dry_run_option, scope_option, show
-from hookwatch_cli.options import refuse_socket
+from hookwatch.home.http_hooks import ROUTE, Address
+from hookwatch.home.paths import Home
+from hookwatch_cli.shared.installing import dry_run_option, scope_option, show
+from hookwatch_cli.shared.options import refuse_socket
 
 
 def _version(_: click.Context, __: click.Parameter, text: str | None) -> Version | None:

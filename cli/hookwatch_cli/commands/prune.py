@@ -8,11 +8,11 @@ from datetime import datetime, timedelta
 import click
 
 from hookwatch.errors import HookwatchError
-from hookwatch.paths import Home
+from hookwatch.home.paths import Home
+from hookwatch.output.text import count
 from hookwatch.reports import parse_since
-from hookwatch.text import count
-from hookwatch_cli.erasing import carry_out, describe, dry_run_option, preview, yes_option
-from hookwatch_cli.options import open_client, refuse_socket
+from hookwatch_cli.shared.erasing import carry_out, describe, dry_run_option, preview, yes_option
+from hookwatch_cli.shared.options import open_client, refuse_socket
 
 ROUTE = "/v1/prune"
 
@@ -69,7 +69,7 @@ def command(before: datetime | None, dry_run: bool, yes: bool) -> None:
 
 
 def _end_of_retention() -> datetime:
-    from hookwatch.config import load_config
+    from hookwatch.home.config import load_config
 
     if (days := load_config(Home.locate()).retention.days) is None:
         raise click.UsageError("Give --older-than, or set retention.days in config.toml.")

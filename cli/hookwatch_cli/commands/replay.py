@@ -15,12 +15,12 @@ import click
 from hookwatch.claude.contracts import CONTRACTS
 from hookwatch.claude.outputs import describe
 from hookwatch.errors import HookwatchError
-from hookwatch.text import count, duration, one_line, printable
-from hookwatch_cli.options import open_client, refuse_socket
-from hookwatch_cli.output import write
+from hookwatch.output.text import count, duration, one_line, printable
+from hookwatch_cli.shared.options import open_client, refuse_socket
+from hookwatch_cli.shared.output import write
 
 if TYPE_CHECKING:
-    from hookwatch_shims.doctor.replay import Plan, Replayed
+    from hookwatch_doctor.replay import Plan, Replayed
 
 SHOWN_CHARACTERS = 4000
 VERDICTS = {"block": "blocked", "defer": "deferred", "ask": "asked", "allow": "allowed"}
@@ -68,9 +68,9 @@ def command(
       hookwatch replay --last 1 --event Stop
       hookwatch replay --last 200 --event PreToolUse --tool Bash --command ~/gate.sh
     """
-    from hookwatch_shims.doctor.discovery import discover
-    from hookwatch_shims.doctor.history import History
-    from hookwatch_shims.doctor.replay import plan_replay, replay
+    from hookwatch_doctor.replay import plan_replay, replay
+    from hookwatch_doctor.run_history import History
+    from hookwatch_doctor.settings.discovery import discover
 
     refuse_socket()
     if (last or event or tool or session) if event_id else not (last and event):

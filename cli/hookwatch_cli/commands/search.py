@@ -6,12 +6,12 @@ from datetime import datetime
 
 import click
 
-from hookwatch.formats import render
+from hookwatch.output.formats import render
 from hookwatch.reports.display import table
 from hookwatch.reports.search import search_sql
-from hookwatch_cli.history_options import history_options, tell_of_nothing
-from hookwatch_cli.options import socket_option
-from hookwatch_cli.output import format_option, run_query, terminal_width, write
+from hookwatch_cli.shared.history_options import history_options, tell_of_nothing
+from hookwatch_cli.shared.options import socket_option
+from hookwatch_cli.shared.output import format_option, run_query, terminal_width, write
 
 
 @click.command()

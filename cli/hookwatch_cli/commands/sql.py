@@ -9,11 +9,17 @@ import click
 
 from hookwatch.client import Client
 from hookwatch.errors import HookwatchError
-from hookwatch.schema import SCHEMA_QUERY, tables
-from hookwatch.tables import Layout
-from hookwatch.text import count, printable
-from hookwatch_cli.options import open_client, socket_option
-from hookwatch_cli.output import format_option, run_query, terminal_width, write, write_result
+from hookwatch.output.tables import Layout
+from hookwatch.output.text import count, printable
+from hookwatch.reports.schema import SCHEMA_QUERY, tables
+from hookwatch_cli.shared.options import open_client, socket_option
+from hookwatch_cli.shared.output import (
+    format_option,
+    run_query,
+    terminal_width,
+    write,
+    write_result,
+)
 
 
 class _SqlCommand(click.Command):

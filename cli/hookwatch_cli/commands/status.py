@@ -13,12 +13,12 @@ import click
 import orjson
 
 from hookwatch.errors import DaemonUnavailable
-from hookwatch.paths import Home
-from hookwatch.tables import Layout
-from hookwatch.text import duration, money, one_line
-from hookwatch_cli.options import open_client, socket_option
-from hookwatch_cli.output import terminal_width, write
-from hookwatch_cli.problems import warn, warn_of_problems
+from hookwatch.home.paths import Home
+from hookwatch.output.tables import Layout
+from hookwatch.output.text import duration, money, one_line
+from hookwatch_cli.shared.options import open_client, socket_option
+from hookwatch_cli.shared.output import terminal_width, write
+from hookwatch_cli.shared.problems import warn, warn_of_problems
 
 if TYPE_CHECKING:
     from hookwatch.live import Status

@@ -16,10 +16,10 @@ import click
 import orjson
 
 from hookwatch.errors import DaemonUnavailable
-from hookwatch.text import one_line
-from hookwatch_cli.options import open_client, socket_option
-from hookwatch_cli.output import terminal_width, write
-from hookwatch_cli.problems import warn, warn_of_problems
+from hookwatch.output.text import one_line
+from hookwatch_cli.shared.options import open_client, socket_option
+from hookwatch_cli.shared.output import terminal_width, write
+from hookwatch_cli.shared.problems import warn, warn_of_problems
 
 if TYPE_CHECKING:
     from hookwatch.events import Event

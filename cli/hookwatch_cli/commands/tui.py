@@ -10,8 +10,8 @@ import click
 
 from hookwatch.client import Client
 from hookwatch.errors import HookwatchError
-from hookwatch.paths import Home
-from hookwatch_cli.options import open_client, socket_option
+from hookwatch.home.paths import Home
+from hookwatch_cli.shared.options import open_client, socket_option
 
 MEMORY_FILE = "dashboard.json"
 ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -52,11 +52,11 @@ def open_dashboard(client: Client, *, demo: bool = False, theme: str | None = No
     gc.set_threshold(50_000)
     import asyncio
 
-    from hookwatch_cli.local_machine import LocalMachine
     from hookwatch_tui.app import Dashboard
-    from hookwatch_tui.memory import Memory
+    from hookwatch_tui.state.local_machine import LocalMachine
+    from hookwatch_tui.state.preferences import Preferences
 
-    memory = Memory((client.home or Home.locate()).root / MEMORY_FILE)
+    memory = Preferences((client.home or Home.locate()).root / MEMORY_FILE)
     machine = LocalMachine(client.home) if client.home else None
     dashboard = Dashboard(client, memory, machine, demo=demo, theme=theme)
     loop = asyncio.new_event_loop()

@@ -8,9 +8,9 @@ from pathlib import Path
 import click
 
 from hookwatch.claude.scopes import Scope
-from hookwatch.paths import Home
-from hookwatch_cli.installing import dry_run_option, scope_option, show
-from hookwatch_cli.options import refuse_socket
+from hookwatch.home.paths import Home
+from hookwatch_cli.shared.installing import dry_run_option, scope_option, show
+from hookwatch_cli.shared.options import refuse_socket
 
 
 @click.command("uninstall")

@@ -18,8 +18,8 @@ import orjson
 
 from hookwatch.client import Client, connect
 from hookwatch.errors import HookwatchError
-from hookwatch.launch import start_daemon, stop_daemon
-from hookwatch.paths import Home, claude_folder
+from hookwatch.home.launch import start_daemon, stop_daemon
+from hookwatch.home.paths import Home, claude_folder
 from hookwatch_cli.demo import user_variables
 from hookwatch_cli.demo.actor import CLIENT_VERSION, USER_HOOKS, Actor
 from hookwatch_cli.demo.history import write_history

@@ -13,7 +13,7 @@ from typing import Any, Protocol
 import orjson
 
 from hookwatch.events import new_event_id
-from hookwatch.paths import Home
+from hookwatch.home.paths import Home
 
 Json = dict[str, Any]
 

@@ -10,8 +10,8 @@ import orjson
 
 from hookwatch.client import Client
 from hookwatch.errors import DaemonUnavailable, HookwatchError
-from hookwatch.exports import Part
-from hookwatch.wire import decode
+from hookwatch.protocol.decode import decode
+from hookwatch.protocol.exports import Part
 
 CHUNK_BYTES = 1 << 20
 

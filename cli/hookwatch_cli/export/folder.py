@@ -22,7 +22,7 @@ import orjson
 
 from hookwatch.client import Client
 from hookwatch.errors import HookwatchError
-from hookwatch.exports import TABLES, FileFormat, Partition, Table
+from hookwatch.protocol.exports import TABLES, FileFormat, Partition, Table
 from hookwatch_cli.export.download import Download
 from hookwatch_cli.export.lock import locked
 from hookwatch_cli.export.merge import Merge, Slot

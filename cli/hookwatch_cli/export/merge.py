@@ -15,7 +15,7 @@ from typing import Any, Self
 import duckdb
 
 from hookwatch.errors import HookwatchError
-from hookwatch.exports import PARQUET_OPTIONS, FileFormat, Table
+from hookwatch.protocol.exports import PARQUET_OPTIONS, FileFormat, Table
 
 MEMORY_LIMIT = "1GB"
 # Above the largest event, with its escapes.

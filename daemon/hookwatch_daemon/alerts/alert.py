@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import PurePath
 
+from hookwatch.output.text import duration, money, one_line
 from hookwatch.rows import Agent, Permission, Session, StopLoop, Turn
-from hookwatch.text import duration, money, one_line
 
 Subject = Permission | StopLoop | Turn | Agent
 

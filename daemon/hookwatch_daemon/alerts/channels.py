@@ -17,9 +17,9 @@ from pathlib import Path
 
 import orjson
 
-from hookwatch.config import Config
+from hookwatch.home.config import Config
 from hookwatch.live import Problem
-from hookwatch.text import one_line
+from hookwatch.output.text import one_line
 from hookwatch_daemon.alerts.alert import Alert
 from hookwatch_daemon.privacy import mask
 from hookwatch_daemon.problems import Problems

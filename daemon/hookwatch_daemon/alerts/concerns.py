@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from hookwatch.config import Alerts
+from hookwatch.home.config import Alerts
 from hookwatch.rows import Agent, Permission, Row, Session, StopLoop, Turn
 from hookwatch_daemon.alerts.alert import Subject, subject_id
 from hookwatch_daemon.store.batch import RowKey, row_key

@@ -9,7 +9,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from hookwatch.errors import DaemonUnavailable, HookwatchError, QueryError
-from hookwatch.text import printable
+from hookwatch.output.text import printable
 from hookwatch_daemon import alerts
 from hookwatch_daemon.api import (
     control,

@@ -15,10 +15,10 @@ import duckdb
 import orjson
 from aiohttp import web
 
-from hookwatch.erasure import Erasure
 from hookwatch.errors import DaemonUnavailable, HookwatchError
-from hookwatch.text import count
-from hookwatch_daemon.privacy.erasing import Chooser, choose_forgotten, choose_pruned, erase
+from hookwatch.output.text import count
+from hookwatch.protocol.erasure import Erasure
+from hookwatch_daemon.retention.erasing import Chooser, choose_forgotten, choose_pruned, erase
 from hookwatch_daemon.services import SERVICES, Services
 from hookwatch_daemon.store.rewrite import discard_draft
 

@@ -20,8 +20,8 @@ import orjson
 from aiohttp import web
 
 from hookwatch.errors import HookwatchError
-from hookwatch.exports import TABLES
-from hookwatch.paths import make_private_folder
+from hookwatch.home.paths import make_private_folder
+from hookwatch.protocol.exports import TABLES
 from hookwatch_daemon.services import SERVICES, Services
 from hookwatch_daemon.store.export import Staged, stage_database, stage_tables
 

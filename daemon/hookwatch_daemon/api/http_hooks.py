@@ -14,7 +14,7 @@ from aiohttp import web
 
 from hookwatch.errors import HookwatchError
 from hookwatch.events import new_event_id
-from hookwatch.http_hooks import RELOAD_ROUTE, ROUTE, TOKEN_VARIABLE, Address, HttpSwitch
+from hookwatch.home.http_hooks import RELOAD_ROUTE, ROUTE, TOKEN_VARIABLE, Address, HttpSwitch
 from hookwatch.live import Problem
 from hookwatch_daemon.api.replies import json_reply
 from hookwatch_daemon.services import SERVICES, Services

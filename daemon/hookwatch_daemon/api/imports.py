@@ -8,9 +8,9 @@ import os
 from aiohttp import web
 
 from hookwatch.errors import HookwatchError
-from hookwatch.paths import claude_folder
+from hookwatch.home.paths import claude_folder
 from hookwatch_daemon.api.replies import json_body, json_line, open_lines
-from hookwatch_daemon.recording.importing import Import
+from hookwatch_daemon.recording.jobs.import_ import Import
 from hookwatch_daemon.services import SERVICES
 from hookwatch_daemon.sources.history import find_history
 

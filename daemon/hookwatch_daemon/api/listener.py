@@ -15,7 +15,7 @@ from contextlib import ExitStack, suppress
 from aiohttp import web
 
 from hookwatch.events import EVENT_ID
-from hookwatch.paths import Home, check_socket_folder
+from hookwatch.home.paths import Home, check_socket_folder
 from hookwatch_daemon.api.peer import peer_uid
 from hookwatch_daemon.recording.recorder import Recorder
 from hookwatch_daemon.sources.spool import Envelope, parse_envelope

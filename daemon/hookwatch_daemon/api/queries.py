@@ -16,7 +16,7 @@ import duckdb
 import psutil
 
 from hookwatch.errors import HookwatchError, QueryError
-from hookwatch_daemon.recording import recovery
+from hookwatch_daemon.recording import database_errors as recovery
 from hookwatch_daemon.services import Services
 from hookwatch_daemon.store.query import Query, ResultTooLarge, answer
 

@@ -9,8 +9,8 @@ from typing import Any
 import orjson
 from aiohttp import web
 
-from hookwatch.columns import FromWire
 from hookwatch.errors import HookwatchError, QueryError
+from hookwatch.protocol.columns import FromWire
 from hookwatch_daemon.api.queries import Queries, Run
 from hookwatch_daemon.services import SERVICES
 from hookwatch_daemon.store.query import Query, line

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from hookwatch.errors import HookwatchError
+from hookwatch.output.text import count, money, one_line
 from hookwatch.rows import Row, StopLoop
-from hookwatch.text import count, money, one_line
 from hookwatch_daemon.control.lookup import complete_id
 from hookwatch_daemon.control.prompts import CONTROL_IS_OFF
 from hookwatch_daemon.control.request import StopRequest

@@ -11,8 +11,8 @@ from datetime import UTC, datetime
 from hookwatch.errors import DaemonUnavailable, HookwatchError
 from hookwatch.events import EVENT_ID, event_time
 from hookwatch.live import Decision, Prompt
+from hookwatch.output.text import one_line
 from hookwatch.rows import Permission, Session
-from hookwatch.text import one_line
 from hookwatch_daemon.control.lookup import complete_id
 from hookwatch_daemon.control.replies import permission_reply
 from hookwatch_daemon.control.request import BadAsk, PermissionRequest, patience_s

@@ -9,9 +9,9 @@ import orjson
 
 from hookwatch.errors import HookwatchError
 from hookwatch.live import Decision
+from hookwatch.output.suggestions import describe
+from hookwatch.output.text import count
 from hookwatch.rows import PermissionKind
-from hookwatch.suggestions import describe
-from hookwatch.text import count
 from hookwatch_daemon.control.request import PermissionRequest
 
 DEFAULT_DENIAL = "The user denied this from hookwatch."

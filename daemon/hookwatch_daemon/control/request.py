@@ -8,8 +8,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from hookwatch import jsontext
-from hookwatch.text import one_line
+from hookwatch.output.text import one_line
+from hookwatch_daemon import jsontext
 from hookwatch_daemon.sources.spool import Envelope
 
 # The client ends the hook after an hour, so a longer wait would be an empty promise.

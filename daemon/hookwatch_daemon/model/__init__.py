@@ -2,10 +2,6 @@
 
 from hookwatch_daemon.model.codec import UnreadableSignal, decode_signal, encode_signal
 from hookwatch_daemon.model.core import LiveRows, Model, Watch
-from hookwatch_daemon.model.parse.cursor import TranscriptCursor
-from hookwatch_daemon.model.parse.files import meta_signals, status_signals
-from hookwatch_daemon.model.parse.hooks import hook_signals
-from hookwatch_daemon.model.parse.lines import line_signals
 from hookwatch_daemon.model.rowset import Changes
 from hookwatch_daemon.model.signals import (
     Decided,
@@ -26,13 +22,8 @@ __all__ = [
     "ProcessExited",
     "Seen",
     "Signal",
-    "TranscriptCursor",
     "UnreadableSignal",
     "Watch",
     "decode_signal",
     "encode_signal",
-    "hook_signals",
-    "line_signals",
-    "meta_signals",
-    "status_signals",
 ]

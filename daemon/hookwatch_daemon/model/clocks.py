@@ -13,7 +13,7 @@ from datetime import datetime, timedelta
 
 from hookwatch.events import EPOCH
 from hookwatch_daemon.model import signals as s
-from hookwatch_daemon.model.timeline import NEVER
+from hookwatch_daemon.model.timeline import MAX_TIME
 
 # A prompt, a reply or a call gets its line's time before its hook fires. These are the limits.
 _LAG = timedelta(milliseconds=50)
@@ -51,7 +51,7 @@ class Alignment:
         if isinstance(signal, s.StatusChanged):
             moves = _distance(signal.ts, self.by_lines) <= _distance(signal.ts, self.by_hooks)
         else:
-            moves = isinstance(signal, s.Happening) and not signal.hook
+            moves = isinstance(signal, s.ActivitySignal) and not signal.hook
         return replace(signal, ts=self.time(signal.ts)) if moves else signal
 
 
@@ -62,12 +62,12 @@ class Clocks:
         # Whether each hook event has a line at about its time, by landmark and by kind.
         self._votes: dict[Landmark, list[bool]] = {}
         self._agree: Counter[tuple[str, bool]] = Counter()
-        self._first_start: tuple[datetime, bool] = NEVER, False
+        self._first_start: tuple[datetime, bool] = MAX_TIME, False
 
     def add(self, signal: s.Signal) -> None:
         if isinstance(signal, s.SessionStarted):
             self._first_start = min(self._first_start, (signal.ts, signal.source == "resume"))
-        if not isinstance(signal, s.Happening) or not (landmark := _landmark(signal)):
+        if not isinstance(signal, s.ActivitySignal) or not (landmark := _landmark(signal)):
             return
         insort((self._hooks if signal.hook else self._lines)[landmark], signal.ts)
         lines, lead = self._lines.get(landmark), _LEAD.get(landmark[0])
@@ -108,7 +108,7 @@ class Clocks:
         return sum(agree[kind, False] for kind in kinds) > max(1, agree["call", True])
 
 
-def _landmark(signal: s.Happening) -> Landmark | None:
+def _landmark(signal: s.ActivitySignal) -> Landmark | None:
     if isinstance(signal, s.CallStarted):
         return "call", signal.agent_id, signal.id
     if type(signal) is s.CallEnded:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
-from hookwatch.config import Price
+from hookwatch.home.config import Price
 from hookwatch.rows import Permission, Session, StopLoop
 from hookwatch_daemon.model import signals as s
 from hookwatch_daemon.model.forks import copy_signals, inheritance

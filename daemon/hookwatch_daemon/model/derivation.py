@@ -23,7 +23,7 @@ from hookwatch_daemon.model.tables.unhooked_waits import UnhookedWaits
 from hookwatch_daemon.model.tables.usage import Usages
 from hookwatch_daemon.model.tables.worktrees import Worktrees
 from hookwatch_daemon.model.threads import Thread, Threads
-from hookwatch_daemon.model.timeline import DAWN, NEVER, order
+from hookwatch_daemon.model.timeline import MAX_TIME, MIN_TIME, order
 
 # These show that the session exists, but not that a thread is getting on with its work.
 _NO_PROGRESS = {s.HookFired, s.Noted, s.SessionStarted, s.SessionEnded, s.HookRan}
@@ -49,9 +49,9 @@ class Derivation:
         self.overview = Overview(session_id, threads)
         self._turns: dict[str | None, Turns] = {}
         # From when on something has changed that can end work on any thread.
-        self._cuts_stale_from = NEVER
-        self._statuses_stale_from = NEVER
-        self._last_cut_at = DAWN
+        self._cuts_stale_from = MAX_TIME
+        self._statuses_stale_from = MAX_TIME
+        self._last_cut_at = MIN_TIME
         self.session: Session | None = None
         self._receivers: dict[type[s.Signal], tuple[Callable[[Any], None], ...]] = {
             s.HookFired: (self.lifecycle.add_hook, self.overview.add_hook),
@@ -94,7 +94,7 @@ class Derivation:
 
     def add(self, told: s.Signal) -> None:
         signal = self.alignment.retimed(told) if self.alignment else told
-        if isinstance(signal, s.Happening):
+        if isinstance(signal, s.ActivitySignal):
             self._note_happening(signal)
             if told.ts < self.overview.first_at:
                 self.overview.first_at = told.ts
@@ -106,7 +106,7 @@ class Derivation:
         if keep := self._keepers.get(type(told)):
             keep(told)
 
-    def _note_happening(self, signal: s.Happening) -> None:
+    def _note_happening(self, signal: s.ActivitySignal) -> None:
         ts, overview = signal.ts, self.overview
         if ts < overview.first_at:
             overview.first_at = ts
@@ -126,10 +126,10 @@ class Derivation:
         self._cuts_stale_from = min(self._cuts_stale_from, ts)
         self._last_cut_at = max(self._last_cut_at, ts)
 
-    def _add_mark(self, mark: s.Happening | s.LoopBroken) -> None:
+    def _add_mark(self, mark: s.ActivitySignal | s.LoopBroken) -> None:
         self._threads[mark.agent_id].add_mark(mark)
 
-    def _add_ending(self, ending: s.Happening) -> None:
+    def _add_ending(self, ending: s.ActivitySignal) -> None:
         self._threads[ending.agent_id].endings.add(ending.ts, order(ending), ending)
         self._note_cut(ending.ts)
 
@@ -169,9 +169,9 @@ class Derivation:
         threads, calls = self._threads, self._calls
         was_running = bool(self.lifecycle.running)
         self.lifecycle.refresh()
-        cuts_from, self._cuts_stale_from = self._cuts_stale_from, NEVER
+        cuts_from, self._cuts_stale_from = self._cuts_stale_from, MAX_TIME
         if was_running != bool(self.lifecycle.running):
-            cuts_from = DAWN
+            cuts_from = MIN_TIME
         calls.place()
         self.usages.refresh()
         self._worktrees.refresh()
@@ -181,8 +181,8 @@ class Derivation:
 
         stale_from = min(thread.stale_from for thread in threads.all.values())
         self._permissions.refresh(min(stale_from, cuts_from, self._statuses_stale_from))
-        self._statuses_stale_from = NEVER
-        if cuts_from != NEVER:
+        self._statuses_stale_from = MAX_TIME
+        if cuts_from != MAX_TIME:
             calls.reconsider(cuts_from)
         self._unhooked.refresh(calls.stale, self.overview.folder)
         calls.refresh()
@@ -191,18 +191,18 @@ class Derivation:
         for agent_id, thread in threads.all.items():
             if agent_id is not None:
                 known = self._turns.get(agent_id)
-                unsettled = cuts_from != NEVER and not (known and known.is_settled)
-                if thread.stale_from != NEVER or unsettled or spawned:
+                unsettled = cuts_from != MAX_TIME and not (known and known.is_settled)
+                if thread.stale_from != MAX_TIME or unsettled or spawned:
                     self._agents.refresh(agent_id, thread, self._refresh_turns(thread))
         threads.main.touch(cuts_from)
         turn = self._refresh_turns(threads.main).latest
 
-        if self.overview.first_at != NEVER:
+        if self.overview.first_at != MAX_TIME:
             work = Work(
                 turn,
                 self._permissions.pending.values(),
                 self._permissions.last_open_at,
-                calls.running.last_before(NEVER),
+                calls.running.last_before(MAX_TIME),
                 self._agents.working.values(),
                 self.usages.spend.usd,
             )
@@ -214,5 +214,5 @@ class Derivation:
             turns = Turns(self._session_id, self._threads, thread, self._rows)
             self._turns[thread.agent_id] = turns
         turns.refresh(thread.stale_from)
-        thread.stale_from = NEVER
+        thread.stale_from = MAX_TIME
         return turns

@@ -6,14 +6,16 @@ from datetime import datetime
 
 from hookwatch_daemon.model import signals as s
 from hookwatch_daemon.model.history import History
-from hookwatch_daemon.model.timeline import DAWN, NEVER
+from hookwatch_daemon.model.timeline import MAX_TIME, MIN_TIME
 
 
 class _Side:
     def __init__(self, history: History) -> None:
         self.history = history
         self.signals = list(history.own_signals())
-        self.lines = [one for one in self.signals if isinstance(one, s.Happening) and not one.hook]
+        self.lines = [
+            one for one in self.signals if isinstance(one, s.ActivitySignal) and not one.hook
+        ]
         self.responses = {
             (line.message_id, line.ts) for line in self.lines if isinstance(line, s.Responded)
         }
@@ -21,7 +23,7 @@ class _Side:
     def closing_times(self, last: datetime, shared: set[datetime]) -> set[datetime]:
         """The lines that close the last shared turn, which may be unread in the other file."""
         goes_on = (line.ts for line in self.lines if isinstance(line, s.Prompted | s.Responded))
-        parting = min((ts for ts in goes_on if ts > last and ts not in shared), default=NEVER)
+        parting = min((ts for ts in goes_on if ts > last and ts not in shared), default=MAX_TIME)
         closing = (line.ts for line in self.lines if not isinstance(line, s.HookRan))
         return {ts for ts in closing if last < ts < parting}
 
@@ -30,7 +32,7 @@ class _Side:
         other_id = other.history.session_id
         opened = [one for one in self.signals if isinstance(one, s.Opened)]
         starts = [one for one in self.signals if isinstance(one, s.SessionStarted)]
-        born = min((one.ts for one in opened), default=DAWN)
+        born = min((one.ts for one in opened), default=MIN_TIME)
         own = [line.ts for line in self.lines if isinstance(line, s.Prompted) and line.ts > last]
         return (
             other_id in self.history.origins,
@@ -39,7 +41,7 @@ class _Side:
             # Hooks at the time of the responses show where they were made.
             not any(ts <= last for ts in self.history.arrivals.values()),
             # A fork is made in order to go on, while its origin may never have.
-            min(own, default=DAWN),
+            min(own, default=MIN_TIME),
             self.history.session_id,
         )
 
@@ -63,7 +65,7 @@ def copy_signals(a: History, b: History) -> list[s.Signal]:
 def inheritance(fork: History, counts: list[s.CostCounted], last: datetime) -> list[s.Signal]:
     """Those of the origin's running totals that it had written when the fork was made."""
     later = (one.ts for one in fork.own_signals() if isinstance(one, s.Prompted) and one.ts > last)
-    made_at = min(later, default=NEVER)
+    made_at = min(later, default=MAX_TIME)
     return [
         s.Inherited(fork.session_id, count.ts, count.counted_from, count.totals)
         for count in counts

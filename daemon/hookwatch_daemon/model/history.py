@@ -11,7 +11,7 @@ from hookwatch_daemon.model.clocks import Alignment, Clocks
 from hookwatch_daemon.model.derivation import Derivation
 from hookwatch_daemon.model.prices import PriceList
 from hookwatch_daemon.model.rowset import Changes, RowSet
-from hookwatch_daemon.model.timeline import DAWN
+from hookwatch_daemon.model.timeline import MIN_TIME
 
 
 class History:
@@ -72,7 +72,7 @@ class History:
             self._start_over, news = False, list(self.own_signals())
             self._rows.clear()
             self._derivation = Derivation(self.session_id, self._prices, self._rows, alignment)
-            self._derivation.usages.copied_until = max(self._copied, default=DAWN)
+            self._derivation.usages.copied_until = max(self._copied, default=MIN_TIME)
         for signal in news:
             self._derivation.add(signal)
         self._derivation.refresh()
@@ -87,9 +87,11 @@ class History:
         return self._clocks.alignment()
 
     def _is_copy(self, signal: s.Signal) -> bool:
-        return isinstance(signal, s.Happening) and not signal.hook and signal.ts in self._copied
+        return (
+            isinstance(signal, s.ActivitySignal) and not signal.hook and signal.ts in self._copied
+        )
 
 
 def _preference(signal: s.Signal) -> tuple[bool, str]:
     """Between two tellings of one happening, the main thread's is the original."""
-    return isinstance(signal, s.Happening) and signal.agent_id is not None, repr(signal)
+    return isinstance(signal, s.ActivitySignal) and signal.agent_id is not None, repr(signal)

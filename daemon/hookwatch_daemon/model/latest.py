@@ -5,9 +5,9 @@ from __future__ import annotations
 from datetime import datetime
 from typing import Any
 
-from hookwatch_daemon.model.timeline import DAWN
+from hookwatch_daemon.model.timeline import MIN_TIME
 
-_UNSET = (DAWN, None)
+_UNSET = (MIN_TIME, None)
 
 
 class Latest:

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import NamedTuple, TypeAlias
 
 from hookwatch_daemon.model import signals as s
-from hookwatch_daemon.model.timeline import DAWN, NEVER, SLACK, Timeline, order
+from hookwatch_daemon.model.timeline import MAX_TIME, MIN_TIME, SLACK, Timeline, order
 
 Boundary: TypeAlias = s.SessionStarted | s.SessionEnded | s.ProcessExited | s.Replaced
 
@@ -21,7 +21,7 @@ class End(NamedTuple):
 class Process:
     first: s.HookFired
     last: s.HookFired
-    revived_at: datetime = DAWN
+    revived_at: datetime = MIN_TIME
     end: End | None = None
 
 
@@ -99,7 +99,7 @@ class Lifecycle:
                 shown = shown or shows_prompt(status)
             elif shown or (main_thread and status.ts > asked_at + SLACK):
                 return status.ts
-        return NEVER
+        return MAX_TIME
 
     def _end_of(self, pid: int | None, process: Process) -> End | None:
         since = max(process.first.ts, process.revived_at)

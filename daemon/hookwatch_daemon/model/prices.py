@@ -8,7 +8,7 @@ from datetime import UTC, date, datetime
 from functools import cache, lru_cache
 from typing import Any
 
-from hookwatch.config import CACHE_PRICE_FACTORS, Price
+from hookwatch.home.config import CACHE_PRICE_FACTORS, Price
 from hookwatch_daemon.model.signals import Tokens
 from hookwatch_daemon.model.timeline import Spend
 

@@ -192,7 +192,7 @@ class CostCounted(Signal):
 
 
 @dataclass(slots=True)
-class Happening(Signal):
+class ActivitySignal(Signal):
     id: str
     agent_id: str | None
     hook: bool
@@ -223,7 +223,7 @@ class Origin:
 
 @stored_as("HookFired")
 @dataclass(slots=True)
-class HookFired(Happening):
+class HookFired(ActivitySignal):
     origin: Origin
     # Only some events prove that an ended session runs again; others can trail its end.
     revives: bool
@@ -231,7 +231,7 @@ class HookFired(Happening):
 
 @stored_as("SessionStarted")
 @dataclass(slots=True)
-class SessionStarted(Happening):
+class SessionStarted(ActivitySignal):
     host: str | None
     pid: int | None
     source: str | None
@@ -239,14 +239,14 @@ class SessionStarted(Happening):
 
 @stored_as("SessionEnded")
 @dataclass(slots=True)
-class SessionEnded(Happening):
+class SessionEnded(ActivitySignal):
     pid: int | None
     reason: str | None
 
 
 @stored_as("Noted")
 @dataclass(slots=True)
-class Noted(Happening):
+class Noted(ActivitySignal):
     """A passing condition, which holds until the session next makes progress."""
 
     kind: Literal["needs_input", "prompt_shown", "compacting", "retrying", "over"]
@@ -255,26 +255,26 @@ class Noted(Happening):
 
 @stored_as("Compacted")
 @dataclass(slots=True)
-class Compacted(Happening):
+class Compacted(ActivitySignal):
     tokens: int | None
 
 
 @stored_as("TaskChanged")
 @dataclass(slots=True)
-class TaskChanged(Happening):
+class TaskChanged(ActivitySignal):
     status: str
 
 
 @stored_as("TodosWritten")
 @dataclass(slots=True)
-class TodosWritten(Happening):
+class TodosWritten(ActivitySignal):
     total: int
     done: int
 
 
 @stored_as("Prompted")
 @dataclass(slots=True)
-class Prompted(Happening):
+class Prompted(ActivitySignal):
     """A prompt, or on a subagent's thread its start."""
 
     RANK = 6
@@ -287,14 +287,14 @@ class Prompted(Happening):
 
 @stored_as("Said")
 @dataclass(slots=True)
-class Said(Happening):
+class Said(ActivitySignal):
     role: Literal["user", "assistant"]
     text: str | None
 
 
 @stored_as("Responded")
 @dataclass(slots=True)
-class Responded(Happening):
+class Responded(ActivitySignal):
     message_id: str
     model: str | None
     source: UsageSource
@@ -307,7 +307,7 @@ class Responded(Happening):
 
 @stored_as("Stopped")
 @dataclass(slots=True)
-class Stopped(Happening):
+class Stopped(ActivitySignal):
     """Stop or SubagentStop: an attempt to stop, which another hook may yet block."""
 
     RANK = 0
@@ -320,7 +320,7 @@ class Stopped(Happening):
 
 @stored_as("Blocked")
 @dataclass(slots=True)
-class Blocked(Happening):
+class Blocked(ActivitySignal):
     RANK = 1
 
     command: str | None
@@ -330,7 +330,7 @@ class Blocked(Happening):
 
 @stored_as("StopJudged")
 @dataclass(slots=True)
-class StopJudged(Happening):
+class StopJudged(ActivitySignal):
     """The client's summary of every hook on one Stop."""
 
     RANK = 3
@@ -343,7 +343,7 @@ class StopJudged(Happening):
 
 @stored_as("TurnEnded")
 @dataclass(slots=True)
-class TurnEnded(Happening):
+class TurnEnded(ActivitySignal):
     RANK = 4
 
     cause: Cause
@@ -354,7 +354,7 @@ class TurnEnded(Happening):
 
 @stored_as("AgentLinked")
 @dataclass(slots=True)
-class AgentLinked(Happening):
+class AgentLinked(ActivitySignal):
     """The result of the call `id`, which names the subagent that it started."""
 
     child: str
@@ -363,7 +363,7 @@ class AgentLinked(Happening):
 
 @stored_as("AgentReturned")
 @dataclass(slots=True)
-class AgentReturned(Happening):
+class AgentReturned(ActivitySignal):
     """The subagent `id` has handed back its result."""
 
     completed: bool = True
@@ -371,13 +371,13 @@ class AgentReturned(Happening):
 
 @stored_as("BatchEnded")
 @dataclass(slots=True)
-class BatchEnded(Happening):
+class BatchEnded(ActivitySignal):
     pass
 
 
 @stored_as("Asked")
 @dataclass(slots=True)
-class Asked(Happening):
+class Asked(ActivitySignal):
     kind: PermissionKind
     tool_name: str | None
     input: Any
@@ -388,7 +388,7 @@ class Asked(Happening):
 
 @stored_as("Elicited")
 @dataclass(slots=True)
-class Elicited(Happening):
+class Elicited(ActivitySignal):
     server: str | None
     elicitation_id: str | None
     action: str | None
@@ -396,7 +396,7 @@ class Elicited(Happening):
 
 @stored_as("HookRan")
 @dataclass(slots=True)
-class HookRan(Happening):
+class HookRan(ActivitySignal):
     # The runs on one firing of an event, of which several lines can tell.
     group: str
     # A `hint` counts only if nothing better tells of the run; a `summary` lists all of them.
@@ -414,7 +414,7 @@ class HookRan(Happening):
 
 
 @dataclass(slots=True)
-class CallSignal(Happening):
+class CallSignal(ActivitySignal):
     pass
 
 

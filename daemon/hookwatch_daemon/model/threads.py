@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from hookwatch_daemon.model import signals as s
 from hookwatch_daemon.model.lifecycle import Lifecycle
-from hookwatch_daemon.model.timeline import DAWN, NEVER, SLACK, Spending, Timeline, order
+from hookwatch_daemon.model.timeline import MAX_TIME, MIN_TIME, SLACK, Spending, Timeline, order
 
 if TYPE_CHECKING:
     from hookwatch_daemon.model.tables.tool_calls import Call
@@ -25,7 +25,7 @@ class Cut(NamedTuple):
     # A transcript's mark of an interrupt also follows a plain No; a hook tells them apart.
     certain: bool = True
     # When this became known, if that was later.
-    told_at: datetime = DAWN
+    told_at: datetime = MIN_TIME
 
     @property
     def reach(self) -> datetime:
@@ -50,12 +50,12 @@ class Thread:
         self.calls: Timeline[Call] = Timeline()
         self.responses: Timeline[Response] = Timeline()
         self.batches: Timeline[None] = Timeline()
-        self.endings: Timeline[s.Happening] = Timeline()
+        self.endings: Timeline[s.ActivitySignal] = Timeline()
         self.spending = Spending()
         self.signs: list[datetime] = []
         self.background = False
         # Rows that nothing from this time on can bear on are still right.
-        self.stale_from = NEVER
+        self.stale_from = MAX_TIME
 
     def touch(self, ts: datetime) -> None:
         if ts < self.stale_from:
@@ -73,9 +73,9 @@ class Thread:
         self.marks.add(mark.ts, order(mark), mark)
         self.touch(mark.ts)
 
-    def last_sign(self, before: datetime = NEVER) -> datetime:
+    def last_sign(self, before: datetime = MAX_TIME) -> datetime:
         count = bisect_left(self.signs, before)
-        return self.signs[count - 1] if count else DAWN
+        return self.signs[count - 1] if count else MIN_TIME
 
     def first_work(self, calls_after: datetime, responses_after: datetime) -> datetime:
         return min(self.calls.next_time(calls_after), self.responses.next_time(responses_after))
@@ -104,7 +104,7 @@ class Threads:
             cuts += self._cut_from_above(thread, after)
         if cuts:
             return min(cuts, key=lambda cut: cut.ts)
-        return None if self.lifecycle.running else Cut(after, "exit", told_at=NEVER)
+        return None if self.lifecycle.running else Cut(after, "exit", told_at=MAX_TIME)
 
     def _own_cut(self, thread: Thread, after: datetime) -> Iterator[Cut]:
         first = None
@@ -137,7 +137,7 @@ class Threads:
         )
 
 
-def _as_cut(ending: s.Happening) -> Cut | None:
+def _as_cut(ending: s.ActivitySignal) -> Cut | None:
     if isinstance(ending, s.AgentReturned) and not ending.completed:
         return Cut(ending.ts, "interrupt")
     if not isinstance(ending, s.TurnEnded):

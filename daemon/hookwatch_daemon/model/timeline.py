@@ -8,19 +8,19 @@ from datetime import UTC, datetime, timedelta
 from operator import sub
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from hookwatch_daemon.model.signals import Happening, Signal
+from hookwatch_daemon.model.signals import ActivitySignal, Signal
 
 T = TypeVar("T")
 
-DAWN = datetime(1900, 1, 1, tzinfo=UTC)
-NEVER = datetime(9000, 1, 1, tzinfo=UTC)
+MIN_TIME = datetime(1900, 1, 1, tzinfo=UTC)
+MAX_TIME = datetime(9000, 1, 1, tzinfo=UTC)
 # How far apart a hook's clock reading and the client's own can lie, for one happening.
 SLACK = timedelta(seconds=1)
 
 
 def order(signal: Signal) -> tuple[int, str, str, bool]:
     """Decides between signals of one instant."""
-    if isinstance(signal, Happening):
+    if isinstance(signal, ActivitySignal):
         return signal.RANK, signal.id, type(signal).__name__, signal.hook
     return signal.RANK, repr(signal), "", False
 
@@ -72,7 +72,7 @@ class Timeline(Generic[T]):
 
     def next_time(self, ts: datetime) -> datetime:
         index = self.until(ts)
-        return self.times[index] if index < len(self.times) else NEVER
+        return self.times[index] if index < len(self.times) else MAX_TIME
 
     def last_before(self, ts: datetime) -> T | None:
         index = self.before(ts)
@@ -120,7 +120,7 @@ class Spending:
         if ts := self._times.pop(key, None):
             del self._sums[self._entries.remove(ts, key) + 1 :]
 
-    def between(self, start: datetime = DAWN, end: datetime = NEVER) -> Spend:
+    def between(self, start: datetime = MIN_TIME, end: datetime = MAX_TIME) -> Spend:
         first, last = self._entries.before(start), self._entries.before(end)
         sums = self._sums
         for picodollars, priced, unpriced in self._entries.items[len(sums) - 1 : last]:

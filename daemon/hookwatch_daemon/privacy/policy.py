@@ -7,7 +7,7 @@ from datetime import datetime
 from enum import IntEnum
 from functools import lru_cache
 
-from hookwatch.config import Privacy
+from hookwatch.home.config import Privacy
 from hookwatch_daemon.privacy.folders import FolderSet, enclosing
 from hookwatch_daemon.privacy.forgotten import Forgotten, digest
 from hookwatch_daemon.privacy.metadata import MetadataScrub

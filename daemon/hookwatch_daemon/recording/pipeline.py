@@ -9,19 +9,19 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from hookwatch.config import Config
 from hookwatch.events import Event, event_time
+from hookwatch.home.config import Config
 from hookwatch_daemon.live import Update
 from hookwatch_daemon.model import ProcessExited, Watch
 from hookwatch_daemon.privacy import Policy, load_forgotten
 from hookwatch_daemon.privacy.scrub import MAX_CANDIDATES, UNCHECKED
 from hookwatch_daemon.problems import Problems
-from hookwatch_daemon.recording.bulk import Rules
-from hookwatch_daemon.recording.committer import Committer
-from hookwatch_daemon.recording.follower import Follower
-from hookwatch_daemon.recording.intake import Intake
-from hookwatch_daemon.recording.ledger import Ledger
-from hookwatch_daemon.recording.reading import Reading
+from hookwatch_daemon.recording.batch_writer import BatchWriter
+from hookwatch_daemon.recording.event_queue import EventQueue
+from hookwatch_daemon.recording.jobs.import_workers import Rules
+from hookwatch_daemon.recording.session_cache import SessionCache
+from hookwatch_daemon.recording.transcript_follower import TranscriptFollower
+from hookwatch_daemon.recording.transcript_reader import TranscriptReader
 from hookwatch_daemon.settings import Settings
 from hookwatch_daemon.sources.payloads import TOO_DEEP, TOO_LARGE, probe_token, read_event
 from hookwatch_daemon.sources.processes import Processes
@@ -47,12 +47,12 @@ class Halt(Exception):
 
 
 @dataclass(slots=True)
-class Parts:
+class RecorderContext:
     """What outlives a pipeline."""
 
     database: Database
-    intake: Intake
-    committer: Committer
+    intake: EventQueue
+    committer: BatchWriter
     problems: Problems
     settings: Settings
     publish: Callable[[Update], None]
@@ -62,7 +62,7 @@ class Parts:
 
 
 class Pipeline:
-    def __init__(self, parts: Parts, config: Config) -> None:
+    def __init__(self, parts: RecorderContext, config: Config) -> None:
         self._parts = parts
         self.config = config
         with parts.database.cursor() as cursor:
@@ -74,9 +74,9 @@ class Pipeline:
                 parts.refused[name.removeprefix(_REFUSED)] = int(value)
         self.policy = Policy(config.privacy, self.rules.forgotten)
         self.database = parts.database
-        self.ledger = Ledger(parts.database, config.prices, parts.problems)
-        self.reading = Reading(parts.database, self.ledger, self.policy)
-        self.follower = Follower(self.ledger, self.reading, self.policy, parts.problems)
+        self.ledger = SessionCache(parts.database, config.prices, parts.problems)
+        self.reading = TranscriptReader(parts.database, self.ledger, self.policy)
+        self.follower = TranscriptFollower(self.ledger, self.reading, self.policy, parts.problems)
         self.follower.resume(followed)
         self._processes = Processes()
         self._fresh: list[Event] = []

@@ -15,16 +15,16 @@ from typing import TypeVar
 import duckdb
 
 from hookwatch.errors import DaemonUnavailable
+from hookwatch.home.paths import Home
 from hookwatch.live import Problem
-from hookwatch.paths import Home
 from hookwatch_daemon.live import Update
 from hookwatch_daemon.model import Signal
 from hookwatch_daemon.privacy import Policy
 from hookwatch_daemon.problems import Problems
-from hookwatch_daemon.recording.committer import Committer
-from hookwatch_daemon.recording.intake import Intake
-from hookwatch_daemon.recording.jobs import Job
-from hookwatch_daemon.recording.pipeline import Parts, Pipeline
+from hookwatch_daemon.recording.batch_writer import BatchWriter
+from hookwatch_daemon.recording.event_queue import EventQueue
+from hookwatch_daemon.recording.jobs.job import Job
+from hookwatch_daemon.recording.pipeline import Pipeline, RecorderContext
 from hookwatch_daemon.recording.worker import Request, Worker
 from hookwatch_daemon.settings import Settings
 from hookwatch_daemon.sources.spool import Envelope, Spool
@@ -48,9 +48,9 @@ class Recorder:
         self.spool = Spool(home.spool)
         self.probes: dict[str, datetime] = {}
         self.refused = Counter[str]()
-        self.intake = Intake(self.spool, problems)
-        committer = Committer(database, self.spool, problems, lambda: self._worker.news.set())
-        self._parts = Parts(
+        self.intake = EventQueue(self.spool, problems)
+        committer = BatchWriter(database, self.spool, problems, lambda: self._worker.news.set())
+        self._parts = RecorderContext(
             database, self.intake, committer, problems, settings, publish, self.probes, self.refused
         )
         self._worker: Worker = Worker(home, self._parts, fail)

@@ -17,12 +17,12 @@ import duckdb
 import psutil
 
 from hookwatch.errors import DaemonUnavailable
+from hookwatch.home.paths import Home
 from hookwatch.live import Problem
-from hookwatch.paths import Home
 from hookwatch_daemon.privacy import Policy
-from hookwatch_daemon.recording import recovery
-from hookwatch_daemon.recording.jobs import Job, Repricing
-from hookwatch_daemon.recording.pipeline import Halt, Parts, Pipeline
+from hookwatch_daemon.recording import database_errors as recovery
+from hookwatch_daemon.recording.jobs.job import Job, Repricing
+from hookwatch_daemon.recording.pipeline import Halt, Pipeline, RecorderContext
 from hookwatch_daemon.sources.hints import Hints
 from hookwatch_daemon.store.database import DatabaseGone, NewerDatabase
 
@@ -45,7 +45,9 @@ class Request:
 
 
 class Worker:
-    def __init__(self, home: Home, parts: Parts, fail: Callable[[Exception], None]) -> None:
+    def __init__(
+        self, home: Home, parts: RecorderContext, fail: Callable[[Exception], None]
+    ) -> None:
         self._home = home
         self._parts = parts
         self._settings = parts.settings

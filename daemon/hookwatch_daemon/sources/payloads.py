@@ -7,9 +7,9 @@ from typing import Any
 
 import orjson
 
-from hookwatch import jsontext
 from hookwatch.claude.summary import describe_event
 from hookwatch.events import PROBE_EVENT, Event, event_time
+from hookwatch_daemon import jsontext
 from hookwatch_daemon.privacy import Policy
 from hookwatch_daemon.sources.spool import CUT_BYTES, MAX_PAYLOAD_BYTES, Envelope
 

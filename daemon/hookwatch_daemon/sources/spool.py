@@ -11,8 +11,8 @@ from typing import Any
 
 import orjson
 
-from hookwatch import jsontext
 from hookwatch.events import EVENT_ID
+from hookwatch_daemon import jsontext
 
 MAX_PAYLOAD_BYTES = 64 << 20
 MAX_HEADER_BYTES = 1 << 20

@@ -13,11 +13,15 @@ from typing import Any, BinaryIO, Self
 
 import orjson
 
-from hookwatch import jsontext
 from hookwatch.live import DamagedLine
-from hookwatch.text import printable
-from hookwatch_daemon.model import Signal, TranscriptCursor, line_signals, meta_signals
-from hookwatch_daemon.privacy import Policy, TranscriptGate
+from hookwatch.output.text import printable
+from hookwatch_daemon import jsontext
+from hookwatch_daemon.adapters.claude.cursor import TranscriptCursor
+from hookwatch_daemon.adapters.claude.files import meta_signals
+from hookwatch_daemon.adapters.claude.lines import line_signals
+from hookwatch_daemon.adapters.claude.transcript_gate import TranscriptGate
+from hookwatch_daemon.model import Signal
+from hookwatch_daemon.privacy import Policy
 from hookwatch_daemon.sources.payloads import TOO_DEEP, is_too_deep
 from hookwatch_daemon.store.batch import Batch, StoredDamage, StoredOffset
 

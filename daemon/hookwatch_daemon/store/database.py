@@ -15,7 +15,7 @@ import duckdb
 from duckdb import DuckDBPyConnection
 
 from hookwatch.errors import DaemonUnavailable, HookwatchError
-from hookwatch.paths import Home, make_private_folder
+from hookwatch.home.paths import Home, make_private_folder
 from hookwatch_daemon.store.migrate import LATEST, migrate, schema_version
 
 CATALOG = "hookwatch"

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from duckdb import DuckDBPyConnection
 
-from hookwatch.exports import PARQUET_OPTIONS, FileFormat, Part, Partition, Table
+from hookwatch.protocol.exports import PARQUET_OPTIONS, FileFormat, Part, Partition, Table
 
 Staged = tuple[Part, Path | None]
 

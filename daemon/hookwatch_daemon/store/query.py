@@ -11,9 +11,9 @@ from typing import Any
 import duckdb
 import orjson
 
-from hookwatch.columns import Column, ToWire
-from hookwatch.config import Sql
 from hookwatch.errors import QueryError
+from hookwatch.home.config import Sql
+from hookwatch.protocol.columns import Column, ToWire
 from hookwatch_daemon.store import guard
 
 # Python holds its lock while it converts a batch, so small ones keep the daemon responsive.

@@ -19,7 +19,7 @@ import orjson
 from duckdb import DuckDBPyConnection
 
 from hookwatch.errors import HookwatchError
-from hookwatch.paths import make_private_folder
+from hookwatch.home.paths import make_private_folder
 from hookwatch_daemon.store.database import BLOCK_SIZE, ROW_GROUP_SIZE
 from hookwatch_daemon.store.migrate import migrate
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hookwatch.http_hooks import ROUTE, TOKEN_VARIABLE
-from hookwatch.paths import Home
+from hookwatch.home.http_hooks import ROUTE, TOKEN_VARIABLE
+from hookwatch.home.paths import Home
 from hookwatch_shims.installer.document import Document, Route
 
 Json = dict[str, Any]

@@ -12,10 +12,10 @@ from hookwatch.claude.schema import load_hooks, settings_faults, stray_hooks
 from hookwatch.claude.scopes import Scope, settings_path
 from hookwatch.claude.version import Version, detect_version
 from hookwatch.errors import HookwatchError
-from hookwatch.http_hooks import TOKEN_VARIABLE, Address, HttpSwitch
-from hookwatch.launch import record_launch
-from hookwatch.paths import Home, claude_folder
-from hookwatch.text import count
+from hookwatch.home.http_hooks import TOKEN_VARIABLE, Address, HttpSwitch
+from hookwatch.home.launch import record_launch
+from hookwatch.home.paths import Home, claude_folder
+from hookwatch.output.text import count
 from hookwatch_shims.installer import listener
 from hookwatch_shims.installer.document import Document, Route
 from hookwatch_shims.installer.handlers import (

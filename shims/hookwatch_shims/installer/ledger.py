@@ -9,8 +9,8 @@ from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from hookwatch.atomic import write_atomically
-from hookwatch.paths import Home, make_private_folder
+from hookwatch.home.atomic import write_atomically
+from hookwatch.home.paths import Home, make_private_folder
 from hookwatch_shims.installer.handlers import find_entries, set_groups
 from hookwatch_shims.installer.settings_file import SettingsFile
 

@@ -7,11 +7,11 @@ import socket
 from contextlib import suppress
 from pathlib import Path
 
-from hookwatch.atomic import write_atomically
 from hookwatch.client import connect
 from hookwatch.errors import DaemonUnavailable, HookwatchError
-from hookwatch.http_hooks import RELOAD_ROUTE, Address, HttpSwitch
-from hookwatch.paths import Home
+from hookwatch.home.atomic import write_atomically
+from hookwatch.home.http_hooks import RELOAD_ROUTE, Address, HttpSwitch
+from hookwatch.home.paths import Home
 from hookwatch_shims.installer.survey import installations
 
 # Below the range that systems hand to outgoing connections, so it is still free after a reboot.

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from hookwatch.atomic import write_atomically
 from hookwatch.errors import HookwatchError
-from hookwatch.paths import Home, make_private_folder
+from hookwatch.home.atomic import write_atomically
+from hookwatch.home.paths import Home, make_private_folder
 
 PACKAGE = Path(__file__).parent.parent
 

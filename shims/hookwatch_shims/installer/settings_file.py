@@ -11,8 +11,8 @@ import stat
 from dataclasses import dataclass
 from pathlib import Path
 
-from hookwatch.atomic import write_atomically
 from hookwatch.errors import HookwatchError
+from hookwatch.home.atomic import write_atomically
 from hookwatch_shims.installer.document import Document
 from hookwatch_shims.json_syntax import syntax_fault
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from hookwatch.claude.scopes import SCOPES, Scope, settings_path
 from hookwatch.errors import HookwatchError
-from hookwatch.paths import Home
+from hookwatch.home.paths import Home
 from hookwatch_shims.installer.handlers import Entry, find_entries, shim_of
 from hookwatch_shims.installer.ledger import recorded_files
 from hookwatch_shims.installer.settings_file import SettingsFile

@@ -6,11 +6,11 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from hookwatch.atomic import drafts_of
 from hookwatch.claude.scopes import Scope, settings_path
-from hookwatch.launch import stop_daemon
-from hookwatch.paths import Home
-from hookwatch.text import count
+from hookwatch.home.atomic import drafts_of
+from hookwatch.home.launch import stop_daemon
+from hookwatch.home.paths import Home
+from hookwatch.output.text import count
 from hookwatch_shims.installer import ledger, listener
 from hookwatch_shims.installer.handlers import find_entries
 from hookwatch_shims.installer.report import Report

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 
 from hookwatch.live import Prompt
-from hookwatch.suggestions import describe
+from hookwatch.output.suggestions import describe
 from hookwatch_tui.dialogs.choice import ChoiceDialog
 from hookwatch_tui.draw.lines import BLANK, prose
 from hookwatch_tui.draw.prompts import request

@@ -9,7 +9,7 @@ from textual.app import ComposeResult
 
 from hookwatch_tui.dialogs.dialog import Dialog
 from hookwatch_tui.draw.lines import Page
-from hookwatch_tui.keyboard import Hesitation
+from hookwatch_tui.keyboard import KeyGuard
 from hookwatch_tui.theme import WARN
 from hookwatch_tui.widgets.choices import Choices
 from hookwatch_tui.widgets.row_list import RowList
@@ -24,7 +24,7 @@ class Choosing(Dialog[T]):
         super().__init__(heading)
         self.choices = Choices()
         # The dialog may have opened by itself, under a key that was meant for the screen.
-        self.hesitation = Hesitation()
+        self.hesitation = KeyGuard()
 
     def compose_body(self) -> ComposeResult:
         yield self.choices

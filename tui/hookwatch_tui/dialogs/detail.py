@@ -9,10 +9,10 @@ from typing import ClassVar
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
-from hookwatch_tui.background import in_thread
 from hookwatch_tui.dialogs.dialog import Dialog
 from hookwatch_tui.draw.code import json_page, json_text
 from hookwatch_tui.draw.lines import Page
+from hookwatch_tui.state.background import in_thread
 from hookwatch_tui.widgets.reader import Reader
 
 

@@ -12,15 +12,15 @@ from textual.screen import ModalScreen
 
 from hookwatch.rows import Permission
 from hookwatch_tui.draw.lines import Line, prose, title_text, wrap
-from hookwatch_tui.surface import Surface
 from hookwatch_tui.theme import WARN
+from hookwatch_tui.widgets.base_screen import BaseScreen
 from hookwatch_tui.widgets.canvas import Canvas
 from hookwatch_tui.widgets.key_bar import KeyBar
 
 T = TypeVar("T")
 
 
-class Dialog(Surface[T | None], ModalScreen[T | None]):
+class Dialog(BaseScreen[T | None], ModalScreen[T | None]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "close", "close")]
 
     def __init__(self, heading: str = "") -> None:

@@ -11,7 +11,7 @@ from textual.binding import Binding, BindingType
 from hookwatch_tui.dialogs.dialog import Dialog
 from hookwatch_tui.draw.hints import CONTROL_IS_OFF, hint
 from hookwatch_tui.draw.lines import BLANK, Page, Paragraph, prose
-from hookwatch_tui.screens.view import View
+from hookwatch_tui.screens.tab_screen import TabScreen
 from hookwatch_tui.theme import ACCENT, BOLD, KEY, PLAIN
 from hookwatch_tui.widgets.reader import Reader
 from hookwatch_tui.widgets.scroller import Scroller
@@ -37,9 +37,9 @@ class HelpDialog(Dialog[None]):
             Paragraph(hint(view.ABOUT, PLAIN)),
             *control,
             *self._keys(
-                tab_title(view.TAB), [key for key in view.BINDINGS if key not in View.BINDINGS]
+                tab_title(view.TAB), [key for key in view.BINDINGS if key not in TabScreen.BINDINGS]
             ),
-            *self._keys("Everywhere", [*View.BINDINGS, *self.dashboard.BINDINGS[len(TABS) :]]),
+            *self._keys("Everywhere", [*TabScreen.BINDINGS, *self.dashboard.BINDINGS[len(TABS) :]]),
             _key(f"1 to {len(TABS)}", ", ".join(map(tab_title, TABS))),
             *self._keys("Moving", Scroller.BINDINGS),
             _key("enter", "open the selected row"),

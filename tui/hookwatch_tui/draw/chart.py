@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from math import ceil
 
-from hookwatch.text import money
+from hookwatch.output.text import money
 from hookwatch_tui.draw.figures import EIGHTHS
 from hookwatch_tui.draw.lines import Line, fit, heading
-from hookwatch_tui.periods import Period
+from hookwatch_tui.state.periods import Period
 from hookwatch_tui.theme import ACCENT, FAINT, INFO, MUTED, PLAIN
 
 AXIS_WIDTH = 10

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from datetime import date
 
-from hookwatch.diagnosis import Explanation
 from hookwatch.events import Event
-from hookwatch.text import one_line
+from hookwatch.output.text import one_line
+from hookwatch_doctor.findings import Explanation
 from hookwatch_tui.draw.code import LABEL_WIDTH, field, json_page, tool_input
 from hookwatch_tui.draw.columns import PROJECT
 from hookwatch_tui.draw.figures import clock, timestamp

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from math import ceil
 
-from hookwatch.text import duration
+from hookwatch.output.text import duration
 from hookwatch_tui.draw.lines import Line
 from hookwatch_tui.theme import FAINT
 

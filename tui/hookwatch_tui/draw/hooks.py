@@ -6,8 +6,8 @@ import re
 from dataclasses import dataclass
 from datetime import datetime
 
-from hookwatch.diagnosis import Finding
-from hookwatch.text import one_line
+from hookwatch.output.text import one_line
+from hookwatch_doctor.findings import Finding
 from hookwatch_tui.draw.code import field, highlighted
 from hookwatch_tui.draw.figures import milliseconds, timestamp
 from hookwatch_tui.draw.lines import Column, Line, Page, Span, Table, prose

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 
 from rich.cells import cell_len, set_cell_size
 
-from hookwatch.text import one_line, printable, spelt_out
+from hookwatch.output.text import one_line, printable, spelt_out
 from hookwatch_tui.theme import BOLD, FAINT, MUTED, PLAIN
 
 Span: TypeAlias = tuple[str, str]  # text, style

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from hookwatch.output.text import count, money, one_line
 from hookwatch.rows import Session, StopLoop
-from hookwatch.text import count, money, one_line
 from hookwatch_tui.draw.code import field
 from hookwatch_tui.draw.columns import COST, PROJECT, STATE, TITLE
 from hookwatch_tui.draw.figures import elapsed, gauge, timestamp

@@ -7,8 +7,8 @@ from typing import Any
 
 from hookwatch.claude.summary import main_argument
 from hookwatch.live import Prompt
+from hookwatch.output.text import one_line
 from hookwatch.rows import Permission, Session
-from hookwatch.text import one_line
 from hookwatch_tui.draw.code import field, tool_input
 from hookwatch_tui.draw.columns import PROJECT, STATE, TITLE
 from hookwatch_tui.draw.figures import elapsed

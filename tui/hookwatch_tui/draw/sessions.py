@@ -8,13 +8,13 @@ from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import PurePosixPath
 
+from hookwatch.output.text import money, one_line
 from hookwatch.rows import Session
-from hookwatch.text import money, one_line
 from hookwatch_tui.draw.code import field
 from hookwatch_tui.draw.columns import COST, PROJECT, ROOMY, STATE, TITLE
 from hookwatch_tui.draw.figures import age, compact, gauge, now, sparkline, timestamp
 from hookwatch_tui.draw.lines import Column, Line, Page, Span, Table, spread
-from hookwatch_tui.present import PULSE_BARS, Present
+from hookwatch_tui.state.live_state import PULSE_BARS, LiveState
 from hookwatch_tui.theme import BAD, BOLD, FAINT, GOOD, INFO, MUTED, PLAIN, WARN
 
 # A sparkline is scaled to at least this many events, so that one event is no spike.
@@ -110,7 +110,7 @@ def _activity(session: Session) -> str:
     return f"{name}: {rest.lstrip('# ')}" if name and rest else text
 
 
-def session_row(session: Session, present: Present, width: int) -> Line:
+def session_row(session: Session, present: LiveState, width: int) -> Line:
     quiet = MUTED if session.state == "idle" and not session.unseen else PLAIN
     title = one_line(session.title)
     activity = (one_line(session.error), BAD) if session.error else (_activity(session), quiet)

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from hookwatch.text import count, duration, money
+from hookwatch.output.text import count, duration, money
 from hookwatch_tui.draw.figures import compact
 from hookwatch_tui.draw.lines import Line, Page, Span, dotted, prose, spread, width_of
-from hookwatch_tui.present import Present, Today
+from hookwatch_tui.state.live_state import LiveState, Today
 from hookwatch_tui.theme import BAD, BOLD, GOOD, MUTED, PLAIN, WARN
 
 
-def trouble(present: Present) -> Page:
+def trouble(present: LiveState) -> Page:
     if present.outage is not None:
         stale = " This is the last known state." if present.status else ""
         text = f"Disconnected: {present.outage.rstrip('.')}.{stale}"
@@ -21,7 +21,7 @@ def trouble(present: Present) -> Page:
     return page
 
 
-def status_line(present: Present, remote: bool, width: int) -> Line:
+def status_line(present: LiveState, remote: bool, width: int) -> Line:
     health = _health(present, remote)
     totals = _totals(present.today) if present.today else []
     while totals and width_of(dotted(*totals)) + width_of(health) + 8 > width:
@@ -43,7 +43,7 @@ def _totals(today: Today) -> list[Span]:
     return totals
 
 
-def _health(present: Present, remote: bool) -> Line:
+def _health(present: LiveState, remote: bool) -> Line:
     if present.outage is not None:
         return [("✗ disconnected", f"{BOLD} {BAD}")]
     if present.status is None:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from hookwatch.claude.summary import main_argument
+from hookwatch.output.text import count, money, one_line
 from hookwatch.rows import Agent, HookRun, Message, Permission, StopLoop, ToolCall, Turn
-from hookwatch.text import count, money, one_line
 from hookwatch_tui.draw.code import field, highlighted, tool_input
 from hookwatch_tui.draw.figures import clock, elapsed, milliseconds, now, timestamp
 from hookwatch_tui.draw.hooks import HOOK_WIDTH, short_command
@@ -15,8 +15,8 @@ from hookwatch_tui.draw.lines import BLANK, Column, Line, Page, Span, Table, dot
 from hookwatch_tui.draw.loops import loop_page
 from hookwatch_tui.draw.prompts import input_page, tool_label, what
 from hookwatch_tui.draw.sessions import within
+from hookwatch_tui.state.timeline import Step, is_open, time_of
 from hookwatch_tui.theme import ACCENT, BAD, BOLD, FAINT, GOOD, INFO, MUTED, PLAIN, WARN
-from hookwatch_tui.timeline import Step, is_open, time_of
 
 TABLE = Table(
     Column("time", 8, needs=70),

@@ -13,16 +13,16 @@ from textual.binding import Binding, BindingType
 
 from hookwatch.errors import HookwatchError
 from hookwatch.events import Event
-from hookwatch.text import count
-from hookwatch_tui.background import in_thread
+from hookwatch.output.text import count
 from hookwatch_tui.dialogs.detail import DetailDialog
 from hookwatch_tui.draw.events import TABLE, event_page, event_row, explanation_page
 from hookwatch_tui.draw.figures import day_and_time
 from hookwatch_tui.draw.hints import LOADING, NO_MATCH, advice, hint
 from hookwatch_tui.draw.lines import Line, Page, prose, spread, wrap
-from hookwatch_tui.event_search import PAGE, EventSearch
-from hookwatch_tui.link import News
-from hookwatch_tui.screens.view import TYPING_PAUSE_S, View
+from hookwatch_tui.screens.tab_screen import TYPING_PAUSE_S, TabScreen
+from hookwatch_tui.state.background import in_thread
+from hookwatch_tui.state.connection import News
+from hookwatch_tui.state.event_search import PAGE, EventSearch
 from hookwatch_tui.theme import BAD, BOLD, GOOD, MUTED, WARN
 from hookwatch_tui.widgets.canvas import Canvas
 from hookwatch_tui.widgets.row_list import Entry, RowList
@@ -59,7 +59,7 @@ class EventList(RowList[Event]):
         self.following = False
 
 
-class EventsScreen(View):
+class EventsScreen(TabScreen):
     TAB = "events"
     ABOUT = (
         "Every hook event, newest last. Moving up pauses the feed and reaches back through all "

@@ -12,9 +12,9 @@ from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
+from hookwatch.output.text import money, one_line
 from hookwatch.reports.search import search_sql
 from hookwatch.rows import Session
-from hookwatch.text import money, one_line
 from hookwatch_tui.draw import sessions
 from hookwatch_tui.draw.chart import DayCost, cost_chart
 from hookwatch_tui.draw.columns import COST, PROJECT
@@ -22,9 +22,9 @@ from hookwatch_tui.draw.figures import day_and_time, elapsed
 from hookwatch_tui.draw.hints import advice, hint
 from hookwatch_tui.draw.lines import Column, Line, Page, Table
 from hookwatch_tui.draw.prompts import tool_label
-from hookwatch_tui.periods import Period
-from hookwatch_tui.queries import fetch, fetch_rows, fetch_sql
-from hookwatch_tui.screens.view import EVENTS, PERIOD_KEYS, TYPING_PAUSE_S, View
+from hookwatch_tui.screens.tab_screen import EVENTS, PERIOD_KEYS, TYPING_PAUSE_S, TabScreen
+from hookwatch_tui.state.periods import Period
+from hookwatch_tui.state.queries import fetch, fetch_rows, fetch_sql
 from hookwatch_tui.theme import ACCENT, BOLD, MUTED, PLAIN, WARN
 from hookwatch_tui.widgets.canvas import Canvas
 from hookwatch_tui.widgets.row_list import Entry, RowList, section, spacer
@@ -92,7 +92,7 @@ def _match_row(match: Match, sought: str, width: int) -> Line:
     )
 
 
-class HistoryScreen(View):
+class HistoryScreen(TabScreen):
     TAB = "history"
     ABOUT = (
         "Sessions by their last activity. `/` finds sessions by project, title or branch, and "

@@ -9,10 +9,9 @@ from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
-from hookwatch.diagnosis import Finding
 from hookwatch.errors import HookwatchError
-from hookwatch.text import count, one_line
-from hookwatch_tui.background import in_thread
+from hookwatch.output.text import count, one_line
+from hookwatch_doctor.findings import Finding
 from hookwatch_tui.dialogs.detail import DetailDialog
 from hookwatch_tui.draw.hints import hint
 from hookwatch_tui.draw.hooks import (
@@ -26,9 +25,10 @@ from hookwatch_tui.draw.hooks import (
 )
 from hookwatch_tui.draw.lines import Line, Page, fit
 from hookwatch_tui.machine import ConfiguredHook
-from hookwatch_tui.periods import Period
-from hookwatch_tui.queries import fetch
-from hookwatch_tui.screens.view import PERIOD_KEYS, View
+from hookwatch_tui.screens.tab_screen import PERIOD_KEYS, TabScreen
+from hookwatch_tui.state.background import in_thread
+from hookwatch_tui.state.periods import Period
+from hookwatch_tui.state.queries import fetch
 from hookwatch_tui.theme import BAD, GOOD
 from hookwatch_tui.widgets.reader import Reader
 from hookwatch_tui.widgets.row_list import Entry, RowList, section, spacer
@@ -46,7 +46,7 @@ def _described(item: Item) -> tuple[str, Page]:
     return f"{item.event or 'A'} hook", hook_page(item)
 
 
-class HooksScreen(View):
+class HooksScreen(TabScreen):
     TAB = "hooks"
     ABOUT = (
         "Your own hooks, as far as transcripts show their runs: a silent success leaves no trace, "

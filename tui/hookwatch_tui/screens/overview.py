@@ -13,17 +13,17 @@ from textual.containers import Horizontal
 
 from hookwatch.live import Status
 from hookwatch.rows import Permission, Session, StopLoop
-from hookwatch_tui.answering import ANSWER_KEYS, Answering
-from hookwatch_tui.background import in_thread
+from hookwatch_tui.actions.answering import ANSWER_KEYS, Answering
 from hookwatch_tui.draw import sessions
 from hookwatch_tui.draw.hints import CONTROL_IS_OFF, NO_MATCH, UNREACHABLE, advice, hint
 from hookwatch_tui.draw.lines import Page, prose
 from hookwatch_tui.draw.loops import loop_page, loop_row, reason_row
 from hookwatch_tui.draw.prompts import prompt_row
-from hookwatch_tui.link import News
-from hookwatch_tui.present import RECENT_EVENTS
-from hookwatch_tui.queries import fetch_rows
-from hookwatch_tui.screens.view import EVENTS, JUMP, View
+from hookwatch_tui.screens.tab_screen import EVENTS, JUMP, TabScreen
+from hookwatch_tui.state.background import in_thread
+from hookwatch_tui.state.connection import News
+from hookwatch_tui.state.live_state import RECENT_EVENTS
+from hookwatch_tui.state.queries import fetch_rows
 from hookwatch_tui.theme import BAD, GOOD, MUTED, WARN
 from hookwatch_tui.widgets.feed import Feed
 from hookwatch_tui.widgets.prompt_pane import PromptPane
@@ -52,7 +52,7 @@ def _session_key(item: Item) -> str:
     return f"session {item.session_id}"
 
 
-class OverviewScreen(View, Answering):
+class OverviewScreen(TabScreen, Answering):
     TAB = "overview"
     ABOUT = (
         "Prompts come first, oldest on top, then Stop loops, then sessions by their need of you. "
@@ -95,7 +95,7 @@ class OverviewScreen(View, Answering):
         self.fill()
 
     async def load(self) -> None:
-        from hookwatch_tui.event_search import EventSearch
+        from hookwatch_tui.state.event_search import EventSearch
 
         self.present.recall(await EventSearch().page(self.client, size=RECENT_EVENTS))
 
@@ -248,7 +248,7 @@ class OverviewScreen(View, Answering):
             await self.action_open_session()
 
     def _review(self, permission: Permission | None) -> None:
-        from hookwatch_tui.dialogs.review import ReviewDialog
+        from hookwatch_tui.screens.review import ReviewDialog
 
         if permission is not None:
             self.app.push_screen(ReviewDialog(permission))

@@ -12,20 +12,19 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 
+from hookwatch.output.text import money, one_line
 from hookwatch.rows import Session, ToolCall, Turn
-from hookwatch.text import money, one_line
-from hookwatch_tui.background import in_thread
 from hookwatch_tui.dialogs.detail import DetailDialog
 from hookwatch_tui.draw import sessions, steps
 from hookwatch_tui.draw.events import outcome_page
 from hookwatch_tui.draw.figures import day_and_time, now
 from hookwatch_tui.draw.hints import NO_MATCH, advice
 from hookwatch_tui.draw.lines import Line, Page, dotted, spread
-from hookwatch_tui.link import News
-from hookwatch_tui.queries import fetch, fetch_rows
-from hookwatch_tui.screens.view import EVENTS, JUMP, RESUME, View
-from hookwatch_tui.theme import BAD, BOLD, MUTED, PLAIN
-from hookwatch_tui.timeline import (
+from hookwatch_tui.screens.tab_screen import EVENTS, JUMP, RESUME, TabScreen
+from hookwatch_tui.state.background import in_thread
+from hookwatch_tui.state.connection import News
+from hookwatch_tui.state.queries import fetch, fetch_rows
+from hookwatch_tui.state.timeline import (
     KINDS,
     Chapter,
     Happening,
@@ -35,6 +34,7 @@ from hookwatch_tui.timeline import (
     key_of,
     time_of,
 )
+from hookwatch_tui.theme import BAD, BOLD, MUTED, PLAIN
 from hookwatch_tui.widgets.canvas import Canvas
 from hookwatch_tui.widgets.reader import Reader
 from hookwatch_tui.widgets.row_list import Entry, RowList, spacer
@@ -43,7 +43,7 @@ from hookwatch_tui.widgets.row_list import Entry, RowList, spacer
 SLACK = timedelta(minutes=1)
 
 
-class SessionScreen(View):
+class SessionScreen(TabScreen):
     TAB = "session"
     ABOUT = (
         "Each turn's steps, on that turn's own time scale: `━` is work and `░` a wait for you. "
@@ -279,7 +279,7 @@ class SessionScreen(View):
                 return
 
     def action_review(self) -> None:
-        from hookwatch_tui.dialogs.review import ReviewDialog
+        from hookwatch_tui.screens.review import ReviewDialog
 
         waits = [row for row in self.present.pending if row.session_id == self._session_id]
         self.app.push_screen(ReviewDialog(waits[0]))

@@ -14,20 +14,20 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
 from textual.content import Content
 
-from hookwatch import schema
 from hookwatch.errors import HookwatchError
-from hookwatch.formats import render, unique_names
+from hookwatch.output.formats import render, unique_names
+from hookwatch.output.text import count, one_line
+from hookwatch.reports import schema
 from hookwatch.result import Result
-from hookwatch.text import count, one_line
-from hookwatch_tui import saving
-from hookwatch_tui.background import in_thread
+from hookwatch_tui.actions import saving
 from hookwatch_tui.dialogs.detail import DetailDialog
 from hookwatch_tui.dialogs.text import TextDialog
 from hookwatch_tui.draw.code import field
 from hookwatch_tui.draw.figures import milliseconds
 from hookwatch_tui.draw.hints import NO_MATCH, advice
 from hookwatch_tui.draw.lines import Line, Page, prose, wrap
-from hookwatch_tui.screens.view import BACK, View
+from hookwatch_tui.screens.tab_screen import BACK, TabScreen
+from hookwatch_tui.state.background import in_thread
 from hookwatch_tui.theme import BAD, MUTED
 from hookwatch_tui.widgets.canvas import Canvas
 from hookwatch_tui.widgets.editor import EXAMPLE, Editor
@@ -54,7 +54,7 @@ def _read(result: Result, query: str) -> Answer:
     return answer
 
 
-class SqlScreen(View):
+class SqlScreen(TabScreen):
     TAB = "sql"
     ABOUT = (
         "Queries are DuckDB's SQL, and read-only. `esc` leaves the editor, so that the other keys "

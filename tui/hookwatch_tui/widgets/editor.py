@@ -6,7 +6,7 @@ from rich.style import Style
 from textual.widgets import TextArea
 from textual.widgets.text_area import TextAreaTheme
 
-from hookwatch.text import printable
+from hookwatch.output.text import printable
 from hookwatch_tui.theme import ACCENT, GOOD, INFO, MUTED, WARN
 
 EXAMPLE = "select tool_name, count(*) as calls from tool_calls group by all order by calls desc"

@@ -10,11 +10,11 @@ from typing import Any, ClassVar
 from rich.cells import cell_len
 from textual.binding import Binding, BindingType
 
-from hookwatch.columns import NUMBERS, Column
-from hookwatch.formats import text_rows
-from hookwatch.text import one_line
+from hookwatch.output.formats import text_rows
+from hookwatch.output.text import one_line
+from hookwatch.protocol.columns import NUMBERS, Column
 from hookwatch_tui.draw.lines import GAP, Line, Page, fit
-from hookwatch_tui.filtering import Filter
+from hookwatch_tui.state.filtering import Filter
 from hookwatch_tui.theme import BOLD, FAINT, INFO, PLAIN, WARN
 from hookwatch_tui.widgets.row_list import Entry, RowList
 
@@ -24,7 +24,7 @@ MEASURED_ROWS = 200
 
 @dataclass(slots=True)
 class Answer:
-    """Rows in their wire form, as `hookwatch.formats` takes them."""
+    """Rows in their wire form, as `hookwatch.output.formats` takes them."""
 
     query: str
     columns: Sequence[Column] = ()

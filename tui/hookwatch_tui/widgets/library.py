@@ -5,11 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import partial
 
+from hookwatch.output.text import one_line
 from hookwatch.reports import REPORTS, report_sql
-from hookwatch.schema import TableInfo
-from hookwatch.text import one_line
+from hookwatch.reports.schema import TableInfo
 from hookwatch_tui.draw.lines import Line, fit, spread
-from hookwatch_tui.periods import Period
+from hookwatch_tui.state.periods import Period
 from hookwatch_tui.theme import FAINT, MUTED, PLAIN
 from hookwatch_tui.widgets.row_list import Entry, RowList, section, spacer
 

@@ -7,7 +7,7 @@ from rich.style import Style
 from textual.strip import Strip
 from textual.widget import Widget
 
-from hookwatch.text import printable
+from hookwatch.output.text import printable
 from hookwatch_tui.draw.lines import Line
 from hookwatch_tui.theme import PLAIN
 

@@ -5,26 +5,26 @@ from __future__ import annotations
 from hookwatch.errors import HookwatchError
 from hookwatch.live import Prompt
 from hookwatch.rows import Permission
-from hookwatch_tui.background import in_thread
 from hookwatch_tui.draw.hints import LOADING
 from hookwatch_tui.draw.lines import BLANK, Page, prose
 from hookwatch_tui.draw.prompts import input_page, prompt_page, tool_label, what
 from hookwatch_tui.draw.sessions import project_name
-from hookwatch_tui.keyboard import Hesitation
-from hookwatch_tui.surface import Surface
+from hookwatch_tui.keyboard import KeyGuard
+from hookwatch_tui.state.background import in_thread
 from hookwatch_tui.theme import BAD
+from hookwatch_tui.widgets.base_screen import BaseScreen
 from hookwatch_tui.widgets.reader import Reader
 
 
 class PromptPane(Reader):
-    def __init__(self, surface: Surface[None], *, id: str | None = None) -> None:
+    def __init__(self, surface: BaseScreen[None], *, id: str | None = None) -> None:
         super().__init__(id=id)
         self._surface = surface
         self._fetched_for: object = None
         self.permission: Permission | None = None
         # As the daemon gave it, unmasked, and as it is now on the screen.
         self.prompt: Prompt | None = None
-        self.hesitation = Hesitation()
+        self.hesitation = KeyGuard()
 
     @property
     def heading(self) -> str:

@@ -8,7 +8,7 @@ from textual.geometry import Size
 from textual.message import Message
 from textual.strip import Strip
 
-from hookwatch.text import count
+from hookwatch.output.text import count
 from hookwatch_tui.draw.lines import Line, Page, title_text, wrap
 from hookwatch_tui.widgets.scroller import Scroller
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from textual import events
 
 from hookwatch_tui.draw.lines import Line, spread, width_of
-from hookwatch_tui.present import Present
+from hookwatch_tui.state.live_state import LiveState
 from hookwatch_tui.theme import ACCENT, BAD, BOLD, GOOD, INFO, MUTED, PLAIN, WARN
 from hookwatch_tui.widgets.canvas import Canvas
 
@@ -18,7 +18,7 @@ def tab_title(tab: str) -> str:
 
 
 class TabBar(Canvas):
-    def __init__(self, current: str, present: Present) -> None:
+    def __init__(self, current: str, present: LiveState) -> None:
         super().__init__(self._draw_tabs)
         self._current = current
         self._present = present

@@ -14,8 +14,8 @@ from datetime import datetime
 from opentelemetry.proto.trace.v1 import trace_pb2
 
 from hookwatch.client import Client
+from hookwatch.output.text import count, one_line
 from hookwatch.rows import Session
-from hookwatch.text import count, one_line
 from hookwatch_cli.export.otlp import protocol
 from hookwatch_cli.export.otlp.history import histories, outlines
 from hookwatch_cli.export.otlp.ledger import Ledger

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 
 from hookwatch.errors import HookwatchError
-from hookwatch.paths import Home, make_private_folder
+from hookwatch.home.paths import Home, make_private_folder
 from hookwatch_cli.export.lock import locked
 from hookwatch_cli.export.otlp.spans import SPAN_ID_BYTES
 

@@ -15,7 +15,7 @@ from urllib.error import URLError
 from urllib.parse import urlsplit
 
 from hookwatch.errors import HookwatchError
-from hookwatch.text import duration, one_line
+from hookwatch.output.text import duration, one_line
 from hookwatch.version import __version__
 from hookwatch_cli.export.otlp import protocol
 from hookwatch_cli.export.otlp.settings import PREFIX, Settings

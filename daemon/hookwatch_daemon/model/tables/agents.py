@@ -11,7 +11,7 @@ from hookwatch_daemon.model.rowset import RowSet
 from hookwatch_daemon.model.tables.tool_calls import ToolCalls
 from hookwatch_daemon.model.tables.turns import Turns
 from hookwatch_daemon.model.threads import Thread, Threads
-from hookwatch_daemon.model.timeline import NEVER
+from hookwatch_daemon.model.timeline import MAX_TIME
 
 
 class Agents:
@@ -41,7 +41,7 @@ class Agents:
         self._threads[link.child].background |= link.background
 
     def _name(self, agent_id: str, ts: datetime) -> Latest:
-        self._named_at[agent_id] = min(ts, self._named_at.get(agent_id, NEVER))
+        self._named_at[agent_id] = min(ts, self._named_at.get(agent_id, MAX_TIME))
         self._threads[agent_id].touch(ts)
         return self._facts.setdefault(agent_id, Latest())
 
@@ -55,7 +55,7 @@ class Agents:
         parent = facts.get("parent") or (link.id if link else None)
         call = self._calls.by_id.get(parent or "")
         order = call.input if call and isinstance(call.input, dict) else {}
-        started_at = thread.signs[0] if thread.signs else self._named_at.get(agent_id, NEVER)
+        started_at = thread.signs[0] if thread.signs else self._named_at.get(agent_id, MAX_TIME)
         spend = thread.spending.between()
         # In a loop, a SubagentStop is only the next attempt.
         ending = latest.ending if latest and not turns.running_loop else None
@@ -82,7 +82,7 @@ class Agents:
         # A turn pays for the subagents that it started.
         main = self._threads.main
         main.spending.set(f"agent {agent_id}", started_at, spend)
-        main.touch(min(started_at, self._started_at.get(agent_id, NEVER)))
+        main.touch(min(started_at, self._started_at.get(agent_id, MAX_TIME)))
         self._started_at[agent_id] = started_at
 
 

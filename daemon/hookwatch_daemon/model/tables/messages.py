@@ -12,7 +12,7 @@ from hookwatch_daemon.model.rowset import RowSet
 class Messages:
     def __init__(self, rows: RowSet) -> None:
         self._rows = rows
-        self._tellers: dict[str, s.Happening] = {}
+        self._tellers: dict[str, s.ActivitySignal] = {}
         self.has_transcript = False
 
     def add(self, told: s.Prompted | s.Said | s.Stopped) -> None:
@@ -46,5 +46,5 @@ class Messages:
         self._tellers = {}
 
 
-def _place(told: s.Happening) -> tuple[object, ...]:
+def _place(told: s.ActivitySignal) -> tuple[object, ...]:
     return told.ts, told.RANK

@@ -8,13 +8,13 @@ from datetime import datetime
 from typing import NamedTuple
 
 from hookwatch.claude.summary import describe_call
+from hookwatch.output.text import one_line
 from hookwatch.rows import Permission, PermissionOutcome
-from hookwatch.text import one_line
 from hookwatch_daemon.model import signals as s
 from hookwatch_daemon.model.rowset import RowSet
 from hookwatch_daemon.model.tables.tool_calls import Answer, Call, ToolCalls
 from hookwatch_daemon.model.threads import Cut, Thread, Threads
-from hookwatch_daemon.model.timeline import DAWN, NEVER, SLACK, Timeline, milliseconds
+from hookwatch_daemon.model.timeline import MAX_TIME, MIN_TIME, SLACK, Timeline, milliseconds
 
 NOBODY_NOTE = "Denied because nobody could answer: the run is headless."
 QUEUED_NOTE = (
@@ -59,7 +59,7 @@ class Permissions:
         self._decisions: dict[str, s.Decided] = {}
         self._waits: list[Wait] = []
         self._claimed: set[Call | str] = set()
-        self._stale_from = NEVER
+        self._stale_from = MAX_TIME
         self.pending: dict[str, Permission] = {}
         self.answered_here: set[str] = set()
 
@@ -75,15 +75,15 @@ class Permissions:
         if (decision.ts, decision.behavior) < (known.ts, known.behavior):
             self._decisions[decision.permission_id] = decision
         asked = (found.ts for found in self._requests.items if found.id == decision.permission_id)
-        self._stale_from = min(self._stale_from, next(asked, NEVER))
+        self._stale_from = min(self._stale_from, next(asked, MAX_TIME))
 
     @property
     def last_open_at(self) -> datetime:
-        return self._waits[-1].open_until if self._waits else DAWN
+        return self._waits[-1].open_until if self._waits else MIN_TIME
 
     def refresh(self, since: datetime) -> None:
-        since, self._stale_from = min(since, self._stale_from), NEVER
-        if since == NEVER or not self._requests.items:
+        since, self._stale_from = min(since, self._stale_from), MAX_TIME
+        if since == MAX_TIME or not self._requests.items:
             return
         first = bisect_left(self._waits, since, key=lambda wait: wait.reach)
         for wait in self._waits[first:]:
@@ -115,23 +115,23 @@ class Permissions:
         earlier = self._waits[-1] if self._waits else None
         cut = self._threads.cut(thread, asked)
         left = self._threads.lifecycle.left_waiting(asked, request.agent_id is None)
-        closed = min(cut.ts if cut else NEVER, thread.batches.next_time(asked))
+        closed = min(cut.ts if cut else MAX_TIME, thread.batches.next_time(asked))
         call = self._join(request, thread, closed)
         decision = self._decisions.get(request.id)
         result = self._claim_result(request, closed) if request.kind == "elicitation" else None
         queued = bool(earlier and earlier.open_until > asked)
 
-        exact = [decision.ts if decision else NEVER, result.ts if result else NEVER]
+        exact = [decision.ts if decision else MAX_TIME, result.ts if result else MAX_TIME]
         if call and request.kind != "elicitation":
             exact += [sign.ts for sign in (call.ran, call.declined, call.ruled) if sign]
             # A server can only ask for input once its tool has been allowed.
             if following and not queued and _serves(following[0].server, call.name):
                 left = min(left, following[0].ts)
-        inexact = min(left, closed, call.known_end if call else NEVER)
+        inexact = min(left, closed, call.known_end if call else MAX_TIME)
         resolved = max(asked, min(*exact, inexact))
         queued = queued or bool(following and following[0].ts < resolved)
 
-        if resolved == NEVER:
+        if resolved == MAX_TIME:
             verdict = Verdict("pending")
         elif request.kind == "elicitation":
             verdict = _elicitation_verdict(request, result, cut)
@@ -141,13 +141,13 @@ class Permissions:
             )
             if call and verdict.by == "hookwatch":
                 self.answered_here.add(call.id)
-        resolved_at = None if resolved == NEVER else resolved
+        resolved_at = None if resolved == MAX_TIME else resolved
         if call and request.kind != "elicitation":
             self._claimed.add(call)
             self._calls.stale[call] = None
             call.answer = Answer(verdict.outcome, resolved_at)
 
-        late = queued and min(exact) == NEVER and verdict.outcome in ("allowed", "answered")
+        late = queued and min(exact) == MAX_TIME and verdict.outcome in ("allowed", "answered")
         row = Permission(
             session_id=self._session_id,
             id=request.id,
@@ -170,7 +170,7 @@ class Permissions:
             # Once a call has run, nothing later than its end bears on the prompt for it.
             reach = max(call.known_end, asked) + SLACK
         else:
-            reach = cut.reach if cut else NEVER
+            reach = cut.reach if cut else MAX_TIME
         if earlier:
             reach, resolved = max(reach, earlier.reach), max(resolved, earlier.open_until)
         return Wait(request, call, result, row, reach, resolved)
@@ -270,8 +270,8 @@ def _verdict(
         cut = None
     if cut and cut.cause == "stop" and not end:
         return Verdict("denied" if call else "answered")
-    stopped_at = min(end.ts if end else NEVER, cut.ts if cut else NEVER)
-    if stopped_at == NEVER:
+    stopped_at = min(end.ts if end else MAX_TIME, cut.ts if cut else MAX_TIME)
+    if stopped_at == MAX_TIME:
         return Verdict("answered")
     if left < stopped_at - SLACK:
         # A No would have ended the call at once.

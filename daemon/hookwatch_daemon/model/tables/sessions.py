@@ -7,15 +7,15 @@ from datetime import datetime
 from typing import NamedTuple
 
 from hookwatch.claude.summary import describe_call
+from hookwatch.output.text import count, one_line
 from hookwatch.rows import Agent, Permission, Session, SessionState
-from hookwatch.text import count, one_line
 from hookwatch_daemon.model import signals as s
 from hookwatch_daemon.model.latest import Latest
 from hookwatch_daemon.model.lifecycle import shows_prompt
 from hookwatch_daemon.model.tables.tool_calls import Call
-from hookwatch_daemon.model.tables.turns import Stretch
+from hookwatch_daemon.model.tables.turns import TurnState
 from hookwatch_daemon.model.threads import Threads
-from hookwatch_daemon.model.timeline import DAWN, NEVER, SLACK
+from hookwatch_daemon.model.timeline import MAX_TIME, MIN_TIME, SLACK
 
 _FROM_HOOKS = (
     *("host", "pid", "cwd", "transcript_path", "permission_mode", "model", "context_window"),
@@ -29,7 +29,7 @@ _TASK_STAGES = {"pending": 0, "in_progress": 1, "completed": 2}
 class Work(NamedTuple):
     """What the other tables say about the present."""
 
-    turn: Stretch | None
+    turn: TurnState | None
     pending: Collection[Permission]
     last_wait_at: datetime
     latest_call: Call | None
@@ -49,11 +49,11 @@ class Overview:
         self._threads = threads
         self.facts = Latest()
         self._folders: dict[str, tuple[datetime, str]] = {}
-        self._first_prompt: tuple[datetime, str] = (NEVER, "")
+        self._first_prompt: tuple[datetime, str] = (MAX_TIME, "")
         self._tasks: dict[str, tuple[datetime, int, str]] = {}
-        self.first_at = NEVER
-        self.last_at = DAWN
-        self.progress_at = DAWN
+        self.first_at = MAX_TIME
+        self.last_at = MIN_TIME
+        self.progress_at = MIN_TIME
 
     def add_hook(self, hook: s.HookFired) -> None:
         for name in _FROM_HOOKS:
@@ -78,7 +78,7 @@ class Overview:
 
     def add_task(self, task: s.TaskChanged) -> None:
         # A task is only made once, so a late word of its making undoes nothing.
-        ts = DAWN if task.status == "pending" else task.ts
+        ts = MIN_TIME if task.status == "pending" else task.ts
         told = ts, _TASK_STAGES.get(task.status, 3), task.status
         self._tasks[task.id] = max(told, self._tasks.get(task.id, told))
 
@@ -96,7 +96,7 @@ class Overview:
         self.facts.set("seen", seen.ts, True)
 
     def _add_folder(self, kind: str, ts: datetime, folder: str | None) -> None:
-        if folder and (ts, folder) < self._folders.get(kind, (NEVER, "")):
+        if folder and (ts, folder) < self._folders.get(kind, (MAX_TIME, "")):
             self._folders[kind] = ts, folder
 
     @property
@@ -110,7 +110,7 @@ class Overview:
         state = self._state(work)
         ending = work.turn.ending if work.turn else None
         finished = ending and ending.outcome in ("completed", "failed")
-        response = self._threads.main.responses.last_before(NEVER)
+        response = self._threads.main.responses.last_before(MAX_TIME)
         model, context = facts.get("model"), facts.get("compacted")
         if response and response.ts > facts.since("model"):
             model = response.model or model
@@ -178,7 +178,7 @@ class Overview:
             oldest = min(work.pending, key=lambda row: (row.asked_at, row.id))
             return State("waiting", oldest.asked_at, oldest.summary)
 
-        status = lifecycle.statuses.last_before(NEVER)
+        status = lifecycle.statuses.last_before(MAX_TIME)
         note = self._standing_note(status)
         # Some prompts raise no PermissionRequest, and old clients never do.
         if note and (
@@ -190,7 +190,7 @@ class Overview:
             return State("waiting", status.ts, one_line(status.waiting_for).capitalize() or None)
 
         turn = work.turn
-        idle_at = status.ts if status and status.status in ("idle", "shell") else DAWN
+        idle_at = status.ts if status and status.status in ("idle", "shell") else MIN_TIME
         compacting = note and note.kind == "compacting" and note.ts > idle_at
         if turn and not turn.ending:
             activity = "Compacting" if compacting else _activity(work, note)
@@ -207,7 +207,7 @@ class Overview:
         if busy and turn is None and not self.facts.get("headless"):
             return State("working", started_at, "Busy in the background")
         ending = turn.ending if turn else None
-        since = max(started_at, ending.ts if ending else DAWN)
+        since = max(started_at, ending.ts if ending else MIN_TIME)
         return State("idle", since, one_line(ending.error) or None if ending else None)
 
 

@@ -10,10 +10,10 @@ from datetime import datetime
 from typing import NamedTuple
 
 from hookwatch.rows import LoopOutcome, StopLoop
+from hookwatch_daemon.adapters.claude.values import DEFAULT_STOP_CAP
 from hookwatch_daemon.model import signals as s
-from hookwatch_daemon.model.parse.values import DEFAULT_STOP_CAP
 from hookwatch_daemon.model.threads import Thread
-from hookwatch_daemon.model.timeline import DAWN, NEVER
+from hookwatch_daemon.model.timeline import MAX_TIME, MIN_TIME
 
 _KEPT_REASONS = 20
 # How many rounds back a call is still recognised as the same one again.
@@ -22,8 +22,8 @@ _REMEMBERED_ROUNDS = 8
 
 class Tally(NamedTuple):
     blocks: int = 0
-    first_at: datetime = NEVER
-    last_at: datetime = DAWN
+    first_at: datetime = MAX_TIME
+    last_at: datetime = MIN_TIME
     # Blocks since the last tool call.
     in_a_row: int = 0
     ran_tools: bool = False
@@ -139,7 +139,7 @@ class Loop(NamedTuple):
             agent_id=thread.agent_id,
             started_at=tally.first_at,
             last_block_at=tally.last_at,
-            ended_at=None if outcome == "running" else max(ended_at or DAWN, tally.last_at),
+            ended_at=None if outcome == "running" else max(ended_at or MIN_TIME, tally.last_at),
             blocks=tally.blocks,
             blocks_toward_cap=0 if worked_since else tally.in_a_row,
             cap=self.cap,

@@ -12,7 +12,7 @@ from hookwatch.rows import CallOutcome, PermissionOutcome, ToolCall
 from hookwatch_daemon.model import signals as s
 from hookwatch_daemon.model.rowset import RowSet
 from hookwatch_daemon.model.threads import Cut, Thread, Threads
-from hookwatch_daemon.model.timeline import NEVER, Timeline, milliseconds
+from hookwatch_daemon.model.timeline import MAX_TIME, Timeline, milliseconds
 
 S = TypeVar("S", bound=s.Signal)
 
@@ -45,8 +45,8 @@ class Call:
     deferrals: tuple[s.CallDeferred, ...] = ()
     answer: Answer | None = None
     thread: Thread | None = None
-    started_at = NEVER
-    known_end = NEVER
+    started_at = MAX_TIME
+    known_end = MAX_TIME
     name: str | None = None
     input: Any = None
     row: ToolCall | None = None
@@ -97,7 +97,7 @@ class Call:
     @property
     def is_deferred(self) -> bool:
         waiting = len(self.deferrals) >= max(1, len(self.announcements))
-        return waiting and not self.ran and self.known_end == NEVER
+        return waiting and not self.ran and self.known_end == MAX_TIME
 
     def fingerprint(self) -> int:
         """The same for the same work. Where the input is not recorded, every call is new."""
@@ -165,14 +165,14 @@ class ToolCalls:
         ended_at: datetime | None = call.known_end
         end = call.hook_end or call.line_end or call.listed
         self._loose.pop(call, None)
-        if ended_at != NEVER:
+        if ended_at != MAX_TIME:
             outcome = _outcome(call)
         elif call.is_deferred:
             outcome, ended_at = "deferred", None
         else:
             cut = self._threads.cut(thread, call.latest_start)
             outcome, ended_at = _cut_outcome(call, cut), cut and cut.ts
-            self._loose[call] = cut.reach if cut else NEVER
+            self._loose[call] = cut.reach if cut else MAX_TIME
         ended_at = ended_at and max(ended_at, call.started_at)
         return ToolCall(
             session_id=self._session_id,
@@ -221,7 +221,7 @@ def _duration(call: Call, outcome: CallOutcome, ended_at: datetime | None) -> in
         return None
     if call.hook_end and call.hook_end.duration_ms is not None:
         return call.hook_end.duration_ms
-    if call.known_end == NEVER or not (call.announced or call.written):
+    if call.known_end == MAX_TIME or not (call.announced or call.written):
         return None
     if call.ran:
         return milliseconds(call.ran.ts, ended_at)

@@ -13,7 +13,7 @@ from hookwatch_daemon.model import signals as s
 from hookwatch_daemon.model.rowset import RowSet
 from hookwatch_daemon.model.tables.stop_loops import Loop
 from hookwatch_daemon.model.threads import Thread, Threads
-from hookwatch_daemon.model.timeline import DAWN, NEVER, SLACK
+from hookwatch_daemon.model.timeline import MAX_TIME, MIN_TIME, SLACK
 
 
 class Ending(NamedTuple):
@@ -23,13 +23,13 @@ class Ending(NamedTuple):
     firm: bool
     error: str | None = None
     # Work up to these times trails the ending, and is no sign of going on.
-    calls_until: datetime = DAWN
-    responses_until: datetime = DAWN
+    calls_until: datetime = MIN_TIME
+    responses_until: datetime = MIN_TIME
     # Only for want of a Stop's summary, so one that comes after all undoes it.
     unjudged: bool = False
 
 
-class Stretch(NamedTuple):
+class TurnState(NamedTuple):
     number: int
     started_at: datetime
     prompt: str | None = None
@@ -54,8 +54,8 @@ class Turns:
         self._threads = threads
         self._thread = thread
         self._rows = rows
-        self._states: list[Stretch | None] = []
-        self.latest: Stretch | None = None
+        self._states: list[TurnState | None] = []
+        self.latest: TurnState | None = None
         self.running_loop: StopLoop | None = None
         # True if the thread's own marks have ended it, so that no other thread's can.
         self.is_settled = False
@@ -67,22 +67,22 @@ class Turns:
         for mark in marks.items[len(self._states) :]:
             turn = self._step(self._wake(turn, mark.ts), mark)
             self._states.append(turn)
-        turn = self._wake(turn, NEVER)
+        turn = self._wake(turn, MAX_TIME)
         self.running_loop = None
         self.is_settled = bool(turn and turn.ending and turn.ending.firm)
         if turn:
             turn = self._as_of_now(turn)
-            self._publish(turn, NEVER)
+            self._publish(turn, MAX_TIME)
         for number in range(turn.number if turn else 0, self.latest.number if self.latest else 0):
             self._rows.drop(StopLoop, self._loop_id(number + 1))
             if self._thread.agent_id is None:
                 self._rows.drop(Turn, str(number + 1))
         self.latest = turn
 
-    def _wake(self, turn: Stretch | None, until: datetime) -> Stretch | None:
+    def _wake(self, turn: TurnState | None, until: datetime) -> TurnState | None:
         """Calls or responses with no turn running: the last one goes on, or a new one began."""
         if turn is None:
-            first = self._thread.first_work(DAWN, DAWN)
+            first = self._thread.first_work(MIN_TIME, MIN_TIME)
             return self._begin(None, first) if first < until else None
         if ending := turn.ending:
             first = self._thread.first_work(
@@ -94,15 +94,15 @@ class Turns:
                 return turn._replace(ending=None, loop=turn.loop._replace(verdict=None))
         return turn
 
-    def _begin(self, turn: Stretch | None, ts: datetime) -> Stretch:
+    def _begin(self, turn: TurnState | None, ts: datetime) -> TurnState:
         if turn is None:
-            return Stretch(1, ts)
+            return TurnState(1, ts)
         turn = self._closed(turn, ts)
         self._publish(turn, ts)
         prompt = turn.queued[0] if turn.queued else None
-        return Stretch(turn.number + 1, ts, prompt, previous=turn.ending)
+        return TurnState(turn.number + 1, ts, prompt, previous=turn.ending)
 
-    def _closed(self, turn: Stretch, until: datetime, at: datetime | None = None) -> Stretch:
+    def _closed(self, turn: TurnState, until: datetime, at: datetime | None = None) -> TurnState:
         """End for good a turn that may have no ending of its own."""
         if turn.ending:
             return turn._replace(ending=turn.ending._replace(firm=True))
@@ -111,7 +111,7 @@ class Turns:
             return turn._replace(ending=_ending(last_sign, "completed", True))
         return turn._replace(ending=_ending(at or last_sign, "interrupted", True))
 
-    def _has_replied(self, turn: Stretch, until: datetime) -> bool:
+    def _has_replied(self, turn: TurnState, until: datetime) -> bool:
         reply = self._thread.responses.last_before(until)
         return bool(
             reply
@@ -120,7 +120,7 @@ class Turns:
             and self._thread.calls.next_time(reply.ts) >= until
         )
 
-    def _step(self, turn: Stretch | None, mark: s.Signal) -> Stretch | None:
+    def _step(self, turn: TurnState | None, mark: s.Signal) -> TurnState | None:
         if isinstance(mark, s.Prompted):
             return self._prompted(turn, mark)
         if isinstance(mark, s.Stopped):
@@ -148,7 +148,9 @@ class Turns:
             return self._left_behind(turn, mark.ts, mark.ts)
         return turn
 
-    def _left_behind(self, turn: Stretch, until: datetime, at: datetime | None = None) -> Stretch:
+    def _left_behind(
+        self, turn: TurnState, until: datetime, at: datetime | None = None
+    ) -> TurnState:
         """The process is gone. Where every Stop gets a summary, a reply alone passed no hook."""
         if turn.loop.summarised and not turn.ending:
             last_sign = max(turn.started_at, self._thread.last_sign(until))
@@ -156,14 +158,14 @@ class Turns:
             turn = turn._replace(ending=ending._replace(unjudged=True))
         return self._closed(turn, until, at)._replace(queued=())
 
-    def _overridden(self, turn: Stretch, ts: datetime) -> Stretch:
+    def _overridden(self, turn: TurnState, ts: datetime) -> TurnState:
         loop = turn.loop
         if not loop.in_attempt(ts, self._thread) or loop.written.in_a_row < 2:
             return turn
         turn = turn._replace(loop=loop._replace(proven_cap=loop.written.in_a_row - 1))
         return _with_verdict(turn, loop.written.last_at, "capped", firm=True)
 
-    def _prompted(self, turn: Stretch | None, mark: s.Prompted) -> Stretch:
+    def _prompted(self, turn: TurnState | None, mark: s.Prompted) -> TurnState:
         ids = (mark.prompt_id,) if mark.prompt_id else ()
         written_at = None if mark.hook else mark.ts
         if turn and self._is_twin(turn, mark):
@@ -187,14 +189,14 @@ class Turns:
             prompt=mark.text, prompt_ids=ids, by_hook=by_hook, written_at=written_at
         )
 
-    def _is_sent_along(self, turn: Stretch, mark: s.Prompted) -> bool:
+    def _is_sent_along(self, turn: TurnState, mark: s.Prompted) -> bool:
         """The client sends its whole queue in one request, and writes a line for each prompt."""
         first = turn.written_at
         if mark.hook or first is None or mark.ts >= first + SLACK:
             return False
         return self._thread.first_work(first, first) > mark.ts
 
-    def _is_twin(self, turn: Stretch, mark: s.Prompted) -> bool:
+    def _is_twin(self, turn: TurnState, mark: s.Prompted) -> bool:
         """Whether a hook and a line tell of the same prompt."""
         if (turn.by_hook, bool(turn.written_at)) != (not mark.hook, mark.hook):
             return False
@@ -207,7 +209,7 @@ class Turns:
         prompt = mark.ts < turn.started_at + SLACK
         return not turn.ending and not turn.loop.last_stop_at and (idle or prompt)
 
-    def _stopped(self, turn: Stretch, stop: s.Stopped) -> Stretch:
+    def _stopped(self, turn: TurnState, stop: s.Stopped) -> TurnState:
         earlier = turn.loop.last_stop_at
         if earlier and not stop.after_block and turn.loop.written.last_at < earlier - SLACK:
             # The Stop before was not blocked, so a turn has begun that no prompt announced.
@@ -227,7 +229,7 @@ class Turns:
         ending = Ending(stop.ts, "completed", False, responses_until=stop.ts + SLACK)
         return turn._replace(ending=ending)
 
-    def _judged(self, turn: Stretch, mark: s.Blocked | s.StopJudged) -> Stretch:
+    def _judged(self, turn: TurnState, mark: s.Blocked | s.StopJudged) -> TurnState:
         summary = mark if isinstance(mark, s.StopJudged) else None
         if turn.ending and turn.ending.unjudged:
             turn = turn._replace(ending=None)
@@ -241,7 +243,7 @@ class Turns:
             return _with_verdict(turn, mark.ts, "capped", firm=False)
         return turn if turn.ending and turn.ending.firm else turn._replace(ending=None)
 
-    def _ended(self, turn: Stretch | None, mark: s.TurnEnded) -> Stretch | None:
+    def _ended(self, turn: TurnState | None, mark: s.TurnEnded) -> TurnState | None:
         over = turn is None or bool(turn.ending and turn.ending.firm)
         if mark.cause == "blocked":
             if turn is None or turn.ending:
@@ -272,7 +274,7 @@ class Turns:
                 return _cut_short(turn, _ending(mark.ts, "interrupted", True, mark.error))
         return turn
 
-    def _fell_idle(self, turn: Stretch, ts: datetime) -> Stretch:
+    def _fell_idle(self, turn: TurnState, ts: datetime) -> TurnState:
         if turn.ending:
             return self._closed(turn, ts)
         # A client that is given a prompt at launch still reports idle once.
@@ -286,29 +288,29 @@ class Turns:
             ending=ending and ending._replace(firm=False), loop=turn.loop._replace(verdict=verdict)
         )
 
-    def _was_busy_with(self, turn: Stretch, until: datetime) -> bool:
+    def _was_busy_with(self, turn: TurnState, until: datetime) -> bool:
         status = self._threads.lifecycle.statuses.last_before(until)
         since = self._thread.last_sign(turn.started_at)
         return bool(status and status.status == "busy" and status.ts > since)
 
-    def _as_of_now(self, turn: Stretch) -> Stretch:
+    def _as_of_now(self, turn: TurnState) -> TurnState:
         thread = self._thread
         if turn.ending and turn.ending.firm:
             return turn
         if thread.agent_id is not None:
             cut = self._threads.cut(thread, max(turn.started_at, thread.last_sign()))
             if cut:
-                return self._closed(turn, NEVER, cut.ts)
+                return self._closed(turn, MAX_TIME, cut.ts)
             # The client's own helpers fire no hook when they finish.
-            quiet = not turn.by_hook and self._has_replied(turn, NEVER)
-            return self._closed(turn, NEVER) if quiet or self._is_unlisted() else turn
+            quiet = not turn.by_hook and self._has_replied(turn, MAX_TIME)
+            return self._closed(turn, MAX_TIME) if quiet or self._is_unlisted() else turn
         if not self._threads.lifecycle.running:
-            return self._left_behind(turn, NEVER)
-        call = thread.calls.last_before(NEVER)
+            return self._left_behind(turn, MAX_TIME)
+        call = thread.calls.last_before(MAX_TIME)
         refused = call and call.line_end and call.line_end.ends_turn
         if call and refused and not turn.ending and call.started_at >= turn.started_at:
             ts = max(call.known_end, call.started_at)
-            if thread.responses.next_time(ts) == NEVER and not turn.loop.last_stop_at:
+            if thread.responses.next_time(ts) == MAX_TIME and not turn.loop.last_stop_at:
                 return turn._replace(ending=_ending(ts, "interrupted", True))
         return turn
 
@@ -324,7 +326,7 @@ class Turns:
     def _loop_id(self, number: int) -> str:
         return f"{self._session_id}:{self._thread.agent_id or 'main'}:{number}"
 
-    def _publish(self, turn: Stretch, until: datetime) -> None:
+    def _publish(self, turn: TurnState, until: datetime) -> None:
         thread, ending, loop_id = self._thread, turn.ending, self._loop_id(turn.number)
         if turn.loop.tally.blocks:
             outcome = turn.loop.verdict or (_loop_outcome(ending) if ending else "running")
@@ -348,7 +350,7 @@ class Turns:
             self._rows.put(row.id, row)
 
 
-def _is_for_previous(turn: Stretch, interrupt: s.TurnEnded) -> bool:
+def _is_for_previous(turn: TurnState, interrupt: s.TurnEnded) -> bool:
     """Esc sends the queued prompts at once, and their lines can be older than its hook event."""
     previous = turn.previous
     if not (interrupt.hook and turn.written_at and previous):
@@ -356,14 +358,14 @@ def _is_for_previous(turn: Stretch, interrupt: s.TurnEnded) -> bool:
     return previous.outcome == "interrupted" and interrupt.ts < previous.ts + SLACK
 
 
-def _cut_short(turn: Stretch, ending: Ending) -> Stretch:
+def _cut_short(turn: TurnState, ending: Ending) -> TurnState:
     """The status file can say idle just before the cause is told, which looks like a pass."""
     guessed = turn.loop.verdict == "passed" and not (turn.ending and turn.ending.firm)
     loop = turn.loop._replace(verdict=None) if guessed else turn.loop
     return turn._replace(ending=ending, loop=loop)
 
 
-def _with_verdict(turn: Stretch, ts: datetime, verdict: LoopOutcome, firm: bool) -> Stretch:
+def _with_verdict(turn: TurnState, ts: datetime, verdict: LoopOutcome, firm: bool) -> TurnState:
     ending = turn.ending
     if not (ending and (ending.firm or ending.outcome == "completed")):
         ending = _ending(ts, "completed", firm)

@@ -11,12 +11,12 @@ from zlib import crc32
 from hookwatch.claude.summary import describe_call
 from hookwatch.events import EPOCH
 from hookwatch.rows import Permission, PermissionOutcome
+from hookwatch_daemon.adapters.claude.hooks import PROMPT_KINDS
 from hookwatch_daemon.model import signals as s
-from hookwatch_daemon.model.parse.hooks import PROMPT_KINDS
 from hookwatch_daemon.model.rowset import RowSet
 from hookwatch_daemon.model.tables.permissions import NOBODY_NOTE
 from hookwatch_daemon.model.tables.tool_calls import Call
-from hookwatch_daemon.model.timeline import NEVER, milliseconds
+from hookwatch_daemon.model.timeline import MAX_TIME, milliseconds
 
 DEFERRED_NOTE = "If the run had --permission-prompt-tool, pass it again."
 IMPORTED_NOTE = "From the transcript, which does not show how long the wait was."
@@ -64,9 +64,9 @@ class UnhookedWaits:
         dismissals = [ts for ts in self._dismissals.get(row.id, ()) if ts > last.ts]
         if not call.is_deferred:
             resumed = [ts for ts in call.announcements if ts > last.ts]
-            at = min(*resumed, call.ran.ts if call.ran else NEVER, call.known_end)
-            row.resolved_at = last.ts if at == NEVER else max(at, last.ts)
-            ended = call.known_end != NEVER
+            at = min(*resumed, call.ran.ts if call.ran else MAX_TIME, call.known_end)
+            row.resolved_at = last.ts if at == MAX_TIME else max(at, last.ts)
+            ended = call.known_end != MAX_TIME
             row.outcome = "allowed" if call.has_run else "denied" if ended else "answered"
             row.decided_by = call.line_end.decided_by if call.line_end else None
         elif dismissals:

@@ -12,7 +12,7 @@ from hookwatch_daemon.model.clocks import Alignment
 from hookwatch_daemon.model.prices import PriceList, plain_name
 from hookwatch_daemon.model.rowset import RowSet
 from hookwatch_daemon.model.threads import Response, Thread, Threads
-from hookwatch_daemon.model.timeline import DAWN, NEVER, NOTHING, Spend, Timeline, order
+from hookwatch_daemon.model.timeline import MAX_TIME, MIN_TIME, NOTHING, Spend, Timeline, order
 
 Totals = dict[str, list[int]]
 
@@ -58,10 +58,10 @@ class Usages:
         self._inherited: Timeline[s.Inherited] = Timeline()
         self._unlisted: dict[str, Spend] = {}
         # Responses up to this time bear on the unlisted rows.
-        self._counted_until = DAWN
+        self._counted_until = MIN_TIME
         self._recount = False
         # For a fork, the time of the last line that it copied.
-        self.copied_until = DAWN
+        self.copied_until = MIN_TIME
         self.spend = NOTHING
 
     def add(self, line: s.Responded) -> None:
@@ -114,15 +114,17 @@ class Usages:
             self._rows.drop(Usage, key)
             self.spend = self.spend.plus(spend, -1)
         self._unlisted = {}
-        self._counted_until = DAWN
+        self._counted_until = MIN_TIME
         listed = [(lines[0].ts, lines[0].model, _merged(lines)) for lines in self._lines.values()]
         on_main = [lines[0].ts for lines in self._lines.values() if lines[0].agent_id is None]
         # The totals run on over resumes, from the same starting time.
         found: dict[datetime | None, Totals] = defaultdict(lambda: _totals(()))
         for number, count in enumerate(self._counts.items):
             # The count has no time of its own, and a background agent can outlast the line before.
-            start = count.counted_from or DAWN
-            end = self._counted_until = min((ts for ts in on_main if ts > count.ts), default=NEVER)
+            start = count.counted_from or MIN_TIME
+            end = self._counted_until = min(
+                (ts for ts in on_main if ts > count.ts), default=MAX_TIME
+            )
             known = _totals((model, tokens) for ts, model, tokens in listed if start <= ts < end)
             earlier = found[count.counted_from]
             for model, gap in self._gaps(count, known, earlier):
@@ -138,7 +140,7 @@ class Usages:
         self, count: s.CostCounted, listed: Totals, earlier: Totals
     ) -> Iterable[tuple[str, list[int]]]:
         inherited = _totals(())
-        if (count.counted_from or DAWN) < self.copied_until:
+        if (count.counted_from or MIN_TIME) < self.copied_until:
             origins = [
                 one for one in self._inherited.items if one.counted_from == count.counted_from
             ]

@@ -1,0 +1,1 @@
+"""Options, output and confirmations that several commands use."""

@@ -1,0 +1,52 @@
+"""What the commands that print a query's result share."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterable
+
+import click
+
+from hookwatch.output.formats import FORMATS, render
+from hookwatch.output.text import printable
+from hookwatch.result import Result
+from hookwatch_cli.shared.options import open_client
+
+format_option = click.option(
+    "--format",
+    "-f",
+    "format_name",
+    type=click.Choice(FORMATS, case_sensitive=False),
+    default="table",
+    show_default=True,
+    help="A table is cut to the terminal's width; the others, and a piped table, are whole.",
+)
+
+
+def run_query(query: str, timeout: float | None = None) -> Result:
+    result = open_client().sql(query, timeout=timeout)
+    if result.warning:
+        click.echo(f"Warning: {printable(result.warning)}", err=True)
+    return result
+
+
+def terminal_width() -> int | None:
+    """None where the output goes to a file or a pipe."""
+    return (os.get_terminal_size().columns or 80) if sys.stdout.isatty() else None
+
+
+def write(pieces: Iterable[str]) -> None:
+    """As UTF-8 whatever the locale, since JSON must be and recorded text can be anything."""
+    for piece in pieces:
+        sys.stdout.buffer.write(piece.encode(errors="replace"))
+        sys.stdout.buffer.flush()
+
+
+def write_result(result: Result, format_name: str) -> int:
+    """Returns the number of rows."""
+    width = terminal_width()
+    with result:
+        batches = result.batches()
+        write(render(format_name, result.schema, batches, width=width, terminal=bool(width)))
+    return result.rows_read

@@ -1,0 +1,1 @@
+"""A package for each client, which turns its formats into signals."""

@@ -1,0 +1,235 @@
+"""Signals from the traces that the user's own hooks leave in a transcript."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+import orjson
+
+from hookwatch.home.http_hooks import ROUTE
+from hookwatch.rows import HookOutcome
+from hookwatch_daemon.adapters.claude.cursor import TranscriptCursor
+from hookwatch_daemon.adapters.claude.hooks import Head, Signals
+from hookwatch_daemon.adapters.claude.values import (
+    Json,
+    Scrub,
+    excerpt,
+    items,
+    mapping,
+    number,
+    small_number,
+    stop_cap,
+    string,
+)
+from hookwatch_daemon.model import signals as s
+
+# A hook's command, if it is named, and what it said.
+Complaint = tuple[str | None, str]
+
+FEEDBACK = re.compile(r"(?:Subagent)?Stop hook feedback:\s*")
+STOP_EVENTS = ("Stop", "SubagentStop")
+
+_NAMED = re.compile(r"\[(.+?)\]: ", re.DOTALL)
+# Clients without failedHookErrorIndexes list these among the blocks.
+_FAILURE = re.compile(r"Failed (with non-blocking|to run)|(Hook )?JSON (output )?validation failed")
+_TOOL_EVENTS = ("PreToolUse", "PostToolUse", "PostToolUseFailure", "PermissionRequest")
+_RECORDS: dict[str, HookOutcome] = {
+    "hook_success": "success",
+    "async_hook_response": "success",
+    "hook_non_blocking_error": "error",
+    "hook_error_during_execution": "error",
+    "hook_blocking_error": "blocked",
+    "hook_cancelled": "cancelled",
+    "hook_permission_decision": "success",
+}
+# These mostly repeat part of a run that has a record of its own.
+_HINTS: dict[str, HookOutcome] = {
+    "hook_additional_context": "success",
+    "hook_system_message": "success",
+    "hook_stopped_continuation": "blocked",
+    "hook_deferred_tool": "deferred",
+}
+
+
+def attachment_signals(
+    head: Head, line: Json, attachment: Json, cursor: TranscriptCursor, scrub: Scrub
+) -> Signals:
+    kind, event = attachment["type"], string(attachment.get("hookEvent"))
+    if not (outcome := _RECORDS.get(kind) or _HINTS.get(kind)):
+        return
+    call = string(attachment.get("toolUseID"))
+    blocking = mapping(attachment.get("blockingError"))
+    command = string(attachment.get("command") or blocking.get("command"))
+    exit_code = small_number(attachment.get("exitCode"))
+    output = _split(string(blocking.get("blockingError")) or "", [command])[1]
+    output = output or _output(attachment, outcome) or ""
+    answer = _parsed(attachment.get("stdout")) if kind == "hook_success" else {}
+    specific = mapping(answer.get("hookSpecificOutput"))
+    context = string(specific.get("additionalContext")) if event in STOP_EVENTS else None
+
+    if attachment.get("timedOut") is True:
+        outcome = "timeout"
+    elif kind == "async_hook_response" and exit_code:
+        outcome = "error"
+    elif specific.get("permissionDecision") == "defer":
+        outcome = "deferred"
+    elif context or answer.get("continue") is False or attachment.get("decision") == "deny":
+        outcome = "blocked"
+
+    if call and kind == "hook_deferred_tool":
+        mode = string(attachment.get("permissionMode"))
+        yield s.CallDeferred(head[0], head[1], call, head[3], False, mode)
+    elif call and kind == "hook_permission_decision":
+        yield s.CallRuled(head[0], head[1], call, head[3], False, outcome == "success")
+    elif kind == "hook_stopped_continuation":
+        cause: s.Cause = "halted" if event in STOP_EVENTS else "interrupt"
+        yield s.TurnEnded(*head, cause, excerpt(output, scrub), "hook")
+    elif event in STOP_EVENTS and (context or kind == "hook_blocking_error"):
+        reason = excerpt(context or output, scrub)
+        yield s.Blocked(*head, excerpt(command, scrub), reason, _cap(line))
+
+    if not _is_ours(command):
+        call = call if event in _TOOL_EVENTS else None
+        # An async hook reports at some later time, apart from the others on its event.
+        group = head[2] if kind == "async_hook_response" else call or cursor.anchor
+        yield s.HookRan(
+            *head,
+            f"{event}:{group}",
+            "record" if kind in _RECORDS else "hint",
+            event,
+            call,
+            excerpt(command, scrub),
+            outcome,
+            exit_code,
+            number(attachment.get("durationMs")),
+            excerpt(output, scrub),
+        )
+
+
+def feedback_signals(
+    head: Head, line: Json, text: str, cursor: TranscriptCursor, scrub: Scrub
+) -> Signals:
+    named, said = _split(FEEDBACK.sub("", text, 1))
+    command, reason = excerpt(named, scrub), excerpt(said, scrub)
+    yield s.Blocked(*head, command, reason, _cap(line))
+    event = "SubagentStop" if head[3] else "Stop"
+    group = f"{event}:{cursor.anchor}"
+    yield s.HookRan(*head, group, "hint", event, None, command, "blocked", output=reason)
+
+
+def summary_signals(head: Head, line: Json, cursor: TranscriptCursor, scrub: Scrub) -> Signals:
+    # Other events' hooks are summed up in the same kind of line, under a label.
+    if line.get("hookLabel") not in (None, *STOP_EVENTS):
+        return
+    hooks = [mapping(info) for info in items(line.get("hookInfos"))]
+    commands = [string(hook.get("command") or hook.get("promptText")) for hook in hooks]
+    failed = items(line.get("failedHookErrorIndexes"))
+    blocks: list[Complaint] = []
+    failures: list[Complaint] = []
+    for index, error in enumerate(items(line.get("hookErrors"))):
+        if type(error) is str:
+            crashed = index in failed or _FAILURE.match(error)
+            (failures if crashed else blocks).append(_split(error, commands))
+    blocks += [(None, text) for text in items(line.get("hookAdditionalContext")) if string(text)]
+    reasons = [reason for _, reason in blocks]
+    others = [index for index, command in enumerate(commands) if not _is_ours(command)]
+    # The client gives no duration for a hook that blocked.
+    untimed = [index for index in others if "durationMs" not in hooks[index]]
+    blockers = _blame(blocks, commands, others, untimed)
+    crashers = _blame(failures, commands, [i for i in others if i not in blockers], [])
+    yield s.StopJudged(
+        *head,
+        [name for index in sorted(blockers) if (name := excerpt(commands[index], scrub))],
+        [excerpt(reason, scrub) for reason in reasons],
+        line.get("preventedContinuation") is True,
+        _cap(line),
+    )
+    event = "SubagentStop" if head[3] else "Stop"
+    for index, (hook, command) in enumerate(zip(hooks, commands, strict=True)):
+        if not _is_ours(command):
+            yield s.HookRan(
+                *(head[0], head[1], f"{head[2]}:{index}", head[3], False),
+                f"{event}:{cursor.anchor}",
+                "summary",
+                event,
+                None,
+                excerpt(command, scrub),
+                "blocked" if index in blockers else "error" if index in crashers else "success",
+                None,
+                number(hook.get("durationMs")),
+                excerpt(blockers.get(index) or crashers.get(index), scrub),
+            )
+
+
+def _blame(
+    complaints: list[Complaint], commands: list[str | None], possible: list[int], likely: list[int]
+) -> dict[int, str | None]:
+    """The place in a summary of each hook that complained, with its words if they can be told."""
+    found: dict[int, str | None] = {
+        commands.index(name): text for name, text in complaints if name and name in commands
+    }
+    if unclaimed := [text for name, text in complaints if not name or name not in commands]:
+        suspects = [index for index in possible if index not in found]
+        if len(suspects) != len(unclaimed):
+            suspects = [index for index in likely if index not in found]
+        if len(suspects) <= len(unclaimed):
+            found |= dict.fromkeys(suspects, unclaimed[0] if len(unclaimed) == 1 else None)
+    return found
+
+
+def blocked_prompt_signals(head: Head, content: str, scrub: Scrub) -> Signals:
+    command, said = _split(content.partition("\n")[2].partition("\nOriginal prompt:")[0])
+    reason = excerpt(said, scrub)
+    yield s.TurnEnded(*head, "blocked", reason, "hook")
+    name = excerpt(command, scrub)
+    yield s.HookRan(
+        *head, head[2], "record", "UserPromptSubmit", None, name, "blocked", output=reason
+    )
+
+
+def denial_signal(head: Head, call: str, text: str, scrub: Scrub) -> s.Signal:
+    command, reason = _split(text)
+    return s.HookRan(
+        *(head[0], head[1], f"{head[2]}:{call}", head[3], False),
+        f"PreToolUse:{call}",
+        "record",
+        "PreToolUse",
+        call,
+        excerpt(command, scrub),
+        "blocked",
+        output=excerpt(reason, scrub),
+    )
+
+
+def _split(text: str, commands: list[str | None] | None = None) -> Complaint:
+    """A hook that blocks by exit code is quoted as `[command]: reason`."""
+    for command in commands or ():
+        if command and text.startswith(prefix := f"[{command}]: "):
+            return command, text.removeprefix(prefix)
+    named = _NAMED.match(text)
+    return (named[1], text[named.end() :]) if named else (None, text)
+
+
+def _output(attachment: Json, outcome: HookOutcome) -> str | None:
+    streams = ("stdout", "stderr") if outcome == "success" else ("stderr", "stdout")
+    for key in (*streams, "message", "content", "decision"):
+        value = attachment.get(key)
+        if text := string(value) or "\n".join(filter(string, items(value))):
+            return text
+    return None
+
+
+def _parsed(stdout: Any) -> Json:
+    try:
+        return mapping(orjson.loads(stdout))
+    except orjson.JSONDecodeError:
+        return {}
+
+
+def _cap(line: Json) -> int | None:
+    return stop_cap(string(line.get("version")))
+
+
+def _is_ours(command: str | None) -> bool:
+    return command is not None and ("hookwatch-shim" in command or command.endswith(ROUTE))

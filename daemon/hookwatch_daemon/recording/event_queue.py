@@ -1,0 +1,132 @@
+"""Events on their way in. Socket and spool both bring each one; it is handed on once."""
+
+from __future__ import annotations
+
+import heapq
+import time
+from collections import deque
+from collections.abc import Iterable
+
+from hookwatch.live import Problem
+from hookwatch_daemon.problems import Problems
+from hookwatch_daemon.sources.spool import Envelope, Spool
+
+LOT_EVENTS = 500
+LOT_BYTES = 8 << 20
+# Past this, an event that the spool has too is read from there later.
+MEMORY_BYTES = 128 << 20
+# A socket message this fresh can't have been stored, except as a remembered id or by an
+# earlier daemon.
+_FRESH_NS = 5 * 10**9
+_REMEMBER_S = 15.0
+
+
+class EventQueue:
+    def __init__(self, spool: Spool, problems: Problems) -> None:
+        self._spool = spool
+        self._problems = problems
+        self._inbox: deque[Envelope | str] = deque()
+        self._bytes_in = self._bytes_out = 0
+        self._order: list[str] = []
+        # None stands for an event that is only in the spool.
+        self._waiting: dict[str, Envelope | None] = {}
+        self._uncommitted: set[str] = set()
+        self._recent: set[str] = set()
+        self._older: set[str] = set()
+        self._rotated_at = time.monotonic()
+        self._started_ns = time.time_ns()
+        self.dropped = 0
+
+    def __len__(self) -> int:
+        return len(self._inbox) + len(self._waiting)
+
+    def offer(self, arrival: Envelope | str) -> None:
+        """Take an event, or the id of a spooled one. The only call made from the event loop."""
+        if isinstance(arrival, Envelope):
+            if self._bytes_in - self._bytes_out + len(arrival.stdin) <= MEMORY_BYTES:
+                self._bytes_in += len(arrival.stdin)
+            elif self._spool.holds(arrival.id):
+                arrival = arrival.id
+            else:
+                self.dropped += 1
+                return
+        self._inbox.append(arrival)
+
+    def gather(self, *, scan: bool) -> str:
+        """Queue what has arrived. Returns the newest waiting id, to take events up to."""
+        spooled = self._spool.ids() if scan else ()
+        for _ in range(len(self._inbox)):
+            arrival = self._inbox.popleft()
+            if isinstance(arrival, str):
+                self._queue(arrival, None)
+            elif arrival.id in self._recent or arrival.id in self._older:
+                self._bytes_out += len(arrival.stdin)
+            else:
+                self._queue(arrival.id, arrival)
+        for event_id in spooled:
+            self._queue(event_id, None)
+        if time.monotonic() - self._rotated_at > _REMEMBER_S:
+            self._older, self._recent, self._rotated_at = self._recent, set(), time.monotonic()
+        return max(self._order, default="")
+
+    def has_up_to(self, newest: str) -> bool:
+        return bool(self._order) and self._order[0] <= newest
+
+    def next_lot(self) -> tuple[list[Envelope], list[str]]:
+        """The oldest events, and the ids among them that may be in the database already."""
+        lot, doubtful, size, now = list[Envelope](), list[str](), 0, time.time_ns()
+        while self._order and len(lot) < LOT_EVENTS and size < LOT_BYTES:
+            event_id = heapq.heappop(self._order)
+            sent = self._waiting.pop(event_id)
+            if sent is not None:
+                self._bytes_out += len(sent.stdin)
+            if envelope := sent or self._read(event_id):
+                fired = int(event_id[:16], 16)
+                if sent is None or fired < self._started_ns or abs(now - fired) > _FRESH_NS:
+                    doubtful.append(event_id)
+                lot.append(envelope)
+                size += len(envelope.stdin)
+                self._uncommitted.add(event_id)
+                self._recent.add(event_id)
+        return lot, doubtful
+
+    def put_back(self, lot: list[Envelope]) -> None:
+        for envelope in lot:
+            self._uncommitted.discard(envelope.id)
+            self._bytes_out -= len(envelope.stdin)
+            self._queue(envelope.id, envelope)
+
+    def committed(self, ids: Iterable[str]) -> None:
+        self._uncommitted.difference_update(ids)
+
+    def forget_uncommitted(self) -> None:
+        """Their batch was dropped, so the next scan must find their files again."""
+        self._uncommitted.clear()
+
+    def spool_the_rest(self) -> int:
+        """Leave what only the socket brought to the next daemon. Returns how many are lost."""
+        lost = 0
+        for arrival in (*self._inbox.copy(), *self._waiting.copy().values()):
+            if isinstance(arrival, Envelope) and not self._spool.holds(arrival.id):
+                try:
+                    self._spool.write(arrival)
+                except OSError:
+                    lost += 1
+        return lost
+
+    def _queue(self, event_id: str, envelope: Envelope | None) -> None:
+        if event_id in self._uncommitted or event_id in self._waiting:
+            self._bytes_out += len(envelope.stdin) if envelope else 0
+        else:
+            self._waiting[event_id] = envelope
+            heapq.heappush(self._order, event_id)
+
+    def _read(self, event_id: str) -> Envelope | None:
+        try:
+            return self._spool.read(event_id)
+        except OSError as error:
+            message = f"can't read {error.filename}: {error.strerror}"
+            self._problems.report(
+                Problem("spool", "warning", message, "Make the file readable."), for_s=5
+            )
+            return None

@@ -1,0 +1,1 @@
+"""Long work that the recorder does in small steps, between live events."""

@@ -1,0 +1,177 @@
+"""Import history through the same reading, model and writer as live sessions."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import deque
+from collections.abc import Iterable
+from concurrent.futures import Future, wait
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+from hookwatch.live import DamagedLine, ImportProgress
+from hookwatch.output.text import printable
+from hookwatch_daemon.recording.jobs.import_workers import ImportWorkers
+from hookwatch_daemon.recording.jobs.job import Job
+from hookwatch_daemon.sources.history import History
+from hookwatch_daemon.sources.spool import Spool
+from hookwatch_daemon.sources.transcripts import SLICE_BYTES
+from hookwatch_daemon.store import lookups
+from hookwatch_daemon.store.batch import Batch
+
+if TYPE_CHECKING:
+    from hookwatch_daemon.recording.pipeline import Pipeline
+
+LISTED_DAMAGE = 50
+# Less than this is read sooner than helpers start.
+BULK_FROM_BYTES = 16 << 20
+BUNDLE_BYTES = 4 << 20
+# A helper holds a whole session's rows, which the daemon can write as it goes.
+LARGEST_BUNDLE_BYTES = 100 << 20
+_FILES_PER_STEP = 200
+_WAIT_FOR_HELPER_S = 0.02
+_SUBAGENT_PART = re.compile(r"(/subagents/.*|\.jsonl)$")
+
+
+class Import(Job):
+    def __init__(self, history: History) -> None:
+        super().__init__()
+        self.progress = ImportProgress(
+            total_bytes=history.size, unreadable=list(map(printable, history.unreadable))
+        )
+        self._sizes = history.transcripts
+        self._spooled = deque(history.spooled)
+        self._planned = False
+        # Files for the daemon to read itself, and for helpers, in bundles of whole sessions.
+        self._transcripts = deque[str]()
+        self._bundles = deque[list[str]]()
+        self._deriving = deque[tuple[list[str], Future[Batch | None]]]()
+        self._helpers: ImportWorkers | None = None
+        self._sessions: set[str] = set()
+        self._read_of_file = 0
+
+    def step(self, pipeline: Pipeline) -> bool:
+        if not self._planned:
+            self._plan(pipeline)
+        elif self._spooled:
+            self._take_spooled_session(pipeline)
+        elif self._bundles or self._deriving:
+            self._take_bundle(pipeline)
+        else:
+            self._take_transcripts(pipeline)
+        self.progress.sessions = len(self._sessions)
+        if self._spooled or self._bundles or self._deriving or self._transcripts:
+            return True
+        self._list_deferred_calls(pipeline)
+        return False
+
+    def close(self) -> None:
+        if self._helpers is not None:
+            self._helpers.close()
+            self._helpers = None
+
+    def _plan(self, pipeline: Pipeline) -> None:
+        pipeline.reading.recall(self._sizes)
+        self._planned = True
+        new = set(filter(pipeline.reading.is_new, self._sizes))
+        if self._size_of(new) < BULK_FROM_BYTES:
+            new.clear()
+        for stem, of_session in groupby(self._sizes, lambda path: _SUBAGENT_PART.sub("", path)):
+            paths = list(of_session)
+            # An old client's subagent file lies apart from its session, so it comes afterwards.
+            whole = new.issuperset(paths) and not os.path.basename(stem).startswith("agent-")
+            if not whole or self._size_of(paths) > LARGEST_BUNDLE_BYTES:
+                self._transcripts += paths
+            elif self._bundles and self._size_of(self._bundles[-1]) < BUNDLE_BYTES:
+                self._bundles[-1] += paths
+            else:
+                self._bundles.append(paths)
+
+    def _take_bundle(self, pipeline: Pipeline) -> None:
+        if self._helpers is None or self._helpers.rules is not pipeline.rules:
+            # What was derived under an earlier config may hold what is now excluded.
+            self.close()
+            self._bundles.extendleft(paths for paths, _ in self._deriving)
+            self._deriving.clear()
+            self._helpers = ImportWorkers(pipeline.rules)
+        while self._bundles and len(self._deriving) < 2 * self._helpers.count:
+            paths = self._bundles.popleft()
+            self._deriving.append((paths, self._helpers.derive(paths)))
+        paths, derived = self._deriving[0]
+        if not wait([derived], _WAIT_FOR_HELPER_S).done:
+            return
+        batch = derived.result()
+        if batch is not None and pipeline.ledger.adopt(batch):
+            pipeline.reading.drop(paths)
+            self._sessions.update(batch.signals)
+            self._note_damage([DamagedLine(row.file, row.line, row.fault) for row in batch.damage])
+            self.progress.files += len(paths)
+            self.progress.done_bytes += self._size_of(paths)
+        else:
+            self._transcripts += paths
+        self._deriving.popleft()
+
+    def _take_transcripts(self, pipeline: Pipeline) -> None:
+        budget = SLICE_BYTES
+        while self._transcripts and budget > 0:
+            budget -= self._take_slice(pipeline, self._transcripts[0])
+            budget -= SLICE_BYTES // _FILES_PER_STEP
+
+    def _list_deferred_calls(self, pipeline: Pipeline) -> None:
+        """They can still be resumed, so they wait for a person although their session is over."""
+        pipeline.commit(now=True)
+        with pipeline.database.cursor() as cursor:
+            waiting = lookups.sessions_with_pending(cursor)
+        pipeline.follower.retain(waiting)
+
+    def _size_of(self, paths: Iterable[str]) -> int:
+        return sum(map(self._sizes.__getitem__, paths))
+
+    def _note_damage(self, damaged: list[DamagedLine]) -> None:
+        self.progress.damaged_lines += len(damaged)
+        self.progress.damaged += damaged[: LISTED_DAMAGE - len(self.progress.damaged)]
+
+    def _take_slice(self, pipeline: Pipeline, path: str) -> int:
+        progress, read = self.progress, None
+        try:
+            read = pipeline.reading.advance(path, finished=True)
+            progress.unchanged_files += read is None and not self._read_of_file
+        except OSError as error:
+            progress.unreadable.append(printable(f"{path}: {error.strerror}"))
+        if read is not None:
+            self._read_of_file += read.size
+            progress.done_bytes += read.size
+            self._note_damage(read.damaged)
+            sessions = {signal.session_id for signal in read.signals}
+            self._sessions |= sessions
+            if read.more:
+                pipeline.ledger.keep(sessions)
+                return read.size
+        progress.done_bytes += self._sizes[path] - self._read_of_file
+        progress.files += 1
+        self._read_of_file = 0
+        pipeline.reading.drop([self._transcripts.popleft()])
+        return read.size if read else 0
+
+    def _take_spooled_session(self, pipeline: Pipeline) -> None:
+        """A whole session in one step, so that it is never seen live."""
+        files, lot = self._spooled[0], {}
+        for file in sorted(files, key=lambda file: file.name):
+            try:
+                if envelope := Spool(file.parent).read(file.name):
+                    lot[envelope.id] = envelope
+            except OSError as error:
+                self.progress.unreadable.append(printable(f"{file}: {error.strerror}"))
+        # Only what is committed can be told from what is new.
+        if any(event.id in lot for batch in pipeline.uncommitted() for event in batch.events):
+            pipeline.commit(now=True)
+        events = pipeline.record(list(lot.values()), list(lot))
+        sessions = {event.session_id for event in events if event.session_id}
+        pipeline.ledger.derive(announce=False)
+        for watch in pipeline.ledger.model.watched():
+            if watch.session_id in sessions:
+                pipeline.end_process(watch, just_now=False)
+        self._sessions |= sessions
+        self.progress.events += len(events)
+        self.progress.done_bytes += sum(self._spooled.popleft().values())

@@ -1,0 +1,108 @@
+"""Derive sessions that are new to hookwatch in other processes, so that an import uses every core.
+
+A helper runs the same reader, policy and model as the daemon, and hands back a finished batch.
+It leaves when its stdin closes, so none outlives a killed daemon.
+"""
+
+from __future__ import annotations
+
+import gc
+import logging
+import os
+import pickle
+import subprocess
+import sys
+import threading
+from collections.abc import Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date
+
+from hookwatch.home.config import Price, Privacy
+from hookwatch_daemon.model import Model, encode_signal
+from hookwatch_daemon.privacy import Forgotten, Policy
+from hookwatch_daemon.sources.transcripts import Position, read_slice, store_position
+from hookwatch_daemon.store.batch import Batch
+
+log = logging.getLogger(__name__)
+
+# Each takes about 80 MB, and the daemon's one writer can't keep up with more.
+MAX_HELPERS = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Rules:
+    privacy: Privacy
+    forgotten: Forgotten
+    prices: Mapping[str, Price]
+
+
+class ImportWorkers:
+    def __init__(self, rules: Rules) -> None:
+        self.rules = rules
+        self.count = min(MAX_HELPERS, os.cpu_count() or 1)
+        self._threads = ThreadPoolExecutor(self.count, "import")
+        self._own = threading.local()
+        self._processes: list[subprocess.Popen[bytes]] = []
+
+    def derive(self, paths: list[str]) -> Future[Batch | None]:
+        """None if anything failed; the daemon then reads those files itself, and says what."""
+        return self._threads.submit(self._ask, paths)
+
+    def close(self) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        for process in self._processes:
+            process.kill()
+            process.wait()
+
+    def _ask(self, paths: list[str]) -> Batch | None:
+        try:
+            if not hasattr(self._own, "process"):
+                command = [sys.executable, "-P", "-c", f"import {__name__}; {__name__}.serve()"]
+                pipe, null = subprocess.PIPE, subprocess.DEVNULL
+                self._own.process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=null)
+                self._processes.append(self._own.process)
+                pickle.dump(self.rules, self._own.process.stdin)
+            pickle.dump(paths, self._own.process.stdin)
+            self._own.process.stdin.flush()
+            batch: Batch | None = pickle.load(self._own.process.stdout)
+        except (OSError, EOFError, pickle.PickleError) as error:
+            log.info("an import helper has gone: %r", error)
+            return None
+        return batch
+
+
+def _derive(paths: list[str], policy: Policy, prices: Mapping[str, Price]) -> Batch:
+    model, batch, days = Model(prices), Batch(), set[tuple[str, date]]()
+    for path in paths:
+        position, more = Position(), True
+        while more:
+            read = read_slice(path, position, policy, finished=True)
+            position, more = read.position, read.more
+            store_position(batch, path, read)
+            for signal in read.signals:
+                for news in model.absorb(signal):
+                    batch.add_signal(news.session_id, news.ts, encode_signal(news))
+                    days.add((news.session_id, news.ts.date()))
+    batch.days = sorted(days)
+    batch.change([], model.changes().added)
+    return batch
+
+
+def serve() -> None:
+    os.nice(5)
+    # Collecting once after each answer is cheaper than all through it.
+    gc.disable()
+    rules: Rules = pickle.load(sys.stdin.buffer)
+    policy = Policy(rules.privacy, rules.forgotten)
+    with suppress(EOFError):
+        while True:
+            paths = pickle.load(sys.stdin.buffer)
+            try:
+                answer = pickle.dumps(_derive(paths, policy, rules.prices), protocol=5)
+            except Exception:
+                answer = pickle.dumps(None)
+            sys.stdout.buffer.write(answer)
+            sys.stdout.buffer.flush()
+            gc.collect(0)

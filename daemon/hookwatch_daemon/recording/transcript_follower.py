@@ -1,0 +1,197 @@
+"""Follow the files of live sessions: the transcript, its subagents' and the status file."""
+
+from __future__ import annotations
+
+import glob
+import os
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from hookwatch.events import Event
+from hookwatch.live import Problem
+from hookwatch_daemon.adapters.claude.status_files import read_status, status_folder
+from hookwatch_daemon.model import Watch
+from hookwatch_daemon.privacy import Policy
+from hookwatch_daemon.problems import Problems
+from hookwatch_daemon.recording.session_cache import SessionCache
+from hookwatch_daemon.recording.transcript_reader import TranscriptReader
+from hookwatch_daemon.sources.transcripts import transcripts_under
+
+# A transcript's last lines land after SessionEnd.
+LINGER_S = 60.0
+# A session may have hundreds of finished subagents, too many to look at each second for ever.
+SUBAGENTS_QUIET_S = 60.0
+
+
+@dataclass(slots=True)
+class Followed:
+    transcript: str | None = None
+    heard_at: float = field(default_factory=time.monotonic)
+    # Old clients keep a subagent's file beside the session's.
+    beside: set[str] = field(default_factory=set)
+    subagents: list[str] = field(default_factory=list)
+    existed: bool = False
+    status_stamp: tuple[str, int, int] | None = None
+
+    @property
+    def subagent_folder(self) -> str:
+        return f"{(self.transcript or '').removesuffix('.jsonl')}/subagents"
+
+    def find_transcripts(self) -> list[str]:
+        self.subagents = [*transcripts_under(self.subagent_folder), *self.beside]
+        return [self.transcript, *self.subagents] if self.transcript else []
+
+
+class TranscriptFollower:
+    def __init__(
+        self, ledger: SessionCache, reading: TranscriptReader, policy: Policy, problems: Problems
+    ) -> None:
+        self._ledger = ledger
+        self._reading = reading
+        self._policy = policy
+        self._problems = problems
+        self._followed: dict[str, Followed] = {}
+        self._stored: dict[str, str | None] = {}
+        # Sessions with a new event, whose files are read without waiting for a notification.
+        self.stirred: set[str] = set()
+
+    def resume(self, stored: dict[str, str | None]) -> None:
+        self._ledger.load(stored)
+        self._stored = stored
+        self._followed = {session: Followed(path) for session, path in stored.items()}
+
+    def retain(self, sessions: list[str]) -> None:
+        """Keep sessions in the model, across restarts, for as long as it needs them."""
+        self._ledger.load(sessions)
+        for session in sessions:
+            self._followed.setdefault(session, Followed())
+
+    def note(self, event: Event) -> None:
+        assert event.session_id is not None
+        followed = self._followed.get(event.session_id)
+        if followed is None:
+            followed = self._followed[event.session_id] = Followed()
+        followed.heard_at = time.monotonic()
+        followed.transcript = _path(event, "transcript_path") or followed.transcript
+        agent = _path(event, "agent_transcript_path")
+        if agent and not agent.startswith(followed.subagent_folder):
+            followed.beside.add(agent)
+        self.stirred.add(event.session_id)
+
+    def stir(self, folders: set[str]) -> None:
+        self.stirred.update(
+            session
+            for session, followed in self._followed.items()
+            if not folders.isdisjoint(self._folders(followed))
+        )
+
+    def folders(self) -> set[str]:
+        live = (self._followed.get(watch.session_id) for watch in self._ledger.model.watched())
+        return {folder for followed in live if followed for folder in self._folders(followed)}
+
+    def read(self, *, everyone: bool = False, thorough: bool = True) -> Iterator[None]:
+        """Read what is new, yielding between the slices of a long file."""
+        watches = {watch.session_id: watch for watch in self._ledger.model.watched()}
+        stirred, self.stirred, now = self.stirred, set(), time.monotonic()
+        for session in list(self._followed) if everyone else stirred:
+            followed = self._followed.get(session)
+            if followed is None or followed.transcript is None:
+                continue
+            if thorough or session in stirred or now - followed.heard_at < SUBAGENTS_QUIET_S:
+                paths = followed.find_transcripts()
+            else:
+                paths = [followed.transcript] if session in watches else []
+            yield from self._read_transcripts(session, followed, paths)
+            if session in watches:
+                self._read_status(watches[session], followed)
+
+    def read_ended(self) -> Iterator[None]:
+        """While catching up: read the sessions that are over before the model lets them go."""
+        for session in [session for session in self.stirred if not self._is_needed(session)]:
+            self.stirred.discard(session)
+            if (followed := self._followed.get(session)) and followed.transcript:
+                yield from self._read_transcripts(session, followed, followed.find_transcripts())
+
+    def let_go(self) -> None:
+        """Stop following sessions that are over. All of their files must have just been read."""
+        now = time.monotonic()
+        for session, followed in list(self._followed.items()):
+            lingered = now - followed.heard_at > LINGER_S and session not in self.stirred
+            if lingered and not self._is_needed(session):
+                self._reading.drop([followed.transcript or "", *followed.subagents])
+                del self._followed[session]
+
+    def save(self) -> None:
+        current = {session: followed.transcript for session, followed in self._followed.items()}
+        if current != self._stored:
+            self._ledger.batch.followed = self._stored = current
+
+    def _is_needed(self, session: str) -> bool:
+        return self._ledger.model.holds(session) and self._ledger.model.needed(session)
+
+    def _read_transcripts(
+        self, session: str, followed: Followed, paths: Iterable[str]
+    ) -> Iterator[None]:
+        for path in paths:
+            try:
+                while read := self._reading.advance(path):
+                    followed.heard_at = time.monotonic()
+                    self._ledger.keep([session])
+                    if read.restarted:
+                        self._problems.notice(
+                            "transcript", f"{path} was truncated or replaced, and was read again"
+                        )
+                    if not read.more:
+                        break
+                    yield
+                followed.existed |= path == followed.transcript
+            except FileNotFoundError:
+                if path == followed.transcript and followed.existed and self._find_moved(followed):
+                    moved = followed.find_transcripts()
+                    yield from self._read_transcripts(session, followed, moved)
+            except OSError as error:
+                message = f"can't read the transcript {path}: {error.strerror}"
+                fix = "Make it readable. Until then, its session's costs and states are rougher."
+                self._problems.report(Problem("transcript", "warning", message, fix), for_s=5)
+
+    def _find_moved(self, followed: Followed) -> bool:
+        """Entering a worktree moves the transcript into another project's folder."""
+        assert followed.transcript is not None
+        followed.existed = False
+        folder, name = os.path.split(followed.transcript)
+        found = glob.glob(f"{glob.escape(os.path.dirname(folder))}/*/{glob.escape(name)}")
+        if found:
+            followed.transcript = found[0]
+        else:
+            message = f"{followed.transcript} is gone; what was read from it is kept"
+            self._problems.notice("transcript", message)
+        return bool(found)
+
+    def _read_status(self, watch: Watch, followed: Followed) -> None:
+        assert followed.transcript is not None
+        path = f"{status_folder(followed.transcript)}/{watch.pid}.json"
+        try:
+            found = os.stat(path)
+        except OSError:
+            return
+        stamp = path, found.st_mtime_ns, found.st_size
+        # Two writes within one tick of the file system's clock can leave the same stamp.
+        if stamp != followed.status_stamp or abs(time.time() - found.st_mtime) < 2:
+            self._ledger.add_signals(read_status(path, watch.session_id, self._policy))
+            followed.status_stamp = stamp
+
+    def _folders(self, followed: Followed) -> list[str]:
+        if followed.transcript is None:
+            return []
+        return [
+            status_folder(followed.transcript),
+            followed.subagent_folder,
+            *{os.path.dirname(path) for path in (followed.transcript, *followed.subagents)},
+        ]
+
+
+def _path(event: Event, key: str) -> str | None:
+    path = event.payload.get(key)
+    usable = type(path) is str and path.endswith(".jsonl") and path[0] == "/" and "\0" not in path
+    return path if usable else None

@@ -1,0 +1,1 @@
+"""Erase history: forget, prune and the retention timer."""

@@ -1,0 +1,115 @@
+"""`hookwatch doctor`: every check, worst finding first. None of the user's hooks is run."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from hookwatch.claude.version import Version, detect_version
+from hookwatch.client import Client
+from hookwatch.errors import HookwatchError
+from hookwatch.home.paths import Home
+from hookwatch_doctor.checks import installation
+from hookwatch_doctor.checks.configuration import check_configuration
+from hookwatch_doctor.checks.installation import own_finding
+from hookwatch_doctor.checks.record import check_record
+from hookwatch_doctor.findings import SEVERITIES, Finding
+from hookwatch_doctor.run_history import History
+from hookwatch_doctor.settings.discovery import discover, nearest_project
+from hookwatch_doctor.settings.setup import Setup
+
+
+@dataclass(frozen=True, slots=True)
+class Diagnosis:
+    findings: list[Finding]
+    # None for a daemon behind `--socket`.
+    setup: Setup | None
+
+
+def diagnose(client: Client, project: Path) -> list[Finding]:
+    return examine(client, project).findings
+
+
+def examine(
+    client: Client, folder: Path, version: Version | None = None, plugins: Sequence[Path] = ()
+) -> Diagnosis:
+    if client.home is None:
+        return Diagnosis(_ordered(_remote(client)), None)
+    setup = discover(nearest_project(folder), version or detect_version(), plugins)
+    findings = [
+        *installation.check_entries(setup, client.home),
+        *installation.check_home(client.home),
+    ]
+    seen_tools: list[str] = []
+    # Where hookwatch was never used, as in CI, no daemon is started and no file is made.
+    if client.home.database.exists() or installation.own_hooks(setup, client.home):
+        seen_tools = _consult_daemon(client, client.home, setup, findings)
+    findings += check_configuration(setup, seen_tools)
+    if setup.project != folder and setup.sources:
+        message = (
+            f"This checks {setup.project}. Claude Code started in {folder} would not read its "
+            ".claude/settings.json."
+        )
+        fix = f"Start Claude Code in {setup.project}."
+        findings.append(
+            Finding(area="hooks", severity="note", rule="subfolder", message=message, fix=fix)
+        )
+    return Diagnosis(_ordered(findings), setup)
+
+
+def _consult_daemon(client: Client, home: Home, setup: Setup, findings: list[Finding]) -> list[str]:
+    """Adds to `findings`, and returns the tools that the history has seen."""
+    try:
+        health = client.health()
+        told = {finding.rule for finding in findings}
+        findings += [f for f in installation.check_health(health) if f.rule not in told]
+        if any(f.severity == "error" and f.rule != "not-loaded" for f in findings):
+            # With no shim there is still a history; with a daemon in trouble there is none to read.
+            if any(problem.severity == "error" for problem in health.problems):
+                return []
+        elif own := installation.own_hooks(setup, home):
+            findings.append(installation.probe(client, home, own[0]))
+    except (HookwatchError, OSError) as error:
+        message = f"Events wait in the spool, and the history was not checked: {error}."
+        fix = "See the log, then run `hookwatch daemon restart`."
+        findings.append(own_finding("error", "daemon", message, fix, home.log))
+        return []
+    history = History(client)
+    try:
+        findings += check_record(history, setup)
+        return history.tools()
+    except HookwatchError as error:
+        findings.append(_history_skipped(error))
+        return []
+
+
+def _remote(client: Client) -> Iterator[Finding]:
+    health = client.health()
+    yield own_finding(
+        "note",
+        "files-skipped",
+        f"With --socket only the daemon on {health.host} and its history are checked. Settings, "
+        "scripts, the shim and the probe were skipped.",
+        "Run `hookwatch doctor` on that machine, in the project.",
+    )
+    yield from installation.check_health(health)
+    try:
+        yield from check_record(History(client), None)
+    except HookwatchError as error:
+        yield _history_skipped(error)
+
+
+def _history_skipped(error: HookwatchError) -> Finding:
+    message = f"The history was not checked: {error}"
+    return own_finding("warning", "history-skipped", message, "Run doctor again.")
+
+
+def _ordered(findings: Iterable[Finding]) -> list[Finding]:
+    """That a matcher never matched is no news where a rule says that it can't."""
+    unique = list(dict.fromkeys(findings))
+    dead = {
+        (f.file, f.entry) for f in unique if f.rule.startswith("matcher-") and f.severity != "note"
+    }
+    kept = [f for f in unique if f.rule != "matcher-never-matched" or (f.file, f.entry) not in dead]
+    return sorted(kept, key=lambda finding: SEVERITIES.index(finding.severity))

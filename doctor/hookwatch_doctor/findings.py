@@ -1,0 +1,69 @@
+"""What doctor and explain answer, for the command line and the dashboard alike."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from hookwatch.output.text import one_line
+
+Severity: TypeAlias = Literal["error", "warning", "note"]
+SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Finding:
+    """An error is certain, a warning is likely, and a note needs no action."""
+
+    area: Literal["hooks", "install"]
+    severity: Severity
+    rule: str
+    file: str | None = None
+    event: str | None = None
+    # Such as `PreToolUse[1]`, the event's second matcher group, or `PreToolUse[1].hooks[2]`.
+    entry: str | None = None
+    # The handler's command, URL or prompt.
+    hook: str | None = None
+    message: str
+    fix: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class HookAccount:
+    """One configured hook's part in an event."""
+
+    file: str | None
+    entry: str | None
+    type: str | None
+    hook: str
+    # None where the record can't tell, as for a skill that may not have been invoked.
+    matched: bool | None
+    why: str
+    did: str | None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Explanation:
+    event_id: str
+    event: str | None
+    summary: str | None
+    hooks: list[HookAccount]
+    decision: str
+    notes: list[str]
+
+    def lines(self) -> list[str]:
+        """Plain text that is safe to print."""
+        lines: list[str] = []
+        for hook in self.hooks:
+            verdict = {True: "matched", False: "skipped", None: "unsure"}[hook.matched]
+            lines.append(f"{verdict:8} {one_line(hook.hook)}")
+            where = " in ".join(filter(None, (hook.entry, hook.file)))
+            lines += [
+                f"{'':8} {one_line(text, 600)}" for text in (where, hook.why, hook.did) if text
+            ]
+        if not self.hooks:
+            lines.append(
+                f"No hook of yours is configured for {one_line(self.event or 'this event')}."
+            )
+        lines += ["", f"Decision: {one_line(self.decision, 600)}"]
+        return lines + [f"Note: {one_line(note, 600)}" for note in self.notes]

@@ -1,0 +1,1 @@
+"""Whether a hook's matcher and `if` rule match an event."""

@@ -1,0 +1,128 @@
+"""What a script reads, prints and exits with, whatever its language."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+from hookwatch.claude.outputs import UNKNOWN
+from hookwatch_doctor.scripts.shell_parser import HOLE
+
+JsonPath: TypeAlias = tuple[str, ...]
+
+# Functions are read where they are called. These keep that from growing without end.
+MAX_CALL_DEPTH = 4
+MAX_STATEMENTS = 3000
+
+_TOKEN = re.compile(
+    r"""\s*(?://[^\n]*\n\s*)*("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|`[^`]*`|[\w$\ufffc]+|\.\.\.|\S)"""
+)
+_CONSTANTS = {"true": True, "false": False, "null": None}
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """One thing that a script does: print `text` or `json`, or exit."""
+
+    # The branches that lead here, as in `shell.Context`.
+    block: tuple[int, ...]
+    text: str | None = None
+    to_stderr: bool = False
+    json: dict[str, Any] | None = None
+    # It prints that object in its language's own notation, which is not JSON.
+    not_json: bool = False
+    # UNKNOWN for a computed code.
+    exit: int | None = None
+    # The innermost branch is taken when part of the payload fits a pattern.
+    on_input: bool = False
+
+
+@dataclass(slots=True)
+class Facts:
+    # For messages: the script's name, or "the command".
+    where: str
+    text: str
+    steps: list[Step] = field(default_factory=list)
+    # Variables that it reads and doesn't set, and whether it allows for their being empty.
+    variables: dict[str, bool] = field(default_factory=dict)
+    # Paths that it reads from the payload.
+    paths: list[JsonPath] = field(default_factory=list)
+    reads_stdin: bool = False
+    reads_arguments: bool = False
+    # It includes other files, which may set any variable.
+    includes: bool = False
+
+    def note_variable(self, name: str, *, optional: bool) -> None:
+        self.variables[name] = optional or self.variables.get(name, False)
+
+    def before(self, step: Step) -> list[Step]:
+        """The steps that have always run by the time this one does."""
+        earlier = self.steps[: self._position(step)]
+        return [other for other in earlier if other.block == step.block[: len(other.block)]]
+
+    def after(self, step: Step) -> list[Step]:
+        """The steps that follow in the same branch, up to its exit."""
+        following = []
+        for other in self.steps[self._position(step) + 1 :]:
+            if other.block == step.block:
+                following.append(other)
+                if other.exit is not None:
+                    break
+        return following
+
+    def _position(self, step: Step) -> int:
+        return next(index for index, other in enumerate(self.steps) if other is step)
+
+
+def printed(block: tuple[int, ...], text: str, *, to_stderr: bool) -> Step:
+    not_json = bool(re.match(r"\s*\{\s*['\w]", text))
+    return Step(block, text, to_stderr, object_literal(text, whole=True), not_json)
+
+
+def object_literal(text: str, *, whole: bool) -> dict[str, Any] | None:
+    """An object as JSON, jq or JavaScript write it, with UNKNOWN for each computed value.
+
+    With `whole`, nothing may follow it.
+    """
+    if not text.lstrip().startswith("{"):
+        return None
+    tokens = _TOKEN.findall(text[:20_000])[::-1]
+    try:
+        value = _value(tokens, until=())
+    except (IndexError, ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) and not (whole and tokens) else None
+
+
+def _value(tokens: list[str], until: tuple[str, ...] = (",", "}")) -> Any:
+    value = UNKNOWN
+    if tokens[-1] == "{":
+        value = _object(tokens)
+    elif tokens[-1] in _CONSTANTS:
+        value = _CONSTANTS[tokens.pop()]
+    elif tokens[-1][0] in "\"'" and len(tokens[-1]) > 1:
+        value = tokens.pop()[1:-1]
+        value = UNKNOWN if re.search(rf"{HOLE}|\\\(|%s", value) else value
+    depth = 0
+    while until and (depth or tokens[-1] not in until):
+        token, value = tokens.pop(), UNKNOWN
+        depth += (token in "([{") - (token in ")]}")
+    return value
+
+
+def _object(tokens: list[str]) -> dict[str, Any]:
+    found = {}
+    tokens.pop()
+    while (token := tokens.pop()) != "}":
+        if token == ",":
+            continue
+        key = token.strip("\"'").lstrip("$")
+        if not re.fullmatch(r"[\w-]+", key):
+            raise ValueError("a computed or spread key could be any key")
+        if tokens[-1] == ":":
+            tokens.pop()
+            found[key] = _value(tokens)
+        else:
+            found[key] = UNKNOWN
+    return found

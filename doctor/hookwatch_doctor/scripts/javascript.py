@@ -1,0 +1,100 @@
+"""Facts from JavaScript or TypeScript, by patterns. Each pair of braces counts as a branch."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+
+from hookwatch.claude.outputs import UNKNOWN
+from hookwatch_doctor.scripts.facts import Facts, JsonPath, Step, object_literal, printed
+from hookwatch_doctor.scripts.shell_parser import HOLE
+
+_STRING = r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`(?:\\.|[^`\\])*`"""
+_COMMENT = re.compile(rf"({_STRING})|(?<![\\:])//[^\n]*|/\*.*?\*/", re.DOTALL)
+_EVENTS = re.compile(
+    rf"{_STRING}|(?P<brace>[{{}}])|(?P<label>\bcase\b|\bdefault:)"
+    r"|process\.exit(?:\(|Code *= *)(?P<exit>[^);\n]*)"
+    r"|(?P<print>console\.(?:log|error)|process\.std(?:out|err)\.write)\(\s*"
+    r"(?P<json>JSON\.stringify\()?"
+)
+_PARSED = re.compile(
+    r"(\b\w+|\{[\w\s,]+\})(?:: *\w+)? *= *"
+    r"(?:JSON\.parse\((?![\w.()'\"]*readFile\w*\((?!0|.*stdin))|await Bun\.stdin\.json\()"
+)
+_MATCH = re.compile(r"\bif \((?!!).*\.(?:test|includes|match|startsWith|endsWith)\(")
+# Values aren't followed, so a part of the payload is known by its name.
+_INPUT_NAME = re.compile(r"command|cmd|file|path|prompt|input|content", re.IGNORECASE)
+_FUNCTION = re.compile(r"\bfunction +\w+ *\([^()]*\)[^(){};]*\Z")
+_LOOKED_AT = 4000
+_TOP: tuple[int, ...] = (-1,)
+
+
+def javascript_facts(where: str, source: str) -> Facts:
+    text = _COMMENT.sub(lambda match: match[1] or "", source)
+    facts = Facts(where, text, reads_arguments="argv" in text, includes="dotenv" in text)
+    facts.reads_stdin = bool(re.search(r"stdin|readFileSync\(0", text))
+    for name, fallback in re.findall(
+        r"process\.env\.(\w+)\s*(=[^=]|(?:\|\||\?\?) *['\"]?[^'\" ])?", text
+    ):
+        facts.note_variable(name, optional=facts.reads_stdin or bool(fallback))
+    # With a second JSON.parse, there is no telling which one is the payload.
+    if facts.reads_stdin and text.count("JSON.parse") <= 1 and (parsed := _PARSED.search(text)):
+        facts.paths = _paths(parsed[1], text)
+    block = _TOP
+    outer: list[tuple[int, ...]] = []
+    for found in _EVENTS.finditer(text):
+        at = found.start()
+        if found["brace"] == "{":
+            outer.append(block)
+            # A declared function may be called before anything that stands above it.
+            block = (at,) if _FUNCTION.search(text[max(0, at - 200) : at]) else (*block, at)
+        elif found["brace"]:
+            block = outer.pop() if outer else _TOP
+        elif found["label"]:
+            block = (*block[:-1], at)
+        elif found["exit"] is not None or found["print"]:
+            lead = text[max(0, at - _LOOKED_AT) : at]
+            # After `if (x)`, `else` or `=>` with no brace, it is a branch of its own.
+            alone = re.search(r"(\belse|=>|\bif *\(.*\))\s*\Z|[^\s;{}] *\Z", lead[-200:])
+            step = _step(found, text, (*block, at) if alone else block)
+            opened = at if alone or block == _TOP else block[-1]
+            guard = text[text.rfind("\n", 0, opened) + 1 : opened]
+            tests = _MATCH.search(guard) and _INPUT_NAME.search(guard) and "process." not in guard
+            on_input = facts.reads_stdin and tests
+            facts.steps.append(replace(step, on_input=bool(on_input)))
+    return facts
+
+
+def _paths(holder: str, text: str) -> list[JsonPath]:
+    """`holder` is the variable that the payload is parsed into, or a `{a, b}` pattern."""
+    if holder.startswith("{"):
+        return [(name,) for name in re.findall(r"\w+", holder)]
+    code = re.sub(_STRING, '""', re.sub(r"""\[['"](\w+)['"]\]""", r".\1", text))
+    name = rf"(?<![\w.]){holder}"
+    rebound = (
+        rf"{name}(?:\.\w+)? *=(?!=)|{name} +(?:of|in)\b|{name}\b[\w\s,]*\) *=>"
+        rf"|(?:catch|function *\w*) *\([\w\s,]*{name}\b"
+    )
+    if len(re.findall(rebound, code)) > 1:
+        return []
+    chains = re.findall(rf"{name}((?:\??\.\w+\b(?!\())+)", code)
+    return [tuple(chain.replace("?", "").split(".")[1:]) for chain in chains]
+
+
+def _step(found: re.Match[str], text: str, block: tuple[int, ...]) -> Step:
+    if found["exit"] is not None:
+        code = found["exit"].strip() or "0"
+        return Step(block, exit=int(code) if re.fullmatch("[0-9]{1,3}", code) else UNKNOWN)
+    to_stderr = "err" in found["print"]
+    rest = text[found.end() : found.end() + _LOOKED_AT]
+    # A constant that is named only twice can't have been changed.
+    name = re.match(r"(\w+)[,)]", rest)
+    if name and len(re.findall(rf"\b{name[1]}\b", text)) == 2:
+        constant = re.search(rf"const {name[1]} *= *", text)
+        rest = text[constant.end() : constant.end() + _LOOKED_AT] if constant else rest
+    if found["json"] or rest.startswith("{"):
+        output = object_literal(rest, whole=False)
+        return Step(block, HOLE, to_stderr, output, not_json=not found["json"])
+    literal = re.match(_STRING, rest, re.DOTALL)
+    shown = re.sub(r"\$\{[^}]*\}", HOLE, literal[0][1:-1]) if literal else HOLE
+    return printed(block, shown.replace("\\n", "\n"), to_stderr=to_stderr)

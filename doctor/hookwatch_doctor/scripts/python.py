@@ -1,0 +1,354 @@
+"""Facts from a Python script, by following its statements with what is known of each value."""
+
+from __future__ import annotations
+
+import ast
+import re
+import warnings
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from hookwatch.claude.outputs import UNKNOWN
+from hookwatch_doctor.scripts.facts import (
+    MAX_CALL_DEPTH,
+    MAX_STATEMENTS,
+    Facts,
+    JsonPath,
+    Step,
+    printed,
+)
+from hookwatch_doctor.scripts.shell_parser import HOLE
+
+_VARIABLE = re.compile(
+    r"""(?:environ(\[|\.get\()|getenv\()["'](\w+)["']\s*(?:\]\s*(=)[^=]|,\s*(\S\S))?"""
+)
+_MOVES_STDOUT = re.compile(r"redirect_stdout|(sys\.stdout|\bprint)\s*=[^=]")
+_OUTSIDE = re.compile(r"(subprocess|requests|httpx|urllib)\.|urlopen")
+_MATCHING = ("search", "match", "fullmatch", "fnmatch", "startswith", "endswith")
+_EXITS = ("sys.exit", "exit", "SystemExit", "os._exit")
+# Stand-ins for values: stdin or its text, anything made from it, and a pattern's test on that.
+_STDIN, _DERIVED, _MATCH = object(), object(), object()
+
+
+@dataclass(frozen=True, slots=True)
+class _Field:
+    """A part of the payload."""
+
+    path: JsonPath
+
+
+@dataclass(frozen=True, slots=True)
+class _Dumped:
+    """The JSON text of a value."""
+
+    value: Any
+
+
+@dataclass(slots=True)
+class _Frame:
+    """A place in one call of a function."""
+
+    names: dict[str, Any]
+    block: tuple[int, ...] = ()
+    on_input: bool = False
+    depth: int = 0
+    returned: list[Any] = field(default_factory=list)
+    # What the function returns goes to `sys.exit`.
+    exits: bool = False
+
+
+def python_facts(where: str, text: str) -> Facts:
+    facts = Facts(where, text, reads_stdin="stdin" in text, includes="dotenv" in text)
+    facts.reads_arguments = bool(re.search(r"\bargv\b|\bargparse\b", text))
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            tree = ast.parse(text)
+        _Reader(facts, tree).read()
+        code = ast.unparse(tree)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return Facts(where, text)
+    for _, name, assigned, default in _VARIABLE.findall(code):
+        optional = facts.reads_stdin or bool(assigned) or default not in ("", "''")
+        facts.note_variable(name, optional=optional)
+    if "argv[1]" in code:
+        facts.note_variable("1", optional=bool(re.search(r"len\((sys\.)?argv|IndexError", code)))
+    return facts
+
+
+class _Reader:
+    def __init__(self, facts: Facts, tree: ast.Module) -> None:
+        self._facts, self._tree = facts, tree
+        self._globals: dict[str, Any] = {}
+        self._functions = {n.name: n for n in tree.body if isinstance(n, ast.FunctionDef)}
+        self._called: set[ast.AST] = set()
+        self._left = MAX_STATEMENTS
+        self._stdout_moves = bool(_MOVES_STDOUT.search(facts.text))
+        self._untracked = set(_untracked_names(tree))
+
+    def read(self) -> None:
+        self._run(self._tree.body, _Frame(self._globals))
+        # Methods and callbacks are read on their own, if anything names them.
+        for node in ast.walk(self._tree):
+            if not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+                continue
+            if node not in self._called and self._facts.text.count(node.name) > 1:
+                self._enter(node, [], _Frame({}, (-node.lineno,)))
+
+    def _run(self, body: list[ast.stmt], at: _Frame) -> None:
+        for node in body:
+            self._left -= 1
+            if self._left < 0:
+                raise ValueError("too long to follow")
+            returns = len(at.returned)
+            self._statement(node, at)
+            if len(at.returned) > returns and not isinstance(node, ast.Return):
+                # The rest may not be reached.
+                at = replace(at, block=(*at.block, node.end_lineno or 0, 0))
+
+    def _statement(self, node: ast.stmt, at: _Frame) -> None:
+        match node:
+            case ast.Assign([*_, target], value) | ast.AnnAssign(target, _, ast.expr() as value):
+                self._assign(target, self._value(value, at), at)
+            case ast.AugAssign(target, _, value):
+                self._assign(target, _made_from([self._value(value, at)]), at)
+            case ast.Expr(value) | ast.Raise(ast.expr() as value):
+                self._value(value, at)
+            case ast.Return(value) if at.exits:
+                self._exit(value or ast.Constant(0), at)
+                at.returned.append(None)
+            case ast.Return(value):
+                result = self._value(value, at) if value else None
+                at.returned.append(_MATCH if at.on_input and result is True else result)
+            case ast.If(test, body, orelse):
+                on_input = self._value(test, at) is _MATCH
+                # Both branches are read, so a constant that chooses one can't be kept.
+                for name in _names_in(test):
+                    if isinstance(self._lookup(name, at), str | int | None):
+                        at.names[name] = UNKNOWN
+                self._branch(body, at, node.lineno, on_input=on_input)
+                self._branch(orelse, at, -node.lineno)
+            case ast.For(target, source, body):
+                self._assign(target, _made_from([self._value(source, at)]), at)
+                self._branch(body, at, node.lineno)
+            case ast.While(_, body):
+                self._branch(body, at, node.lineno)
+            case ast.With(_, body):
+                self._run(body, at)
+            case ast.Try(body, handlers, orelse):
+                self._run([*body, *orelse], at)
+                for handler in handlers:
+                    self._branch(handler.body, replace(at, block=()), -handler.lineno)
+
+    def _branch(self, body: list[ast.stmt], at: _Frame, line: int, on_input: bool = False) -> None:
+        names = dict(at.names)
+        self._run(body, replace(at, names=names, block=(*at.block, line), on_input=on_input))
+        for name, value in names.items():
+            at.names[name] = _either([at.names.get(name, value), value])
+
+    def _assign(self, target: ast.expr, value: Any, at: _Frame) -> None:
+        match target:
+            case ast.Name(name):
+                at.names[name] = value
+            case ast.Tuple(targets):
+                for inner in targets:
+                    self._assign(inner, _made_from([value]), at)
+            case ast.Subscript(owner):
+                changed = self._value(owner, at)
+                _forget([changed])
+                if isinstance(changed, _Field) and isinstance(owner, ast.Name):
+                    at.names[owner.id] = _DERIVED
+
+    def _value(self, node: ast.AST, at: _Frame) -> Any:
+        match node:
+            case ast.Constant(constant):
+                return constant
+            case ast.Name("stdin") | ast.Attribute(ast.Name("sys"), "stdin"):
+                return _STDIN
+            case ast.Name(name):
+                return self._lookup(name, at)
+            case ast.JoinedStr(parts):
+                return "".join(_as_text(self._value(part, at)) for part in parts)
+            case ast.FormattedValue(inner) | ast.Attribute(inner, "buffer"):
+                return self._value(inner, at)
+            case ast.Dict(keys, values) if all(isinstance(key, ast.Constant) for key in keys):
+                pairs = zip(filter(None, keys), values, strict=True)
+                return {str(self._value(key, at)): self._value(value, at) for key, value in pairs}
+            case ast.Subscript(owner, key):
+                return self._item(self._value(owner, at), self._value(key, at))
+            case ast.Call():
+                return self._call(node, at)
+        inner_nodes = (n for n in ast.iter_child_nodes(node) if not isinstance(n, ast.operator))
+        return _combined(node, [self._value(inner, at) for inner in inner_nodes])
+
+    def _lookup(self, name: str, at: _Frame) -> Any:
+        value = at.names.get(name, self._globals.get(name, UNKNOWN))
+        return _made_from([value]) if name in self._untracked else value
+
+    def _item(self, owner: Any, key: Any) -> Any:
+        if isinstance(owner, _Field) and isinstance(key, str) and HOLE not in key:
+            self._facts.paths.append((*owner.path, key))
+            return _Field((*owner.path, key))
+        return owner.get(str(key), UNKNOWN) if isinstance(owner, dict) else _made_from([owner])
+
+    def _call(self, call: ast.Call, at: _Frame) -> Any:
+        name = ast.unparse(call.func)
+        if name in _EXITS:
+            self._exit(call.args[0] if call.args else ast.Constant(0), at)
+            return None
+        method = call.func.attr if isinstance(call.func, ast.Attribute) else ""
+        owner = self._value(call.func.value, at) if isinstance(call.func, ast.Attribute) else None
+        given = [self._value(argument, at) for argument in call.args]
+        named = {keyword.arg: self._value(keyword.value, at) for keyword in call.keywords}
+        first = given[0] if given else ""
+        if name in self._functions:
+            return self._enter(self._functions[name], given, at)
+        if name in ("print", "json.dump", "sys.stdout.write", "sys.stderr.write"):
+            self._print(call, _Dumped(_settled(first)) if name == "json.dump" else first, at)
+            return None
+        if method in ("load", "loads") and first is _STDIN:
+            return _Field(())
+        if name == "json.dumps":
+            return _Dumped(_settled(first))
+        if name == "dict" and not given and None not in named:
+            return named
+        if method == "get" and isinstance(owner, _Field):
+            return self._item(owner, first)
+        if owner is _STDIN and method in ("read", "strip", "decode"):
+            return _STDIN
+        _forget([owner, *given, *named.values()])
+        if _OUTSIDE.match(name):
+            return UNKNOWN
+        if method in ("update", "setdefault") and isinstance(owner, _Field):
+            self._untracked.add(name.partition(".")[0])
+        result = _made_from([owner, *given])
+        return _MATCH if method in _MATCHING and result is _DERIVED else result
+
+    def _enter(
+        self,
+        function: ast.FunctionDef | ast.AsyncFunctionDef,
+        given: list[Any],
+        at: _Frame,
+        *,
+        exits: bool = False,
+    ) -> Any:
+        self._called.add(function)
+        if at.depth >= MAX_CALL_DEPTH:
+            _forget(given)
+            return UNKNOWN
+        parameters = [node.arg for node in ast.walk(function.args) if isinstance(node, ast.arg)]
+        names = dict.fromkeys(parameters, UNKNOWN)
+        names |= zip((parameter.arg for parameter in function.args.args), given, strict=False)
+        frame = _Frame(names, at.block, at.on_input, at.depth + 1, exits=exits)
+        self._run(function.body, frame)
+        return _either(frame.returned)
+
+    def _exit(self, argument: ast.expr, at: _Frame) -> None:
+        match argument:
+            case ast.Call(ast.Name(name), []) if name in self._functions:
+                self._enter(self._functions[name], [], at, exits=True)
+            case ast.IfExp(test, if_true, if_false):
+                on_input = self._value(test, at) is _MATCH
+                self._exit(if_true, replace(at, on_input=on_input))
+                self._exit(if_false, replace(at, on_input=False))
+            case _:
+                code = self._value(argument, at)
+                if isinstance(code, str):
+                    self._facts.steps.append(Step(at.block, code, to_stderr=True))
+                    code = 1
+                code = code if isinstance(code, int) else UNKNOWN
+                self._facts.steps.append(Step(at.block, exit=code, on_input=at.on_input))
+
+    def _print(self, call: ast.Call, value: Any, at: _Frame) -> None:
+        name = ast.unparse(call.func)
+        files = [keyword.value for keyword in call.keywords if keyword.arg in ("file", "fp")]
+        files += call.args[1:2] if name == "json.dump" else []
+        default = "sys.stdout" if name == "print" else name.removesuffix(".write")
+        file = ast.unparse(files[0]) if files else default
+        to_stderr = file == "sys.stderr"
+        if not to_stderr and (file != "sys.stdout" or self._stdout_moves):
+            return
+        output = value.value if isinstance(value, _Dumped) else _settled(value)
+        if isinstance(output, dict):
+            step = Step(at.block, HOLE, to_stderr, output, not_json=isinstance(value, dict))
+        else:
+            step = printed(at.block, _as_text(value), to_stderr=to_stderr)
+        self._facts.steps.append(step)
+
+
+def _untracked_names(tree: ast.Module) -> Iterator[str]:
+    """Names that get a value in some way that the reader doesn't follow."""
+    for node in ast.walk(tree):
+        match node:
+            case ast.Global(names) | ast.Nonlocal(names):
+                yield from names
+            case ast.Lambda(arguments):
+                yield from (parameter.arg for parameter in arguments.args)
+            case ast.NamedExpr(target) | ast.comprehension(target):
+                yield from _names_in(target)
+            case ast.withitem(_, ast.expr() as bound):
+                yield from _names_in(bound)
+            case ast.Match() | ast.Try(finalbody=[_, *_]):
+                inner = node.cases if isinstance(node, ast.Match) else node.finalbody
+                yield from (name for part in inner for name in _names_in(part, ast.Store))
+
+
+def _names_in(tree: ast.AST, use: type[ast.expr_context] = ast.expr_context) -> list[str]:
+    return [n.id for n in ast.walk(tree) if isinstance(n, ast.Name) and isinstance(n.ctx, use)]
+
+
+def _combined(node: ast.AST, values: list[Any]) -> Any:
+    """The value of an operation, from the values of its parts."""
+    result = _made_from(values)
+    match node, values:
+        case ast.BinOp(op=ast.Add()), [_Dumped() as dumped, "\n"]:
+            return dumped
+        case ast.BinOp(op=ast.Add() | ast.Mod()), [str(text), _]:
+            return text + HOLE
+        case ast.BoolOp(op=ast.Or()), [_, first, _] if first is _STDIN or isinstance(first, _Field):
+            return first
+        case ast.Compare(ops=[ast.In() | ast.Eq()]), _ if result is _DERIVED:
+            tests_presence = "" in values or _Field(()) in values
+            return _DERIVED if tests_presence else _MATCH
+        case ast.UnaryOp(), _ if result is _MATCH:
+            return _DERIVED
+    _forget(values)
+    return result
+
+
+def _made_from(values: list[Any]) -> Any:
+    if any(value is _MATCH for value in values):
+        return _MATCH
+    from_input = any(v is _STDIN or v is _DERIVED or isinstance(v, _Field) for v in values)
+    return _DERIVED if from_input else UNKNOWN
+
+
+def _either(values: list[Any]) -> Any:
+    if values and all(value is values[0] for value in values):
+        return values[0]
+    # Nothing, or an empty object, is the usual answer to input that doesn't parse.
+    match [value for value in values if value is not None and value != {}]:
+        case [_Field() as only]:
+            return only
+    _forget(values)
+    return _made_from(values)
+
+
+def _forget(values: Iterable[Any]) -> None:
+    """These may have been changed, so each dict among them could hold anything."""
+    for value in values:
+        if isinstance(value, dict):
+            value[HOLE] = UNKNOWN
+
+
+def _settled(value: Any) -> Any:
+    """A copy, with UNKNOWN for all that isn't known for sure."""
+    if isinstance(value, dict) and HOLE not in value:
+        return {key: _settled(inner) for key, inner in value.items()}
+    known = value is None or isinstance(value, int | float) or _as_text(value) == value
+    return value if known and HOLE not in str(value) else UNKNOWN
+
+
+def _as_text(value: Any) -> str:
+    return value if isinstance(value, str) else HOLE

@@ -1,0 +1,1 @@
+"""Which hooks apply in a project, and which files they come from."""

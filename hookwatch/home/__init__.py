@@ -1,0 +1,1 @@
+"""hookwatch's own folder: its paths, config, lock and daemon launch."""

@@ -1,0 +1,219 @@
+"""The frame that all six screens share, with the keys that mean the same on each."""
+
+from __future__ import annotations
+
+import time
+from typing import ClassVar
+
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal, Vertical
+from textual.widget import Widget
+from textual.widgets import Input, Static
+from textual.worker import Worker
+
+from hookwatch.errors import DaemonUnavailable
+from hookwatch.rows import Session
+from hookwatch_tui.draw.hints import LOADING, UNREACHABLE
+from hookwatch_tui.draw.lines import Line, Page, wrap
+from hookwatch_tui.draw.sessions import resume_command
+from hookwatch_tui.draw.status import status_line, trouble
+from hookwatch_tui.state.filtering import Filter
+from hookwatch_tui.widgets.base_screen import BaseScreen
+from hookwatch_tui.widgets.canvas import Canvas
+from hookwatch_tui.widgets.key_bar import KeyBar
+from hookwatch_tui.widgets.tab_bar import TabBar
+
+MAX_BANNER_LINES = 4
+# A filter that needs a query waits this long for the next letter.
+TYPING_PAUSE_S = 0.25
+
+BACK = Binding("escape", "back", "back", tooltip="clear the filter, or go back")
+JUMP = Binding("t", "jump", "tmux", tooltip="jump to the session's tmux pane")
+EVENTS = Binding("e", "session_events", "events", tooltip="show the session's events")
+RESUME = Binding("c", "copy_resume", "copy resume", tooltip="copy the command that resumes it")
+PERIOD_KEYS = [
+    Binding("minus", "period(-1)", "shorter", tooltip="look back less far"),
+    Binding("plus,equals_sign", "period(1)", "longer", tooltip="look further back"),
+]
+
+
+class TabScreen(BaseScreen[None]):
+    TAB: ClassVar[str]
+    ABOUT: ClassVar[str]
+    FILTER_HINT: ClassVar[str] = "words to find; !word leaves out"
+    # How often `load` may run again while news arrives. None: only when the screen is opened.
+    RELOAD_S: ClassVar[float | None] = None
+
+    AUTO_FOCUS = "RowList"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("slash", "filter", "filter"),
+        BACK,
+        Binding("r", "refresh", "refresh", show=False, tooltip="load again, or reconnect"),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.filter = Filter()
+        self.filter_text = ""
+        self.loaded = False
+        self._filter_bar = Horizontal(id="filter")
+        self._filter_box: Input | None = None
+        self._focus_before_filter: Widget | None = None
+        self._loading: Worker[None] | None = None
+        self._loaded_revision = -1
+        self._next_load = 0.0
+
+    @property
+    def typing(self) -> bool:
+        return self._filter_box is not None and self.focused is self._filter_box
+
+    @property
+    def until_loaded(self) -> Page:
+        return LOADING if self.present.outage is None else UNREACHABLE
+
+    def compose(self) -> ComposeResult:
+        yield TabBar(self.TAB, self.present)
+        yield Canvas(self._draw_banner, id="banner")
+        with Vertical(id="body"):
+            yield from self.compose_body()
+        yield self._filter_bar
+        yield Canvas(self._draw_status, id="status")
+        yield KeyBar()
+
+    def compose_body(self) -> ComposeResult:
+        raise NotImplementedError
+
+    def fill(self) -> None:
+        """Put what is known on the screen, through the filter."""
+
+    async def load(self) -> None:
+        """Ask the daemon for what the live stream doesn't bring."""
+
+    def filter_changed(self) -> None:
+        self.fill()
+
+    def chosen_session(self) -> Session | None:
+        """The session that the session keys act on."""
+        return None
+
+    def on_mount(self) -> None:
+        self.set_focus(self.query(self.AUTO_FOCUS).first())
+
+    def on_screen_resume(self) -> None:
+        self.come_into_view()
+
+    def come_into_view(self) -> None:
+        self.fill()
+        self.redraw()
+        self.call_after_refresh(self.tick)
+
+    def tick(self) -> None:
+        busy = self._loading is not None and not self._loading.is_finished
+        stale = self.RELOAD_S is not None and self._loaded_revision != self.present.revision
+        due = not self.loaded or (stale and time.monotonic() >= self._next_load)
+        if due and not busy and self.present.connected:
+            self.reload()
+        elif not self.loaded and self.present.outage is not None:
+            self.fill()
+
+    def reload(self) -> None:
+        self._loading = self.attempt(self._timed_load, replaces="load")
+
+    async def _timed_load(self) -> None:
+        revision, started = self.present.revision, time.monotonic()
+        try:
+            await self.load()
+        except DaemonUnavailable:
+            # The banner says so, and the next tick with a daemon tries again.
+            self.loaded = False
+            return
+        except Exception:
+            self.loaded = True
+            raise
+        self.loaded, self._loaded_revision = True, revision
+        # However large the history, the daemon spends at most a tenth of its time on us.
+        self._next_load = started + max(self.RELOAD_S or 0, 10 * (time.monotonic() - started))
+        self.fill()
+        self.redraw()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "back":
+            return self.TAB != "overview" or self._filter_bar.display
+        if action in ("jump", "session_events", "copy_resume"):
+            return self.chosen_session() is not None
+        return True
+
+    def action_refresh(self) -> None:
+        if self.present.connected:
+            self.reload()
+        else:
+            self.dashboard.link.reconnect()
+
+    async def action_back(self) -> None:
+        if self._filter_bar.display:
+            await self.set_filter("")
+        else:
+            await self.dashboard.go_back()
+
+    def action_jump(self) -> None:
+        if session := self.chosen_session():
+            self.dashboard.jump(session)
+
+    async def action_session_events(self) -> None:
+        if session := self.chosen_session():
+            await self.dashboard.action_go("events")
+            await self.dashboard.view.set_filter(f"session:{session.session_id[:8]}")
+
+    def action_copy_resume(self) -> None:
+        if session := self.chosen_session():
+            self.dashboard.copy(resume_command(session))
+
+    async def action_filter(self) -> None:
+        box = await self._open_filter()
+        self._focus_before_filter = self.focused
+        self.set_focus(box)
+
+    async def set_filter(self, text: str) -> None:
+        box = await self._open_filter()
+        self._leave_filter_box()
+        self._filter_bar.display = bool(text)
+        box.value = text
+        self._apply_filter(text)
+        self.refresh_bindings()
+
+    @on(Input.Changed, "#filter Input")
+    def _filter_typed(self, event: Input.Changed) -> None:
+        self._apply_filter(event.input.value)
+
+    @on(Input.Submitted, "#filter Input")
+    async def _filter_entered(self, event: Input.Submitted) -> None:
+        await self.set_filter(event.value.strip())
+
+    async def _open_filter(self) -> Input:
+        if self._filter_box is None:
+            self._filter_box = Input(
+                placeholder=self.FILTER_HINT, compact=True, select_on_focus=False
+            )
+            self._filter_box.cursor_blink = False
+            await self._filter_bar.mount(Static("/"), self._filter_box)
+        self._filter_bar.display = True
+        return self._filter_box
+
+    def _leave_filter_box(self) -> None:
+        if self.typing:
+            self.set_focus(self._focus_before_filter or self.query(self.AUTO_FOCUS).first())
+
+    def _apply_filter(self, text: str) -> None:
+        if (text := text.strip()) != self.filter_text:
+            self.filter_text, self.filter = text, Filter.parse(text)
+            self.filter_changed()
+
+    def _draw_banner(self, width: int) -> list[Line]:
+        page = trouble(self.present) or self.dashboard.first_run.banner(self.TAB)
+        return wrap(page, width)[:MAX_BANNER_LINES]
+
+    def _draw_status(self, width: int) -> list[Line]:
+        remote = self.client.home is None
+        return self.dashboard.draw_notice(width) or [status_line(self.present, remote, width)]

@@ -1,0 +1,87 @@
+"""What the dashboard knows of the present, for every screen to draw from."""
+
+from __future__ import annotations
+
+from collections import deque
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from hookwatch.events import Event
+from hookwatch.live import Status
+from hookwatch.rows import Permission, Session
+from hookwatch_tui.state.connection import News
+
+RECENT_EVENTS = 60
+# A sparkline has this many bars, of this many seconds each.
+PULSE_BARS = 10
+PULSE_BAR_S = 60
+
+
+@dataclass(slots=True)
+class Today:
+    cost_usd: float | None
+    unpriced: int
+    tokens: int | None
+    sessions: int
+    tool_calls: int
+    waited_ms: int | None
+
+
+@dataclass(slots=True)
+class LiveState:
+    status: Status | None = None
+    outage: str | None = None
+    # Rises when events may have been missed, which tells a screen to query again.
+    gaps: int = 0
+    # Rises with any news, which tells a screen that a query could now give more.
+    revision: int = 0
+    sessions: dict[str, Session] = field(default_factory=dict)
+    # Ended sessions that still have a pending row, as a deferred call does. None until fetched.
+    ended: dict[str, Session | None] = field(default_factory=dict)
+    recent: deque[Event] = field(default_factory=lambda: deque(maxlen=RECENT_EVENTS))
+    today: Today | None = None
+    # Events by session and by bar, counted from the epoch.
+    pulses: dict[str, dict[int, int]] = field(default_factory=dict)
+
+    @property
+    def connected(self) -> bool:
+        return self.status is not None and self.outage is None
+
+    @property
+    def pending(self) -> list[Permission]:
+        """Oldest first."""
+        return sorted(self.status.pending, key=lambda row: row.asked_at) if self.status else []
+
+    def absorb(self, news: News) -> None:
+        if news.status is not None:
+            self.status = news.status
+            self.sessions = {session.session_id: session for session in news.status.sessions}
+        if news.status is not None or news.outage is not None:
+            self.outage = news.outage
+        self.recent += news.events
+        self.gaps += news.gap
+        self.revision += 1
+
+    def session(self, session_id: str) -> Session | None:
+        return self.sessions.get(session_id) or self.ended.get(session_id)
+
+    def recall(self, stored: list[Event]) -> None:
+        """Put events from before the stream began in front of those that it brought."""
+        known = {event.id: event for event in (*stored, *self.recent)}
+        self.recent.clear()
+        self.recent += (known[event_id] for event_id in sorted(known))
+
+    def answerable(self, permission: Permission) -> bool:
+        return (
+            self.connected and self.status is not None and permission.id in self.status.answerable
+        )
+
+    def still_pending(self, permission: Permission) -> Permission | None:
+        """The prompt's latest row, while it waits."""
+        key = (permission.session_id, permission.id)
+        return next((row for row in self.pending if (row.session_id, row.id) == key), None)
+
+    def pulse(self, session_id: str, moment: datetime) -> list[int]:
+        counts = self.pulses.get(session_id, {})
+        last = int(moment.timestamp()) // PULSE_BAR_S
+        return [counts.get(bar, 0) for bar in range(last - PULSE_BARS + 1, last + 1)]

@@ -1,0 +1,55 @@
+"""The installer and the doctor, for the dashboard, which may not import them itself."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from hookwatch.client import Client
+from hookwatch.events import Event
+from hookwatch.home.paths import Home, claude_folder
+from hookwatch_doctor.findings import Explanation, Finding
+from hookwatch_tui.machine import ConfiguredHook
+
+
+class LocalMachine:
+    """Imports wait until they are needed, so that they don't delay the first paint."""
+
+    def __init__(self, home: Home) -> None:
+        self._home = home
+
+    def is_installed(self) -> bool:
+        from hookwatch_shims.installer import installations
+
+        found = installations(self._home, Path.cwd(), everywhere=True)
+        return any(installation.current for installation in found)
+
+    def settings_file(self) -> Path:
+        from hookwatch.claude.scopes import settings_path
+
+        return settings_path("user", claude_folder())
+
+    def install(self, *, control: bool) -> list[str]:
+        from hookwatch_shims.installer import Options, install
+
+        return install(self._home, Path.cwd(), Options(control=control)).warnings
+
+    def transcripts_folder(self) -> Path | None:
+        projects = claude_folder() / "projects"
+        return projects if any(projects.glob("*/*.jsonl")) else None
+
+    def hooks(self) -> list[ConfiguredHook]:
+        from hookwatch_doctor.settings.discovery import discover, nearest_project
+
+        found = discover(nearest_project(Path.cwd())).hooks
+        own = (hook for hook in found if not hook.is_hookwatch)
+        return [ConfiguredHook(hook.event, hook.text, hook.is_recorded_as) for hook in own]
+
+    def diagnose(self, client: Client) -> list[Finding]:
+        from hookwatch_doctor.diagnose import diagnose
+
+        return diagnose(client, Path.cwd())
+
+    def explain(self, client: Client, event: Event) -> Explanation:
+        from hookwatch_doctor.explain import explain
+
+        return explain(client, event)

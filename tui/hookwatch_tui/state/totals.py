@@ -1,0 +1,51 @@
+"""Keep today's totals and the sparklines fresh, without querying a daemon that has no news."""
+
+from __future__ import annotations
+
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+from hookwatch.client import Client
+from hookwatch.errors import HookwatchError
+from hookwatch_tui.draw.figures import now
+from hookwatch_tui.state.live_state import PULSE_BAR_S, PULSE_BARS, LiveState, Today
+from hookwatch_tui.state.periods import midnight
+from hookwatch_tui.state.queries import fetch
+
+REFRESH_S = 2.0
+
+
+@dataclass(slots=True)
+class Bar:
+    session_id: str
+    bar: int
+    events: int
+
+
+class Totals:
+    def __init__(self, client: Client, present: LiveState) -> None:
+        self._client = client
+        self._present = present
+        self._known_for: tuple[int, date] | None = None
+        self._not_before = 0.0
+
+    @property
+    def due(self) -> bool:
+        stale = self._known_for != (self._present.revision, date.today())
+        return stale and self._present.connected and time.monotonic() >= self._not_before
+
+    async def refresh(self) -> None:
+        started, self._not_before = time.monotonic(), float("inf")
+        asked_for = (self._present.revision, date.today())
+        # Whatever keeps these from working, the banner or the next screen's query will name.
+        with suppress(HookwatchError):
+            since = now() - timedelta(seconds=PULSE_BARS * PULSE_BAR_S)
+            bars = await fetch(self._client, Bar, "pulses", since=since, bar_s=PULSE_BAR_S)
+            self._present.pulses = {}
+            for bar in bars:
+                self._present.pulses.setdefault(bar.session_id, {})[bar.bar] = bar.events
+            today = await fetch(self._client, Today, "today", midnight=midnight(asked_for[1]))
+            self._present.today, self._known_for = today[0], asked_for
+        self._not_before = started + max(REFRESH_S, 10 * (time.monotonic() - started))
