@@ -34,6 +34,7 @@ class Reply:
     pause_s: float = 0.0  # after each block, to imitate slow generation
     cut: bool = False  # end the stream with an error event
     input_tokens: int | None = None  # a large count forces compaction
+    usage: dict = field(default_factory=dict)  # laid over the usual usage
 
 
 def say(text):
@@ -105,7 +106,7 @@ class Request:
             "output_tokens": 100 + self.n,
             "cache_read_input_tokens": 10000 + self.n,
             "cache_creation_input_tokens": 500 + self.n,
-        }
+        } | self.reply.usage
 
 
 class MockApi:
