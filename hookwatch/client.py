@@ -1,4 +1,4 @@
-"""The one way to the daemon, for the command line, the dashboard and users' programs."""
+"""The client for the daemon's API, shared by the command line, the dashboard and user code."""
 
 from __future__ import annotations
 
@@ -7,27 +7,24 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from itertools import takewhile
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
+from typing import Any, Generic, Self, TypeVar
 from urllib.parse import quote, urlencode
 
 from hookwatch.errors import DaemonUnavailable, HookwatchError
+from hookwatch.events import Event
 from hookwatch.home.paths import Home, check_socket_folder
+from hookwatch.live import Decision, Health, ImportProgress, Prompt, Status
 from hookwatch.protocol.decode import decode
 from hookwatch.protocol.transport import Exchange, NotListening, Unanswered
+from hookwatch.result import Result
 from hookwatch.version import __version__
-
-# The row types are imported where they are used, to keep `sql` and `report` quick to start.
-if TYPE_CHECKING:
-    from hookwatch.events import Event
-    from hookwatch.live import Decision, Health, ImportProgress, Prompt, Status
-    from hookwatch.result import Result
 
 T = TypeVar("T")
 
 # Long enough for a daemon to catch up on a large spool before it answers.
 ANSWER_TIMEOUT_S = 120.0
 HEALTH_TIMEOUT_S = 15.0
-# Shorter, since a dashboard must not go on showing the last state of a frozen daemon.
+# Short, so that the dashboard soon notices a frozen daemon and stops showing stale state.
 WATCH_TIMEOUT_S = 6.0
 
 
@@ -37,7 +34,7 @@ def connect(
     home: str | os.PathLike[str] | None = None,
     start: bool = True,
 ) -> Client:
-    """Reach the daemon of `home`, starting it if need be, or the one behind a given `socket`."""
+    """Connect to the daemon of `home`, starting it if needed, or to the one behind `socket`."""
     if socket is not None:
         return Client(Path(socket).expanduser(), home=None, start=False)
     located = Home.locate() if home is None else Home(Path(home).expanduser())
@@ -82,13 +79,13 @@ class Client:
 
     def __init__(self, socket: Path, *, home: Home | None, start: bool) -> None:
         self.socket = socket
-        # None for a forwarded socket, whose daemon's files and pids may be on another machine.
+        # None if only a socket was given: that daemon's files and pids may be on another machine.
         self.home = home
         self._start = start
         self._checked = False
 
     def close(self) -> None:
-        """There is no standing connection to close."""
+        """Does nothing: a client keeps no connection open between calls."""
 
     def __enter__(self) -> Self:
         return self
@@ -104,25 +101,17 @@ class Client:
         timeout: float | None = None,
     ) -> Result:
         """Run a read-only query, with `?` or `$name` parameters."""
-        from hookwatch.result import Result
-
         return Result(self, query, parameters, timeout)
 
     def status(self, *, settle: bool = True, timeout: float = ANSWER_TIMEOUT_S) -> Status:
-        """The live rows. Without `settle`, the last second's events may be missing."""
-        from hookwatch.live import Status
-
+        """Live sessions, prompts and loops. `settle=False` may miss the last second's events."""
         route = "/v1/status" if settle else "/v1/status?settle=false"
         return decode(Status, self.request("GET", route, timeout=timeout).json())
 
     def health(self) -> Health:
-        from hookwatch.live import Health
-
         return decode(Health, self.request("GET", "/v1/health", timeout=HEALTH_TIMEOUT_S).json())
 
     def event(self, event_id: str) -> Event:
-        from hookwatch.events import Event
-
         return decode(Event, self.request("GET", f"/v1/events/{quote(event_id, '')}").json())
 
     def events(
@@ -139,8 +128,6 @@ class Client:
 
         `session` may be the start of an id.
         """
-        from hookwatch.events import Event
-
         filters: dict[str, object] = {"session": session or (), "event": event, "tool": tool}
         filters |= {"after": after} if after else {"last": last}
         filters["follow"] = str(follow).lower()
@@ -150,10 +137,7 @@ class Client:
         return Stream(exchange, events, endless=follow)
 
     def watch(self) -> Stream[Status | list[Event]]:
-        """The status now and after each change, and new events without their payloads."""
-        from hookwatch.events import Event
-        from hookwatch.live import Status
-
+        """Yield the status now and after each change, and new events without their payloads."""
         exchange = self._subscribe("/v1/live", WATCH_TIMEOUT_S)
         updates: Iterator[Status | list[Event]] = (
             decode(Status, message["status"])
@@ -164,8 +148,6 @@ class Client:
         return Stream(exchange, updates)
 
     def prompt(self, permission_id: str) -> Prompt:
-        from hookwatch.live import Prompt
-
         route = f"/v1/permissions/{quote(permission_id, '')}"
         return decode(Prompt, self.request("GET", route).json())
 
@@ -186,9 +168,7 @@ class Client:
         self.request("POST", f"/v1/sessions/{quote(session_id, '')}/seen").json()
 
     def import_history(self, paths: Sequence[Path] = ()) -> Iterator[ImportProgress]:
-        """Import transcripts or spool folders; by default, the daemon's own client's history."""
-        from hookwatch.live import ImportProgress
-
+        """Import transcripts or spool folders; by default, all of Claude Code's transcripts."""
         body = {"paths": [os.path.abspath(path) for path in paths]}
         for message in self.request("POST", "/v1/import", body, timeout=None).messages():
             if "error" in message:
@@ -197,7 +177,7 @@ class Client:
             yield progress
             if progress.finished:
                 return
-        raise DaemonUnavailable("the daemon stopped during the import; run it again to go on")
+        raise DaemonUnavailable("the daemon stopped during the import; run it again to continue")
 
     def probe_arrival(self, token: str) -> datetime | None:
         """When the shim saw the probe event that carried `token`, if the daemon got it."""

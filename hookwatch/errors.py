@@ -1,4 +1,4 @@
-"""Failures whose message is written for the user."""
+"""Errors whose message is written for the user."""
 
 
 class HookwatchError(Exception):

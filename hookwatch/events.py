@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-# Doctor sends this through the installed command. The daemon notes it and stores nothing.
+# A test event that `doctor` sends through the installed hook command. It is never stored.
 PROBE_EVENT = "HookwatchProbe"
 
 EVENT_ID = re.compile(r"[0-7][0-9a-f]{23}")
@@ -40,5 +40,5 @@ def new_event_id(time_ns: int) -> str:
 
 
 def event_time(event_id: str) -> datetime:
-    """An id starts with its event's time, so a look-up by id can be bound by `ts`."""
+    """An id starts with its event's time, which lets a look-up by id also filter on `ts`."""
     return EPOCH + timedelta(microseconds=int(event_id[:16], 16) // 1000)

@@ -1,4 +1,4 @@
-"""What the daemon says about the present: live rows, its own health and prompts it holds."""
+"""The daemon's live state as the API returns it: status, health, prompts and import progress."""
 
 from __future__ import annotations
 
@@ -44,14 +44,15 @@ class Status:
     pending: list[Permission]
     loops: list[StopLoop]
     daemon: Health
-    # Ids of the pending rows that hookwatch can answer, and of the loops that it is about to end.
+    # Ids of the rows in `pending` that hookwatch can answer.
     answerable: list[str] = field(default_factory=list)
+    # Ids of the rows in `loops` that hookwatch will end at their next Stop.
     breaking: list[str] = field(default_factory=list)
 
 
 @dataclass(slots=True)
 class Prompt:
-    """A pending permission for the person who decides. While answerable, it is unmasked."""
+    """A pending permission request in full. Secrets are not masked while it can be answered."""
 
     permission: Permission
     input: Any
@@ -66,7 +67,7 @@ class Decision:
     message: str | None = None
     # Index into the prompt's suggestions, for "allow always".
     suggestion: int | None = None
-    # Question text to answer.
+    # For AskUserQuestion: each question's text, mapped to its answer.
     answers: dict[str, str] | None = None
 
 

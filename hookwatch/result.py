@@ -1,4 +1,4 @@
-"""A query's answer, read from the daemon as it streams."""
+"""A query's result, streamed from the daemon."""
 
 from __future__ import annotations
 
@@ -7,21 +7,22 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, datetime, timedelta
 from datetime import time as time_of_day
+from decimal import Decimal
 from functools import lru_cache
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any, ClassVar, Self
+from uuid import UUID
 
 import orjson
 
 from hookwatch.errors import DaemonUnavailable, HookwatchError, QueryError
+from hookwatch.output.frames import arrow_table, data_frame
 from hookwatch.protocol.columns import Column, FromWire, ToWire
+from hookwatch.protocol.transport import Exchange, Requester
 
 if TYPE_CHECKING:
     import pandas
     import pyarrow
-
-    from hookwatch.client import Client
-    from hookwatch.protocol.transport import Exchange
 
 Parameters = Sequence[Any] | Mapping[str, Any] | None
 
@@ -65,20 +66,21 @@ def _record_type(names: tuple[str, ...]) -> type[Record]:
 
 
 def _record(names: tuple[str, ...], values: Sequence[Any]) -> Record:
+    """Pickled rows refer to this function by name, so it must not be moved or renamed."""
     return _record_type(names)(values)
 
 
 class Result:
     """Rows can be read once. `cancel()` stops the query, from any thread.
 
-    Making one raises `QueryError` for a query that is refused or fails at once. A slow query
-    runs on in the daemon, and a later failure is raised where its rows are read.
+    The constructor raises `QueryError` for a query that is refused or fails at once. A slow query
+    keeps running in the daemon, and a later failure is raised when its rows are read.
     With `wait=False` nothing is sent until the first read, so the caller never blocks here.
     """
 
     def __init__(
         self,
-        client: Client,
+        client: Requester,
         query: str,
         parameters: Parameters = None,
         timeout: float | None = None,
@@ -105,7 +107,7 @@ class Result:
 
     @property
     def types(self) -> list[str]:
-        """As DuckDB names them."""
+        """The columns' DuckDB types, such as `VARCHAR`."""
         return [column.type for column in self.schema]
 
     @property
@@ -118,7 +120,7 @@ class Result:
 
     @property
     def warning(self) -> str | None:
-        """Why recent events are missing from the answer, as on a full disk. Usually None."""
+        """Why recent events are missing from the result, such as a full disk. Usually None."""
         _ = self.schema
         return self._warning
 
@@ -137,7 +139,7 @@ class Result:
         return list(self)
 
     def batches(self) -> Iterator[list[list[Any]]]:
-        """Rows in their wire form, as they arrive."""
+        """Batches of rows as the daemon sends them: JSON values, not yet converted."""
         _ = self.schema
         while not self._finished:
             message = self._receive()
@@ -146,22 +148,18 @@ class Result:
                 yield message["rows"]
             elif "row_count" in message:
                 self._finished = True
-                self._hang_up()
+                self._disconnect()
 
     def records(self, batch: Sequence[Sequence[Any]]) -> Iterator[Record]:
-        """Typed rows for ones that `batches()` gave."""
+        """Convert a batch from `batches()` to typed rows."""
         return map(_record_type(tuple(self.columns)), FromWire().rows(self.schema, batch))
 
     def arrow(self) -> pyarrow.Table:
         """Needs pyarrow."""
-        from hookwatch.protocol.frames import arrow_table
-
         return arrow_table(self.schema, self._all_batches())
 
     def df(self) -> pandas.DataFrame:
         """Needs pandas."""
-        from hookwatch.protocol.frames import data_frame
-
         return data_frame(self.schema, self._all_batches())
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
@@ -169,9 +167,9 @@ class Result:
         return self.arrow().__arrow_c_stream__(requested_schema)
 
     def cancel(self) -> None:
-        """Whoever reads the result gets a `QueryError`, unless it had all arrived."""
+        """Stop the query. A reader gets a `QueryError`, unless every row has already arrived."""
         self._cancelled = True
-        self._hang_up()
+        self._disconnect()
 
     close = cancel
 
@@ -182,9 +180,9 @@ class Result:
         self.cancel()
 
     def __del__(self) -> None:
-        self._hang_up()
+        self._disconnect()
 
-    def _hang_up(self) -> None:
+    def _disconnect(self) -> None:
         if self._exchange is not None:
             self._exchange.close()
 
@@ -201,13 +199,13 @@ class Result:
                     raise QueryError("the query was cancelled")
                 self._exchange.response()
             except BaseException:
-                self._hang_up()
+                self._disconnect()
                 raise
             self._messages = self._exchange.messages()
         return self._messages
 
     def _receive(self) -> dict[str, Any]:
-        """A failure is remembered, so that a second read can't pass for the end of the rows."""
+        """After a failure every read raises it again, so it can't be taken for the end of rows."""
         if self._failure is None and not self._cancelled:
             try:
                 message: dict[str, Any] | None = next(self._send(), None)
@@ -218,7 +216,7 @@ class Result:
                 return message
             except HookwatchError as error:
                 self._failure = error
-                self._hang_up()
+                self._disconnect()
         if self._cancelled or self._failure is None:
             raise QueryError("the query was cancelled")
         raise self._failure
@@ -263,9 +261,6 @@ def _parameter(value: Any) -> Any:
 
 
 def _kind(value: Any) -> str:
-    from decimal import Decimal
-    from uuid import UUID
-
     kinds = {
         int: "hugeint",
         float: "double",
@@ -284,7 +279,7 @@ def _kind(value: Any) -> str:
 
 
 def _local_zone() -> list[str]:
-    """The caller's time zone, so that a day is their day: by name, or else by its offset."""
+    """The caller's time zone, for dates in the query: its name, and its offset as a fallback."""
     setting = os.environ.get("TZ", "/etc/localtime").removeprefix(":")
     path = os.path.realpath(setting) if os.path.isabs(setting) else setting
     hours = round(time.localtime().tm_gmtoff / 3600)

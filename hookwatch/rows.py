@@ -1,4 +1,4 @@
-"""The rows that the model derives, a class per table. The database describes each column."""
+"""One dataclass for each derived table. The columns are documented in the migrations."""
 
 from __future__ import annotations
 
@@ -20,7 +20,10 @@ UsageSource: TypeAlias = Literal["response", "advisor", "unlisted"]
 
 @dataclass(slots=True, kw_only=True)
 class Row:
-    """`KEY` tells a session's rows apart. `TIME` is never NULL, and bounds look-ups."""
+    """`KEY` names the columns that identify a row within its session.
+
+    `TIME` names a column that is never NULL. Look-ups filter on it, since no table has an index.
+    """
 
     TABLE: ClassVar[str]
     KEY: ClassVar[tuple[str, ...]] = ("id",)

@@ -1,4 +1,4 @@
-"""The entry point: finds a command's module when it is asked for, and reports failures."""
+"""The entry point. It imports a command's module on demand, and prints errors as messages."""
 
 from __future__ import annotations
 
@@ -23,6 +23,7 @@ SECTIONS = {
     "Set-up": ("install", "uninstall", "config", "daemon", "completion"),
 }
 COMMANDS = [name for names in SECTIONS.values() for name in names]
+# Their modules end in an underscore, as in `import_.py`.
 KEYWORDS = ("import", "break")
 
 
@@ -40,7 +41,7 @@ class LazyGroup(click.Group):
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
-        """Click's own suggestions come from loaded commands, and here none is."""
+        """Suggest a close name. Click's own suggestions only cover commands already loaded."""
         if args[0] not in COMMANDS and not args[0].startswith("-") and not ctx.resilient_parsing:
             from difflib import get_close_matches
 
@@ -62,21 +63,21 @@ class LazyGroup(click.Group):
                 )
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        with _failures_in_words(ctx):
+        with _errors_as_messages(ctx):
             return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> object:
-        with _failures_in_words(ctx):
+        with _errors_as_messages(ctx):
             return super().invoke(ctx)
 
 
 @contextmanager
-def _failures_in_words(ctx: click.Context) -> Iterator[None]:
+def _errors_as_messages(ctx: click.Context) -> Iterator[None]:
     try:
         yield
         sys.stdout.flush()
     except BrokenPipeError:
-        # The reader has what it wanted. Python flushes stdout again on its way out.
+        # As in `hookwatch tail | head`. Python flushes stdout again at exit, so redirect it.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         ctx.exit(0)
     except HookwatchError as error:

@@ -1,6 +1,6 @@
-"""HTTP/1.0 over the daemon's Unix socket, where an answer ends when the connection does.
+"""HTTP/1.0 over the daemon's Unix socket, where a response ends when the connection closes.
 
-Importing `http.client` would be a third of a one-shot command's time.
+`http.client` is not used: importing it would add about half to a command's start-up time.
 """
 
 from __future__ import annotations
@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from io import BufferedReader
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import orjson
 
@@ -21,7 +21,7 @@ _STATUS_LINE = re.compile(rb"HTTP/1\.[01] (\d{3})")
 
 
 class NotListening(DaemonUnavailable):
-    """Nothing took the connection, so the request is safe to send again."""
+    """Nothing accepted the connection, so the request is safe to send again."""
 
 
 class Unanswered(DaemonUnavailable):
@@ -29,7 +29,7 @@ class Unanswered(DaemonUnavailable):
 
 
 class Exchange:
-    """One request and its answer. `close()` from any thread cancels it, in the daemon too."""
+    """One request and its response. `close()` from any thread cancels it, in the daemon too."""
 
     def __init__(
         self, path: Path, method: str, route: str, body: object, timeout: float | None
@@ -52,7 +52,7 @@ class Exchange:
             self._socket.sendall(head.encode() + content)
 
     def response(self) -> BufferedReader:
-        """Wait for the answer's body. The daemon's refusal is raised with its own words."""
+        """Wait for the response's body. An error status is raised with the daemon's message."""
         if self._response is None:
             with self._as_unavailable():
                 response = self._response = self._socket.makefile("rb")
@@ -63,7 +63,7 @@ class Exchange:
                     pass
                 if int(status[1]) >= 400:
                     with self:
-                        raise _refusal(int(status[1]), response.read())
+                        raise _http_error(int(status[1]), response.read())
         return self._response
 
     def set_timeout(self, seconds: float) -> None:
@@ -74,7 +74,7 @@ class Exchange:
             return orjson.loads(self.response().read())
 
     def messages(self) -> Iterator[Any]:
-        """The values of a JSON Lines answer, as they arrive."""
+        """The values of a JSON Lines response, as they arrive."""
         with self, self._as_unavailable():
             for line in self.response():
                 if not line.endswith(b"\n"):
@@ -104,14 +104,20 @@ class Exchange:
             self.__exit__()
             raise Unanswered(
                 f"the daemon on {self._path} does not answer. If `hookwatch daemon status` shows "
-                "no backlog that it is working off, try `hookwatch daemon restart`"
+                "no backlog, try `hookwatch daemon restart`"
             ) from None
         except (OSError, EOFError, orjson.JSONDecodeError) as error:
             self.__exit__()
             raise DaemonUnavailable(f"lost the daemon on {self._path}: {error}") from None
 
 
-def _refusal(status: int, body: bytes) -> HookwatchError:
+class Requester(Protocol):
+    """Anything that can send a request to the daemon, such as `Client`."""
+
+    def request(self, method: str, route: str, body: object = None) -> Exchange: ...
+
+
+def _http_error(status: int, body: bytes) -> HookwatchError:
     try:
         message = orjson.loads(body)["error"]
     except (orjson.JSONDecodeError, KeyError, TypeError):
