@@ -9,6 +9,7 @@ import pytest
 from hookwatch_doctor.checks import installation
 from hookwatch_doctor.diagnose import diagnose
 from tests.doctor.project import doctor, rules
+from tests.support.programs import require
 
 CASE = Path(__file__).parent.parent / "data/cases/doctor-wrong-input"
 
@@ -83,9 +84,7 @@ def test_refusals_are_counted(installed):
 
 
 def test_replay_shows_which_hook_reads_the_input(sandbox):
-    if not (jq := shutil.which("jq", path="/usr/bin:/usr/local/bin:/opt/homebrew/bin")):
-        pytest.skip("the case's hooks need jq")
-    (sandbox.bin / "jq").symlink_to(jq)
+    (sandbox.bin / "jq").symlink_to(require("jq"))
     shutil.copytree(CASE, sandbox.project / ".claude")
     payload = json.loads((CASE / "payload.json").read_bytes())
     event_id = sandbox.spool(payload, env={"CLAUDE_PROJECT_DIR": str(sandbox.project)})

@@ -1,5 +1,4 @@
 import json
-import shutil
 import socket
 import ssl
 import subprocess
@@ -13,10 +12,10 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from hookwatch_cli.export.otlp import sender
 from tests.support.exporting import at
 from tests.support.otlp_backend import Answer, Backend, attributes
+from tests.support.programs import require
 
 OTLP = "OTEL_EXPORTER_OTLP_"
 SECRET = "tangerine"
-OPENSSL = shutil.which("openssl", path="/usr/bin:/bin")
 
 
 @pytest.fixture(autouse=True)
@@ -334,11 +333,10 @@ def test_a_url_without_its_scheme_is_refused(one_turn, backend):
     assert "must look like http://" in failed.stderr
 
 
-@pytest.mark.skipif(not OPENSSL, reason="needs openssl to make a certificate")
 def test_tls_checks_the_server_and_presents_the_clients_certificate(one_turn, sandbox):
     certificate, key = str(sandbox.root / "cert.pem"), str(sandbox.root / "key.pem")
     options = "req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-    make = [OPENSSL, *options.split(), "-out", certificate, "-keyout", key]
+    make = [require("openssl"), *options.split(), "-out", certificate, "-keyout", key]
     subprocess.run(make, check=True, capture_output=True)
     tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=certificate)
     tls.load_cert_chain(certificate, key)

@@ -11,8 +11,9 @@ from pathlib import Path
 import pytest
 
 from hookwatch_shims import installer
+from tests.support.programs import require
 from tests.support.sandbox import wait_for
-from tests.support.shims import COMPILER, TOOL_PATH, payload
+from tests.support.shims import TOOL_PATH, payload
 
 CHECKOUT = Path(__file__).parents[2]
 SOURCES = ("hookwatch", "shims", "daemon", "tui", "cli")
@@ -49,9 +50,9 @@ def make_environment(folder):
 @pytest.mark.parametrize("kind", ["c", "python"])
 @pytest.mark.parametrize("way", ["wheel", "git"])
 def test_it_works_installed_and_still_records_once_deleted(sandbox, user, way, kind):
-    pytest.importorskip("pip")
-    if not shutil.which("git") or (kind == "c" and not COMPILER):
-        pytest.skip("needs git and a compiler")
+    require("git")
+    if kind == "c":
+        require("cc")
     # The sandbox's own PATH has no compiler.
     tools = {"PATH": TOOL_PATH} if kind == "c" else {}
     source = copy_checkout(sandbox.root / "source")
