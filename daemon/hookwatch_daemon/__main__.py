@@ -1,4 +1,4 @@
-"""`python -m hookwatch_daemon HOME [WHY_RESTARTED LOCK]`. Exit 0 also means none was needed."""
+"""`python -m hookwatch_daemon HOME [WHY_RESTARTED LOCK]`. Exits 0 if one already runs."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ def main(root: str, restarted_because: str | None = None, held_lock: str | None 
         if lock is not None and not home.stopped.exists():
             os.set_inheritable(lock, False)
             home.create()
-            # Only now, so that the losers among many starters cost little.
+            # Imported late, so that a process that didn't get the lock exits quickly.
             from hookwatch_daemon.lifecycle import run
 
             run(home, lock, restarted_because)

@@ -1,4 +1,4 @@
-"""What the daemon reports about the present and about itself."""
+"""Build the daemon's status and health reports."""
 
 from __future__ import annotations
 

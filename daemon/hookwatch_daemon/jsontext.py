@@ -7,7 +7,7 @@ from typing import Any
 
 import orjson
 
-# Matching whole pairs and escaped backslashes too keeps the scan in step with the escapes.
+# Group 1 is a lone surrogate. The other branches skip escaped backslashes and valid pairs.
 _ESCAPES = re.compile(
     rb"\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE
 )
@@ -21,6 +21,6 @@ def parse(data: bytes) -> tuple[Any, bytes]:
     try:
         return orjson.loads(data), data
     except orjson.JSONDecodeError:
-        mended = _ESCAPES.sub(lambda match: b"\\ufffd" if match[1] else match[0], data)
-        mended = mended.decode("utf-8-sig", "replace").encode()
-        return orjson.loads(mended), mended
+        repaired = _ESCAPES.sub(lambda match: b"\\ufffd" if match[1] else match[0], data)
+        repaired = repaired.decode("utf-8-sig", "replace").encode()
+        return orjson.loads(repaired), repaired

@@ -1,4 +1,4 @@
-"""Serve until told to stop, and keep the socket and the home in order meanwhile."""
+"""Start the daemon, check its socket and lock once a second, and shut it down."""
 
 from __future__ import annotations
 
@@ -27,12 +27,14 @@ from hookwatch_daemon.api.listener import Listener
 from hookwatch_daemon.logs import start_logging
 from hookwatch_daemon.privacy import Scrub
 from hookwatch_daemon.recording.database_errors import note_damaged_databases
-from hookwatch_daemon.services import Ending, Services
+from hookwatch_daemon.retention.timer import enforce_retention
+from hookwatch_daemon.services import Services, Shutdown
+from hookwatch_daemon.store.rewrite import discard_draft
 
 log = logging.getLogger(__name__)
 
-UPKEEP_INTERVAL_S = 1.0
-SLOW_UPKEEP_EVERY = 30
+CHECK_INTERVAL_S = 1.0
+SLOW_CHECKS_EVERY = 30
 CLOCK_JUMP_S = 30
 COMMIT_TIMEOUT_S = 15.0
 # Bursts of shims each hold a connection for a moment.
@@ -48,62 +50,70 @@ def run(home: Home, lock: int, restarted_because: str | None) -> NoReturn:
     # The model's many small objects live long and form few cycles.
     gc.freeze()
     gc.set_threshold(30_000, 5, 5)
-    ending = asyncio.new_event_loop().run_until_complete(_serve(home, lock, restarted_because))
-    log.info("stopped%s", f": {why}" if (why := ending.restart or ending.failure) else "")
-    if ending.restart:
-        # With the lock let go, a shim could start a successor that doesn't know the reason.
+    shutdown = asyncio.new_event_loop().run_until_complete(_serve(home, lock, restarted_because))
+    log.info("stopped%s", f": {why}" if (why := shutdown.restart or shutdown.failure) else "")
+    if shutdown.restart:
+        # Keep the lock across the exec, or a shim could start another daemon in the gap.
         os.set_inheritable(lock, True)
-        command = [*daemon_command(home), ending.restart, str(lock)]
+        command = [*daemon_command(home), shutdown.restart, str(lock)]
         os.execv(command[0], command)
-    if ending.failure:
+    if shutdown.failure:
         with suppress(OSError):
-            print(ending.failure, file=sys.stderr, flush=True)
-    # A query that ignores its interrupt would hold up an ordinary exit.
-    os._exit(1 if ending.failure else 0)
+            print(shutdown.failure, file=sys.stderr, flush=True)
+    # A normal exit would wait for any query that ignores its interrupt.
+    os._exit(1 if shutdown.failure else 0)
 
 
-async def _serve(home: Home, lock: int, restarted_because: str | None) -> Ending:
+async def _serve(home: Home, lock: int, restarted_because: str | None) -> Shutdown:
     services = Services(home)
     start_logging(home.log, lambda text: Scrub(services.config.privacy.patterns).text(text) or "")
     log.info("hookwatch %s started, pid %d", __version__, os.getpid())
     if restarted_because:
         services.problems.notice("restart", f"the daemon restarted itself: {restarted_because}")
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-        asyncio.get_running_loop().add_signal_handler(number, services.end, Ending())
+        asyncio.get_running_loop().add_signal_handler(number, services.end, Shutdown())
     runner = web.AppRunner(
-        create_app(services), access_log=None, handler_cancellation=True, shutdown_timeout=0.1
+        create_app(services),
+        access_log=None,
+        handler_cancellation=True,
+        shutdown_timeout=0.1,
+        # A Unix socket has no use for it, and on macOS setting it fails once the peer has closed.
+        tcp_keepalive=False,
     )
     await runner.setup()
+    discard_draft(home.database.resolve())
     await services.recorder.start()
     assert runner.server is not None
-    listener = Listener(home, runner.server, services.recorder)
-    listener.listen()
-    upkeep = asyncio.create_task(_keep_up(services, listener, lock))
-    ending = await services.ending
-    upkeep.cancel()
-    listener.close()
+    listener = Listener(home, runner.server)
+    await listener.listen()
+    checks = asyncio.create_task(_run_checks(services, listener, lock))
+    retention = asyncio.create_task(enforce_retention(services))
+    shutdown = await services.shutdown
+    checks.cancel()
+    retention.cancel()
+    await listener.stop()
     await services.recorder.stop(COMMIT_TIMEOUT_S)
     with suppress(TimeoutError):
         await asyncio.wait_for(runner.cleanup(), 2)
-    # Last, since requests that were under way have gone on bringing events.
+    # This comes last, because requests in progress may have queued more events.
     if lost := services.recorder.intake.spool_the_rest():
         log.error("lost %s that the spool would not take", count(lost, "event"))
-    return ending
+    return shutdown
 
 
-async def _keep_up(services: Services, listener: Listener, lock: int) -> None:
+async def _run_checks(services: Services, listener: Listener, lock: int) -> None:
     home, problems = services.home, services.problems
     offset = time.time() - time.clock_gettime(_STEADY_CLOCK)
     for round_number in itertools.count():
-        await asyncio.sleep(UPKEEP_INTERVAL_S)
+        await asyncio.sleep(CHECK_INTERVAL_S)
         if not is_in_place(home, lock):
-            # Closing the database would touch files that may be a new daemon's by now.
+            # The home was deleted. Don't close the database: its files may be a new daemon's.
             os._exit(0)
         try:
             if not listener.is_in_place():
-                listener.listen()
+                await listener.listen()
                 problems.notice("socket", f"{home.socket} was deleted, and has been made again")
-            if round_number % SLOW_UPKEEP_EVERY == 0:
+            if round_number % SLOW_CHECKS_EVERY == 0:
                 await asyncio.to_thread(services.recorder.spool.adopt_abandoned_drafts)
                 note_damaged_databases(home, problems)
         except (OSError, HookwatchError) as error:

@@ -1,4 +1,4 @@
-"""The present as the model last gave it, and who wants to hear when it changes."""
+"""The model's latest live rows, and the subscribers to notify when they change."""
 
 from __future__ import annotations
 
@@ -53,5 +53,5 @@ class Live:
             self.refresh()
 
     def refresh(self) -> None:
-        """Tell subscribers that something beside the rows has changed, such as the health."""
+        """Notify subscribers that something other than the rows has changed, such as health."""
         self.publish(Update(self.rows if self.known else None, [], []))

@@ -24,7 +24,7 @@ class _MaskingFormatter(logging.Formatter):
 
 
 def start_logging(path: Path, mask: Callable[[str], str]) -> None:
-    # A full disk must not turn each entry into a second failure.
+    # On a full disk, don't print a traceback for every entry that can't be written.
     logging.raiseExceptions = False
     handlers: list[logging.Handler] = [
         RotatingFileHandler(path, maxBytes=MAX_LOG_BYTES, backupCount=1, encoding="utf-8")

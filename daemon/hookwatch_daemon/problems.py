@@ -14,12 +14,12 @@ from hookwatch.output.text import printable
 
 log = logging.getLogger(__name__)
 
-# How long a warning about something that is over stays in view.
+# How long a notice about a past fault is shown.
 NOTICE_S = 3600.0
 
 
 class Problems:
-    """Any thread may report."""
+    """Thread-safe."""
 
     def __init__(self, on_change: Callable[[], object]) -> None:
         self._on_change = on_change
@@ -39,22 +39,22 @@ class Problems:
             self._on_change()
 
     def notice(self, key: str, message: str, fix: str = "Nothing to do.") -> None:
-        """Tell of something that the daemon has already got over."""
+        """Warn for an hour about a fault that the daemon has already recovered from."""
         self.report(Problem(key, "warning", message, fix), for_s=NOTICE_S)
 
     def clear(self, key: str) -> None:
         with self._lock:
             known = self._current.pop(key, None)
         if known is not None:
-            log.info("%s: over", key)
+            log.info("%s: resolved", key)
             self._on_change()
 
     def current(self) -> list[Problem]:
         """Errors first."""
         now = time.monotonic()
         with self._lock:
-            standing = [problem for problem, until in self._current.values() if until > now]
-        return sorted(standing, key=lambda problem: problem.severity)
+            active = [problem for problem, until in self._current.values() if until > now]
+        return sorted(active, key=lambda problem: problem.severity)
 
     def blocking(self) -> Problem | None:
         """The reason why events are not being stored, if there is one."""

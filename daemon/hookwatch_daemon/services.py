@@ -1,4 +1,4 @@
-"""The daemon's parts, as routes and background tasks see them."""
+"""The objects that routes and background tasks share."""
 
 from __future__ import annotations
 
@@ -19,8 +19,8 @@ from hookwatch_daemon.store.database import Database
 
 
 @dataclass(frozen=True, slots=True)
-class Ending:
-    """Why the daemon stops. With neither field, it was asked to."""
+class Shutdown:
+    """Why the daemon stops. If both fields are None, it was asked to."""
 
     restart: str | None = None
     failure: str | None = None
@@ -31,7 +31,7 @@ class Services:
         self._loop = asyncio.get_running_loop()
         self.home = home
         self.started_at = datetime.now(UTC)
-        self.ending: asyncio.Future[Ending] = self._loop.create_future()
+        self.shutdown: asyncio.Future[Shutdown] = self._loop.create_future()
         self.live = Live()
         self.problems = Problems(lambda: self._loop.call_soon_threadsafe(self.live.refresh))
         self.settings = Settings(home, self.problems)
@@ -46,20 +46,20 @@ class Services:
         return self.settings.config
 
     def restart(self, reason: str) -> None:
-        """Commit, then start afresh in the same process. The spool makes this always safe."""
-        self.end(Ending(restart=reason))
+        """Commit, then re-exec the daemon. Events that fire meanwhile wait in the spool."""
+        self.end(Shutdown(restart=reason))
 
-    def end(self, ending: Ending) -> None:
-        if not self.ending.done():
-            self.ending.set_result(ending)
+    def end(self, shutdown: Shutdown) -> None:
+        if not self.shutdown.done():
+            self.shutdown.set_result(shutdown)
 
     def _publish(self, update: Update) -> None:
         self._loop.call_soon_threadsafe(self.live.publish, update)
 
     def _fail(self, error: Exception) -> None:
-        curable = isinstance(error, DaemonUnavailable)
-        ending = Ending(restart=str(error)) if curable else Ending(failure=str(error))
-        self._loop.call_soon_threadsafe(self.end, ending)
+        restart_helps = isinstance(error, DaemonUnavailable)
+        shutdown = Shutdown(restart=str(error)) if restart_helps else Shutdown(failure=str(error))
+        self._loop.call_soon_threadsafe(self.end, shutdown)
 
 
 SERVICES = web.AppKey("services", Services)

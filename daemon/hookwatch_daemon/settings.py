@@ -1,4 +1,4 @@
-"""The config in force, read again whenever its file changes."""
+"""The current config, reloaded whenever its file changes."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ class Settings:
         self._home = home
         self._problems = problems
         self._stamp: tuple[int, ...] | None = None
-        # The last valid one. While the file is invalid, nothing may be recorded under it.
+        # The last valid config. While the file is invalid, recording is paused.
         self.config = Config()
         self.valid = False
 
@@ -28,7 +28,8 @@ class Settings:
         stamp = self._read_stamp()
         if stamp == self._stamp and self.valid:
             return
-        # While an editor saves, the file is briefly missing or empty, which excludes nothing.
+        # Wait until the file stops changing. While an editor saves it, it is briefly missing or
+        # empty, and loading that would record excluded projects.
         while self._stamp is not None and stamp != self._stamp:
             self._stamp = stamp
             time.sleep(SETTLE_S)
@@ -38,7 +39,7 @@ class Settings:
             self.config, self.valid = load_config(self._home), True
         except ConfigError as error:
             self.valid = False
-            fix = "Mend the file. Until then events wait in the spool, and nothing is recorded."
+            fix = "Fix the file. Until then events wait in the spool, and nothing is recorded."
             self._problems.report(Problem("config", "error", str(error), fix))
         else:
             self._problems.clear("config")

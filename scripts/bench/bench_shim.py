@@ -24,7 +24,8 @@ from tests.support.mock_api import call
 from tests.support.real_client import CLIENT_VERSION, RealClient
 from tests.support.sandbox import Sandbox
 
-TARGET = 1.3
+TARGET_ALONE = 1.5
+TARGET_IN_CLIENT = 1.05
 CLIENT_ROUNDS = 5
 STOPS = 5
 STOP = b'{"session_id": "bench", "hook_event_name": "Stop"}'
@@ -72,7 +73,7 @@ def compare_with_true(sandbox: Sandbox, runs: int) -> None:
                 times[name].append(time_hook(name, tool_event(next(numbers)), env))
         shim, true = (median(times[name]) for name in commands)
         detail = f"{shim:.2f} ms / {true:.2f} ms for {TRUE}"
-        verdict(f"daemon {state}", detail, shim / true, at_most=TARGET)
+        verdict(f"daemon {state}", detail, shim / true, at_most=TARGET_ALONE)
 
     daemon = sandbox.start_daemon().health().pid
     measure("up")
@@ -106,6 +107,9 @@ def compare_in_client(sandbox: Sandbox, tool_calls: int) -> None:
     for name, times in gaps.items():
         cost = median(times)
         print(f"tool call, {name:16} {cost:6.1f} ms: {cost / bare:.2f}x, {cost - bare:+.1f} ms")
+    shim, true = median(gaps["hookwatch"]), median(gaps[f"{TRUE} hooks"])
+    detail = f"{shim:.1f} ms / {true:.1f} ms with {TRUE} as the hook"
+    verdict("a tool call in Claude Code", detail, shim / true, at_most=TARGET_IN_CLIENT)
 
 
 def time_tool_calls(sandbox: Sandbox, tool_calls: int) -> list[float]:

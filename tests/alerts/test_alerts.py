@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from hookwatch_daemon.alerts.concerns import LATE_GRACE
+from hookwatch_daemon.alerts.pending import LATE_GRACE
 from tests.support.mock_api import Reply, bash
 from tests.support.real_client import RealClient
 from tests.support.sandbox import wait_for

@@ -7,7 +7,7 @@ from hookwatch.errors import HookwatchError
 from hookwatch.output.suggestions import describe
 from hookwatch_daemon.control.lookup import complete_id
 from hookwatch_daemon.control.replies import permission_reply, read_decision
-from hookwatch_daemon.control.request import BadAsk, PermissionRequest, patience_s
+from hookwatch_daemon.control.request import BadAsk, PermissionRequest, hold_timeout_s
 from tests.support.scripted import HEADLESS, INTERACTIVE
 
 
@@ -34,13 +34,13 @@ def request(env=INTERACTIVE, agent=None, tool_input=None):
     ],
 )
 def test_who_waits_and_how_long(env, agent, expected):
-    assert patience_s(request(env, agent)) == expected
+    assert hold_timeout_s(request(env, agent)) == expected
 
 
 @pytest.mark.parametrize("value", ["yes", "-1", "nan", "inf", "1,000", "5 days"])
 def test_an_ask_that_is_no_duration_is_named(value):
     with pytest.raises(BadAsk, match=value):
-        patience_s(request(HEADLESS | {"HOOKWATCH_ASK": value}))
+        hold_timeout_s(request(HEADLESS | {"HOOKWATCH_ASK": value}))
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""The shim's request gets the same answer whether or not aiohttp handles it."""
+"""The daemon's socket: split and bad requests, bursts, and stopping."""
 
 import json
 import resource

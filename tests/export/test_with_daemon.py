@@ -64,7 +64,7 @@ def test_an_export_that_lacks_recent_events_says_so(sandbox, out, backend):
     for target in (out, "copy.duckdb", backend.url):
         warning = sandbox.run("export", target).stderr
         assert "recent events are missing" in warning
-        assert "did you mean exclude? Mend the file." in warning
+        assert "did you mean exclude? Fix the file." in warning
 
 
 def is_under_way_or_done(export, out):

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hookwatch_daemon.privacy import Scrub, mask
-from hookwatch_daemon.privacy.rule import Sieve
+from hookwatch_daemon.privacy.rule import Prefilter
 from hookwatch_daemon.privacy.scrub import RULES
 from tests.privacy.fakes import TOKENS, noise, pem
 
@@ -225,11 +225,11 @@ def test_random_values_are_told_from_words(alphabet):
 
 
 def test_no_clue_hides_another():
-    sieve = Sieve(RULES)
+    prefilter = Prefilter(RULES)
     clues = {clue for rule in RULES for clue in rule.clues}
     for text in {one + other[cut:] for one in clues for other in clues for cut in range(5)}:
         wanted = {rule for rule in RULES if any(clue in text for clue in rule.clues)}
-        assert wanted <= set(sieve.rules_for(text.encode())), text
+        assert wanted <= set(prefilter.rules_for(text.encode())), text
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""An alert, and the words for each kind. Rows are already masked."""
+"""An alert, and the text for each kind. Rows are already masked."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ class Alert:
     session_id: str
     project: str | None
     session_title: str | None
-    # Of the permission, loop, turn or subagent.
+    # The id of the permission, loop, turn or subagent.
     id: str
     tmux_pane: str | None
 
@@ -40,9 +40,9 @@ def subject_id(row: Subject) -> str:
     return row.agent_id if isinstance(row, Agent) else row.id
 
 
-def word_alert(kind: str, row: Subject, session: Session, now: datetime) -> Alert:
+def build_alert(kind: str, row: Subject, session: Session, now: datetime) -> Alert:
     name = PurePath(session.project or "").name or session.session_id[:8]
-    headline, detail = _words(kind, row)
+    headline, detail = _headline_and_detail(kind, row)
     return Alert(
         kind=kind,
         title=f"{one_line(name, 40)} {headline}",
@@ -56,7 +56,7 @@ def word_alert(kind: str, row: Subject, session: Session, now: datetime) -> Aler
     )
 
 
-def _words(kind: str, row: Subject) -> tuple[str, str | None]:
+def _headline_and_detail(kind: str, row: Subject) -> tuple[str, str | None]:
     match row:
         case Permission() if kind == "denied":
             return "was denied, with nobody to ask", row.summary or row.tool_name

@@ -38,14 +38,14 @@ _APPLESCRIPT = (
 
 @dataclass(frozen=True, slots=True)
 class Delivery:
-    # Named as in the config.
+    # The config key, such as `alerts.desktop`.
     channel: str
     argv: list[str]
     stdin: bytes = field(default=b"", repr=False)
 
 
 def deliveries(alert: Alert, config: Config) -> Iterator[Delivery]:
-    # On by default, which on a machine without a desktop is nothing to complain about.
+    # It is on by default, so skip it silently if there is no desktop and the user didn't ask.
     if config.alerts.desktop and (("alerts", "desktop") in config.given or _has_desktop()):
         yield Delivery("alerts.desktop", desktop_argv(alert, sys.platform))
     if command := config.alerts.command:
@@ -75,7 +75,7 @@ class Channels:
     def __init__(self, problems: Problems) -> None:
         self._problems = problems
         self._tasks: set[asyncio.Task[None]] = set()
-        self._room: defaultdict[str, asyncio.Semaphore] = defaultdict(
+        self._slots: defaultdict[str, asyncio.Semaphore] = defaultdict(
             lambda: asyncio.Semaphore(RUNNING_PER_CHANNEL)
         )
 
@@ -85,8 +85,8 @@ class Channels:
             self._tasks.add(task)
             task.add_done_callback(self._tasks.discard)
 
-    def forget_failures(self) -> None:
-        for channel in self._room:
+    def clear_failures(self) -> None:
+        for channel in self._slots:
             self._problems.clear(channel)
 
     async def close(self) -> None:
@@ -97,7 +97,7 @@ class Channels:
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
     async def _deliver(self, delivery: Delivery) -> None:
-        async with self._room[delivery.channel]:
+        async with self._slots[delivery.channel]:
             try:
                 fault = await _run(delivery)
             except OSError as error:
@@ -113,8 +113,8 @@ class Channels:
 
 
 async def _run(delivery: Delivery) -> str | None:
-    """Returns what went wrong."""
-    # A file, because a pipe would have us wait for whatever the command leaves running.
+    """Returns the error, or None on success."""
+    # Not a pipe: we would wait for any background process that inherited it.
     with tempfile.TemporaryFile() as stderr:
         process = await asyncio.create_subprocess_exec(
             *delivery.argv,

@@ -6,6 +6,8 @@ import hashlib
 import logging
 from pathlib import Path
 
+from hookwatch.home.atomic import write_atomically
+
 log = logging.getLogger(__name__)
 
 REMEMBERED = 10_000
@@ -29,11 +31,9 @@ class SentAlerts:
         try:
             if len(self._digests) > 2 * REMEMBERED:
                 self._digests = dict.fromkeys(list(self._digests)[-REMEMBERED:])
-                draft = self._file.with_suffix(".tmp")
-                draft.write_bytes(b"\n".join(self._digests))
-                draft.replace(self._file)
+                write_atomically(self._file, b"\n".join(self._digests))
             else:
-                # The newline goes first, so that a write cut short spoils only itself.
+                # The newline goes first, so that a partial write can't corrupt the next entry.
                 with self._file.open("ab") as file:
                     file.write(b"\n" + _digest(key))
         except OSError as error:

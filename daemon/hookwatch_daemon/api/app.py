@@ -1,4 +1,4 @@
-"""The application: every feature's routes, behind one check of the peer and one error format."""
+"""The aiohttp app: all routes, and middleware that checks the peer and formats errors."""
 
 from __future__ import annotations
 
@@ -42,7 +42,8 @@ def create_app(services: Services) -> web.Application:
 
 @web.middleware
 async def _guard(request: web.Request, handler: Handler) -> web.StreamResponse:
-    # Nothing may be awaited before the handler: a shim has hung up by the next turn of the loop.
+    # Don't await before calling the handler. A shim disconnects right after sending, and the
+    # next pass of the event loop would cancel this request.
     if peer_uid(request.get_extra_info("socket")) != os.getuid():
         return _error(403, "only the daemon's own user may use this socket")
     try:

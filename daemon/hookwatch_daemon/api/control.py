@@ -1,4 +1,4 @@
-"""Where shims wait for an answer, and where people give one."""
+"""Routes for holds (a shim waits for a reply) and for decisions (a person gives one)."""
 
 from __future__ import annotations
 
@@ -43,10 +43,10 @@ def setup(app: web.Application) -> None:
 class Control:
     def __init__(self, services: Services) -> None:
         self._services = services
-        self._prompts = Prompts(services, self._announce)
-        self._breaks = Breaks(services, self._announce)
+        self._prompts = Prompts(services, self._publish)
+        self._breaks = Breaks(services, self._publish)
         self._detached: set[asyncio.Task[None]] = set()
-        services.live.subscribe(self._follow)
+        services.live.subscribe(self._on_update)
 
     async def hold_sent(self, request: web.Request) -> web.StreamResponse:
         try:
@@ -67,14 +67,14 @@ class Control:
 
     async def decide(self, request: web.Request) -> web.Response:
         decision = read_decision(await json_body(request))
-        await self._admit(request)
+        await self._require_allowed(request)
         row = await self._prompts.find(request.match_info["id"])
         await self._prompts.decide(row, decision)
         await self._services.recorder.settle()
         return json_reply({"id": row.id})
 
     async def dismiss(self, request: web.Request) -> web.Response:
-        await self._admit(request)
+        await self._require_allowed(request)
         row = await self._prompts.find(request.match_info["id"])
         await self._prompts.dismiss(row)
         await self._services.recorder.settle()
@@ -82,11 +82,11 @@ class Control:
 
     async def break_loops(self, request: web.Request) -> web.Response:
         loop_id = (await json_body(request)).get("loop_id")
-        await self._admit(request)
+        await self._require_allowed(request)
         return json_reply({"loops": self._breaks.request(request.match_info["id"], loop_id)})
 
     async def _refusal(self, request: web.Request) -> str | None:
-        # Settling also reveals an answer just given in the terminal, which must win.
+        # Catch up first: if the prompt was just answered in the terminal, that answer wins.
         if problem := await self._services.recorder.settle():
             raise DaemonUnavailable(
                 f"hookwatch takes no decision while it can't record: {problem.with_fix}"
@@ -94,26 +94,26 @@ class Control:
         pid = peer_pid(request.get_extra_info("socket"))
         return guard.refusal(pid, self._services.live.rows.sessions)
 
-    async def _admit(self, request: web.Request) -> None:
+    async def _require_allowed(self, request: web.Request) -> None:
         if refusal := await self._refusal(request):
             log.warning("%s %s: %s", request.method, request.path, refusal)
             raise HookwatchError(refusal)
 
     async def _hold(self, request: web.Request, envelope: Envelope) -> web.StreamResponse:
-        taken = self._detach(self._services.recorder.take(envelope))
+        recorded = self._detach(self._services.recorder.take(envelope))
         match read_request(envelope):
             case PermissionRequest() as asked:
-                return await self._hold_prompt(request, asked, taken)
+                return await self._hold_prompt(request, asked, recorded)
             case StopRequest() as stop:
-                if reason := await self._breaks.reason_to_stop(stop, taken):
+                if reason := await self._breaks.reason_to_stop(stop, recorded):
                     return await self._end_turn(request, stop, reason)
         return web.Response()
 
     async def _hold_prompt(
-        self, request: web.Request, asked: PermissionRequest, taken: asyncio.Task[None]
+        self, request: web.Request, asked: PermissionRequest, recorded: asyncio.Task[None]
     ) -> web.StreamResponse:
         response = await open_lines(request)
-        holding = asyncio.create_task(self._prompts.hold(asked, taken))
+        holding = asyncio.create_task(self._prompts.hold(asked, recorded))
         try:
             while not (await asyncio.wait([holding], timeout=HEARTBEAT_S))[0]:
                 if not self._services.home.control_switch.exists():
@@ -131,14 +131,14 @@ class Control:
         now = datetime.now(UTC)
         response = await open_lines(request)
         await response.write(stop_reply(reason))
-        # A write to a shim that has given up closes the connection. The next Stop gets the break.
+        # If the shim had timed out, the write closed the connection. Then try at the next Stop.
         if request.transport is not None and not request.transport.is_closing():
             broken = LoopBroken(stop.session_id, now, stop.agent_id, reason)
             self._detach(self._services.recorder.signal(broken))
         return response
 
     def _detach(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
-        """For recording, which must go on when a shim hangs up and its handler is cancelled."""
+        """Run `work` in its own task, so that it finishes even if the shim disconnects."""
 
         async def run() -> None:
             # The cause is already a problem in the status, and the spool still has the event.
@@ -150,11 +150,11 @@ class Control:
         task.add_done_callback(self._detached.discard)
         return task
 
-    def _follow(self, update: Update) -> None:
+    def _on_update(self, update: Update) -> None:
         if update.rows is not None:
             self._prompts.release_answered()
-            self._breaks.follow(update.rows, update.changed)
-            self._announce()
+            self._breaks.update(update.rows, update.changed)
+            self._publish()
 
-    def _announce(self) -> None:
+    def _publish(self) -> None:
         self._services.live.set_control(self._prompts.answerable(), self._breaks.breaking())

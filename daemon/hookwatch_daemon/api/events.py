@@ -17,7 +17,7 @@ from hookwatch_daemon.services import SERVICES, Services
 from hookwatch_daemon.store import lookups
 
 MAX_LAST = 100_000
-# A reader this far behind is cut off, and may ask again for what came `after` its last event.
+# A reader this far behind is disconnected. It can resume with `after=<its last event id>`.
 QUEUED_BYTES = 128 << 20
 _FIRST_ID = "0" * 24
 
@@ -52,7 +52,7 @@ async def _stream(request: web.Request) -> web.StreamResponse:
     if not (last.isdecimal() and int(last) <= MAX_LAST and EVENT_ID.fullmatch(after)):
         raise web.HTTPBadRequest(text=f"last must be 0 to {MAX_LAST}, and after an event's id")
     await services.recorder.settle()
-    queue = _Queue(wanted)
+    queue = _ReaderQueue(wanted)
     unsubscribe = services.live.subscribe(queue.on_update)
     try:
         stored = await _stored(services, wanted, int(last), after) if int(last) else {}
@@ -81,16 +81,16 @@ async def _stored(
             found = lookups.last_events(cursor, wanted, count, after)
             return {event.id: json_line(event) for event in found}
 
-    # Again, since an event may have been passed on, but not stored, just before the subscription.
+    # Commit again: an event published just before we subscribed may not be stored yet.
     await services.recorder.settle()
     return await asyncio.to_thread(fetch)
 
 
-class _Queue:
+class _ReaderQueue:
     def __init__(self, wanted: lookups.EventFilter) -> None:
         self._wanted = wanted
         self._lines = deque[tuple[str, bytes]]()
-        self._news = asyncio.Event()
+        self._arrived = asyncio.Event()
         self.size = 0
 
     def on_update(self, update: Update) -> None:
@@ -98,14 +98,14 @@ class _Queue:
             if self.size <= QUEUED_BYTES:
                 self._lines.append((event.id, line := json_line(event)))
                 self.size += len(line)
-                self._news.set()
+                self._arrived.set()
 
     async def next_line(self) -> tuple[str | None, bytes]:
-        """An event's id and line or, after a quiet while, a blank line."""
+        """The next event's id and JSON line, or a blank line as a heartbeat."""
         if not self._lines:
-            self._news.clear()
+            self._arrived.clear()
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._news.wait(), HEARTBEAT_S)
+                await asyncio.wait_for(self._arrived.wait(), HEARTBEAT_S)
         if not self._lines:
             return None, b"\n"
         self.size -= len(self._lines[0][1])

@@ -22,6 +22,7 @@ from aiohttp import web
 from hookwatch.errors import HookwatchError
 from hookwatch.home.paths import make_private_folder
 from hookwatch.protocol.exports import TABLES
+from hookwatch_daemon.api.replies import json_line, stale_warning
 from hookwatch_daemon.services import SERVICES, Services
 from hookwatch_daemon.store.export import Staged, stage_database, stage_tables
 
@@ -33,7 +34,7 @@ MAX_REQUEST_BYTES = 64 << 20
 
 
 def setup(app: web.Application) -> None:
-    # What a killed daemon had staged would outlive `forget`.
+    # Files staged by a killed daemon could hold sessions that are later forgotten.
     for leftover in app[SERVICES].home.staging.glob("export-*"):
         shutil.rmtree(leftover, ignore_errors=True)
     app.router.add_get("/v1/export", get_source)
@@ -41,7 +42,7 @@ def setup(app: web.Application) -> None:
 
 
 async def get_source(request: web.Request) -> web.Response:
-    """The id in the names of this home's files. Host names change, and containers share them."""
+    """A random id for this home's exported files. Host names are neither stable nor unique."""
     file = request.app[SERVICES].home.root / "export.id"
     if not file.exists() or not file.stat().st_size:
         file.touch(0o600)
@@ -52,16 +53,16 @@ async def get_source(request: web.Request) -> web.Response:
 async def post_export(request: web.Request) -> web.StreamResponse:
     stage = _parse(await request.clone(client_max_size=MAX_REQUEST_BYTES).read())
     services = request.app[SERVICES]
-    await services.recorder.settle()
+    problem = await services.recorder.settle()
     response = web.StreamResponse(headers={"Content-Type": "application/octet-stream"})
     with closing(_Staging(services, stage)) as staging, suppress(ConnectionError):
         await response.prepare(request)
         try:
             while staged := await _next_with_heartbeats(staging, response):
                 await _send(staged, response)
-            await response.write(_line({"finished": True}))
+            await response.write(json_line({"finished": True, "warning": stale_warning(problem)}))
         except HookwatchError as error:
-            await response.write(_line({"error": str(error)}))
+            await response.write(json_line({"error": str(error)}))
         await response.write_eof()
     return response
 
@@ -86,7 +87,7 @@ def _parse(body: bytes) -> Stage:
 
 
 class _Staging:
-    """A thread that stages files at its own pace, so that a slow caller holds no snapshot open."""
+    """Writes the files in a thread, so that a slow reader doesn't keep a transaction open."""
 
     def __init__(self, services: Services, stage: Stage) -> None:
         make_private_folder(services.home.staging)
@@ -119,7 +120,7 @@ class _Staging:
         self._done.add_done_callback(self._clean_up)
 
     def _interrupt(self) -> None:
-        """DuckDB forgets an interrupt that comes between two statements."""
+        """Repeat until it works: DuckDB ignores an interrupt between two statements."""
         if not self._done.done():
             if cursor := self._cursor:
                 with suppress(duckdb.Error):
@@ -128,7 +129,7 @@ class _Staging:
 
     def _clean_up(self, done: asyncio.Future[None]) -> None:
         if not done.cancelled():
-            done.exception()  # Nobody is left to tell.
+            done.exception()  # Mark it as retrieved, or asyncio logs it.
         shutil.rmtree(self._folder, ignore_errors=True)
 
     def _run(self, stage: Stage) -> None:
@@ -151,13 +152,9 @@ async def _next_with_heartbeats(staging: _Staging, response: web.StreamResponse)
 
 async def _send(staged: Staged, response: web.StreamResponse) -> None:
     part, file = staged
-    await response.write(_line({"part": part}))
+    await response.write(json_line({"part": part}))
     if file is not None:
         with file.open("rb") as content:
             file.unlink()
             while chunk := await asyncio.to_thread(content.read, CHUNK_BYTES):
                 await response.write(chunk)
-
-
-def _line(message: object) -> bytes:
-    return orjson.dumps(message, option=orjson.OPT_APPEND_NEWLINE)

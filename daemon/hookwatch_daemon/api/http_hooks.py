@@ -1,4 +1,4 @@
-"""An opt-in TCP listener for the client's `http` hooks. It takes events and answers nothing."""
+"""An opt-in TCP listener for Claude Code's `http` hooks. It records, and never decides."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ from hookwatch_daemon.sources.spool import CUT_BYTES, MAX_PAYLOAD_BYTES, Envelop
 
 RETRY_S = 5.0
 BODY_TIMEOUT_S = 30.0
-# A page can't stop its browser from sending these, and the client sends neither.
+# Browsers always send one of these and Claude Code never does, so they identify a web page.
 BROWSER_HEADERS = ("Origin", "Sec-Fetch-Site")
 
 
@@ -30,7 +30,7 @@ def setup(app: web.Application) -> None:
     listener = HookListener(app[SERVICES])
 
     async def reload(_: web.Request) -> web.Response:
-        await listener.obey_switch()
+        await listener.apply_setting()
         return json_reply({"address": str(listener.address) if listener.address else None})
 
     async def lifetime(_: web.Application) -> AsyncIterator[None]:
@@ -52,16 +52,16 @@ class HookListener:
         self.address: Address | None = None
 
     async def open_when_possible(self) -> None:
-        """Another program may hold the port when the daemon starts."""
+        """Keep retrying, because another program may have the port when the daemon starts."""
         while True:
             try:
-                return await self.obey_switch()
+                return await self.apply_setting()
             except (HookwatchError, OSError) as error:
                 fix = "Free the port, or run `hookwatch install --http --http-listen PORT`."
                 self._services.problems.report(Problem("http", "warning", str(error), fix))
             await asyncio.sleep(RETRY_S)
 
-    async def obey_switch(self) -> None:
+    async def apply_setting(self) -> None:
         async with self._changing:
             wanted = self._switch.address()
             if wanted != self.address:
@@ -90,26 +90,26 @@ class HookListener:
 
     async def _handle(self, request: web.BaseRequest) -> web.Response:
         event_id = new_event_id(time.time_ns())
-        self._admit(request)
+        self._authorize(request)
         try:
             async with asyncio.timeout(BODY_TIMEOUT_S):
-                stdin, cut = await _read_payload(request)
+                stdin, truncated = await _read_payload(request)
         except (TimeoutError, ConnectionError, web.RequestPayloadError):
             raise web.HTTPBadRequest(text="the body did not arrive whole") from None
         if not stdin:
             raise web.HTTPBadRequest(text="the body must be a hook's JSON input")
-        envelope = Envelope(event_id, socket.gethostname(), None, None, {}, cut, stdin)
+        envelope = Envelope(event_id, socket.gethostname(), None, None, {}, truncated, stdin)
         recorder = self._services.recorder
-        # If the disk takes nothing, the recorder still keeps the event in memory.
+        # If the write fails, the recorder still keeps the event in memory.
         with suppress(OSError):
             await asyncio.to_thread(recorder.spool.write, envelope)
         recorder.offer(envelope)
-        if cut:
+        if truncated:
             return web.Response(status=413, text=f"the limit is {MAX_PAYLOAD_BYTES >> 20} MiB")
-        # An empty body is how an http hook says nothing.
+        # To Claude Code, an empty body means "no decision".
         return web.Response()
 
-    def _admit(self, request: web.BaseRequest) -> None:
+    def _authorize(self, request: web.BaseRequest) -> None:
         if any(name in request.headers for name in BROWSER_HEADERS):
             raise web.HTTPForbidden(text="browsers may not post here")
         if not self._has_token(request):

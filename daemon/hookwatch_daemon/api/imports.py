@@ -1,4 +1,4 @@
-"""Start an import and stream its progress. Hanging up ends it; what was read is kept."""
+"""Start an import and stream its progress. Disconnecting cancels it and keeps what was read."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Where the shim sends events."""
+"""Routes on which the shim sends events."""
 
 from __future__ import annotations
 

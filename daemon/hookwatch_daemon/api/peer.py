@@ -18,7 +18,7 @@ def peer_uid(peer: socket.socket | None) -> int | None:
 
 
 def peer_pid(peer: socket.socket | None) -> int | None:
-    """None likewise, and 0 for a peer outside the daemon's pid namespace."""
+    """None once the connection is closed, and 0 for a peer outside the daemon's pid namespace."""
     if sys.platform == "linux":
         return _option(peer, socket.SOL_SOCKET, socket.SO_PEERCRED, "iII", 0)
     return _option(peer, _SOL_LOCAL, _LOCAL_PEERPID, "i", 0)

@@ -25,35 +25,37 @@ log = logging.getLogger(__name__)
 MAX_RUNNING = 32
 CHECK_INTERVAL_S = 0.025
 CANCEL_GRACE_S = 5.0
-# An open result keeps a transaction open, so a pager left overnight must not hold one.
+# An unread result keeps its transaction open, for example in a pager left overnight.
 MAX_UNREAD_S = 1800.0
-# For the reason to reach the user before the restart closes the connection.
-FAREWELL_S = 0.05
+# Time for the error message to reach the user before the restart closes the connection.
+RESTART_DELAY_S = 0.05
 CHUNKS_AHEAD = 4
 # DuckDB may rightly use all of sql.memory_mb, so the ceiling lies above it.
 CEILING_FACTOR = 1.5
-GAVE_WAY = "the query was cancelled because the daemon needed the database or its memory; try again"
-# A wrong checksum has no class of its own.
+PREEMPTED = (
+    "the query was cancelled because the daemon needed the database or its memory; try again"
+)
+# The exact error types of damaged storage. A bad checksum raises the base class.
 _FROM_STORAGE = (duckdb.Error, duckdb.IOException, duckdb.SerializationException)
 
 
 class Queries:
     def __init__(self, services: Services) -> None:
         self._services = services
-        self._running: dict[Run, asyncio.Task[None]] = {}
+        self._running: dict[RunningQuery, asyncio.Task[None]] = {}
         self._process = psutil.Process()
 
-    def start(self, query: Query, timeout: float | None) -> Run:
+    def start(self, query: Query, timeout: float | None) -> RunningQuery:
         if len(self._running) >= MAX_RUNNING:
             raise QueryError(f"{MAX_RUNNING} queries are running or unread; finish one first")
         limits = self._services.config.sql
         ceiling = self._process.memory_info().rss + int(CEILING_FACTOR * (limits.memory_mb << 20))
-        run = Run(self._services, query)
+        run = RunningQuery(self._services, query)
         task = asyncio.create_task(self._supervise(run, timeout or limits.timeout_s, ceiling))
         self._running[run] = task
         return run
 
-    async def _supervise(self, run: Run, timeout: float, ceiling: int) -> None:
+    async def _supervise(self, run: RunningQuery, timeout: float, ceiling: int) -> None:
         """A task of its own, because it must outlive a request whose peer has gone."""
         try:
             while not await run.ends_within(CHECK_INTERVAL_S):
@@ -67,10 +69,10 @@ class Queries:
         finally:
             del self._running[run]
 
-    def _check(self, run: Run, timeout: float, ceiling: int) -> str | None:
-        """Cancel the query if it is due. Returns a reason if only a restart will do."""
+    def _check(self, run: RunningQuery, timeout: float, ceiling: int) -> str | None:
+        """Cancel the query if it is over a limit. Returns a reason if the daemon must restart."""
         if run.unread_s and not self._services.database.is_open:
-            run.cancel(GAVE_WAY)
+            run.cancel(PREEMPTED)
         elif run.unread_s > MAX_UNREAD_S:
             run.cancel(f"the result was left unread for {MAX_UNREAD_S / 60:.0f} minutes")
         elif run.busy_s > timeout:
@@ -85,7 +87,7 @@ class Queries:
                 f"({CEILING_FACTOR:g} times sql.memory_mb)"
             )
         if run.cancelled_at is not None:
-            # Each time, since DuckDB forgets an interrupt that comes between two statements.
+            # Repeat it: DuckDB ignores an interrupt between two statements.
             run.interrupt()
             if time.monotonic() - run.cancelled_at > CANCEL_GRACE_S:
                 return f"a query ignored its cancel for {CANCEL_GRACE_S:g} s"
@@ -94,8 +96,8 @@ class Queries:
     async def _restart(self, reason: str) -> None:
         for run in self._running:
             run.fail(f"{reason}, so the daemon is restarting; no event is lost")
-        await asyncio.sleep(FAREWELL_S)
-        # Waiting for the query to let go would only give it time to take more memory.
+        await asyncio.sleep(RESTART_DELAY_S)
+        # Don't wait for the query to end: it would only take more memory meanwhile.
         self._services.database.readers_grace_s = 0
         self._services.restart(reason)
 
@@ -104,13 +106,13 @@ class DatabaseInvalidated(QueryError):
     pass
 
 
-class Run:
+class RunningQuery:
     """One query in its thread, which stays a few chunks ahead of the reader."""
 
     def __init__(self, services: Services, query: Query) -> None:
         self.cancelled_at: float | None = None
         self.failure: HookwatchError | None = None
-        self._why_cancelled = GAVE_WAY
+        self._why_cancelled = PREEMPTED
         self._loop = asyncio.get_running_loop()
         self._chunks: asyncio.Queue[bytes | HookwatchError | None] = asyncio.Queue()
         self._room = threading.Semaphore(CHUNKS_AHEAD)
@@ -123,7 +125,7 @@ class Run:
 
     @property
     def busy_s(self) -> float:
-        """Time that the query has had, without its waits for the reader."""
+        """How long the query has run, not counting time spent waiting for the reader."""
         return (self._waiting_since or time.monotonic()) - self._started
 
     @property
@@ -146,7 +148,7 @@ class Run:
         return self._ended.is_set()
 
     def cancel(self, why: str) -> None:
-        """The reader hears why once the query has stopped."""
+        """Stop the query. The reader gets `why` as an error once it has stopped."""
         if self.cancelled_at is None:
             self._why_cancelled = why
             self.cancelled_at = time.monotonic()
@@ -154,7 +156,7 @@ class Run:
             self.interrupt()
 
     def fail(self, why: str) -> None:
-        """The reader hears why at once."""
+        """Like `cancel`, but the reader gets the error at once."""
         self._chunks.put_nowait(QueryError(why))
         self.cancel(why)
 
@@ -202,7 +204,7 @@ class Run:
             isinstance(error, duckdb.IOException) and "has been invalidated" in str(error)
         ):
             return DatabaseInvalidated(f"{error}\nThe daemon is restarting; no event is lost.")
-        # By type too, since a query can raise an error with any words.
+        # Check the type as well as the text: `SELECT error('corrupt')` is not damage.
         if type(error) in _FROM_STORAGE and services.database.is_damage(error):
             problem = recovery.partly_damaged(services.home)
             services.problems.report(problem)
@@ -212,7 +214,7 @@ class Run:
         if isinstance(error, HookwatchError):
             return error
         if isinstance(error, duckdb.OutOfMemoryException):
-            # The rest advises settings that a query may not change.
+            # DuckDB's other lines suggest settings that users can't change here.
             cause = str(error).partition("\n")[0]
             return QueryError(f"{cause}\nNarrow the query, or raise sql.memory_mb in config.toml.")
         if not isinstance(error, duckdb.Error):

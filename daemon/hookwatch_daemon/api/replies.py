@@ -1,4 +1,4 @@
-"""JSON and JSON Lines answers."""
+"""Helpers for JSON and JSON Lines requests and responses."""
 
 from __future__ import annotations
 
@@ -7,6 +7,8 @@ from typing import Any
 import orjson
 from aiohttp import web
 
+from hookwatch.live import Problem
+
 
 def json_reply(value: object, status: int = 200) -> web.Response:
     return web.Response(body=json_line(value), status=status, content_type="application/json")
@@ -14,6 +16,11 @@ def json_reply(value: object, status: int = 200) -> web.Response:
 
 def json_line(value: object) -> bytes:
     return orjson.dumps(value, option=orjson.OPT_APPEND_NEWLINE)
+
+
+def stale_warning(problem: Problem | None) -> str | None:
+    """The warning for a query or export that runs while `problem` stops recording."""
+    return f"recent events are missing, because {problem.with_fix}" if problem else None
 
 
 async def open_lines(request: web.Request) -> web.StreamResponse:

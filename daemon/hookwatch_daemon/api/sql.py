@@ -11,14 +11,15 @@ from aiohttp import web
 
 from hookwatch.errors import HookwatchError, QueryError
 from hookwatch.protocol.columns import FromWire
-from hookwatch_daemon.api.queries import Queries, Run
+from hookwatch_daemon.api.queries import Queries, RunningQuery
+from hookwatch_daemon.api.replies import stale_warning
 from hookwatch_daemon.services import SERVICES
 from hookwatch_daemon.store.query import Query, line
 
 QUERIES = web.AppKey("queries", Queries)
 MAX_REQUEST_BYTES = 16 << 20
-# A query that fails within this time gets an error status. After it the head is sent anyway,
-# which gives the caller a result to cancel.
+# A query that fails within this time gets an error status. After that the headers are sent
+# anyway, so that the caller has a response that it can cancel.
 HEAD_DELAY_S = 0.5
 HEARTBEAT_S = 10.0
 
@@ -38,8 +39,7 @@ async def post_sql(request: web.Request) -> web.StreamResponse:
         response = web.StreamResponse(headers={"Content-Type": "application/x-ndjson"})
         with suppress(ConnectionError):
             await response.prepare(request)
-            if problem is not None:
-                warning = f"recent events are missing, because {problem.with_fix}"
+            if warning := stale_warning(problem):
                 await response.write(line({"warning": warning}))
             try:
                 while chunk is not None:
@@ -53,10 +53,10 @@ async def post_sql(request: web.Request) -> web.StreamResponse:
         run.abandon()
 
 
-async def _read(run: Run, patience: float) -> bytes | None:
-    """A blank line stands in for a chunk that is late, to show that the daemon is alive."""
+async def _read(run: RunningQuery, timeout_s: float) -> bytes | None:
+    """The next chunk or, after the timeout, a blank line as a heartbeat."""
     with suppress(TimeoutError):
-        async with asyncio.timeout(patience):
+        async with asyncio.timeout(timeout_s):
             return await run.read()
     return b"\n"
 
@@ -69,7 +69,7 @@ async def _body(request: web.Request) -> bytes:
 
 
 def _parse(body: bytes) -> tuple[Query, float | None]:
-    """No SQL starts with a brace, so the body may be the bare query."""
+    """The body is a JSON object if it starts with a brace, and plain SQL otherwise."""
     try:
         text = body.decode("utf-8-sig")
         fields = orjson.loads(text) if text.lstrip().startswith("{") else {"query": text}

@@ -1,4 +1,4 @@
-"""The present: asked for once, or pushed to a dashboard as it changes."""
+"""Routes for the current state: one snapshot, or a stream of changes for a dashboard."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from hookwatch_daemon.model import Seen
 from hookwatch_daemon.services import SERVICES
 
 HEARTBEAT_S = 2.0
-# A dashboard that stops reading costs this many events; it finds older ones in the database.
+# At most this many events are buffered for a slow dashboard. Older ones are in the database.
 QUEUED_EVENTS = 2000
 
 
@@ -52,7 +52,7 @@ async def _mark_seen(request: web.Request) -> web.Response:
 async def _live(request: web.Request) -> web.StreamResponse:
     services = request.app[SERVICES]
     events = deque[Event](maxlen=QUEUED_EVENTS)
-    news = asyncio.Event()
+    changed = asyncio.Event()
 
     def on_update(update: Update) -> None:
         if len(events) == QUEUED_EVENTS:
@@ -62,13 +62,13 @@ async def _live(request: web.Request) -> web.StreamResponse:
         events.extend(
             replace(event, payload=None, env={}) for event in update.events[-QUEUED_EVENTS:]
         )
-        news.set()
+        changed.set()
 
     unsubscribe = services.live.subscribe(on_update)
     try:
         response, sent = await open_lines(request), b""
         while True:
-            news.clear()
+            changed.clear()
             lines = b""
             # An empty list would be a wrong state while the daemon is still catching up.
             if services.live.known or services.problems.blocking():
@@ -79,6 +79,6 @@ async def _live(request: web.Request) -> web.StreamResponse:
                 events.clear()
             await response.write(lines or b"\n")
             with suppress(TimeoutError):
-                await asyncio.wait_for(news.wait(), HEARTBEAT_S)
+                await asyncio.wait_for(changed.wait(), HEARTBEAT_S)
     finally:
         unsubscribe()

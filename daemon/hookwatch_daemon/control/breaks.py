@@ -20,10 +20,10 @@ MODEL_WAIT_S = 0.08
 
 
 @dataclass(slots=True)
-class _Running:
+class _RunningLoop:
     row: StopLoop
     requested: bool = False
-    # A later turn has begun, although the model may not have got that far.
+    # True once a later turn has begun, even if the model hasn't processed that yet.
     over: bool = False
 
 
@@ -31,18 +31,18 @@ class Breaks:
     def __init__(self, services: Services, on_change: Callable[[], None]) -> None:
         self._services = services
         self._on_change = on_change
-        # A break lasts as long as its entry.
-        self._loops: dict[tuple[str, str], _Running] = {}
+        # Keyed by session id and loop id. A request to break a loop is dropped with its entry.
+        self._loops: dict[tuple[str, str], _RunningLoop] = {}
 
-    def follow(self, live: LiveRows, changed: Iterable[Row]) -> None:
+    def update(self, live: LiveRows, changed: Iterable[Row]) -> None:
         sessions = {session.session_id for session in live.sessions}
-        # The live rows leave out a loop's first block, which a limit of 1 needs.
+        # Live rows list a loop only from its second block. `max_blocks = 1` needs it earlier.
         rows = [loop.row for loop in self._loops.values() if loop.row.blocks < 2]
         rows += (row for row in (*changed, *live.loops) if isinstance(row, StopLoop))
         before, self._loops = self._loops, {}
         for key, row in {(row.session_id, row.id): row for row in rows}.items():
             if row.outcome == "running" and row.session_id in sessions:
-                self._loops[key] = before.get(key) or _Running(row)
+                self._loops[key] = before.get(key) or _RunningLoop(row)
                 self._loops[key].row = row
 
     def breaking(self) -> list[str]:
@@ -78,17 +78,17 @@ class Breaks:
         self._on_change()
         return [loop.row.id for loop in loops]
 
-    async def reason_to_stop(self, stop: StopRequest, taken: asyncio.Future[None]) -> str | None:
+    async def reason_to_stop(self, stop: StopRequest, recorded: asyncio.Future[None]) -> str | None:
         if not stop.blocked_before:
             for loop in self._of(stop):
                 loop.over = True
             return None
         limits = self._services.config.loops
         if (limits.max_blocks or limits.max_cost_usd) and not self._due(stop):
-            await asyncio.wait([taken], timeout=MODEL_WAIT_S)
+            await asyncio.wait([recorded], timeout=MODEL_WAIT_S)
         return self._due(stop)
 
-    def _of(self, stop: StopRequest) -> list[_Running]:
+    def _of(self, stop: StopRequest) -> list[_RunningLoop]:
         return [
             loop
             for loop in self._loops.values()
@@ -98,7 +98,7 @@ class Breaks:
     def _due(self, stop: StopRequest) -> str | None:
         return next(filter(None, map(self._reason, self._of(stop))), None)
 
-    def _reason(self, loop: _Running) -> str | None:
+    def _reason(self, loop: _RunningLoop) -> str | None:
         limits, row = self._services.config.loops, loop.row
         if loop.over:
             return None

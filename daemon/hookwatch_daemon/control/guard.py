@@ -13,7 +13,7 @@ _UNKNOWN = "hookwatch can't tell which process is asking, so it takes no decisio
 
 
 def refusal(peer_pid: int | None, sessions: Iterable[Session]) -> str | None:
-    """Why this peer may not decide. One outside our pid namespace can't descend from a client."""
+    """Why this peer may not decide, or None. Pid 0 is a peer outside our pid namespace."""
     if peer_pid == 0:
         return None
     if peer_pid is None:

@@ -1,4 +1,4 @@
-"""Find a row from the start of its id."""
+"""Resolve an id prefix to the full id."""
 
 from __future__ import annotations
 

@@ -15,13 +15,13 @@ from hookwatch.output.text import one_line
 from hookwatch.rows import Permission, Session
 from hookwatch_daemon.control.lookup import complete_id
 from hookwatch_daemon.control.replies import permission_reply
-from hookwatch_daemon.control.request import BadAsk, PermissionRequest, patience_s
+from hookwatch_daemon.control.request import BadAsk, PermissionRequest, hold_timeout_s
 from hookwatch_daemon.model import Decided, Dismissed
 from hookwatch_daemon.services import Services
 
 CONTROL_IS_OFF = "Control is off. Turn it on with `hookwatch install --control`."
-_END_QUERY = "SELECT outcome, decided_by FROM permissions WHERE asked_at = ? AND id = ?"
-_ASK_HINT = "Start the client with HOOKWATCH_ASK=300 to have it wait 300 s for you."
+_OUTCOME_QUERY = "SELECT outcome, decided_by FROM permissions WHERE asked_at = ? AND id = ?"
+_ASK_HINT = "Start Claude Code with HOOKWATCH_ASK=300 to have it wait 300 s for you."
 
 
 @dataclass(slots=True)
@@ -36,48 +36,52 @@ class Prompts:
         self._services = services
         self._on_change = on_change
         self._holds: dict[str, _Hold] = {}
-        # Why a pending prompt's shim left, where its row can't tell.
-        self._left: dict[str, str] = {}
+        # For pending prompts whose hold timed out, the explanation to show.
+        self._timed_out: dict[str, str] = {}
 
     def answerable(self) -> list[str]:
         return [id for id, hold in self._holds.items() if not hold.reply.done()]
 
-    async def hold(self, request: PermissionRequest, taken: asyncio.Future[None]) -> bytes | None:
+    async def hold(
+        self, request: PermissionRequest, recorded: asyncio.Future[None]
+    ) -> bytes | None:
         try:
-            patience = patience_s(request)
+            timeout_s = hold_timeout_s(request)
         except BadAsk as error:
             self._services.problems.notice("HOOKWATCH_ASK", f"{error}.", _ASK_HINT)
             return None
-        if not patience:
+        if not timeout_s:
             return None
         waited = (datetime.now(UTC) - event_time(request.id)).total_seconds()
         try:
-            async with asyncio.timeout(None if patience == math.inf else patience - waited):
-                await asyncio.shield(taken)
+            async with asyncio.timeout(None if timeout_s == math.inf else timeout_s - waited):
+                await asyncio.shield(recorded)
                 return await self._wait(request)
         except DaemonUnavailable:
             return None
         except TimeoutError:
-            self._left[request.id] = (
-                f"Nobody answered within the {patience:g} s of HOOKWATCH_ASK, "
-                "so it went back to the client."
+            self._timed_out[request.id] = (
+                f"Nobody answered within the {timeout_s:g} s of HOOKWATCH_ASK, "
+                "so it went back to Claude Code."
             )
             return None
 
     def release_answered(self) -> None:
-        """Yes in the terminal doesn't end the hook, so its shim is let go from here."""
+        """Release the shims of answered prompts: Yes in the terminal doesn't end their hooks."""
         pending = {row.id for row in self._services.live.rows.pending}
-        self._left = {id: why for id, why in self._left.items() if id in pending}
+        self._timed_out = {id: why for id, why in self._timed_out.items() if id in pending}
         for id, hold in self._holds.items():
             if id not in pending and not hold.reply.done():
                 hold.reply.set_result(None)
 
     async def find(self, typed_id: str) -> Permission:
-        """The pending prompt with this id, or whose id starts so."""
+        """The pending prompt with this id, or with an id that starts with it."""
         pending = {row.id: row for row in self._services.live.rows.pending}
         if found := complete_id(typed_id, pending, "pending prompts"):
             return pending[found]
-        if EVENT_ID.fullmatch(typed_id) and (end := await asyncio.to_thread(self._end, typed_id)):
+        if EVENT_ID.fullmatch(typed_id) and (
+            end := await asyncio.to_thread(self._outcome, typed_id)
+        ):
             raise HookwatchError(f"That prompt was already {end}.")
         raise HookwatchError(
             f'No pending prompt has an id that starts with "{one_line(typed_id, 40)}". '
@@ -94,7 +98,7 @@ class Prompts:
         if (hold := self._open_hold(row)) is None:
             raise HookwatchError(self._why_not(row))
         reply = permission_reply(hold.request, row.kind, decision)
-        # Stamped first, so that it comes before whatever the client does with the answer.
+        # Take the time before replying, so that the decision sorts before the events it causes.
         now = datetime.now(UTC)
         hold.reply.set_result(reply.line)
         remark = reply.remark and self._masked(row.session_id, now, reply.remark)
@@ -108,10 +112,10 @@ class Prompts:
 
     async def _wait(self, request: PermissionRequest) -> bytes | None:
         if not self._is_pending(request):
-            # The live rows stand still while the daemon works through a backlog.
+            # Live rows aren't updated while the daemon works through a backlog.
             await self._services.recorder.settle()
         if not self._is_pending(request):
-            return None  # Nobody could see it: it is already answered, or its project is excluded.
+            return None  # It is already answered, or its project is excluded.
         hold = _Hold(request, asyncio.get_running_loop().create_future())
         if self._holds.setdefault(request.id, hold) is not hold:
             return None
@@ -125,10 +129,10 @@ class Prompts:
     def _is_pending(self, request: PermissionRequest) -> bool:
         return any(row.id == request.id for row in self._services.live.rows.pending)
 
-    def _end(self, permission_id: str) -> str | None:
+    def _outcome(self, permission_id: str) -> str | None:
         with self._services.database.reader() as cursor:
             found = cursor.execute(
-                _END_QUERY, [event_time(permission_id), permission_id]
+                _OUTCOME_QUERY, [event_time(permission_id), permission_id]
             ).fetchone()
         if found is None:
             return None
@@ -157,7 +161,7 @@ class Prompts:
             return "An MCP server's form can only be filled in where its session runs."
         if not self._services.home.control_switch.exists():
             return CONTROL_IS_OFF
-        if why := self._left.get(row.id):
+        if why := self._timed_out.get(row.id):
             return why
         session = self._session(row.session_id)
         if session and session.headless:

@@ -1,4 +1,7 @@
-"""What the shim prints. No reply has `interrupt`: if late, that kills an approved tool."""
+"""The JSON that a holding shim prints for Claude Code.
+
+No reply sets `interrupt`: arriving after a Yes in the terminal, it would kill the approved tool.
+"""
 
 from __future__ import annotations
 
@@ -53,7 +56,7 @@ def permission_reply(request: PermissionRequest, kind: PermissionKind, decision:
     elif decision.answers:
         raise HookwatchError("this prompt is not a question, so it takes no answers")
     elif kind == "plan":
-        # The client ignores the approval of a plan that doesn't echo it.
+        # Claude Code ignores a plan's approval unless the reply repeats the plan.
         verdict["updatedInput"] = request.input
     if decision.suggestion is not None:
         if not 0 <= decision.suggestion < len(request.suggestions):

@@ -12,7 +12,7 @@ from hookwatch.output.text import one_line
 from hookwatch_daemon import jsontext
 from hookwatch_daemon.sources.spool import Envelope
 
-# The client ends the hook after an hour, so a longer wait would be an empty promise.
+# Claude Code kills the hook after an hour, so no hold can last longer.
 MAX_ASK_S = 3600
 _ASK = re.compile(r"\s*([0-9]+(?:\.[0-9]+)?)\s*([smh]?)\s*", re.IGNORECASE)
 _UNIT_S = {"": 1, "s": 1, "m": 60, "h": 3600}
@@ -67,7 +67,7 @@ def read_request(envelope: Envelope) -> PermissionRequest | StopRequest | None:
     return None
 
 
-def patience_s(request: PermissionRequest) -> float:
+def hold_timeout_s(request: PermissionRequest) -> float:
     """How long the shim may wait. Raises BadAsk.
 
     Only the terminal's main thread is known to keep its dialog usable while a hook runs. A

@@ -1,6 +1,6 @@
-"""Secrets that only their name gives away: `API_TOKEN=…`, `"password": "…"`, `--secret …`.
+"""Secrets recognised by their name: `API_TOKEN=…`, `"password": "…"`, `--secret …`.
 
-The same names are all over ordinary code, so the value and the way it is written must agree.
+Ordinary code uses the same names (`token = read_token()`), so the value must look secret too.
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ from hookwatch_daemon.privacy.names import (
     read_name,
     word_before,
 )
-from hookwatch_daemon.privacy.rule import Rule, Span, is_placeholder
+from hookwatch_daemon.privacy.rule import Candidate, MaskRule, is_placeholder
 
 _KEYWORD = rb"(?:token|secret|key|pass(?:word|wd|phrase)?|pwd)"
 _NOT_A_VALUE = re.compile(
@@ -26,11 +26,11 @@ _NOT_A_VALUE = re.compile(
     rb"|required|optional|write|read|inherit|%s)$" % _KEYWORD
 )
 # A path, an address, a regular expression or a key's type.
-_OTHER_THING = re.compile(
+_NOT_A_SECRET = re.compile(
     rb"(?:~|\.{0,2})(?:/[a-z_.-][a-z0-9_.-]*)+$|https?://[^@?]*$"
     rb"|.*(?:\(\?:|\[\^|a-zA-Z|a-z0-9)|[\w.\[]*PrivateKey[A-Za-z\]]*$"
 )
-# A variable or a type. Digits are a sign of a secret, except those that code is full of.
+# An identifier or a type. Digits suggest a secret, except in words like int32 and sha256.
 _CODE = re.compile(
     rb"[&*!@:-]{0,2}(?:[A-Za-z_.$?!]|::|->"
     rb"|(?i:(?<=int)\d\d?|(?<=base)\d\d|(?<=bytes)\d\d?|(?<=sha)\d{1,3}|(?<=oauth)\d|(?<=utf)\d\d?)"
@@ -49,16 +49,16 @@ def _looks_random(value: bytes, shortest: int) -> bool:
     return len(sample) >= 20 and sample.isalpha() and 0.3 < capitals / len(sample) < 0.8
 
 
-def _is_inert(value: bytes) -> bool:
+def _is_harmless(value: bytes) -> bool:
     return is_placeholder(value) or bool(
-        _NOT_A_VALUE.match(value) or _OTHER_THING.match(value[:200])
+        _NOT_A_VALUE.match(value) or _NOT_A_SECRET.match(value[:200])
     )
 
 
 def _is_secret_literal(name: Name, value: bytes) -> bool:
-    if len(value) < 4 or _is_inert(value):
+    if len(value) < 4 or _is_harmless(value):
         return False
-    if name.role is Role.DOUBTFUL:
+    if name.role is Role.AMBIGUOUS:
         return _looks_random(value, 12)
     # A label or a field's name: "Enter your password", "access_token".
     if _NAMES_A_SECRET.search(value) and not re.search(rb"\d", value):
@@ -72,9 +72,9 @@ def _is_secret_literal(name: Name, value: bytes) -> bool:
 
 def _is_secret_word(name: Name, value: bytes, separator: bytes, following: bytes) -> bool:
     """For a value without quotes, which may well be code."""
-    if following in (b"(", b"[") or _is_inert(value):
+    if following in (b"(", b"[") or _is_harmless(value):
         return False
-    if name.role is Role.DOUBTFUL:
+    if name.role is Role.AMBIGUOUS:
         return _looks_random(value, 12)
     if _looks_random(value, 6) and not (value.isdigit() and name.role is Role.CREDENTIAL):
         return True
@@ -112,25 +112,25 @@ _ASSIGNED = rb"""
 """
 
 
-def _rule(keyword: str, clues: str, example: str) -> Rule:
+def _rule(keyword: str, clues: str, example: str) -> MaskRule:
     pattern = re.compile(f"{keyword}{QUALIFIER}?".encode() + _ASSIGNED, re.VERBOSE)
 
-    def find(shadow: bytes, folded: bytes) -> Iterator[Span]:
+    def find(ascii_text: bytes, lowered: bytes) -> Iterator[Candidate]:
         position = 0
-        while match := pattern.search(folded, position):
-            span = _secret_in(match, shadow)
-            yield span or Span(*match.span(), None)
+        while match := pattern.search(lowered, position):
+            span = _secret_in(match, ascii_text)
+            yield span or Candidate(*match.span(), None)
             # After a mere space, the next word may be the name of another assignment.
             position = span.end if span else match.end("space" if match["space"] else 0)
 
-    return Rule(tuple(clues.split()), find, example)
+    return MaskRule(tuple(clues.split()), find, example)
 
 
-def _secret_in(match: re.Match[bytes], shadow: bytes) -> Span | None:
+def _secret_in(match: re.Match[bytes], ascii_text: bytes) -> Candidate | None:
     name_end = match.end("name_end")
-    before = shadow[max(0, name_end - LONGEST_NAME) : name_end]
-    written = word_before(shadow, name_end)
-    # Only an option, `aws configure set` and a Dockerfile's ENV part name and value by a space.
+    before = ascii_text[max(0, name_end - LONGEST_NAME) : name_end]
+    written = word_before(ascii_text, name_end)
+    # Only an option, `aws configure set` and a Dockerfile's ENV put a space before the value.
     if match["space"] and not (
         written.startswith((b"--", b"aws_")) or before.endswith(b"ENV " + written)
     ):
@@ -139,16 +139,18 @@ def _secret_in(match: re.Match[bytes], shadow: bytes) -> Span | None:
         return None
     if match["quote"]:
         start, end = match.span("quoted")
-        return Span(start, end, KIND) if _is_secret_literal(name, shadow[start:end]) else None
+        return (
+            Candidate(start, end, KIND) if _is_secret_literal(name, ascii_text[start:end]) else None
+        )
     start, end = match.span("word")
     separator = match["separator"] or b" "
-    if not _is_secret_word(name, shadow[start:end], separator, shadow[end : end + 1]):
+    if not _is_secret_word(name, ascii_text[start:end], separator, ascii_text[end : end + 1]):
         return None
     in_url = before[: -len(written)].endswith((b"?", b"&", b";"))
-    if name.role is Role.PASSWORD and not in_url and (rest := _REST_OF_WORD.match(shadow, end)):
-        # A password may hold punctuation. What starts another command or setting stays.
+    if name.role is Role.PASSWORD and not in_url and (rest := _REST_OF_WORD.match(ascii_text, end)):
+        # A password may contain punctuation, so mask up to the next command or setting.
         end += len(re.split(rb"&&|\$\(|[;&,]\w+=|</", rest[0], maxsplit=1)[0].rstrip(b";,)]}&>"))
-    return Span(start, end, KIND)
+    return Candidate(start, end, KIND)
 
 
 ASSIGNMENT_RULES = (

@@ -1,4 +1,4 @@
-"""A generated value in an env file, whose punctuation would be syntax anywhere else."""
+"""Secrets in env files that contain punctuation, such as `SECRET_KEY=k3j(9z&q)`."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from hookwatch_daemon.privacy.names import KIND, Role, read_name, word_before
-from hookwatch_daemon.privacy.rule import Rule, Span, is_placeholder
+from hookwatch_daemon.privacy.rule import Candidate, MaskRule, is_placeholder
 
 _LINE = re.compile(
     rb"""=(?<=[A-Z\d]=)(?P<quote>["']?)(?P<value>[^\s"'`\\]{8,256}+)(?P=quote)(?=[\r\n]|\\[rn]|$)"""
@@ -25,14 +25,16 @@ def _is_generated(value: bytes) -> bool:
     )
 
 
-def _find(shadow: bytes, folded: bytes) -> Iterator[Span]:
-    for match in _LINE.finditer(shadow):
-        name = read_name(word_before(shadow, match.start()).decode())
-        named = name is not None and name.in_capitals and name.role is not Role.DOUBTFUL
-        yield Span(*match.span("value"), KIND if named and _is_generated(match["value"]) else None)
+def _find(ascii_text: bytes, lowered: bytes) -> Iterator[Candidate]:
+    for match in _LINE.finditer(ascii_text):
+        name = read_name(word_before(ascii_text, match.start()).decode())
+        named = name is not None and name.in_capitals and name.role is not Role.AMBIGUOUS
+        yield Candidate(
+            *match.span("value"), KIND if named and _is_generated(match["value"]) else None
+        )
 
 
-ENV_LINE_RULE = Rule(
+ENV_LINE_RULE = MaskRule(
     ("token", "secret", "_key", "ikey", "passw", "passp", "_pass", "pwd"),
     _find,
     "SECRET_KEY=|k3j(9z&q)p0w8",

@@ -23,7 +23,7 @@ def canonical(folder: str) -> str:
 
 
 def spellings(folder: str) -> set[str]:
-    """The folder as given, with links resolved, and as it lies in a worktree's main checkout."""
+    """The folder as given, with symlinks resolved, and mapped from a worktree to its checkout."""
     found = {folder[:_LONGEST_PATH]}
     if folder.startswith("/") and len(folder) <= _LONGEST_PATH:
         with suppress(OSError, ValueError):
@@ -50,7 +50,7 @@ def _in_main_checkout(folder: str) -> str:
 
 
 class FolderSet:
-    """Folders and globs from the config. Each stands for all that lies below it too."""
+    """Folders and globs from the config. Each includes its subfolders."""
 
     def __init__(self, entries: Iterable[str]) -> None:
         self._folders: set[str] = set()
@@ -81,7 +81,7 @@ class FolderSet:
         return False
 
     def _may_be_named(self, name: str) -> bool:
-        """The client names a project's transcript folder after its path, with "-" for "/"."""
+        """Claude Code names a project's transcript folder after its path, with "-" for "/"."""
         dashed = (re.sub(r"[^A-Za-z0-9*]", "-", folder) for folder in self._folders)
         return any(fnmatchcase(f"{canonical(name)}-", f"{start}-*") for start in dashed)
 

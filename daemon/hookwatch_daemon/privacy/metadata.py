@@ -10,7 +10,7 @@ import orjson
 
 from hookwatch_daemon.privacy.scrub import IDENTIFIERS, Scrub
 
-# By key: None for a name or a code, or the shape of an object, or of each object in a list.
+# The keys to keep. None keeps a short name or number; a nested shape filters an object or list.
 _Shape: TypeAlias = Mapping[str, "_Shape | None"]
 
 _PAYLOAD: _Shape = {

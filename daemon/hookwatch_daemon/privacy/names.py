@@ -14,7 +14,7 @@ LONGEST_NAME = 64
 class Role(Enum):
     PASSWORD = auto()  # people choose these, so any word can be one
     CREDENTIAL = auto()
-    DOUBTFUL = auto()  # a bare `token`, or some `*_KEY`: only a random-looking value counts
+    AMBIGUOUS = auto()  # a bare `token`, or some `*_KEY`: only a random-looking value counts
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,12 +23,12 @@ class Name:
     in_capitals: bool
 
 
-# What may follow the telling word without changing its meaning: `API_TOKEN_PROD`, `PASSWORD2`.
+# What may follow the keyword without changing its meaning: `API_TOKEN_PROD`, `PASSWORD2`.
 QUALIFIER = (
     r"(?:[_-]?(?:v?\d\d?|prod(?:uction)?|dev(?:elopment)?|stag(?:ing|e)|test|live|local|ci|db"
     r"|old|new|value|b(?:ase)?64)|(?<=client.key).data)"
 )
-# A bare "key" is never a secret's name. These are the ends of the words that make it one.
+# "key" alone never names a secret, so look for the character before it too: apIKEY, accesSKEY.
 KEY_CLUES = " ".join(f"{before}key" for before in "_-.istegnr")
 
 _ROLES = (
@@ -36,13 +36,13 @@ _ROLES = (
     (None, r"(?:^|_)(?:page|next|continuation|[be]os|pad|unk|sep|cls|mask|max|per)_token$"),
     (Role.CREDENTIAL, r"(?:secret|\wtoken|secret_key_base)$"),
     (Role.CREDENTIAL, r"(?:api|access|secret|private|signing|encryption|master|account)_?key$"),
-    (Role.DOUBTFUL, r"(?:^token|client_key)$"),
+    (Role.AMBIGUOUS, r"(?:^token|client_key)$"),
 )
 _CAPITAL_ROLES = (
     (Role.PASSWORD, r"_(?:pass|pwd)$"),
     (Role.CREDENTIAL, r"^token$"),
     (None, r"(?:public|pub|cache|primary|foreign|sort|partition|idempotency|storage|gpg)_key$"),
-    (Role.DOUBTFUL, r"_key$"),
+    (Role.AMBIGUOUS, r"_key$"),
 )
 _BACKWARDS = re.compile(rb"(?:(?![nrt]\\|[mK][\d;]{0,12}\[)[\w-])*")
 
@@ -56,7 +56,7 @@ def read_name(name: str) -> Name | None:
     return role and Name(role, name.isupper())
 
 
-def word_before(shadow: bytes, end: int) -> bytes:
-    """The name that ends there, without an escape or a colour code in front of it."""
-    backwards = _BACKWARDS.match(shadow[max(0, end - LONGEST_NAME) : end][::-1])
+def word_before(ascii_text: bytes, end: int) -> bytes:
+    """The name that ends at `end`, without any escape sequence or colour code before it."""
+    backwards = _BACKWARDS.match(ascii_text[max(0, end - LONGEST_NAME) : end][::-1])
     return backwards[0][::-1] if backwards else b""

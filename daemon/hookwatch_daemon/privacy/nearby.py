@@ -1,7 +1,7 @@
 """A random value right after a secret's name, in any syntax.
 
 `<password>…`, `getenv("API_TOKEN", "…")`, a `name:` and `value:` pair, a value on the next line.
-The syntax says little here, so the value must be one that no person would write.
+The syntax is weak evidence here, so the value itself must look machine-generated.
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ from hookwatch_daemon.privacy.names import (
     read_name,
     word_before,
 )
-from hookwatch_daemon.privacy.rule import Rule, Span
+from hookwatch_daemon.privacy.rule import Candidate, MaskRule
 
 _COLOUR = rb"(?:\x1b|\\u001b|\\x1b)\[[\d;]{0,12}[mk]"
 _GAP_AND_VALUE = rb"""
@@ -37,14 +37,14 @@ _UUID = re.compile(rb"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _RUN = re.compile(rb"[A-Za-z0-9+]{12,}")
 _PIECE = re.compile(rb"[A-Z]?[a-z]+|[A-Z]{1,4}(?![a-z])|\d{1,3}")
 _LONGEST_MEAN_PIECE = 3
-# A path, one of the client's ids, or a name that is thick with acronyms.
-_OTHER_THING = re.compile(rb"[./~]*/[a-z._-]+/|(?:toolu|msg|req)_|.{0,64}(?:Key|Token|Secret)")
-_HEADER = Name(Role.DOUBTFUL, in_capitals=False)
+# A path, one of Claude Code's ids, or an identifier full of acronyms.
+_NOT_A_SECRET = re.compile(rb"[./~]*/[a-z._-]+/|(?:toolu|msg|req)_|.{0,64}(?:Key|Token|Secret)")
+_HEADER = Name(Role.AMBIGUOUS, in_capitals=False)
 
 
 def _is_random(value: bytes, *, may_be_hex: bool) -> bool:
-    """An identifier is made of words, and noise of pieces that are mostly too short to be one."""
-    if _OTHER_THING.match(value):
+    """Split at changes of case, `getUserName` gives long pieces and `a1B2cD` short ones."""
+    if _NOT_A_SECRET.match(value):
         return False
     if _UUID.fullmatch(value):
         return may_be_hex
@@ -55,39 +55,39 @@ def _is_random(value: bytes, *, may_be_hex: bool) -> bool:
     )
 
 
-def _name_before(shadow: bytes, end: int) -> tuple[bytes, Name | None]:
-    written = word_before(shadow, end)
+def _name_before(ascii_text: bytes, end: int) -> tuple[bytes, Name | None]:
+    written = word_before(ascii_text, end)
     if written.lower().endswith((b"auth", b"authorization")):
         return written, _HEADER
     if written.lower() == b"key":
-        written = word_before(shadow, max(0, end - 4)) + b" " + written
+        written = word_before(ascii_text, max(0, end - 4)) + b" " + written
     return written, read_name(written.decode())
 
 
-def _is_secret(match: re.Match[bytes], shadow: bytes) -> bool:
-    written, name = _name_before(shadow, match.start("gap"))
+def _is_secret(match: re.Match[bytes], ascii_text: bytes) -> bool:
+    written, name = _name_before(ascii_text, match.start("gap"))
     gap = re.sub(_COLOUR, b"", match["gap"])
-    if not name or not gap or _UNRELATED.match(gap) or shadow.startswith(b"(", match.end()):
+    if not name or not gap or _UNRELATED.match(gap) or ascii_text.startswith(b"(", match.end()):
         return False
     given = bool(_ASSIGNS.search(gap)) or written.startswith(b"--")
-    if name.role is Role.DOUBTFUL and not given:
+    if name.role is Role.AMBIGUOUS and not given:
         return False
     # In prose, the word after "password" or "secret" may well be a commit or an id.
-    return _is_random(shadow[slice(*match.span("value"))], may_be_hex=given or name.in_capitals)
+    return _is_random(ascii_text[slice(*match.span("value"))], may_be_hex=given or name.in_capitals)
 
 
-def _rule(keyword: str, clues: tuple[str, ...], example: str) -> Rule:
+def _rule(keyword: str, clues: tuple[str, ...], example: str) -> MaskRule:
     pattern = re.compile(f"{keyword}{QUALIFIER}?".encode() + _GAP_AND_VALUE, re.VERBOSE)
 
-    def find(shadow: bytes, folded: bytes) -> Iterator[Span]:
+    def find(ascii_text: bytes, lowered: bytes) -> Iterator[Candidate]:
         position = 0
-        while match := pattern.search(folded, position):
-            secret = _is_secret(match, shadow)
-            yield Span(*match.span("value"), KIND if secret else None)
+        while match := pattern.search(lowered, position):
+            secret = _is_secret(match, ascii_text)
+            yield Candidate(*match.span("value"), KIND if secret else None)
             # A long word may end in the next name. Only its end is read again, to stay linear.
             position = match.end() if secret else max(match.start("value"), match.end() - 32)
 
-    return Rule(clues, find, example)
+    return MaskRule(clues, find, example)
 
 
 _VALUE = "a1B2c3D4e5F6|g7H8i9J0"

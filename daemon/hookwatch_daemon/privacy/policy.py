@@ -1,4 +1,4 @@
-"""Decide whether an event or a transcript line is recorded, and through which scrub."""
+"""Decide whether an event or a transcript line is recorded, and how it is masked."""
 
 from __future__ import annotations
 
@@ -23,17 +23,17 @@ class _Withheld(IntEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class _Place:
+class _FolderRules:
     withheld: _Withheld
     forgotten_until: float | None
 
 
 @dataclass(slots=True)
-class _Trail:
-    """Where a session began, which holds wherever it goes, and where it was last seen."""
+class _SessionFolders:
+    """The rules of a session's first folder, which always apply, and of its latest folders."""
 
-    began: _Place
-    last: list[_Place]
+    began: _FolderRules
+    last: list[_FolderRules]
 
 
 class Policy:
@@ -44,8 +44,8 @@ class Policy:
         self._metadata_only = FolderSet(by_folder)
         self._least = _Withheld.CONTENT if privacy.metadata_only is True else _Withheld.SECRETS
         self._scrubs = (Scrub(privacy.patterns), MetadataScrub(privacy.patterns), None)
-        self._place = lru_cache(maxsize=4096)(self._look_up)
-        self._trails: dict[str, _Trail] = {}
+        self._folder_rules = lru_cache(maxsize=4096)(self._look_up)
+        self._sessions: dict[str, _SessionFolders] = {}
         self.depends_on_folder = bool(privacy.exclude or by_folder or self._forgotten.projects)
         self.is_selective = self.depends_on_folder or bool(self._forgotten.sessions)
 
@@ -58,27 +58,33 @@ class Policy:
             return None
         withheld = self._least
         if self.depends_on_folder:
-            for place in self._places(session_id, folders):
+            for place in self._rules_of(session_id, folders):
                 if _not_after(ts, place.forgotten_until):
                     return None
                 withheld = max(withheld, place.withheld)
         return self._scrubs[withheld]
 
-    def _places(self, session_id: str | None, folders: tuple[str | None, ...]) -> list[_Place]:
-        places = [self._place(folder) for folder in folders if folder and isinstance(folder, str)]
+    def _rules_of(
+        self, session_id: str | None, folders: tuple[str | None, ...]
+    ) -> list[_FolderRules]:
+        places = [
+            self._folder_rules(folder) for folder in folders if folder and isinstance(folder, str)
+        ]
         if not session_id:
             return places
-        if trail := self._trails.get(session_id):
-            trail.last = places or trail.last
-            return [trail.began, *trail.last]
+        if known := self._sessions.get(session_id):
+            known.last = places or known.last
+            return [known.began, *known.last]
         if places:
-            if len(self._trails) >= REMEMBERED_SESSIONS:
-                del self._trails[next(iter(self._trails))]
-            # If its folders disagree, the session may only be visiting the stricter one.
-            self._trails[session_id] = _Trail(min(places, key=lambda p: p.withheld), places)
+            if len(self._sessions) >= REMEMBERED_SESSIONS:
+                del self._sessions[next(iter(self._sessions))]
+            # Keep the laxer rules: a session in ~/app that looks into ~/secret may come back.
+            self._sessions[session_id] = _SessionFolders(
+                min(places, key=lambda p: p.withheld), places
+            )
         return places
 
-    def _look_up(self, folder: str) -> _Place:
+    def _look_up(self, folder: str) -> _FolderRules:
         if self._excluded.holds(folder):
             withheld = _Withheld.EVERYTHING
         elif self._metadata_only.holds(folder):
@@ -88,7 +94,7 @@ class Policy:
         projects = self._forgotten.projects
         digests = map(digest, enclosing(folder) if projects else ())
         times = [projects[name] for name in digests if name in projects]
-        return _Place(withheld, max(times, default=None))
+        return _FolderRules(withheld, max(times, default=None))
 
 
 def _not_after(ts: datetime | None, until: float | None) -> bool:

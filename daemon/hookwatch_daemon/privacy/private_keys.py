@@ -1,11 +1,11 @@
-"""PEM and PGP private keys: whole, cut at either end, numbered by line or inside a diff."""
+"""PEM and PGP private keys: whole, truncated at either end, numbered by line or inside a diff."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator
 
-from hookwatch_daemon.privacy.rule import Rule, Span
+from hookwatch_daemon.privacy.rule import Candidate, MaskRule
 
 _MARK = re.compile(rb"-----(BEGIN|END) [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----")
 _BASE64 = rb"[A-Za-z0-9+/=]"
@@ -22,28 +22,30 @@ _EARLIER_LINE = re.compile(rb"%s%s{40,}" % (_BACK_GAP, _BASE64))
 _LONGEST_KEY = 65_536
 
 
-def _find(shadow: bytes, folded: bytes) -> Iterator[Span]:
+def _find(ascii_text: bytes, lowered: bytes) -> Iterator[Candidate]:
     done = 0
-    for mark in _MARK.finditer(shadow):
+    for mark in _MARK.finditer(ascii_text):
         if mark.start() < done:
             continue
         start, end = mark.span()
         if mark[1] == b"BEGIN":
-            end = _end_of_key(shadow, end)
+            end = _end_of_key(ascii_text, end)
         else:
-            start -= _length_of_tail(shadow[max(done, start - _LONGEST_KEY) : start][::-1])
-        # Code that only names a mark holds no key.
-        yield Span(start, end, None if (start, end) == mark.span() else "private-key")
+            start -= _length_of_tail(ascii_text[max(done, start - _LONGEST_KEY) : start][::-1])
+        # A BEGIN or END line with no key material is just code that mentions it.
+        yield Candidate(start, end, None if (start, end) == mark.span() else "private-key")
         done = end
 
 
-def _end_of_key(shadow: bytes, body: int) -> int:
-    closing = _MARK.search(shadow, body, body + _LONGEST_KEY)
+def _end_of_key(ascii_text: bytes, body: int) -> int:
+    closing = _MARK.search(ascii_text, body, body + _LONGEST_KEY)
     end = body
-    while line := _NEXT_LINE.match(shadow, end, closing.start() if closing else len(shadow)):
+    while line := _NEXT_LINE.match(
+        ascii_text, end, closing.start() if closing else len(ascii_text)
+    ):
         end = line.end()
     if closing and closing[1] == b"END":
-        between = shadow[body : closing.start()]
+        between = ascii_text[body : closing.start()]
         if end > body or (_MATERIAL.search(between) and b"(" not in between):
             return closing.end()
     return end
@@ -58,7 +60,7 @@ def _length_of_tail(backwards: bytes) -> int:
     return length
 
 
-PRIVATE_KEY_RULE = Rule(
+PRIVATE_KEY_RULE = MaskRule(
     ("e key-----", "key block-"),
     _find,
     f"-----BEGIN RSA PRIV|ATE KEY-----\n{'MIIa1B2c' * 8}\nc3D4==\n-----END RSA PRIV|ATE KEY-----",

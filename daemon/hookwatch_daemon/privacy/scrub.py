@@ -18,15 +18,15 @@ from hookwatch_daemon.privacy.env_lines import ENV_LINE_RULE
 from hookwatch_daemon.privacy.names import KIND
 from hookwatch_daemon.privacy.nearby import NEARBY_RULES
 from hookwatch_daemon.privacy.private_keys import PRIVATE_KEY_RULE
-from hookwatch_daemon.privacy.rule import Rule, Sieve, Span
+from hookwatch_daemon.privacy.rule import Candidate, MaskRule, Prefilter
 from hookwatch_daemon.privacy.tokens import TOKEN_RULES
 
 # Where two rules find the same text, the earlier one names the marker.
 RULES = (PRIVATE_KEY_RULE, *TOKEN_RULES, *ASSIGNMENT_RULES, *NEARBY_RULES, ENV_LINE_RULE)
-_SIEVE = Sieve(RULES)
-# Sifting a text costs about as much as trying this many rules on it.
-_SIEVE_COST = 12
-# Looking at this many takes a few seconds, in which nothing else is recorded.
+_PREFILTER = Prefilter(RULES)
+# Running the prefilter on a text costs about as much as running this many rules.
+_PREFILTER_COST = 12
+# Checking this many blocks recording for a few seconds. The text after them is masked unread.
 MAX_CANDIDATES = 200_000
 UNCHECKED = "[redacted:unchecked]"
 
@@ -43,7 +43,7 @@ _Patterns: TypeAlias = tuple[re.Pattern[str], ...]
 
 
 class Scrub:
-    """Each method hands back the very objects it was given, if they hold no secret."""
+    """Masks secrets. If there are none, each method returns the same object that it was given."""
 
     def __init__(self, patterns: Sequence[str] = ()) -> None:
         self._patterns = tuple(map(re.compile, patterns))
@@ -60,7 +60,7 @@ class Scrub:
         return (value, raw) if masked is value else (masked, orjson.dumps(masked))
 
     def _json(self, value: Any, json: bytes, spared: Collection[str]) -> Any:
-        rules = _SIEVE.rules_for(json.lower())
+        rules = _PREFILTER.rules_for(json.lower())
         if not (rules or self._patterns):
             return value
         return _Masking(rules, self._patterns).walk(value, spared)
@@ -72,12 +72,12 @@ def mask(text: str) -> str:
 
 
 def _mask(text: str, patterns: _Patterns) -> str:
-    shadow = text.encode("ascii", "replace")
-    folded = shadow.lower()
-    rules = _SIEVE.rules_for(folded)
+    ascii_text = text.encode("ascii", "replace")
+    lowered = ascii_text.lower()
+    rules = _PREFILTER.rules_for(lowered)
     if not (rules or patterns):
         return text
-    return _Masking(rules, patterns).apply(rules, text, shadow, folded)
+    return _Masking(rules, patterns).apply(rules, text, ascii_text, lowered)
 
 
 # Keys repeat from one event to the next.
@@ -86,9 +86,9 @@ _mask_short_key = lru_cache(maxsize=4096)(_mask)
 
 @dataclass(slots=True)
 class _Masking:
-    """Of one text or JSON value, by the rules that have a clue in it."""
+    """Masks one text or JSON value, using only the rules that the prefilter chose for it."""
 
-    rules: Sequence[Rule]
+    rules: Sequence[MaskRule]
     patterns: _Patterns
     candidates: int = 0
 
@@ -116,7 +116,7 @@ class _Masking:
         return self._list(name, item) if type(item) is list else self.walk(item)
 
     def _list(self, name: str, value: list[Any]) -> list[Any]:
-        """Its items go by its own name, or in a command's arguments by the option before them."""
+        """Judge each item by the list's key, or by the option before it: `["--token", "abc"]`."""
         items, option = [], ""
         for item in _without_split_keys(value) if PRIVATE_KEY_RULE in self.rules else value:
             is_option = type(item) is str and item.startswith("--")
@@ -134,21 +134,21 @@ class _Masking:
         return _marker(KIND) if not whole_marker and is_secret_field(key, text) else masked
 
     def text(self, text: str) -> str:
-        shadow = text.encode("ascii", "replace")
-        folded = shadow.lower()
-        rules = _SIEVE.rules_for(folded) if len(self.rules) > _SIEVE_COST else self.rules
-        return self.apply(rules, text, shadow, folded)
+        ascii_text = text.encode("ascii", "replace")
+        lowered = ascii_text.lower()
+        rules = _PREFILTER.rules_for(lowered) if len(self.rules) > _PREFILTER_COST else self.rules
+        return self.apply(rules, text, ascii_text, lowered)
 
-    def apply(self, rules: Sequence[Rule], text: str, shadow: bytes, folded: bytes) -> str:
-        found = [rule.find(shadow, folded) for rule in rules]
+    def apply(self, rules: Sequence[MaskRule], text: str, ascii_text: bytes, lowered: bytes) -> str:
+        found = [rule.find(ascii_text, lowered) for rule in rules]
         found += [_user_spans(pattern, text) for pattern in self.patterns]
         started = [chain([first], rest) for rest in found if (first := next(rest, None))]
         if not started:
             return text
         return self._replace(text, heapq.merge(*started, key=operator.itemgetter(0)))
 
-    def _replace(self, text: str, spans: Iterable[Span]) -> str:
-        """Spans that overlap share the first one's marker."""
+    def _replace(self, text: str, spans: Iterable[Candidate]) -> str:
+        """Overlapping secrets become one marker, named after the first."""
         pieces = list[str]()
         done = 0
         for start, end, kind in spans:
@@ -163,17 +163,17 @@ class _Masking:
 
 
 def _name_in(pair: dict[str, Any]) -> str:
-    """Of a setting or a header that is given as `{"name": …, "value": …}`."""
+    """The name of a setting or header that is written as `{"name": …, "value": …}`."""
     names = (pair.get(key) for key in ("name", "Name", "key", "Key"))
     return next((name for name in names if type(name) is str), "")
 
 
-def _user_spans(pattern: re.Pattern[str], text: str) -> Iterator[Span]:
+def _user_spans(pattern: re.Pattern[str], text: str) -> Iterator[Candidate]:
     group = pattern.groupindex.get("secret", 0)
     for match in pattern.finditer(text):
         start, end = match.span(group if match[group] is not None else 0)
         if start < end:
-            yield Span(start, end, "custom")
+            yield Candidate(start, end, "custom")
 
 
 def _marker(kind: str) -> str:
@@ -181,14 +181,14 @@ def _marker(kind: str) -> str:
 
 
 def _without_split_keys(items: list[Any]) -> list[Any]:
-    """The client gives a patch as a list of lines, none of which looks like a key by itself."""
+    """Mask a private key that spans a list's items, as in Claude Code's line-by-line patches."""
     if len(items) < 2 or not all(isinstance(item, str) and "\n" not in item for item in items):
         return items
     text = "\n".join(items)
-    shadow = text.encode("ascii", "replace")
+    ascii_text = text.encode("ascii", "replace")
     lines = list(items)
     row = counted = 0
-    for start, end, kind in PRIVATE_KEY_RULE.find(shadow, shadow):
+    for start, end, kind in PRIVATE_KEY_RULE.find(ascii_text, ascii_text):
         if kind is None:
             continue
         row += text.count("\n", counted, start)

@@ -1,25 +1,25 @@
-"""The secrets that can be told by their shape, each beside an example."""
+"""Secrets that have a recognisable format, each with an example that the tests check."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator
 
-from hookwatch_daemon.privacy.rule import Rule, Span, is_placeholder
+from hookwatch_daemon.privacy.rule import Candidate, MaskRule, is_placeholder
 
 
-def _rule(kind: str, clues: str, pattern: str, example: str, *, any_case: bool = False) -> Rule:
+def _rule(kind: str, clues: str, pattern: str, example: str, *, any_case: bool = False) -> MaskRule:
     """The secret is the pattern's group `secret` if it has one, and else the whole match."""
     compiled = re.compile(pattern.encode())
     group = compiled.groupindex.get("secret", 0)
 
-    def find(shadow: bytes, folded: bytes) -> Iterator[Span]:
-        for match in compiled.finditer(folded if any_case else shadow):
+    def find(ascii_text: bytes, lowered: bytes) -> Iterator[Candidate]:
+        for match in compiled.finditer(lowered if any_case else ascii_text):
             start, end = match.span(group)
-            harmless = start == end or (group and is_placeholder(shadow[start:end]))
-            yield Span(*match.span(), None) if harmless else Span(start, end, kind)
+            harmless = start == end or (group and is_placeholder(ascii_text[start:end]))
+            yield Candidate(*match.span(), None) if harmless else Candidate(start, end, kind)
 
-    return Rule(tuple(clues.split()), find, example)
+    return MaskRule(tuple(clues.split()), find, example)
 
 
 def _word(literal: str) -> str:

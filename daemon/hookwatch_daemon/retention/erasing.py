@@ -1,156 +1,77 @@
-"""Choose what `forget` and `prune` remove, and remove it from every file of the home."""
+"""Preview an erase plan, or carry it out on every file in the home."""
 
 from __future__ import annotations
 
+import asyncio
+import logging
 import os
 import shutil
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
-from functools import cache
+from functools import partial
 from pathlib import Path
-from typing import TypeAlias
 
 import duckdb
-from duckdb import DuckDBPyConnection
 
-from hookwatch.errors import HookwatchError
+from hookwatch.errors import DaemonUnavailable, HookwatchError
 from hookwatch.home.paths import Home
-from hookwatch.output.text import one_line
+from hookwatch.output.text import count
 from hookwatch.protocol.erasure import Erasure
-from hookwatch_daemon.privacy.folders import canonical, enclosing
-from hookwatch_daemon.privacy.forgotten import digest, load_forgotten
+from hookwatch_daemon.retention.plans import Planner
+from hookwatch_daemon.services import Services
 from hookwatch_daemon.store import rewrite
-from hookwatch_daemon.store.rewrite import Removal, Tombstone
 
-# With no process to watch, a session that never ended counts as live for this long.
-SILENT_BUT_LIVE = timedelta(days=1)
+log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True, slots=True)
-class Choice:
-    removal: Removal
-    erasure: Erasure
-    share_kept: float
+async def preview(services: Services, make_plan: Planner) -> Erasure:
+    """Count what would be erased."""
+
+    def look() -> Erasure:
+        try:
+            with services.database.reader() as cursor:
+                return make_plan(cursor).erasure
+        except duckdb.InterruptException:
+            raise DaemonUnavailable("the database is being reopened; try again") from None
+        except duckdb.Error as error:
+            raise HookwatchError(f"can't read the database: {error}") from None
+
+    await services.recorder.settle()
+    return await asyncio.to_thread(look)
 
 
-Chooser: TypeAlias = Callable[[DuckDBPyConnection], Choice]
+async def erase(services: Services, make_plan: Planner) -> Erasure:
+    work = partial(_erase_files, services.home, make_plan)
+    erasure = await services.recorder.exclusive(work)
+    log.info("erased %s", count(erasure.sessions, "session"))
+    return erasure
 
 
-def choose_forgotten(
-    cursor: DuckDBPyConnection, typed_ids: Sequence[str], projects: Sequence[str]
-) -> Choice:
-    sessions = {found for typed in typed_ids for found in _session_named(cursor, typed)}
-    tombstones: list[Tombstone] = []
-    folders: set[str] = set()
-    for project in projects:
-        digests = {digest(canonical(path)) for path in (project, os.path.realpath(project))}
-        visits = _visits(cursor, digests)
-        if not visits and digests.isdisjoint(load_forgotten(cursor).projects):
-            raise HookwatchError(
-                f"nothing is recorded in {project}; to keep it that way, "
-                "list it under privacy.exclude in config.toml"
-            )
-        sessions.update(session_id for session_id, _ in visits if session_id)
-        folders.update(folder for _, folder in visits)
-        tombstones += (Tombstone("project", name, datetime.now(UTC)) for name in digests)
-    tombstones += (Tombstone("session", digest(session_id), None) for session_id in sessions)
-    removal = Removal(list(sessions), tombstones, stray_folders=list(folders))
-    ((live,),) = cursor.execute(
-        "SELECT count(*) FROM sessions WHERE state <> 'ended' AND session_id IN (SELECT unnest(?))",
-        [list(sessions) or [""]],
-    ).fetchall()
-    return _measure(cursor, removal, live)
-
-
-def choose_pruned(cursor: DuckDBPyConnection, before: datetime) -> Choice:
-    """Whole sessions only: the model rebuilds a session from all of its signals."""
-    old = cursor.execute(
-        "SELECT session_id, state <> 'ended' AND (client_pid IS NOT NULL OR last_activity_at > ?) "
-        "FROM sessions WHERE last_activity_at < ?",
-        [datetime.now(UTC) - SILENT_BUT_LIVE, before],
-    ).fetchall()
-    sessions = [session_id for session_id, live in old if not live]
-    tombstones = [Tombstone("session", digest(session_id), before) for session_id in sessions]
-    return _measure(cursor, Removal(sessions, tombstones, before), len(old) - len(sessions))
-
-
-def erase(home: Home, database: Path, choose: Chooser) -> Erasure:
+def _erase_files(home: Home, make_plan: Planner, database: Path) -> Erasure:
     """The database must be closed."""
     try:
         with rewrite.connect(database) as connection:
             rewrite.attach(connection, database, "old", "READ_ONLY")
-            choice = choose(connection)
+            plan = make_plan(connection)
     except duckdb.Error as error:
         raise HookwatchError(f"can't read {database}: {error}; nothing was removed") from None
     finally:
         rewrite.discard_draft(database)
-    erasure = choice.erasure
+    erasure = plan.erasure
     erasure.bytes_before = _size(database)
     if not erasure.is_empty:
-        # First, so that no kill leaves one of them as the last holder.
+        # These first: after a kill in between, running it again still finds the sessions.
         _clear_other_copies(home)
-        rewrite.rewrite(database, choice.removal, share_kept=choice.share_kept)
+        rewrite.rewrite(database, plan.removal, share_kept=plan.share_kept)
     erasure.bytes_after = _size(database)
     erasure.set_aside = sorted(map(str, home.root.glob(f"damaged-*-{database.name}*")))
     return erasure
 
 
 def _clear_other_copies(home: Home) -> None:
-    """A traceback can quote anything, and a killed export or query leaves its rows behind."""
+    """Empty the log and temporary files, which can contain recorded text."""
     for log in home.root.glob(f"{home.log.name}*"):
         os.truncate(log, 0)
     for folder in (home.staging, Path(f"{home.database}.tmp")):
         shutil.rmtree(folder, ignore_errors=True)
-
-
-def _session_named(cursor: DuckDBPyConnection, typed: str) -> list[str]:
-    """The one session whose id is or starts with `typed`; none if it is already forgotten."""
-    rows = cursor.execute(
-        "SELECT session_id FROM sessions WHERE starts_with(session_id, $1) "
-        "UNION SELECT session_id FROM events WHERE starts_with(session_id, $1) ORDER BY 1 LIMIT 5",
-        [typed],
-    ).fetchall()
-    found = [session_id for (session_id,) in rows]
-    if len(found) == 1 or typed in found:
-        return found[:1]
-    if found:
-        listed = ", ".join(one_line(session_id) for session_id in found)
-        raise HookwatchError(f"several sessions start with {typed}, such as {listed}")
-    if digest(typed) in load_forgotten(cursor).sessions:
-        return []
-    raise HookwatchError(f"no recorded session starts with {typed}; for a folder, use --project")
-
-
-def _visits(cursor: DuckDBPyConnection, digests: set[str]) -> list[tuple[str | None, str]]:
-    """Each session that was ever in the project, with the folder that it was in."""
-
-    @cache
-    def is_inside(folder: str) -> bool:
-        return not digests.isdisjoint(map(digest, enclosing(folder)))
-
-    places = cursor.execute(
-        "SELECT session_id, unnest([project, cwd]) FROM sessions "
-        "UNION SELECT session_id, cwd FROM events"
-    ).fetchall()
-    return [(session_id, folder) for session_id, folder in places if folder and is_inside(folder)]
-
-
-def _measure(cursor: DuckDBPyConnection, removal: Removal, live: int) -> Choice:
-    projects = cursor.execute(
-        "SELECT DISTINCT project FROM sessions "
-        "WHERE project IS NOT NULL AND session_id IN (SELECT unnest(?)) ORDER BY 1",
-        [list(removal.sessions) or [""]],
-    ).fetchall()
-    events = rewrite.count_events(cursor, removal)
-    ((all_events, all_sessions),) = cursor.execute(
-        "SELECT (SELECT count(*) FROM events), (SELECT count(*) FROM sessions)"
-    ).fetchall()
-    gone = min(
-        events / all_events if all_events else 1, len(removal.sessions) / (all_sessions or 1)
-    )
-    erasure = Erasure(len(removal.sessions), events, [name for (name,) in projects], live)
-    return Choice(removal, erasure, max(0, 1 - gone))
 
 
 def _size(database: Path) -> int:

@@ -55,8 +55,8 @@ class StoredDamage(NamedTuple):
     fault: str
 
 
-class Span(NamedTuple):
-    """The times within which all of a session's stored rows lie."""
+class TimeRange(NamedTuple):
+    """A time range that contains all of a session's stored rows."""
 
     start: datetime
     end: datetime
@@ -72,11 +72,11 @@ class Batch:
     facts: dict[str, str] = field(default_factory=dict)
     # Every followed session's transcript, if the set changed.
     followed: dict[str, str | None] | None = None
-    # Sessions whose stored rows all give way to the ones in `added`.
-    rebuilt: dict[str, Span] = field(default_factory=dict)
+    # Sessions whose stored rows are all replaced by the ones in `added`.
+    rebuilt: dict[str, TimeRange] = field(default_factory=dict)
     removed: list[Row] = field(default_factory=list)
     added: dict[RowKey, Row] = field(default_factory=dict)
-    # Spool files to delete after the commit, those of duplicates and excluded events too.
+    # Spool files to delete after the commit, including duplicates and excluded events.
     spooled: list[str] = field(default_factory=list)
     size: int = 0
     retried: bool = False

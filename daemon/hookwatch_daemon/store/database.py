@@ -1,4 +1,4 @@
-"""The DuckDB file: opening it, lending connections, and telling its faults apart."""
+"""Open the DuckDB file, hand out connections, and classify its errors."""
 
 from __future__ import annotations
 
@@ -58,7 +58,7 @@ class Database:
         self._inode: int | None = None
         self._readers: set[DuckDBPyConnection] = set()
         self._changed = threading.Condition()
-        # Why readers are turned away, or None if the database is about to open and they can wait.
+        # The error for readers while the database is closed. If None, they wait for it to open.
         self._refusal: str | None = None
 
     @property
@@ -110,7 +110,7 @@ class Database:
             return False
 
     def is_damage(self, error: BaseException) -> bool:
-        """An invalidated database is not a damaged one: reopening it is enough."""
+        """Whether the file is corrupt. An "invalidated" database only needs reopening."""
         words = str(error).replace(str(self._home.root), "")
         return (
             isinstance(error, duckdb.Error) and not is_locked(error) and bool(_DAMAGE.search(words))
@@ -156,7 +156,7 @@ class Database:
                     cursor.interrupt()
 
     def _create(self) -> None:
-        # Apart, since what a full disk or a kill leaves half made would pass for damage.
+        # Build it elsewhere: a file left half written by a kill or a full disk would look corrupt.
         draft = self._home.staging / "new.duckdb"
         draft.unlink(missing_ok=True)
         self._attach(draft, f"BLOCK_SIZE {BLOCK_SIZE}", 256).close()
@@ -164,7 +164,7 @@ class Database:
         draft.rename(self._home.database)
 
     def _refuse_newer(self) -> None:
-        # Read-only, because merely opening the file for writing would fold its log into it.
+        # Read-only, because merely opening the file for writing would checkpoint it.
         try:
             with self._attach(self._home.database, "READ_ONLY", 256) as probe:
                 version = schema_version(probe)

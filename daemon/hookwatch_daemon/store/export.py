@@ -37,7 +37,7 @@ def stage_tables(
         )
         yield Part("extents", extents.stat().st_size), extents
         for table in tables:
-            rows = _Rows(cursor, table, file_format)
+            rows = _TableExport(cursor, table, file_format)
             for partition, first, last in rows.partitions():
                 if partition.digest in known:
                     yield Part("partition", None, partition), None
@@ -50,7 +50,7 @@ def stage_tables(
 def stage_database(
     cursor: DuckDBPyConnection, folder: Path, tables: Sequence[Table]
 ) -> Generator[Staged]:
-    """The whole database if `tables` is empty."""
+    """Copy the given tables, or the whole database if `tables` is empty."""
     file = folder / "database"
     [(live,)] = cursor.execute("SELECT current_database()").fetchall()
     # Every connection sees an attached database, so exports that overlap need different names.
@@ -63,7 +63,7 @@ def stage_database(
                 cursor.execute(f'COPY FROM DATABASE "{live}" TO {copy}')
             for table in tables:
                 cursor.execute(f'CREATE TABLE {copy}."{table.name}" AS FROM "{table.name}"')
-            # The mark by which a later export knows that it may replace this file.
+            # This table tells a later export that it may overwrite the file.
             cursor.execute(f"CREATE SCHEMA IF NOT EXISTS {copy}.internal")
             cursor.execute(
                 f"CREATE OR REPLACE TABLE {copy}.internal.export AS SELECT now() AS copied_at"
@@ -85,8 +85,8 @@ def _snapshot(cursor: DuckDBPyConnection) -> Iterator[None]:
     cursor.commit()
 
 
-class _Rows:
-    """A table's rows, each with a host: its own, else its session's, else this machine."""
+class _TableExport:
+    """Exports one table. A row's host is its own, else its session's, else this machine."""
 
     def __init__(self, cursor: DuckDBPyConnection, table: Table, file_format: FileFormat) -> None:
         self._cursor = cursor
@@ -104,8 +104,8 @@ class _Rows:
         self._host = f"coalesce(nullif({owner}.host, ''), $machine)"
 
     def partitions(self) -> Iterator[tuple[Partition, int | None, int | None]]:
-        """With the first and last time of each, in microseconds."""
-        # An event never changes, which spares reading the payloads.
+        """Each partition, with the time of its first and last row in microseconds."""
+        # Events never change, so hashing their ids is enough.
         content = "t.id" if self._table.name == "events" else "t"
         found = self._cursor.execute(
             f"""

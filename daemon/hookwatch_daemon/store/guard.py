@@ -82,7 +82,7 @@ def _check_node(cursor: duckdb.DuckDBPyConnection, node: dict[str, Any]) -> None
 
 
 def _check_table(cursor: duckdb.DuckDBPyConnection, path: list[str]) -> None:
-    """DuckDB takes an unknown name with a dot in it, quoted or not, for a file's."""
+    """DuckDB reads an unknown table name with a dot, like `data.csv`, as a file."""
     name = ".".join(path)
     # `recurring.t` is the table so far in `WITH RECURSIVE t USING KEY`.
     if "." not in name or (len(path) == 2 and path[0] == "recurring" and path[1].isidentifier()):
@@ -145,7 +145,7 @@ def _with_plain_pivots(query: str) -> str:
     every table and expression of the original.
     """
     edits: dict[int, tuple[bytes, bytes]] = {}
-    # For each open bracket: what its PIVOT, if it has one, waits for.
+    # For each open bracket: the next keyword expected by a PIVOT inside it, if any.
     waiting = [b""]
     for offset, word in _words(query):
         if word == b"(":

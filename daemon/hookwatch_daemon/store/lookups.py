@@ -1,4 +1,4 @@
-"""The daemon's own reads. Those of large tables are bound by time, so none scans history."""
+"""The daemon's own reads. Reads of large tables have a time range, so none scans history."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from duckdb import DuckDBPyConnection
 
 from hookwatch.events import Event, event_time
 from hookwatch.rows import Usage
-from hookwatch_daemon.store.batch import Span
+from hookwatch_daemon.store.batch import TimeRange
 
 _FETCH_ROWS = 256
 
@@ -39,11 +39,13 @@ class EventFilter:
 
 def stored_ids(cursor: DuckDBPyConnection, ids: Collection[str]) -> set[str]:
     bounds = event_time(min(ids)), event_time(max(ids))
-    return {found for (found,) in _rows(cursor, "stored_ids", *bounds, list(ids))}
+    query = "SELECT id FROM events WHERE ts BETWEEN $1 AND $2 AND id IN (SELECT unnest($3))"
+    return {found for (found,) in _rows(cursor, query, *bounds, list(ids))}
 
 
 def event_by_id(cursor: DuckDBPyConnection, event_id: str) -> Event | None:
-    return next(map(_event, _rows(cursor, "event_by_id", event_time(event_id), event_id)), None)
+    query = "SELECT * FROM events WHERE ts = $1 AND id = $2"
+    return next(map(_event, _rows(cursor, query, event_time(event_id), event_id)), None)
 
 
 def last_events(
@@ -51,46 +53,56 @@ def last_events(
 ) -> Iterator[Event]:
     since = event_time(after)
     parameters = since, after, wanted.session, list(wanted.events), list(wanted.tools), count
-    return map(_event, _rows(cursor, "last_events", *parameters))
+    return map(_event, _rows(cursor, _sql_file("last_events"), *parameters))
 
 
 def session_days(cursor: DuckDBPyConnection, ids: Collection[str]) -> dict[str, set[date]]:
     days: dict[str, set[date]] = defaultdict(set)
-    for session_id, day in _rows(cursor, "session_days", list(ids)):
+    query = (
+        "SELECT session_id, day FROM internal.session_days WHERE session_id IN (SELECT unnest($1))"
+    )
+    for session_id, day in _rows(cursor, query, list(ids)):
         days[session_id].add(day)
     return days
 
 
-def span_of(days: Collection[date]) -> Span:
-    # A day's margin, since a row may start a little before the signal that reveals it.
+def span_of(days: Collection[date]) -> TimeRange:
+    # A day's margin, since a row may start a little before the signal that it comes from.
     start = datetime.combine(min(days), time(), UTC) - timedelta(days=1)
-    return Span(start, datetime.combine(max(days), time(), UTC) + timedelta(days=2))
+    return TimeRange(start, datetime.combine(max(days), time(), UTC) + timedelta(days=2))
 
 
-def session_events(cursor: DuckDBPyConnection, session_id: str, span: Span) -> Iterator[Event]:
-    return map(_event, _rows(cursor, "session_events", *span, session_id))
+def session_events(cursor: DuckDBPyConnection, session_id: str, span: TimeRange) -> Iterator[Event]:
+    query = "SELECT * FROM events WHERE ts BETWEEN $1 AND $2 AND session_id = $3 AND fault IS NULL"
+    return map(_event, _rows(cursor, query, *span, session_id))
 
 
-def session_signals(cursor: DuckDBPyConnection, session_id: str, span: Span) -> Iterator[str]:
-    for (lines,) in _rows(cursor, "session_signals", *span, session_id):
+def session_signals(cursor: DuckDBPyConnection, session_id: str, span: TimeRange) -> Iterator[str]:
+    query = "SELECT data FROM internal.signals WHERE ts BETWEEN $1 AND $2 AND session_id = $3"
+    for (lines,) in _rows(cursor, query, *span, session_id):
         yield from lines.split("\n")
 
 
 def sharing_responses(cursor: DuckDBPyConnection, rows: Sequence[Usage]) -> list[tuple[str, str]]:
-    """Pairs of one of these rows' sessions and another that stores the same response."""
+    """Find forks: pairs of a row's session and another session that has the same response."""
     times = [row.ts for row in rows]
     responses = orjson.dumps(
         [{"s": row.session_id, "m": row.message_id, "t": row.ts} for row in rows]
     )
-    return list(_rows(cursor, "sharing_responses", min(times), max(times), responses.decode()))
+    query = _sql_file("sharing_responses")
+    return list(_rows(cursor, query, min(times), max(times), responses.decode()))
 
 
 def sessions_by_model(cursor: DuckDBPyConnection) -> dict[str, list[str]]:
-    return dict(_rows(cursor, "sessions_by_model"))
+    query = (
+        "SELECT model, list(DISTINCT session_id) FROM usage WHERE model IS NOT NULL GROUP BY model"
+    )
+    return dict(_rows(cursor, query))
 
 
 def sessions_with_pending(cursor: DuckDBPyConnection) -> list[str]:
-    return [session_id for (session_id,) in _rows(cursor, "sessions_with_pending")]
+    query = "SELECT DISTINCT session_id FROM permissions WHERE outcome = 'pending'"
+    return [session_id for (session_id,) in _rows(cursor, query)]
 
 
 def followed_sessions(cursor: DuckDBPyConnection) -> dict[str, str | None]:
@@ -98,7 +110,8 @@ def followed_sessions(cursor: DuckDBPyConnection) -> dict[str, str | None]:
 
 
 def positions(cursor: DuckDBPyConnection, paths: Collection[str]) -> dict[str, str]:
-    found = _rows(cursor, "positions", [os.fsencode(path) for path in paths])
+    query = "SELECT path, position FROM internal.offsets WHERE path IN (SELECT unnest($1))"
+    found = _rows(cursor, query, [os.fsencode(path) for path in paths])
     return {os.fsdecode(path): position for path, position in found}
 
 
@@ -113,12 +126,12 @@ def _event(row: Any) -> Event:
     return event
 
 
-def _rows(cursor: DuckDBPyConnection, name: str, *parameters: object) -> Iterator[Any]:
-    cursor.execute(_query(name), parameters)
+def _rows(cursor: DuckDBPyConnection, query: str, *parameters: object) -> Iterator[Any]:
+    cursor.execute(query, parameters)
     while rows := cursor.fetchmany(_FETCH_ROWS):
         yield from rows
 
 
 @cache
-def _query(name: str) -> str:
+def _sql_file(name: str) -> str:
     return (Path(__file__).parent / "sql" / f"{name}.sql").read_text("utf-8")

@@ -23,7 +23,7 @@ def schema_version(cursor: DuckDBPyConnection) -> int:
 
 
 def migrate(cursor: DuckDBPyConnection) -> None:
-    """All that is missing in one transaction, so that a kill leaves the old schema whole."""
+    """Apply the missing migrations in one transaction, so that a kill changes nothing."""
     current = schema_version(cursor)
     if current == LATEST:
         return

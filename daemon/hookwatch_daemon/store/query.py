@@ -16,7 +16,7 @@ from hookwatch.home.config import Sql
 from hookwatch.protocol.columns import Column, ToWire
 from hookwatch_daemon.store import guard
 
-# Python holds its lock while it converts a batch, so small ones keep the daemon responsive.
+# Python holds the GIL while it converts a batch, so small ones keep the daemon responsive.
 BATCH_BYTES = 256 * 1024
 FIRST_BATCH_ROWS = 16
 MAX_BATCH_ROWS = 4096
@@ -27,14 +27,14 @@ NESTED = ("list", "array", "map", "struct", "tuple")
 class Query:
     text: str
     parameters: list[Any] | dict[str, Any]
-    # The first that is known here is used.
+    # The first zone that this machine knows is used.
     time_zones: Sequence[str] = ()
 
 
 def answer(
     cursor: duckdb.DuckDBPyConnection, query: Query, limits: Sql
 ) -> Generator[bytes, None, None]:
-    """Yield nothing once the query is accepted, then its columns, batches and row count."""
+    """Yield empty bytes once the query is accepted, then its columns, batches and row count."""
     guard.check(cursor, query.text)
     _set_time_zone(cursor, query.time_zones)
     cursor.execute("BEGIN TRANSACTION READ ONLY")
@@ -42,7 +42,7 @@ def answer(
         yield b""
         cursor.execute(query.text, query.parameters)
         columns = [_column(name, kind) for name, kind, *_ in cursor.description]
-        # It goes with the first rows, so that a query which fails at once sends only its error.
+        # The columns are sent with the first rows, so an early failure sends only its error.
         unsent = line({"columns": [column.to_wire() for column in columns]})
         rows = size = 0
         wanted = FIRST_BATCH_ROWS
@@ -52,7 +52,7 @@ def answer(
             size += len(encoded)
             _check_size(rows, size, limits)
             unsent += encoded
-            # A short batch is the last, and shares its trip with the count.
+            # A short batch is the last one, so it is sent together with the row count.
             if len(batch) == wanted:
                 yield unsent
                 unsent = b""

@@ -1,7 +1,7 @@
-"""Copy what stays into a new database file, then swap it in.
+"""Erase rows by copying all the others into a new database file, then renaming it.
 
-A DELETE neither shrinks the file nor erases the text. Until the one rename the old file is whole,
-so a kill at any moment leaves all of the history or just the part that stays.
+A DELETE neither shrinks the file nor erases the text. The old file is untouched until the rename,
+so after a kill either all of the rows are erased or none is.
 """
 
 from __future__ import annotations
@@ -39,9 +39,9 @@ class Tombstone(NamedTuple):
 class Removal:
     sessions: Sequence[str]
     tombstones: Sequence[Tombstone]
-    # Rows that belong to no known session go if they are this old, or events in these folders.
-    strays_before: datetime | None = None
-    stray_folders: Sequence[str] = ()
+    # Rows without a known session are removed if they are older than this, or in these folders.
+    orphans_before: datetime | None = None
+    orphan_folders: Sequence[str] = ()
 
 
 def draft_folder(database: Path) -> Path:
@@ -53,7 +53,7 @@ def discard_draft(database: Path) -> None:
 
 
 def connect(database: Path, memory_mb: int = MEMORY_LIMITS_MB[0]) -> DuckDBPyConnection:
-    """One thread keeps rows in their order, which look-ups by time need, and spares the agent."""
+    """Use one thread: that keeps rows in time order for look-ups, and leaves CPU for the agent."""
     make_private_folder(draft_folder(database))
     return duckdb.connect(
         config={
@@ -75,13 +75,13 @@ def attach(connection: DuckDBPyConnection, path: Path, name: str, option: str) -
 
 
 def count_events(cursor: DuckDBPyConnection, removal: Removal) -> int:
-    query = f"SELECT count(*) FROM events WHERE {_goes('events', removal, 'sessions')}"
+    query = f"SELECT count(*) FROM events WHERE {_is_removed('events', removal, 'sessions')}"
     return int(cursor.execute(query).fetchall()[0][0])
 
 
 def rewrite(database: Path, removal: Removal, *, share_kept: float = 1.0) -> None:
     """The database must be closed."""
-    # A link to another disk stays a link, and the file behind it is the one to erase.
+    # If the database is a symlink, rewrite its target and keep the link.
     database = database.resolve()
     needed = int(database.stat().st_size * share_kept) + SPARE_DISK_BYTES
     if (free := shutil.disk_usage(database.parent).free) < needed:
@@ -91,7 +91,7 @@ def rewrite(database: Path, removal: Removal, *, share_kept: float = 1.0) -> Non
         )
     try:
         with connect(database) as connection:
-            # Left beside the new file, the old one's log would be replayed into it.
+            # Empty the write-ahead log, or DuckDB would replay it into the new file.
             attach(connection, database, "old", f"ROW_GROUP_SIZE {ROW_GROUP_SIZE}")
             connection.execute("CHECKPOINT old")
         draft = _write_draft(database, removal)
@@ -121,7 +121,7 @@ def _write_draft(database: Path, removal: Removal) -> Path:
                 connection.execute("CHECKPOINT new")
             break
         except duckdb.Error as error:
-            # Under a commit or a checkpoint, it comes as another type of error.
+            # During a commit or checkpoint, running out of memory has another error type.
             lacks_memory = "allocate" in str(error) or "pin block" in str(error)
             if not lacks_memory or memory_mb == MEMORY_LIMITS_MB[-1]:
                 raise
@@ -137,23 +137,25 @@ def _copy(connection: DuckDBPyConnection, removal: Removal) -> None:
     connection.execute("DELETE FROM new.internal.migrations")
     for table, has_session in tables:
         name = table.removeprefix("main.")
-        goes = _goes(name, removal, "old.main.sessions") if has_session else "false"
-        connection.execute(f"INSERT INTO new.{table} BY NAME FROM old.{table} WHERE NOT ({goes})")
+        removed = _is_removed(name, removal, "old.main.sessions") if has_session else "false"
+        connection.execute(
+            f"INSERT INTO new.{table} BY NAME FROM old.{table} WHERE NOT ({removed})"
+        )
     connection.execute("USE new")
     with connection.appender("internal.forgotten") as appender:
         appender.append_rows(removal.tombstones)
 
 
-def _goes(table: str, removal: Removal, sessions: str) -> str:
-    """A condition that is never NULL."""
+def _is_removed(table: str, removal: Removal, sessions: str) -> str:
+    """An SQL condition, never NULL, that is true for the rows to remove."""
     tests = [_is_among("session_id", removal.sessions)]
-    if removal.strays_before and table in ("events", "damaged_lines"):
+    if removal.orphans_before and table in ("events", "damaged_lines"):
         tests.append(
-            f"ts < TIMESTAMPTZ '{removal.strays_before.isoformat()}' AND "
+            f"ts < TIMESTAMPTZ '{removal.orphans_before.isoformat()}' AND "
             f"(session_id IS NULL OR session_id NOT IN (SELECT session_id FROM {sessions}))"
         )
-    if removal.stray_folders and table == "events":
-        tests.append(_is_among("cwd", removal.stray_folders))
+    if removal.orphan_folders and table == "events":
+        tests.append(_is_among("cwd", removal.orphan_folders))
     return " OR ".join(f"coalesce({test}, false)" for test in tests)
 
 

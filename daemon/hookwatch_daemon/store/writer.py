@@ -27,7 +27,7 @@ _BAD_VALUE = (duckdb.DataError, duckdb.InvalidInputException, TypeError, ValueEr
 
 
 def commit(database: Database, batch: Batch) -> int:
-    """Store all of the batch or none. Returns how many derived rows DuckDB would not take."""
+    """Store all of the batch or none. Returns how many derived rows DuckDB rejected."""
     try:
         _commit(database, batch, batch.added.values())
     except _BAD_VALUE:
@@ -39,11 +39,11 @@ def commit(database: Database, batch: Batch) -> int:
 
 
 def prepare_retry(database: Database, batch: Batch) -> None:
-    """A commit can fail after its rows have landed, so make the batch safe to store twice."""
+    """A commit can fail after its rows were written, so make the batch safe to store twice."""
     if batch.events:
         with database.cursor() as cursor:
-            landed = stored_ids(cursor, [event.id for event in batch.events])
-        batch.events = [event for event in batch.events if event.id not in landed]
+            stored = stored_ids(cursor, [event.id for event in batch.events])
+        batch.events = [event for event in batch.events if event.id not in stored]
     if not batch.retried:
         batch.removed += batch.added.values()
         batch.retried = True
@@ -82,7 +82,7 @@ def _signal_rows(batch: Batch) -> Iterator[tuple[str, datetime, str]]:
 
 
 def _storable(database: Database, rows: list[Row]) -> list[Row]:
-    """Halve the rows until the bad ones stand alone, so that they block no other."""
+    """The rows that DuckDB accepts, found by bisection."""
     try:
         with database.cursor() as cursor:
             cursor.begin()

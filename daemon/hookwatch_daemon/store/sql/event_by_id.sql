@@ -1,1 +1,0 @@
-SELECT * FROM events WHERE ts = $1 AND id = $2

@@ -1,1 +1,0 @@
-SELECT path, position FROM internal.offsets WHERE path IN (SELECT unnest($1))

@@ -1,1 +1,0 @@
-SELECT session_id, day FROM internal.session_days WHERE session_id IN (SELECT unnest($1))

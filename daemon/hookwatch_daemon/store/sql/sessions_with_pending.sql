@@ -1,1 +1,0 @@
-SELECT DISTINCT session_id FROM permissions WHERE outcome = 'pending'
