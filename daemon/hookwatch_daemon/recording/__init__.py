@@ -1,1 +1,1 @@
-"""The thread that takes signals from the sources, through the model, to the store."""
+"""The recorder: a thread that reads the sources, runs the model and fills batches to store."""

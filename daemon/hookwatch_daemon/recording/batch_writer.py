@@ -37,7 +37,7 @@ class BatchWriter:
         self._submit(batch)
 
     def collect(self, *, block: bool) -> Batch | None:
-        """The batch, once committed. Raises the commit's failure; the next call tries again."""
+        """The batch, once committed. If the commit failed, raise; the next call retries."""
         if self.batch is None:
             return None
         running = self._running or self._submit(self.batch)
@@ -52,13 +52,13 @@ class BatchWriter:
         batch, self.batch = self.batch, None
         return batch
 
-    def rest(self) -> None:
+    def wait(self) -> None:
         """Wait until the thread no longer uses the database."""
         if self._running is not None:
             wait([self._running])
 
     def drop(self) -> None:
-        self.rest()
+        self.wait()
         self.batch = self._running = None
 
     def _submit(self, batch: Batch) -> Future[None]:
@@ -66,9 +66,9 @@ class BatchWriter:
         self._running.add_done_callback(lambda _: self._on_done())
         return self._running
 
-    def _commit(self, batch: Batch, again: bool) -> None:
+    def _commit(self, batch: Batch, is_retry: bool) -> None:
         self._check_in_place()
-        if again:
+        if is_retry:
             writer.prepare_retry(self._database, batch)
         if rejected := writer.commit(self._database, batch):
             message = f"the database rejected {count(rejected, 'derived row')}; the events are kept"

@@ -1,4 +1,4 @@
-"""Open the database, and put its failures into words for the user."""
+"""Open the database, and turn its errors into messages for the user."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ def open_database(database: Database, memory_mb: int) -> None:
 
 
 def note_damaged_databases(home: Home, problems: Problems) -> None:
-    """The warning stands across restarts, for as long as the file does."""
+    """Warn for as long as a damaged file that was set aside exists, also after a restart."""
     if found := sorted(home.root.glob("damaged-*.duckdb")) or sorted(
         home.root.glob("damaged-*.wal")
     ):
@@ -52,7 +52,7 @@ def note_damaged_databases(home: Home, problems: Problems) -> None:
 
 
 def partly_damaged(home: Home) -> Problem:
-    """Setting the file aside unasked would put the rest of the history out of reach."""
+    """Only a warning: setting the file aside would also hide the undamaged history."""
     return Problem(
         "partly damaged",
         "warning",

@@ -1,4 +1,4 @@
-"""Events on their way in. Socket and spool both bring each one; it is handed on once."""
+"""The queue of incoming events. Each arrives by socket and by spool, and is passed on once."""
 
 from __future__ import annotations
 
@@ -11,12 +11,12 @@ from hookwatch.live import Problem
 from hookwatch_daemon.problems import Problems
 from hookwatch_daemon.sources.spool import Envelope, Spool
 
-LOT_EVENTS = 500
-LOT_BYTES = 8 << 20
-# Past this, an event that the spool has too is read from there later.
+CHUNK_EVENTS = 500
+CHUNK_BYTES = 8 << 20
+# Once the queued payloads exceed this, only ids are queued, and read from the spool later.
 MEMORY_BYTES = 128 << 20
-# A socket message this fresh can't have been stored, except as a remembered id or by an
-# earlier daemon.
+# An event that comes by socket within this time needs no duplicate check in the database: had
+# this daemon stored it, its id would still be among the recent ones.
 _FRESH_NS = 5 * 10**9
 _REMEMBER_S = 15.0
 
@@ -41,7 +41,7 @@ class EventQueue:
         return len(self._inbox) + len(self._waiting)
 
     def offer(self, arrival: Envelope | str) -> None:
-        """Take an event, or the id of a spooled one. The only call made from the event loop."""
+        """Add an event, or the id of a spooled one. Safe to call from the event loop."""
         if isinstance(arrival, Envelope):
             if self._bytes_in - self._bytes_out + len(arrival.stdin) <= MEMORY_BYTES:
                 self._bytes_in += len(arrival.stdin)
@@ -53,7 +53,7 @@ class EventQueue:
         self._inbox.append(arrival)
 
     def gather(self, *, scan: bool) -> str:
-        """Queue what has arrived. Returns the newest waiting id, to take events up to."""
+        """Sort new arrivals into the queue; with `scan`, the spool too. Returns the newest id."""
         spooled = self._spool.ids() if scan else ()
         for _ in range(len(self._inbox)):
             arrival = self._inbox.popleft()
@@ -72,10 +72,10 @@ class EventQueue:
     def has_up_to(self, newest: str) -> bool:
         return bool(self._order) and self._order[0] <= newest
 
-    def next_lot(self) -> tuple[list[Envelope], list[str]]:
+    def next_chunk(self) -> tuple[list[Envelope], list[str]]:
         """The oldest events, and the ids among them that may be in the database already."""
-        lot, doubtful, size, now = list[Envelope](), list[str](), 0, time.time_ns()
-        while self._order and len(lot) < LOT_EVENTS and size < LOT_BYTES:
+        chunk, maybe_stored, size, now = list[Envelope](), list[str](), 0, time.time_ns()
+        while self._order and len(chunk) < CHUNK_EVENTS and size < CHUNK_BYTES:
             event_id = heapq.heappop(self._order)
             sent = self._waiting.pop(event_id)
             if sent is not None:
@@ -83,15 +83,15 @@ class EventQueue:
             if envelope := sent or self._read(event_id):
                 fired = int(event_id[:16], 16)
                 if sent is None or fired < self._started_ns or abs(now - fired) > _FRESH_NS:
-                    doubtful.append(event_id)
-                lot.append(envelope)
+                    maybe_stored.append(event_id)
+                chunk.append(envelope)
                 size += len(envelope.stdin)
                 self._uncommitted.add(event_id)
                 self._recent.add(event_id)
-        return lot, doubtful
+        return chunk, maybe_stored
 
-    def put_back(self, lot: list[Envelope]) -> None:
-        for envelope in lot:
+    def put_back(self, chunk: list[Envelope]) -> None:
+        for envelope in chunk:
             self._uncommitted.discard(envelope.id)
             self._bytes_out -= len(envelope.stdin)
             self._queue(envelope.id, envelope)
@@ -104,7 +104,7 @@ class EventQueue:
         self._uncommitted.clear()
 
     def spool_the_rest(self) -> int:
-        """Leave what only the socket brought to the next daemon. Returns how many are lost."""
+        """At shutdown, spool the events that are only in memory. Returns how many are lost."""
         lost = 0
         for arrival in (*self._inbox.copy(), *self._waiting.copy().values()):
             if isinstance(arrival, Envelope) and not self._spool.holds(arrival.id):

@@ -1,4 +1,4 @@
-"""The steps from sources to store, for one open database, one config and one policy."""
+"""Move events and transcript lines from the sources, through the model, to the writer."""
 
 from __future__ import annotations
 
@@ -18,7 +18,6 @@ from hookwatch_daemon.privacy.scrub import MAX_CANDIDATES, UNCHECKED
 from hookwatch_daemon.problems import Problems
 from hookwatch_daemon.recording.batch_writer import BatchWriter
 from hookwatch_daemon.recording.event_queue import EventQueue
-from hookwatch_daemon.recording.jobs.import_workers import Rules
 from hookwatch_daemon.recording.session_cache import SessionCache
 from hookwatch_daemon.recording.transcript_follower import TranscriptFollower
 from hookwatch_daemon.recording.transcript_reader import TranscriptReader
@@ -32,11 +31,11 @@ from hookwatch_daemon.store.database import Database
 
 log = logging.getLogger(__name__)
 
-# The spool holds events until they are committed, so few large commits risk nothing.
+# Committing this rarely is safe, because the spool keeps each event until it is committed.
 COMMIT_INTERVAL_S = 1.0
 BATCH_BYTES = 16 << 20
-# While older events than this wait, the model's state is history and is not shown.
-BEHIND = timedelta(seconds=3)
+# While the queue has events older than this, the live rows are out of date and not published.
+MAX_LAG = timedelta(seconds=3)
 LIMITS = {TOO_LARGE: "payload size", TOO_DEEP: "JSON depth"}
 _REFUSED = "refused: "
 _REMEMBERED_PROBES = 100
@@ -48,11 +47,11 @@ class Halt(Exception):
 
 @dataclass(slots=True)
 class RecorderContext:
-    """What outlives a pipeline."""
+    """The objects that are kept when the pipeline is replaced."""
 
     database: Database
-    intake: EventQueue
-    committer: BatchWriter
+    queue: EventQueue
+    writer: BatchWriter
     problems: Problems
     settings: Settings
     publish: Callable[[Update], None]
@@ -62,152 +61,156 @@ class RecorderContext:
 
 
 class Pipeline:
-    def __init__(self, parts: RecorderContext, config: Config) -> None:
-        self._parts = parts
+    def __init__(self, context: RecorderContext, config: Config) -> None:
+        self._context = context
         self.config = config
-        with parts.database.cursor() as cursor:
-            self.rules = Rules(config.privacy, load_forgotten(cursor), config.prices)
+        with context.database.cursor() as cursor:
+            self.forgotten = load_forgotten(cursor)
             followed = lookups.followed_sessions(cursor)
             self.facts = lookups.facts(cursor)
         for name, value in self.facts.items():
             if name.startswith(_REFUSED):
-                parts.refused[name.removeprefix(_REFUSED)] = int(value)
-        self.policy = Policy(config.privacy, self.rules.forgotten)
-        self.database = parts.database
-        self.ledger = SessionCache(parts.database, config.prices, parts.problems)
-        self.reading = TranscriptReader(parts.database, self.ledger, self.policy)
-        self.follower = TranscriptFollower(self.ledger, self.reading, self.policy, parts.problems)
+                context.refused[name.removeprefix(_REFUSED)] = int(value)
+        self.policy = Policy(config.privacy, self.forgotten)
+        self.database = context.database
+        self.sessions = SessionCache(context.database, config.prices, context.problems)
+        self.reader = TranscriptReader(context.database, self.sessions, self.policy)
+        self.follower = TranscriptFollower(
+            self.sessions, self.reader, self.policy, context.problems
+        )
         self.follower.resume(followed)
         self._processes = Processes()
-        self._fresh: list[Event] = []
+        self._unpublished: list[Event] = []
         self._sealed_at = 0.0
-        # Until the first sweep, nothing is known of what happened while the daemon was away.
-        self._current = False
+        # False until the first sweep has read what happened while the daemon was not running.
+        self._caught_up = False
         self._shown = False
 
-    def take_news(self) -> None:
-        """What the socket and the file notifications have brought."""
+    def read_new(self) -> None:
+        """Record the queued events, and read the files that are known to have changed."""
         self._drain(scan=False)
         self._read_files()
 
     def sweep(self, *, thorough: bool) -> None:
-        """Look at every source, whether or not it said that it had news."""
+        """Poll the spool, the followed files and the processes, in case a change was missed."""
         self._drain(scan=True)
-        self.ledger.derive()
-        dead = self._processes.dead(self.ledger.model.watched())
+        self.sessions.derive()
+        dead = self._processes.dead(self.sessions.model.watched())
         if dead:
-            # Its last events may have come between the scan and its death.
+            # A process may have spooled its last events after the scan above.
             self._drain(scan=True)
         self._read_files(everyone=True, thorough=thorough or bool(dead))
         if dead:
-            self.ledger.derive()
-            watched = {watch.session_id: watch.pid for watch in self.ledger.model.watched()}
+            self.sessions.derive()
+            watched = {watch.session_id: watch.pid for watch in self.sessions.model.watched()}
             for watch, just_now in dead:
                 if watched.get(watch.session_id) == watch.pid:
                     self.end_process(watch, just_now=just_now)
-        self.follower.let_go()
-        self._current = True
+        self.follower.drop_ended()
+        self._caught_up = True
 
     def end_process(self, watch: Watch, *, just_now: bool) -> None:
-        """An exit that nobody saw is dated to the session's last sign of life."""
-        ts = self.ledger.last_signal_at(watch.session_id) + timedelta(microseconds=1)
+        """Record an exit. If its time is unknown, use that of the session's last signal."""
+        ts = self.sessions.last_signal_at(watch.session_id) + timedelta(microseconds=1)
         ts = max(ts, datetime.now(UTC)) if just_now else ts
-        self.ledger.add_signals([ProcessExited(watch.session_id, ts, watch.pid)])
+        self.sessions.add_signals([ProcessExited(watch.session_id, ts, watch.pid)])
 
-    def record(self, lot: Sequence[Envelope], doubtful: Sequence[str]) -> list[Event]:
+    def record(self, chunk: Sequence[Envelope], maybe_stored: Sequence[str]) -> list[Event]:
         """Add events to the batch, unless stored or excluded. Returns those that were added."""
         stored: set[str] = set()
-        if doubtful:
+        if maybe_stored:
             with self.database.cursor() as cursor:
-                stored = lookups.stored_ids(cursor, doubtful)
+                stored = lookups.stored_ids(cursor, maybe_stored)
         events, passed = [], []
-        for envelope in lot:
+        for envelope in chunk:
             if token := probe_token(envelope):
                 self._note_probe(token, event_time(envelope.id))
             elif envelope.id not in stored and (read := read_event(envelope, self.policy)):
                 events.append(read)
                 if limit := _limit_passed(envelope, *read):
                     passed.append(limit)
-        self.ledger.add_events(events)
+        self.sessions.add_events(events)
         for limit in passed:
-            self._parts.refused[limit] += 1
-            self.ledger.batch.facts[_REFUSED + limit] = str(self._parts.refused[limit])
+            self._context.refused[limit] += 1
+            self.sessions.batch.facts[_REFUSED + limit] = str(self._context.refused[limit])
         return [event for event, _ in events]
 
     def publish(self) -> None:
-        self.ledger.derive()
-        events, self._fresh = self._fresh, []
-        changed = self.ledger.take_changed() if self._current else []
-        news = self._current and (self.ledger.take_stirred() or not self._shown)
-        if news or events:
-            self._parts.publish(Update(self.ledger.model.live() if news else None, changed, events))
-            self._shown |= news
+        self.sessions.derive()
+        events, self._unpublished = self._unpublished, []
+        changed = self.sessions.take_changed() if self._caught_up else []
+        show = self._caught_up and (self.sessions.take_dirty() or not self._shown)
+        if show or events:
+            self._context.publish(
+                Update(self.sessions.model.live() if show else None, changed, events)
+            )
+            self._shown |= show
 
     def commit(self, *, now: bool = False) -> None:
         """Pass the batch to the writer if it is due. With `now`, wait until it is stored."""
-        full = self.ledger.batch.size > BATCH_BYTES
+        full = self.sessions.batch.size > BATCH_BYTES
         if not self._collect(block=now or full):
             return
         if now or full or time.monotonic() - self._sealed_at > COMMIT_INTERVAL_S:
             self.follower.save()
-            if batch := self.ledger.seal():
-                self._parts.committer.start(batch)
+            if batch := self.sessions.seal():
+                self._context.writer.start(batch)
                 self._sealed_at = time.monotonic()
                 self._collect(block=now)
 
     def uncommitted(self) -> list[Batch]:
-        return [batch for batch in (self._parts.committer.batch, self.ledger.batch) if batch]
+        return [batch for batch in (self._context.writer.batch, self.sessions.batch) if batch]
 
     def _collect(self, *, block: bool) -> bool:
-        """Whether the writer is free."""
-        if batch := self._parts.committer.collect(block=block):
-            self._parts.intake.committed(batch.spooled)
-        return self._parts.committer.batch is None
+        """Check on the writer's batch. Returns whether the writer can take another."""
+        if batch := self._context.writer.collect(block=block):
+            self._context.queue.committed(batch.spooled)
+        return self._context.writer.batch is None
 
     def _drain(self, *, scan: bool) -> None:
-        intake = self._parts.intake
-        newest = intake.gather(scan=scan)
-        while intake.has_up_to(newest):
-            if self._parts.settings.has_changed():
+        queue = self._context.queue
+        newest = queue.gather(scan=scan)
+        while queue.has_up_to(newest):
+            if self._context.settings.has_changed():
                 raise Halt
-            if self.ledger.batch.size > BATCH_BYTES:
+            if self.sessions.batch.size > BATCH_BYTES:
                 self.commit()
-            lot, doubtful = intake.next_lot()
+            chunk, maybe_stored = queue.next_chunk()
             try:
-                events = self.record(lot, doubtful)
+                events = self.record(chunk, maybe_stored)
             except BaseException:
-                intake.put_back(lot)
+                queue.put_back(chunk)
                 raise
-            self.ledger.batch.spooled += (envelope.id for envelope in lot)
-            self._fresh += events
+            self.sessions.batch.spooled += (envelope.id for envelope in chunk)
+            self._unpublished += events
             for event in events:
                 if (
                     event.session_id
-                    and self.ledger.model.holds(event.session_id)
+                    and self.sessions.model.holds(event.session_id)
                     and not event.fault
                 ):
                     self.follower.note(event)
-            if intake.has_up_to(newest):
-                if lot and datetime.now(UTC) - event_time(lot[-1].id) > BEHIND:
-                    self._current = False
-                self._pause()
+            if queue.has_up_to(newest):
+                if chunk and datetime.now(UTC) - event_time(chunk[-1].id) > MAX_LAG:
+                    self._caught_up = False
+                self._flush()
                 for _ in self.follower.read_ended():
-                    self._pause()
+                    self._flush()
 
     def _read_files(self, *, everyone: bool = False, thorough: bool = True) -> None:
         for _ in self.follower.read(everyone=everyone, thorough=thorough):
             self._drain(scan=False)
-            self._pause()
+            self._flush()
 
-    def _pause(self) -> None:
-        """Between the parts of a long step."""
+    def _flush(self) -> None:
+        """Publish and commit in the middle of a long step, and end it if the daemon stops."""
         self.publish()
         self.commit()
-        if self._parts.stopping:
+        if self._context.stopping:
             raise Halt
 
     def _note_probe(self, token: str, ts: datetime) -> None:
-        probes = self._parts.probes
+        probes = self._context.probes
         probes[token] = ts
         if len(probes) > _REMEMBERED_PROBES:
             del probes[next(iter(probes))]
@@ -216,7 +219,7 @@ class Pipeline:
 def _limit_passed(envelope: Envelope, event: Event, masked: bytes) -> str | None:
     if event.fault in LIMITS:
         return LIMITS[event.fault]
-    # A smaller payload can only be quoting the marker.
+    # Masking can't hit its limit on a smaller payload, which must be quoting the marker.
     if len(envelope.stdin) > MAX_CANDIDATES and UNCHECKED.encode() in masked:
         return "masking"
     return None

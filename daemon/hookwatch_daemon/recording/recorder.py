@@ -1,4 +1,4 @@
-"""The event loop's side of the recorder's thread."""
+"""The async interface through which routes and tasks use the recorder's thread."""
 
 from __future__ import annotations
 
@@ -49,11 +49,11 @@ class Recorder:
         self.probes: dict[str, datetime] = {}
         self.refused = Counter[str]()
         self.intake = EventQueue(self.spool, problems)
-        committer = BatchWriter(database, self.spool, problems, lambda: self._worker.news.set())
-        self._parts = RecorderContext(
-            database, self.intake, committer, problems, settings, publish, self.probes, self.refused
+        writer = BatchWriter(database, self.spool, problems, lambda: self._worker.has_work.set())
+        self._context = RecorderContext(
+            database, self.intake, writer, problems, settings, publish, self.probes, self.refused
         )
-        self._worker: Worker = Worker(home, self._parts, fail)
+        self._worker: Worker = Worker(home, self._context, fail)
         self._thread = threading.Thread(target=self._worker.run, name="recorder", daemon=True)
 
     @property
@@ -61,28 +61,28 @@ class Recorder:
         return self._worker.policy
 
     async def start(self) -> None:
-        """Raises if the database is from a newer version. Other faults are waited out."""
+        """Raises if the database is from a newer version. The thread retries other failures."""
         with suppress(duckdb.Error, OSError):
             await asyncio.to_thread(self._worker.open_database)
         self._thread.start()
 
     async def stop(self, timeout: float) -> None:
-        self._parts.stopping = True
+        self._context.stopping = True
         self._worker.wake()
         await asyncio.to_thread(self._thread.join, timeout)
 
     def offer(self, arrival: Envelope | str) -> None:
-        """Take an event, or the id of a spooled one, without waiting."""
+        """Queue an event, or the id of a spooled one, without waiting."""
         self.intake.offer(arrival)
-        if not self._worker.news.is_set():
-            self._worker.news.set()
+        if not self._worker.has_work.is_set():
+            self._worker.has_work.set()
 
     async def take(self, envelope: Envelope) -> None:
         """Return once the live rows reflect the event."""
         self.intake.offer(envelope)
 
         def catch_up(pipeline: Pipeline) -> None:
-            pipeline.take_news()
+            pipeline.read_new()
             pipeline.publish()
 
         await self._ask(catch_up)
@@ -90,32 +90,32 @@ class Recorder:
     async def signal(self, signal: Signal) -> None:
         """Return once the live rows reflect the signal. It is committed within a second."""
 
-        def absorb(pipeline: Pipeline) -> None:
-            pipeline.ledger.add_signals([signal])
+        def add(pipeline: Pipeline) -> None:
+            pipeline.sessions.add_signals([signal])
             pipeline.publish()
 
-        await self._ask(absorb)
+        await self._ask(add)
 
     async def settle(self) -> Problem | None:
-        """Return once all that has happened so far is stored, or with the reason why it isn't."""
+        """Wait until everything received so far is stored. Returns the problem if it can't be."""
 
         def store_all(pipeline: Pipeline) -> None:
             pipeline.sweep(thorough=True)
             pipeline.publish()
             pipeline.commit(now=True)
             pipeline.publish()
-            self._parts.problems.clear("database")
+            self._context.problems.clear("database")
 
         try:
             await self._ask(store_all)
         except DaemonUnavailable:
-            if problem := self._parts.problems.blocking():
+            if problem := self._context.problems.blocking():
                 return problem
             raise
         return None
 
     async def exclusive(self, work: Callable[[Path], T]) -> T:
-        """Run `work` on the closed database's file, with everything committed, as events spool."""
+        """Commit, close the database and run `work` on its file. New events wait in the spool."""
         outcome = Future[T]()
 
         def run(pipeline: Pipeline) -> None:
@@ -135,7 +135,7 @@ class Recorder:
         return asyncio.wrap_future(job.done)
 
     async def _ask(self, run: Callable[[Pipeline], None]) -> None:
-        if self._parts.stopping:
+        if self._context.stopping:
             raise DaemonUnavailable("the daemon is stopping")
         request = Request(run)
         self._worker.requests.append(request)

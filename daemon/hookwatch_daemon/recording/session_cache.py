@@ -1,4 +1,4 @@
-"""The model and the batch that it fills. Sessions are loaded when needed and let go when over."""
+"""The sessions in memory and the batch of their changes. Ended sessions are evicted."""
 
 from __future__ import annotations
 
@@ -39,20 +39,20 @@ class SessionCache:
         self.batch = Batch()
         # Rows that changed since the last `take_changed`, for live subscribers.
         self._changed: dict[RowKey, Row] = {}
-        self._stirred = False
+        self._dirty = False
         self._collect_at = math.inf
         self._days: dict[str, set[date]] = {}
         self._last_signal_at: dict[str, datetime] = {}
         self._keep_until: dict[str, float] = {}
         self._in_batch: set[str] = set()
-        # Sessions that are neither in the model nor, perhaps, in the database yet: those adopted
-        # into this batch, and into the one that the writer has.
+        # Imported sessions that may not be in the database yet: those in the open batch, and
+        # those in the batch that the writer is committing.
         self._adopted: list[Batch] = []
         self._adopted_before: list[Batch] = []
         # How many stored signals of each session could not be read.
         self._unreadable: dict[str, int] = {}
-        # True once the model has raised half way, after which it must be loaded afresh.
-        self.spoiled = False
+        # True once the model has raised in mid-update. The cache must then be replaced.
+        self.broken = False
 
     def load(self, session_ids: Iterable[str]) -> None:
         """Rebuild sessions from what is stored. Their rows are then replaced, as they may be
@@ -100,7 +100,7 @@ class SessionCache:
             self._store(self._absorb(signal))
 
     def adopt(self, derived: Batch) -> bool:
-        """Take a batch that a helper derived from nothing, unless one of its sessions is known."""
+        """Add an import worker's batch. Refused if one of its sessions is already recorded."""
         sessions = derived.signals.keys()
         adopted = (batch.signals for batch in (*self._adopted, *self._adopted_before))
         if not sessions.isdisjoint(self._days) or not all(map(sessions.isdisjoint, adopted)):
@@ -126,30 +126,30 @@ class SessionCache:
         try:
             changes = self.model.changes()
         except Exception:
-            self._note_fault("deriving rows")
-            self.spoiled = True
+            self._report_failure("deriving rows")
+            self.broken = True
             return
         self.batch.change(changes.removed, changes.added)
-        self._stirred |= bool(changes.added or changes.removed)
+        self._dirty |= bool(changes.added or changes.removed)
         if announce:
             self._changed.update((row_key(row), row) for row in changes.added)
 
     def last_signal_at(self, session_id: str) -> datetime:
         return self._last_signal_at[session_id]
 
-    def take_stirred(self) -> bool:
+    def take_dirty(self) -> bool:
         """Whether any row has changed since the last call."""
-        stirred, self._stirred = self._stirred, False
-        return stirred
+        dirty, self._dirty = self._dirty, False
+        return dirty
 
     def take_changed(self) -> list[Row]:
         changed, self._changed = self._changed, {}
         return list(changed.values())
 
     def seal(self) -> Batch:
-        """Hand over the batch. Every earlier one must be committed."""
+        """Return the open batch and start a new one. All earlier batches must be committed."""
         self.derive()
-        self._settle_copies()
+        self._reconcile_forks()
         self._release_ended()
         batch, self.batch, self._in_batch = self.batch, Batch(), set()
         self._adopted_before, self._adopted = self._adopted, []
@@ -169,8 +169,8 @@ class SessionCache:
             self._collect_at = math.inf
             gc.collect()
 
-    def _settle_copies(self) -> None:
-        """A fork repeats its origin's responses, and either may be met first."""
+    def _reconcile_forks(self) -> None:
+        """Count a response once, although a fork's transcript repeats those of its origin."""
         responses = [row for row in self.batch.added.values() if type(row) is Usage]
         responses = [row for row in responses if row.message_id is not None]
         if not responses:
@@ -187,7 +187,7 @@ class SessionCache:
                 try:
                     self._store(self.model.reconcile(first, second))
                 except Exception:
-                    self._note_fault(f"comparing sessions {first} and {second}")
+                    self._report_failure(f"comparing sessions {first} and {second}")
         self.derive(announce=False)
 
     def _decode(self, session_id: str, lines: Iterable[bytes | str]) -> list[Signal]:
@@ -218,23 +218,25 @@ class SessionCache:
             self.model.restore(session_id, signals)
             changes = self.model.changes()
         except Exception:
-            self._note_fault(f"rebuilding session {session_id}")
+            self._report_failure(f"rebuilding session {session_id}")
             self.model.release(session_id)
-            self.model.restore(session_id, self._harmless(session_id, [], signals))
+            self.model.restore(session_id, self._without_failing(session_id, [], signals))
             changes = self.model.changes()
         self.batch.change(changes.removed, changes.added)
-        self._stirred = True
+        self._dirty = True
 
-    def _harmless(self, session_id: str, kept: list[Signal], tried: list[Signal]) -> list[Signal]:
-        """`kept` and those of `tried` that the model takes with them, found by halving."""
+    def _without_failing(
+        self, session_id: str, kept: list[Signal], tried: list[Signal]
+    ) -> list[Signal]:
+        """`kept` plus those of `tried` that don't make the model raise, found by bisection."""
         trial = Model(self._prices)
         try:
             trial.restore(session_id, kept + tried)
             trial.changes()
         except Exception:
             if half := len(tried) // 2:
-                kept = self._harmless(session_id, kept, tried[:half])
-                return self._harmless(session_id, kept, tried[half:])
+                kept = self._without_failing(session_id, kept, tried[:half])
+                return self._without_failing(session_id, kept, tried[half:])
             return kept
         return kept + tried
 
@@ -242,14 +244,14 @@ class SessionCache:
         try:
             return [] if event.fault else hook_signals(event)
         except Exception:
-            self._note_fault(f"reading event {event.id}")
+            self._report_failure(f"reading event {event.id}")
             return []
 
     def _absorb(self, signal: Signal) -> list[Signal]:
         try:
             return self.model.absorb(signal)
         except Exception:
-            self._note_fault(f"a {type(signal).__name__} of session {signal.session_id}")
+            self._report_failure(f"a {type(signal).__name__} of session {signal.session_id}")
             return []
 
     def _store(self, signals: Iterable[Signal]) -> None:
@@ -265,7 +267,7 @@ class SessionCache:
             self._days[session_id].add(day)
             self.batch.days.append((session_id, day))
 
-    def _note_fault(self, doing: str) -> None:
+    def _report_failure(self, doing: str) -> None:
         log.exception("the model failed on %s", doing)
         self._problems.notice(
             "model",

@@ -18,16 +18,16 @@ from hookwatch_daemon.recording.session_cache import SessionCache
 from hookwatch_daemon.recording.transcript_reader import TranscriptReader
 from hookwatch_daemon.sources.transcripts import transcripts_under
 
-# A transcript's last lines land after SessionEnd.
+# How long an ended session is still followed: its last lines are written after SessionEnd.
 LINGER_S = 60.0
-# A session may have hundreds of finished subagents, too many to look at each second for ever.
+# After this long without activity, a session's subagent files are no longer polled.
 SUBAGENTS_QUIET_S = 60.0
 
 
 @dataclass(slots=True)
 class Followed:
     transcript: str | None = None
-    heard_at: float = field(default_factory=time.monotonic)
+    active_at: float = field(default_factory=time.monotonic)
     # Old clients keep a subagent's file beside the session's.
     beside: set[str] = field(default_factory=set)
     subagents: list[str] = field(default_factory=list)
@@ -45,25 +45,25 @@ class Followed:
 
 class TranscriptFollower:
     def __init__(
-        self, ledger: SessionCache, reading: TranscriptReader, policy: Policy, problems: Problems
+        self, sessions: SessionCache, reader: TranscriptReader, policy: Policy, problems: Problems
     ) -> None:
-        self._ledger = ledger
-        self._reading = reading
+        self._sessions = sessions
+        self._reader = reader
         self._policy = policy
         self._problems = problems
         self._followed: dict[str, Followed] = {}
         self._stored: dict[str, str | None] = {}
         # Sessions with a new event, whose files are read without waiting for a notification.
-        self.stirred: set[str] = set()
+        self.dirty: set[str] = set()
 
     def resume(self, stored: dict[str, str | None]) -> None:
-        self._ledger.load(stored)
+        self._sessions.load(stored)
         self._stored = stored
         self._followed = {session: Followed(path) for session, path in stored.items()}
 
     def retain(self, sessions: list[str]) -> None:
-        """Keep sessions in the model, across restarts, for as long as it needs them."""
-        self._ledger.load(sessions)
+        """Keep these sessions loaded, also after a restart, while they have a pending row."""
+        self._sessions.load(sessions)
         for session in sessions:
             self._followed.setdefault(session, Followed())
 
@@ -72,33 +72,33 @@ class TranscriptFollower:
         followed = self._followed.get(event.session_id)
         if followed is None:
             followed = self._followed[event.session_id] = Followed()
-        followed.heard_at = time.monotonic()
+        followed.active_at = time.monotonic()
         followed.transcript = _path(event, "transcript_path") or followed.transcript
         agent = _path(event, "agent_transcript_path")
         if agent and not agent.startswith(followed.subagent_folder):
             followed.beside.add(agent)
-        self.stirred.add(event.session_id)
+        self.dirty.add(event.session_id)
 
-    def stir(self, folders: set[str]) -> None:
-        self.stirred.update(
+    def mark_dirty(self, folders: set[str]) -> None:
+        self.dirty.update(
             session
             for session, followed in self._followed.items()
             if not folders.isdisjoint(self._folders(followed))
         )
 
     def folders(self) -> set[str]:
-        live = (self._followed.get(watch.session_id) for watch in self._ledger.model.watched())
+        live = (self._followed.get(watch.session_id) for watch in self._sessions.model.watched())
         return {folder for followed in live if followed for folder in self._folders(followed)}
 
     def read(self, *, everyone: bool = False, thorough: bool = True) -> Iterator[None]:
         """Read what is new, yielding between the slices of a long file."""
-        watches = {watch.session_id: watch for watch in self._ledger.model.watched()}
-        stirred, self.stirred, now = self.stirred, set(), time.monotonic()
-        for session in list(self._followed) if everyone else stirred:
+        watches = {watch.session_id: watch for watch in self._sessions.model.watched()}
+        dirty, self.dirty, now = self.dirty, set(), time.monotonic()
+        for session in list(self._followed) if everyone else dirty:
             followed = self._followed.get(session)
             if followed is None or followed.transcript is None:
                 continue
-            if thorough or session in stirred or now - followed.heard_at < SUBAGENTS_QUIET_S:
+            if thorough or session in dirty or now - followed.active_at < SUBAGENTS_QUIET_S:
                 paths = followed.find_transcripts()
             else:
                 paths = [followed.transcript] if session in watches else []
@@ -107,37 +107,37 @@ class TranscriptFollower:
                 self._read_status(watches[session], followed)
 
     def read_ended(self) -> Iterator[None]:
-        """While catching up: read the sessions that are over before the model lets them go."""
-        for session in [session for session in self.stirred if not self._is_needed(session)]:
-            self.stirred.discard(session)
+        """While catching up, read the files of ended sessions before the cache evicts them."""
+        for session in [session for session in self.dirty if not self._is_needed(session)]:
+            self.dirty.discard(session)
             if (followed := self._followed.get(session)) and followed.transcript:
                 yield from self._read_transcripts(session, followed, followed.find_transcripts())
 
-    def let_go(self) -> None:
+    def drop_ended(self) -> None:
         """Stop following sessions that are over. All of their files must have just been read."""
         now = time.monotonic()
         for session, followed in list(self._followed.items()):
-            lingered = now - followed.heard_at > LINGER_S and session not in self.stirred
+            lingered = now - followed.active_at > LINGER_S and session not in self.dirty
             if lingered and not self._is_needed(session):
-                self._reading.drop([followed.transcript or "", *followed.subagents])
+                self._reader.drop([followed.transcript or "", *followed.subagents])
                 del self._followed[session]
 
     def save(self) -> None:
         current = {session: followed.transcript for session, followed in self._followed.items()}
         if current != self._stored:
-            self._ledger.batch.followed = self._stored = current
+            self._sessions.batch.followed = self._stored = current
 
     def _is_needed(self, session: str) -> bool:
-        return self._ledger.model.holds(session) and self._ledger.model.needed(session)
+        return self._sessions.model.holds(session) and self._sessions.model.needed(session)
 
     def _read_transcripts(
         self, session: str, followed: Followed, paths: Iterable[str]
     ) -> Iterator[None]:
         for path in paths:
             try:
-                while read := self._reading.advance(path):
-                    followed.heard_at = time.monotonic()
-                    self._ledger.keep([session])
+                while read := self._reader.advance(path):
+                    followed.active_at = time.monotonic()
+                    self._sessions.keep([session])
                     if read.restarted:
                         self._problems.notice(
                             "transcript", f"{path} was truncated or replaced, and was read again"
@@ -178,7 +178,7 @@ class TranscriptFollower:
         stamp = path, found.st_mtime_ns, found.st_size
         # Two writes within one tick of the file system's clock can leave the same stamp.
         if stamp != followed.status_stamp or abs(time.time() - found.st_mtime) < 2:
-            self._ledger.add_signals(read_status(path, watch.session_id, self._policy))
+            self._sessions.add_signals(read_status(path, watch.session_id, self._policy))
             followed.status_stamp = stamp
 
     def _folders(self, followed: Followed) -> list[str]:

@@ -1,4 +1,4 @@
-"""Feed transcripts to the ledger. Following and importing share these positions."""
+"""Read transcripts into the session cache, and track how far each file has been read."""
 
 from __future__ import annotations
 
@@ -13,13 +13,13 @@ from hookwatch_daemon.store.database import Database
 
 
 class TranscriptReader:
-    def __init__(self, database: Database, ledger: SessionCache, policy: Policy) -> None:
+    def __init__(self, database: Database, sessions: SessionCache, policy: Policy) -> None:
         self._database = database
-        self._ledger = ledger
+        self._sessions = sessions
         self._policy = policy
         self._positions: dict[str, Position] = {}
 
-    def recall(self, paths: Iterable[str]) -> None:
+    def load_positions(self, paths: Iterable[str]) -> None:
         """Fetch many files' positions in one query."""
         if missing := [path for path in paths if path not in self._positions]:
             with self._database.cursor() as cursor:
@@ -27,23 +27,23 @@ class TranscriptReader:
             self._positions |= {path: Position.load(saved.get(path)) for path in missing}
 
     def is_new(self, path: str) -> bool:
-        """Whether a file whose position was recalled has never been read."""
+        """Whether the file has never been read. Its position must be loaded."""
         return self._positions[path] == Position()
 
     def drop(self, paths: Iterable[str]) -> None:
-        """At worst, lines whose position wasn't committed yet are read twice, which is harmless."""
+        """Evict positions. If one was not committed yet, some lines are harmlessly read twice."""
         for path in paths:
             self._positions.pop(path, None)
 
     def advance(self, path: str, *, finished: bool = False) -> Slice | None:
-        """Take in the next slice of a file. None if it is unchanged; OSError if unreadable."""
+        """Read the next slice of a file. None if it is unchanged; OSError if unreadable."""
         found = os.stat(path)
         if path not in self._positions:
-            self.recall([path])
+            self.load_positions([path])
         if self._positions[path].is_at_end(found):
             return None
         read = read_slice(path, self._positions[path], self._policy, finished=finished)
-        self._ledger.add_signals(read.signals)
+        self._sessions.add_signals(read.signals)
         self._positions[path] = read.position
-        store_position(self._ledger.batch, path, read)
+        store_position(self._sessions.batch, path, read)
         return read

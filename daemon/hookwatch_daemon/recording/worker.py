@@ -1,4 +1,4 @@
-"""The recorder's thread: runs the pipeline, serves requests, and gets over failures."""
+"""The recorder's thread: runs the pipeline, serves requests, and recovers from failures."""
 
 from __future__ import annotations
 
@@ -20,16 +20,16 @@ from hookwatch.errors import DaemonUnavailable
 from hookwatch.home.paths import Home
 from hookwatch.live import Problem
 from hookwatch_daemon.privacy import Policy
-from hookwatch_daemon.recording import database_errors as recovery
+from hookwatch_daemon.recording import database_errors
 from hookwatch_daemon.recording.jobs.job import Job, Repricing
 from hookwatch_daemon.recording.pipeline import Halt, Pipeline, RecorderContext
-from hookwatch_daemon.sources.hints import Hints
+from hookwatch_daemon.sources.file_notifications import FileNotifications
 from hookwatch_daemon.store.database import DatabaseGone, NewerDatabase
 
 log = logging.getLogger(__name__)
 
 SWEEP_INTERVAL_S = 1.0
-# Under load, events that come within this time share the fixed cost of a step.
+# The shortest time between two steps. Under load, one step then handles many events.
 STEP_INTERVAL_S = 0.025
 RETRY_INTERVAL_S = 1.0
 QUICK_RETRIES = 2
@@ -37,7 +37,7 @@ QUICK_RETRIES = 2
 
 @dataclass(slots=True)
 class Request:
-    """Work for the pipeline. If the database fails under it, it is run again."""
+    """A function to run on the recorder's thread. It is retried if the database fails."""
 
     run: Callable[[Pipeline], Any]
     done: Future[Any] = field(default_factory=Future)
@@ -46,31 +46,31 @@ class Request:
 
 class Worker:
     def __init__(
-        self, home: Home, parts: RecorderContext, fail: Callable[[Exception], None]
+        self, home: Home, context: RecorderContext, fail: Callable[[Exception], None]
     ) -> None:
         self._home = home
-        self._parts = parts
-        self._settings = parts.settings
+        self._context = context
+        self._settings = context.settings
         self._fail = fail
         self._pipeline: Pipeline | None = None
-        self._hints = Hints(self._on_hint)
-        self._hinted: deque[set[str]] = deque()
+        self._notifications = FileNotifications(self._on_file_change)
+        self._changed_folders: deque[set[str]] = deque()
         self._memory_mb = 0
         self._memory_factor = 1
         self._failures = 0
         self._swept_at = self._stepped_at = -math.inf
-        self.news = threading.Event()
+        self.has_work = threading.Event()
         self.urgent = threading.Event()
         self.requests: deque[Request] = deque()
         self.jobs: deque[Job] = deque()
-        self.policy = Policy(parts.settings.config.privacy)
+        self.policy = Policy(context.settings.config.privacy)
 
     def wake(self) -> None:
         self.urgent.set()
-        self.news.set()
+        self.has_work.set()
 
     def run(self) -> None:
-        while not self._parts.stopping:
+        while not self._context.stopping:
             try:
                 self._step()
                 self._failures = 0
@@ -79,16 +79,16 @@ class Worker:
             except Exception as error:
                 with suppress(Halt):
                     self._recover(error)
-            self._rest()
+            self._wait_for_work()
         self._finish()
 
     def open_database(self) -> None:
         self._memory_mb = self._settings.config.sql.memory_mb
-        recovery.open_database(self._parts.database, self._memory_mb * self._memory_factor)
-        recovery.note_damaged_databases(self._home, self._parts.problems)
+        database_errors.open_database(self._context.database, self._memory_mb * self._memory_factor)
+        database_errors.note_damaged_databases(self._home, self._context.problems)
 
     def close_database(self, pipeline: Pipeline) -> None:
-        """For a request that needs the file to itself. The next step opens it again."""
+        """Commit and close, so that `forget` can rewrite the file. The next step reopens it."""
         pipeline.sweep(thorough=True)
         pipeline.commit(now=True)
         self._pipeline = None
@@ -98,18 +98,18 @@ class Worker:
         self._stepped_at = time.monotonic()
         pipeline = self._prepare()
         if pipeline is None:
-            self._turn_away()
+            self._reject_requests()
             return
-        while self._hinted:
-            pipeline.follower.stir(self._hinted.popleft())
+        while self._changed_folders:
+            pipeline.follower.mark_dirty(self._changed_folders.popleft())
         if self._stepped_at - self._swept_at >= SWEEP_INTERVAL_S:
-            if not self._parts.database.is_in_place():
+            if not self._context.database.is_in_place():
                 raise DatabaseGone
             pipeline.sweep(thorough=False)
-            self._hints.watch(pipeline.follower.folders())
+            self._notifications.watch(pipeline.follower.folders())
             self._swept_at = self._stepped_at
         else:
-            pipeline.take_news()
+            pipeline.read_new()
         pipeline.publish()
         for _ in range(len(self.requests)):
             self._serve(pipeline, self.requests[0])
@@ -119,28 +119,28 @@ class Worker:
                 return
         if self.jobs:
             self._advance(pipeline, self.jobs[0])
-        pipeline.commit(now="database" in self._parts.problems)
-        self._parts.problems.clear("database")
+        pipeline.commit(now="database" in self._context.problems)
+        self._context.problems.clear("database")
 
     def _prepare(self) -> Pipeline | None:
-        """A pipeline for the config in force, or None if nothing may be recorded."""
+        """A pipeline for the current config. None while the config is invalid."""
         self._settings.refresh()
         config, pipeline = self._settings.config, self._pipeline
-        if not self._parts.database.is_open:
+        if not self._context.database.is_open:
             self.open_database()
         if not self._settings.valid:
             if pipeline is not None:
                 pipeline.commit(now=True)
-            self._parts.problems.clear("database")
+            self._context.problems.clear("database")
             return None
-        if pipeline is not None and (pipeline.config != config or pipeline.ledger.spoiled):
+        if pipeline is not None and (pipeline.config != config or pipeline.sessions.broken):
             pipeline.commit(now=True)
             self._pipeline = pipeline = None
         if self._memory_mb != config.sql.memory_mb:
             self._close()
             return self._prepare()
         if pipeline is None:
-            self._pipeline = pipeline = Pipeline(self._parts, config)
+            self._pipeline = pipeline = Pipeline(self._context, config)
             self.policy = pipeline.policy
             self._swept_at = -math.inf
             for job in [job for job in self.jobs if isinstance(job, Repricing)]:
@@ -158,9 +158,9 @@ class Worker:
     def _advance(self, pipeline: Pipeline, job: Job) -> None:
         if isinstance(job, Repricing):
             message = "stored costs are being worked out again with the config's prices"
-            self._parts.problems.report(Problem("prices", "warning", message, "Wait."), for_s=2)
+            self._context.problems.report(Problem("prices", "warning", message, "Wait."), for_s=2)
         more = not job.done.cancelled() and job.step(pipeline)
-        pipeline.ledger.derive(announce=False)
+        pipeline.sessions.derive(announce=False)
         pipeline.publish()
         if not more:
             job.close()
@@ -169,75 +169,77 @@ class Worker:
             with suppress(InvalidStateError):
                 job.done.set_result(None)
 
-    def _rest(self) -> None:
+    def _wait_for_work(self) -> None:
         if self._failures > QUICK_RETRIES:
             self.urgent.wait(RETRY_INTERVAL_S)
         elif not (self._failures or (self.jobs and self._settings.valid)):
             until_sweep = self._swept_at + SWEEP_INTERVAL_S - time.monotonic()
-            self.news.wait(max(0, until_sweep) if self._settings.valid else RETRY_INTERVAL_S)
+            self.has_work.wait(max(0, until_sweep) if self._settings.valid else RETRY_INTERVAL_S)
             self.urgent.wait(self._stepped_at + STEP_INTERVAL_S - time.monotonic())
-        self.news.clear()
+        self.has_work.clear()
         self.urgent.clear()
 
     def _recover(self, error: Exception) -> None:
-        """Batches and the model are kept, unless the file that they belong to is gone."""
-        parts = self._parts
+        """Prepare a retry. Batches and the model are kept, unless the database file is lost."""
+        context = self._context
         self._failures += 1
-        if self._failures <= QUICK_RETRIES and "database" not in parts.problems:
+        if self._failures <= QUICK_RETRIES and "database" not in context.problems:
             log.error("a step failed and will be tried again", exc_info=error)
         if isinstance(error, NewerDatabase) or not self._home.lock.exists():
-            parts.stopping = True
+            context.stopping = True
             self._fail(error)
             return
-        parts.committer.rest()
-        problem = recovery.describe(error, self._home)
-        lasting = self._failures > QUICK_RETRIES
+        context.writer.wait()
+        problem = database_errors.describe(error, self._home)
+        persistent = self._failures > QUICK_RETRIES
         try:
-            if isinstance(error, DatabaseGone) or (lasting and parts.database.is_damage(error)):
+            if isinstance(error, DatabaseGone) or (
+                persistent and context.database.is_damage(error)
+            ):
                 self._start_over(error)
                 return
-            if self._failures > 1 and "Out of Memory" in str(error) and self._may_grow():
+            if self._failures > 1 and "Out of Memory" in str(error) and self._can_double_memory():
                 # DuckDB unpacks 2,048 payloads at once, which is a lot where many are huge.
                 self._memory_factor *= 2
                 self._failures = 1
                 self._close()
                 return
             if isinstance(error, duckdb.OutOfMemoryException):
-                parts.database.interrupt_readers()
+                context.database.interrupt_readers()
                 time.sleep(0.05)
             elif isinstance(error, duckdb.FatalException | duckdb.InternalException):
                 self._close()
         except OSError as second:
-            problem = recovery.describe(second, self._home)
-        if lasting:
-            parts.problems.report(problem)
-            if not parts.database.is_open:
-                parts.database.close(problem.with_fix)
-            # A later request gets its own step, which still brings the live rows up to date.
-            self._turn_away(made_before=self._stepped_at)
+            problem = database_errors.describe(second, self._home)
+        if persistent:
+            context.problems.report(problem)
+            if not context.database.is_open:
+                context.database.close(problem.with_fix)
+            # Newer requests are left for the next step, which can still update the live rows.
+            self._reject_requests(made_before=self._stepped_at)
 
-    def _may_grow(self) -> bool:
+    def _can_double_memory(self) -> bool:
         return (2 * self._memory_factor * self._memory_mb << 20) < psutil.virtual_memory().total / 2
 
     def _start_over(self, error: Exception) -> None:
         self._close()
         self._pipeline = None
-        self._parts.committer.drop()
-        self._parts.intake.forget_uncommitted()
+        self._context.writer.drop()
+        self._context.queue.forget_uncommitted()
         self._end_jobs("the database was lost during this work; try again")
         if isinstance(error, DatabaseGone):
-            self._parts.problems.notice("gone", f"{self._home.database} was deleted or replaced")
+            self._context.problems.notice("gone", f"{self._home.database} was deleted or replaced")
         elif self._home.database.exists():
-            self._parts.database.set_aside()
+            self._context.database.set_aside()
 
     def _close(self) -> None:
-        if not self._parts.database.close():
-            self._parts.stopping = True
+        if not self._context.database.close():
+            self._context.stopping = True
             self._fail(DaemonUnavailable("a query would not let go of the database"))
             raise Halt
 
-    def _turn_away(self, made_before: float = math.inf) -> None:
-        problem = self._parts.problems.blocking()
+    def _reject_requests(self, made_before: float = math.inf) -> None:
+        problem = self._context.problems.blocking()
         reason = problem.with_fix if problem else "the daemon is stopping"
         while self.requests and self.requests[0].made_at < made_before:
             _refuse(self.requests.popleft().done, reason)
@@ -251,23 +253,23 @@ class Worker:
             _refuse(job.done, reason)
 
     def _finish(self) -> None:
-        """Commit what is held. If that fails, the spool and the offsets still lead to it."""
+        """Commit the last batch. If that fails, the next daemon reads the same input again."""
         try:
-            if self._pipeline is not None and self._parts.database.is_open:
+            if self._pipeline is not None and self._context.database.is_open:
                 if self._settings.valid:
                     with suppress(Halt):
-                        self._pipeline.take_news()
+                        self._pipeline.read_new()
                 self._pipeline.commit(now=True)
         except Exception:
             log.exception("the last batch was not committed")
-        self._turn_away()
-        self._hints.watch(())
-        self._parts.committer.rest()
-        self._parts.database.close("the daemon is stopping")
+        self._reject_requests()
+        self._notifications.watch(())
+        self._context.writer.wait()
+        self._context.database.close("the daemon is stopping")
 
-    def _on_hint(self, folders: set[str]) -> None:
-        self._hinted.append(folders)
-        self.news.set()
+    def _on_file_change(self, folders: set[str]) -> None:
+        self._changed_folders.append(folders)
+        self.has_work.set()
 
 
 def _refuse(done: Future[Any], reason: str) -> None:

@@ -1,1 +1,1 @@
-"""The spool, transcripts, status files and processes, read into typed signals."""
+"""Readers of the spool, of transcripts and of the process table."""

@@ -16,7 +16,7 @@ from hookwatch_daemon.sources.transcripts import is_transcript
 
 
 @dataclass(slots=True)
-class History:
+class ImportFiles:
     # Each transcript's size. A session's own file comes before its subagents'.
     transcripts: dict[str, int] = field(default_factory=dict)
     # The saved events of each session, with their sizes.
@@ -28,29 +28,29 @@ class History:
         return sum(self.transcripts.values()) + sum(sum(one.values()) for one in self.spooled)
 
 
-def find_history(paths: Iterable[str], own_spool: Path) -> History:
-    history = History()
+def find_history(paths: Iterable[str], own_spool: Path) -> ImportFiles:
+    found = ImportFiles()
     sessions: dict[str | None, dict[Path, int]] = defaultdict(dict)
-    for path in _files(paths, history):
+    for path in _files(paths, found):
         try:
             if is_transcript(path):
-                history.transcripts[path] = os.stat(path).st_size
+                found.transcripts[path] = os.stat(path).st_size
             elif (file := Path(path)).parent.resolve() != own_spool and (
                 envelope := Spool(file.parent).read(file.name)
             ):
                 sessions[session_of(envelope)][file] = len(envelope.stdin)
         except OSError as error:
-            history.unreadable.append(f"{path}: {error.strerror}")
-    history.transcripts = dict(
-        sorted(history.transcripts.items(), key=lambda item: item[0].replace("/", "\x7f"))
+            found.unreadable.append(f"{path}: {error.strerror}")
+    found.transcripts = dict(
+        sorted(found.transcripts.items(), key=lambda item: item[0].replace("/", "\x7f"))
     )
-    history.spooled = list(sessions.values())
-    return history
+    found.spooled = list(sessions.values())
+    return found
 
 
-def _files(paths: Iterable[str], history: History) -> Iterable[str]:
+def _files(paths: Iterable[str], found: ImportFiles) -> Iterable[str]:
     def note(error: OSError) -> None:
-        history.unreadable.append(f"{error.filename}: {error.strerror}")
+        found.unreadable.append(f"{error.filename}: {error.strerror}")
 
     for path in paths:
         if os.path.isdir(path):

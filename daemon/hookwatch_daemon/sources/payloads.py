@@ -1,4 +1,4 @@
-"""An envelope's stdin becomes an event, whatever it holds."""
+"""Turn a hook's stdin into an event. Invalid input becomes an event with a `fault`."""
 
 from __future__ import annotations
 
@@ -53,7 +53,7 @@ def read_event(envelope: Envelope, policy: Policy) -> tuple[Event, bytes] | None
 
 
 def probe_token(envelope: Envelope) -> str | None:
-    """Read before the policy, which would mask the token or exclude the probe's folder."""
+    """The token of doctor's test event. It skips the policy, which could mask or exclude it."""
     if len(envelope.stdin) > CUT_BYTES or PROBE_EVENT.encode() not in envelope.stdin:
         return None
     payload, _, fault = _parse(envelope)
@@ -98,7 +98,7 @@ def _as_text(envelope: Envelope, fault: str) -> tuple[str, bytes, str]:
 
 
 def _leading_fields(stdin: bytes) -> dict[str, Any]:
-    """The client writes the ids first, so even a broken payload tells whose it is."""
+    """The fields before a payload's damage. The session id comes first, so it is usually there."""
     fields: dict[str, Any] = {}
     position = stdin.find(b"{") + 1
     while match := _LEADING_FIELD.match(stdin, position, CUT_BYTES):

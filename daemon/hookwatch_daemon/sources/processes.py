@@ -1,4 +1,4 @@
-"""Whether a session's client still runs. A later process with its pid is not the client."""
+"""Check whether a session's client process still runs, allowing for reused pids."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ class Processes:
         self._alive: set[tuple[str, int | None]] = set()
 
     def dead(self, watches: Iterable[Watch]) -> list[tuple[Watch, bool]]:
-        """Each dead client, and whether it was alive at the last call, so has only just died."""
+        """Each client that has exited, and whether it was still alive at the previous call."""
         before, self._alive, dead = self._alive, set(), []
         for watch in watches:
             key = watch.session_id, watch.pid
@@ -47,7 +47,7 @@ class Processes:
 
 
 def _start_ticks(pid: int) -> int | None:
-    """Unlike a start time, this doesn't move when the clock is set. None for a dead process."""
+    """When the process started, in ticks since boot (unaffected by the clock). None if dead."""
     try:
         descriptor = os.open(f"/proc/{pid}/stat", os.O_RDONLY)
         try:

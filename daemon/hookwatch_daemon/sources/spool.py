@@ -17,15 +17,15 @@ from hookwatch_daemon import jsontext
 MAX_PAYLOAD_BYTES = 64 << 20
 MAX_HEADER_BYTES = 1 << 20
 MAX_FILE_BYTES = MAX_PAYLOAD_BYTES + MAX_HEADER_BYTES
-# What is kept of a payload that is past the limit.
+# How much is kept of a payload that exceeds the limit.
 CUT_BYTES = 64 << 10
-# A shim renames its draft at once; one this old was killed while it wrote.
+# A shim renames its `.tmp` file at once, so one this old was left by a killed shim.
 ABANDONED_DRAFT_S = 30
 
 
 @dataclass(slots=True)
 class Envelope:
-    """An event as the shim saw it."""
+    """A hook's raw stdin, with the header that the shim added."""
 
     id: str
     host: str | None
@@ -37,7 +37,7 @@ class Envelope:
 
 
 def parse_envelope(content: bytes, event_id: str | None = None) -> Envelope:
-    """Raises ValueError, unless `event_id` lets a file with a broken header be kept whole."""
+    """A broken header raises ValueError or, if `event_id` is given, becomes part of stdin."""
     head, _, stdin = content.partition(b"\n")
     try:
         header = jsontext.parse(head)[0]
@@ -53,15 +53,15 @@ def parse_envelope(content: bytes, event_id: str | None = None) -> Envelope:
     return Envelope(
         id=event_id or found,
         host=host if type(host) is str else None,
-        pid=_whole(header.get("pid"), 2**31),
-        pid_start=_whole(header.get("pid_start"), 2**63),
+        pid=_positive_int(header.get("pid"), 2**31),
+        pid_start=_positive_int(header.get("pid_start"), 2**63),
         env={k: v for k, v in env.items() if type(v) is str} if type(env) is dict else {},
         cut=cut,
         stdin=stdin[:CUT_BYTES] if cut else stdin,
     )
 
 
-def _whole(value: Any, limit: int) -> int | None:
+def _positive_int(value: Any, limit: int) -> int | None:
     return value if type(value) is int and 0 < value < limit else None
 
 
@@ -94,7 +94,7 @@ class Spool:
             return None
 
     def write(self, envelope: Envelope) -> None:
-        """Write ahead an event that came with no shim."""
+        """Spool an event that no shim has spooled, such as one from an `http` hook."""
         header = {
             "v": 1,
             "id": envelope.id,

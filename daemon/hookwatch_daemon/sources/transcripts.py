@@ -28,14 +28,14 @@ from hookwatch_daemon.store.batch import Batch, StoredDamage, StoredOffset
 log = logging.getLogger(__name__)
 
 MAX_LINE_BYTES = 128 << 20
-# Small enough that a live event never waits long behind a slice.
+# How much is read in one step. Live events wait that long at most.
 SLICE_BYTES = 1 << 20
 _MARK_BYTES = 512
 
 
 @dataclass(slots=True)
 class Position:
-    """How far a file was read, and enough about it to notice when it becomes another."""
+    """How far a file was read, and enough about it to notice that it was replaced."""
 
     offset: int = 0
     line: int = 0
@@ -83,7 +83,7 @@ def transcripts_under(folder: str) -> Iterator[str]:
 
 
 def read_slice(path: str, position: Position, policy: Policy, *, finished: bool) -> Slice:
-    """A `finished` file's last line is damaged if it is cut short; a live one's is awaited."""
+    """Read on from `position`. An incomplete last line is damage only in a `finished` file."""
     # O_NONBLOCK, so that a pipe under a transcript's name can't hang the daemon.
     with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb", buffering=1 << 18) as file:
         found = os.fstat(file.fileno())
@@ -164,7 +164,7 @@ def _parse(text: bytes) -> tuple[dict[str, Any] | None, str | None]:
         return None, "cut short" if "end of data" in error.msg else f"not JSON: {error.msg}"
     if type(line) is not dict:
         return None, "not a JSON object"
-    # Tools' results are most of the bytes, and nothing nested is kept of them.
+    # Tool results are not checked: they are most of the bytes, and nothing nested in them is kept.
     too_deep = line.get("type") != "user" and is_too_deep(line, text)
     return (None, TOO_DEEP) if too_deep else (line, None)
 
@@ -180,6 +180,6 @@ def _read_meta(
 
 
 def _mark(file: BinaryIO, offset: int) -> int:
-    """A checksum of the bytes just before `offset`. It differs if the file was cut or rewritten."""
+    """A checksum of the bytes just before `offset`. It differs if the file was rewritten."""
     start = max(0, offset - _MARK_BYTES)
     return zlib.crc32(os.pread(file.fileno(), offset - start, start))

@@ -1,4 +1,4 @@
-"""Import history through the same reading, model and writer as live sessions."""
+"""Import history through the same reader, model and writer as live sessions."""
 
 from __future__ import annotations
 
@@ -8,46 +8,43 @@ from collections import deque
 from collections.abc import Iterable
 from concurrent.futures import Future, wait
 from itertools import groupby
-from typing import TYPE_CHECKING
 
 from hookwatch.live import DamagedLine, ImportProgress
 from hookwatch.output.text import printable
-from hookwatch_daemon.recording.jobs.import_workers import ImportWorkers
+from hookwatch_daemon.recording.jobs.import_workers import ImportWorkers, Rules
 from hookwatch_daemon.recording.jobs.job import Job
-from hookwatch_daemon.sources.history import History
+from hookwatch_daemon.recording.pipeline import Pipeline
+from hookwatch_daemon.sources.history import ImportFiles
 from hookwatch_daemon.sources.spool import Spool
 from hookwatch_daemon.sources.transcripts import SLICE_BYTES
 from hookwatch_daemon.store import lookups
 from hookwatch_daemon.store.batch import Batch
 
-if TYPE_CHECKING:
-    from hookwatch_daemon.recording.pipeline import Pipeline
-
 LISTED_DAMAGE = 50
-# Less than this is read sooner than helpers start.
+# The daemon reads less than this itself, in less time than workers take to start.
 BULK_FROM_BYTES = 16 << 20
 BUNDLE_BYTES = 4 << 20
-# A helper holds a whole session's rows, which the daemon can write as it goes.
+# The daemon reads a larger session itself, as a worker would hold all of its rows at once.
 LARGEST_BUNDLE_BYTES = 100 << 20
 _FILES_PER_STEP = 200
-_WAIT_FOR_HELPER_S = 0.02
+_WAIT_FOR_WORKER_S = 0.02
 _SUBAGENT_PART = re.compile(r"(/subagents/.*|\.jsonl)$")
 
 
 class Import(Job):
-    def __init__(self, history: History) -> None:
+    def __init__(self, files: ImportFiles) -> None:
         super().__init__()
         self.progress = ImportProgress(
-            total_bytes=history.size, unreadable=list(map(printable, history.unreadable))
+            total_bytes=files.size, unreadable=list(map(printable, files.unreadable))
         )
-        self._sizes = history.transcripts
-        self._spooled = deque(history.spooled)
+        self._sizes = files.transcripts
+        self._spooled = deque(files.spooled)
         self._planned = False
-        # Files for the daemon to read itself, and for helpers, in bundles of whole sessions.
+        # Files for the daemon to read itself, and for workers, in bundles of whole sessions.
         self._transcripts = deque[str]()
         self._bundles = deque[list[str]]()
         self._deriving = deque[tuple[list[str], Future[Batch | None]]]()
-        self._helpers: ImportWorkers | None = None
+        self._workers: ImportWorkers | None = None
         self._sessions: set[str] = set()
         self._read_of_file = 0
 
@@ -67,14 +64,14 @@ class Import(Job):
         return False
 
     def close(self) -> None:
-        if self._helpers is not None:
-            self._helpers.close()
-            self._helpers = None
+        if self._workers is not None:
+            self._workers.close()
+            self._workers = None
 
     def _plan(self, pipeline: Pipeline) -> None:
-        pipeline.reading.recall(self._sizes)
+        pipeline.reader.load_positions(self._sizes)
         self._planned = True
-        new = set(filter(pipeline.reading.is_new, self._sizes))
+        new = set(filter(pipeline.reader.is_new, self._sizes))
         if self._size_of(new) < BULK_FROM_BYTES:
             new.clear()
         for stem, of_session in groupby(self._sizes, lambda path: _SUBAGENT_PART.sub("", path)):
@@ -89,21 +86,22 @@ class Import(Job):
                 self._bundles.append(paths)
 
     def _take_bundle(self, pipeline: Pipeline) -> None:
-        if self._helpers is None or self._helpers.rules is not pipeline.rules:
+        rules = Rules(pipeline.config.privacy, pipeline.forgotten, pipeline.config.prices)
+        if self._workers is None or self._workers.rules != rules:
             # What was derived under an earlier config may hold what is now excluded.
             self.close()
             self._bundles.extendleft(paths for paths, _ in self._deriving)
             self._deriving.clear()
-            self._helpers = ImportWorkers(pipeline.rules)
-        while self._bundles and len(self._deriving) < 2 * self._helpers.count:
+            self._workers = ImportWorkers(rules)
+        while self._bundles and len(self._deriving) < 2 * self._workers.count:
             paths = self._bundles.popleft()
-            self._deriving.append((paths, self._helpers.derive(paths)))
+            self._deriving.append((paths, self._workers.derive(paths)))
         paths, derived = self._deriving[0]
-        if not wait([derived], _WAIT_FOR_HELPER_S).done:
+        if not wait([derived], _WAIT_FOR_WORKER_S).done:
             return
         batch = derived.result()
-        if batch is not None and pipeline.ledger.adopt(batch):
-            pipeline.reading.drop(paths)
+        if batch is not None and pipeline.sessions.adopt(batch):
+            pipeline.reader.drop(paths)
             self._sessions.update(batch.signals)
             self._note_damage([DamagedLine(row.file, row.line, row.fault) for row in batch.damage])
             self.progress.files += len(paths)
@@ -119,7 +117,7 @@ class Import(Job):
             budget -= SLICE_BYTES // _FILES_PER_STEP
 
     def _list_deferred_calls(self, pipeline: Pipeline) -> None:
-        """They can still be resumed, so they wait for a person although their session is over."""
+        """A deferred call can still be resumed, so it is pending although its session has ended."""
         pipeline.commit(now=True)
         with pipeline.database.cursor() as cursor:
             waiting = lookups.sessions_with_pending(cursor)
@@ -135,7 +133,7 @@ class Import(Job):
     def _take_slice(self, pipeline: Pipeline, path: str) -> int:
         progress, read = self.progress, None
         try:
-            read = pipeline.reading.advance(path, finished=True)
+            read = pipeline.reader.advance(path, finished=True)
             progress.unchanged_files += read is None and not self._read_of_file
         except OSError as error:
             progress.unreadable.append(printable(f"{path}: {error.strerror}"))
@@ -146,30 +144,30 @@ class Import(Job):
             sessions = {signal.session_id for signal in read.signals}
             self._sessions |= sessions
             if read.more:
-                pipeline.ledger.keep(sessions)
+                pipeline.sessions.keep(sessions)
                 return read.size
         progress.done_bytes += self._sizes[path] - self._read_of_file
         progress.files += 1
         self._read_of_file = 0
-        pipeline.reading.drop([self._transcripts.popleft()])
+        pipeline.reader.drop([self._transcripts.popleft()])
         return read.size if read else 0
 
     def _take_spooled_session(self, pipeline: Pipeline) -> None:
-        """A whole session in one step, so that it is never seen live."""
-        files, lot = self._spooled[0], {}
+        """Import a whole session in one step, so that it never shows as running."""
+        files, chunk = self._spooled[0], {}
         for file in sorted(files, key=lambda file: file.name):
             try:
                 if envelope := Spool(file.parent).read(file.name):
-                    lot[envelope.id] = envelope
+                    chunk[envelope.id] = envelope
             except OSError as error:
                 self.progress.unreadable.append(printable(f"{file}: {error.strerror}"))
-        # Only what is committed can be told from what is new.
-        if any(event.id in lot for batch in pipeline.uncommitted() for event in batch.events):
+        # The check for duplicates only sees committed events.
+        if any(event.id in chunk for batch in pipeline.uncommitted() for event in batch.events):
             pipeline.commit(now=True)
-        events = pipeline.record(list(lot.values()), list(lot))
+        events = pipeline.record(list(chunk.values()), list(chunk))
         sessions = {event.session_id for event in events if event.session_id}
-        pipeline.ledger.derive(announce=False)
-        for watch in pipeline.ledger.model.watched():
+        pipeline.sessions.derive(announce=False)
+        for watch in pipeline.sessions.model.watched():
             if watch.session_id in sessions:
                 pipeline.end_process(watch, just_now=False)
         self._sessions |= sessions

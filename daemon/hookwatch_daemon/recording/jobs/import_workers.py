@@ -1,7 +1,7 @@
 """Derive sessions that are new to hookwatch in other processes, so that an import uses every core.
 
-A helper runs the same reader, policy and model as the daemon, and hands back a finished batch.
-It leaves when its stdin closes, so none outlives a killed daemon.
+A worker runs the same reader, policy and model as the daemon, and returns a finished batch.
+It exits when its stdin closes, so none outlives a killed daemon.
 """
 
 from __future__ import annotations
@@ -28,7 +28,7 @@ from hookwatch_daemon.store.batch import Batch
 log = logging.getLogger(__name__)
 
 # Each takes about 80 MB, and the daemon's one writer can't keep up with more.
-MAX_HELPERS = 3
+MAX_WORKERS = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,13 +41,13 @@ class Rules:
 class ImportWorkers:
     def __init__(self, rules: Rules) -> None:
         self.rules = rules
-        self.count = min(MAX_HELPERS, os.cpu_count() or 1)
+        self.count = min(MAX_WORKERS, os.cpu_count() or 1)
         self._threads = ThreadPoolExecutor(self.count, "import")
         self._own = threading.local()
         self._processes: list[subprocess.Popen[bytes]] = []
 
     def derive(self, paths: list[str]) -> Future[Batch | None]:
-        """None if anything failed; the daemon then reads those files itself, and says what."""
+        """None if anything failed; the daemon reads those files itself and reports the error."""
         return self._threads.submit(self._ask, paths)
 
     def close(self) -> None:
@@ -68,7 +68,7 @@ class ImportWorkers:
             self._own.process.stdin.flush()
             batch: Batch | None = pickle.load(self._own.process.stdout)
         except (OSError, EOFError, pickle.PickleError) as error:
-            log.info("an import helper has gone: %r", error)
+            log.info("an import worker has exited: %r", error)
             return None
         return batch
 
@@ -82,9 +82,9 @@ def _derive(paths: list[str], policy: Policy, prices: Mapping[str, Price]) -> Ba
             position, more = read.position, read.more
             store_position(batch, path, read)
             for signal in read.signals:
-                for news in model.absorb(signal):
-                    batch.add_signal(news.session_id, news.ts, encode_signal(news))
-                    days.add((news.session_id, news.ts.date()))
+                for new in model.absorb(signal):
+                    batch.add_signal(new.session_id, new.ts, encode_signal(new))
+                    days.add((new.session_id, new.ts.date()))
     batch.days = sorted(days)
     batch.change([], model.changes().added)
     return batch
@@ -92,7 +92,7 @@ def _derive(paths: list[str], policy: Policy, prices: Mapping[str, Price]) -> Ba
 
 def serve() -> None:
     os.nice(5)
-    # Collecting once after each answer is cheaper than all through it.
+    # One garbage collection after each batch is cheaper than many during it.
     gc.disable()
     rules: Rules = pickle.load(sys.stdin.buffer)
     policy = Policy(rules.privacy, rules.forgotten)

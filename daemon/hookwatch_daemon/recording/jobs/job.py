@@ -4,14 +4,11 @@ from __future__ import annotations
 
 from concurrent.futures import Future
 from dataclasses import asdict
-from typing import TYPE_CHECKING
 
 import orjson
 
+from hookwatch_daemon.recording.pipeline import Pipeline
 from hookwatch_daemon.store import lookups
-
-if TYPE_CHECKING:
-    from hookwatch_daemon.recording.pipeline import Pipeline
 
 _PRICES = "prices"
 
@@ -56,10 +53,10 @@ class Repricing(Job):
                 }
             )
         if self._sessions:
-            pipeline.ledger.load(self._sessions[-1:])
+            pipeline.sessions.load(self._sessions[-1:])
             self._sessions.pop()
             return True
-        pipeline.ledger.batch.facts[_PRICES] = _prices(pipeline)
+        pipeline.sessions.batch.facts[_PRICES] = _prices(pipeline)
         return False
 
 

@@ -1,4 +1,4 @@
-"""File notifications, as hints only: they can be lost, so the follower also looks each second."""
+"""Report folders whose files change. Notifications can be lost, so the follower also polls."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ import watchfiles
 log = logging.getLogger(__name__)
 
 
-class Hints:
+class FileNotifications:
     def __init__(self, on_change: Callable[[set[str]], None]) -> None:
         self._on_change = on_change
         self._folders: frozenset[str] = frozenset()
@@ -27,7 +27,7 @@ class Hints:
         self._folders, self._stop = wanted, threading.Event()
         if wanted:
             threading.Thread(
-                target=self._run, args=(wanted, self._stop), name="hints", daemon=True
+                target=self._run, args=(wanted, self._stop), name="notifications", daemon=True
             ).start()
 
     def _run(self, folders: frozenset[str], stop: threading.Event) -> None:
