@@ -1,1 +1,1 @@
-"""Text for people: wording, tables and output formats."""
+"""Presenting data: safe text, tables, file formats and data frames."""

@@ -27,7 +27,7 @@ from hookwatch.protocol.columns import (
 Batches: TypeAlias = Iterable[Sequence[Sequence[Any]]]
 
 FORMATS = ("table", "json", "jsonl", "csv", "markdown")
-# A table takes its column widths from this much of a result, and then streams.
+# A table's column widths are computed from this much of a result; the rest is streamed.
 MEASURED_ROWS = 2000
 MEASURED_CHARACTERS = 4_000_000
 
@@ -71,7 +71,7 @@ def text_rows(
 
 
 class _ToJson(Codec):
-    """From the wire to what orjson writes as the user expects it."""
+    """From the daemon's encoding to plain JSON: a DECIMAL, sent as a string, becomes a number."""
 
     def scalar(self, kind: str) -> Convert | None:
         if kind in WIDE_INTEGERS or kind == "decimal":
@@ -98,7 +98,7 @@ def _nested_json(text: str) -> orjson.Fragment | str:
 
 
 def _digits(number: int | str) -> str:
-    """Python writes a small decimal with an exponent."""
+    """Plain digits for a decimal that Python wrote with an exponent: 1E-7 is 0.0000001."""
     if isinstance(number, str) and "E" in number:
         from decimal import Decimal
 
@@ -107,7 +107,7 @@ def _digits(number: int | str) -> str:
 
 
 def _blob(encoded: str) -> str:
-    """As DuckDB casts it to text, and back."""
+    """A blob as DuckDB's own cast to VARCHAR writes it, so that it can be cast back."""
     return "".join(
         chr(byte) if 32 <= byte < 127 and byte not in b"\\'\"" else f"\\x{byte:02X}"
         for byte in a2b_base64(encoded)
@@ -141,7 +141,7 @@ def _text_writer(column: Column) -> Callable[[Any], str]:
 
 
 def unique_names(columns: Sequence[Column]) -> list[str]:
-    """A join can repeat a name, and an object would lose one of the values."""
+    """Number repeated names (`id`, `id_1`), or a JSON object would lose one of the values."""
     taken = {column.name for column in columns}
     names: list[str] = []
     for column in columns:
@@ -178,7 +178,8 @@ def _json(columns: Sequence[Column], batches: Batches) -> Iterator[str]:
 def _csv(columns: Sequence[Column], batches: Batches, terminal: bool) -> Iterator[str]:
     def lines(rows: Iterable[Iterable[str]]) -> str:
         out = io.StringIO()
-        # The csv module quotes a field for the characters of its line ending, so both are in it.
+        # csv only quotes a field with CR or LF if the line ending has them. So write CRLF,
+        # and then replace it with LF.
         writer = csv.writer(out, lineterminator="\r\n")
         for row in rows:
             writer.writerow(row)
@@ -200,7 +201,7 @@ def _csv(columns: Sequence[Column], batches: Batches, terminal: bool) -> Iterato
 
 
 def _not_a_formula(text: str) -> str:
-    """A spreadsheet shows what follows an apostrophe as text."""
+    """Prefix an apostrophe, so that a spreadsheet shows `=1+1` as text and doesn't run it."""
     return f"'{text}" if _FORMULA.match(text) else text
 
 

@@ -1,4 +1,4 @@
-"""Build an Arrow table or a data frame from a result, typed by its columns and not by guessing."""
+"""Build an Arrow table or a data frame from a result, using the result's column types."""
 
 from __future__ import annotations
 
@@ -54,7 +54,7 @@ class _ForArrow(FromWire):
 
 
 def arrow_table(columns: Sequence[Column], batches: Batches) -> Any:
-    pa = _library("pyarrow", "an Arrow table")
+    pa = _import_optional("pyarrow", "an Arrow table")
     types = [_arrow_type(pa, column) for column in columns]
     chunks: list[list[Any]] = [[] for _ in columns]
     for batch in batches:
@@ -63,14 +63,14 @@ def arrow_table(columns: Sequence[Column], batches: Batches) -> Any:
             try:
                 done.append(pa.array(values, kind))
             except (pa.ArrowException, OverflowError) as error:
-                raise _misfit(column, error) from None
+                raise _conversion_error(column, error) from None
     arrays = list(map(pa.chunked_array, chunks, types))
     return pa.table(arrays, names=unique_names(columns))
 
 
 def data_frame(columns: Sequence[Column], batches: Batches) -> Any:
-    """Integers and booleans get pandas' nullable types, so that a NULL makes no float of them."""
-    pd = _library("pandas", "a data frame")
+    """Integers and booleans get pandas' nullable types, so a NULL doesn't turn them into floats."""
+    pd = _import_optional("pandas", "a data frame")
     rows = [row for batch in batches for row in FromWire().rows(columns, batch)]
     series = {}
     for index, (name, column) in enumerate(zip(unique_names(columns), columns, strict=True)):
@@ -78,7 +78,7 @@ def data_frame(columns: Sequence[Column], batches: Batches) -> Any:
         try:
             series[name] = pd.Series(values, dtype=_pandas_type(column, values))
         except (ValueError, TypeError, OverflowError) as error:
-            raise _misfit(column, error) from None
+            raise _conversion_error(column, error) from None
     return pd.DataFrame(series)
 
 
@@ -110,7 +110,7 @@ def _pandas_type(column: Column, values: Iterable[Any]) -> str:
     if kind in _INTEGERS:
         return _INTEGERS[kind].replace("int", "Int").replace("u", "U")
     if kind in WIDE_INTEGERS:
-        # What sum() gives. It nearly always fits.
+        # sum() gives a HUGEINT, whose values nearly always fit in 64 bits.
         return "Int64" if all(abs(value or 0) < 2**63 for value in values) else "object"
     if kind in TIMESTAMPS:
         return "datetime64[us, UTC]" if kind in INSTANTS else "datetime64[us]"
@@ -126,7 +126,7 @@ def _pandas_type(column: Column, values: Iterable[Any]) -> str:
     return others.get(kind, "object")
 
 
-def _library(name: str, purpose: str) -> Any:
+def _import_optional(name: str, purpose: str) -> Any:
     try:
         return import_module(name)
     except ModuleNotFoundError:
@@ -135,5 +135,5 @@ def _library(name: str, purpose: str) -> Any:
         ) from None
 
 
-def _misfit(column: Column, error: Exception) -> HookwatchError:
+def _conversion_error(column: Column, error: Exception) -> HookwatchError:
     return HookwatchError(f"can't convert the column {column.name} ({error}); cast it to VARCHAR")

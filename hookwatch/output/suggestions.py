@@ -1,4 +1,4 @@
-"""Put the client's "allow always" suggestions into words, for the person who would save one."""
+"""Describe Claude Code's "allow always" suggestions in words."""
 
 from __future__ import annotations
 

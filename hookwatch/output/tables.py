@@ -1,4 +1,4 @@
-"""Align text in columns for a terminal. Rich would cost a one-shot command more than its query."""
+"""Align text in columns. Rich is not used: it would add about half to a command's start-up."""
 
 from __future__ import annotations
 
@@ -8,12 +8,12 @@ from unicodedata import category, east_asian_width
 from hookwatch.output.text import printable
 
 GAP = "  "
-# A column is not squeezed below this, which still shows a time to the second.
-NARROWEST = 20
+# No column is cut to less than this, which still fits a date and time to the second.
+MIN_WIDTH = 20
 # One long value must not pad every other row to its length.
-WIDEST_PADDING = 120
-# No column is wider, so the rest of a huge value needn't be measured.
-LONGEST_SEEN = 2000
+MAX_PADDED_WIDTH = 120
+# No terminal is this wide, so only this much of a huge value is measured.
+MAX_MEASURED = 2000
 
 
 class Layout:
@@ -30,11 +30,11 @@ class Layout:
         self._numeric = numeric
         self._cut = width is not None
         self._widths = [
-            max(_width(_flat(cell[: width or WIDEST_PADDING])) for cell in cells)
+            max(_width(_flat(cell[: width or MAX_PADDED_WIDTH])) for cell in cells)
             for cells in zip(names, *rows, strict=True)
         ]
         if width is not None:
-            self._squeeze(width)
+            self._shrink(width)
 
     @property
     def width(self) -> int:
@@ -52,20 +52,20 @@ class Layout:
             for row in rows
         )
 
-    def _squeeze(self, room: int) -> None:
+    def _shrink(self, room: int) -> None:
         texts = [index for index, numeric in enumerate(self._numeric) if not numeric]
         while texts and self.width > room:
             widest = max(texts, key=self._widths.__getitem__)
-            if self._widths[widest] <= NARROWEST:
+            if self._widths[widest] <= MIN_WIDTH:
                 return
             self._widths[widest] -= 1
 
     def _cell(self, text: str, width: int, numeric: bool) -> str:
         if self._cut and not numeric:
-            text = _shorten(_flat(text[:LONGEST_SEEN]), width)
+            text = _shorten(_flat(text[:MAX_MEASURED]), width)
         else:
             text = _flat(text)
-        padding = " " * (width - _width(text[:LONGEST_SEEN]))
+        padding = " " * (width - _width(text[:MAX_MEASURED]))
         return padding + text if numeric else text + padding
 
 
@@ -94,7 +94,7 @@ def _shorten(text: str, width: int) -> str:
     if _width(text) <= width:
         return text
     if text.startswith("/") and " " not in text and _width(text) == len(text):
-        # A path's end says most.
+        # Keep the end of a path, which has the file's name.
         return "…" + text[len(text) - width + 1 :]
     text = text[: max(0, width - 1)]
     while text and _width(text) >= width:

@@ -1,1 +1,1 @@
-"""What crosses the daemon's socket, and how."""
+"""The daemon's socket protocol: the transport, and the types that are sent over it."""

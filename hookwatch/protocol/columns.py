@@ -1,4 +1,4 @@
-"""A result's columns, and how values that JSON lacks travel from the daemon to the client."""
+"""A result's columns, and the JSON encoding of types that JSON lacks, such as DECIMAL."""
 
 from __future__ import annotations
 
@@ -44,10 +44,10 @@ class Column(NamedTuple):
 
 
 class Codec:
-    """Converts rows from one form to another. A subclass says what happens to each kind."""
+    """Converts the values in rows, nested ones too. A subclass picks a converter for each kind."""
 
     def scalar(self, kind: str) -> Convert | None:
-        """None leaves values of this kind as they are."""
+        """The converter for this kind of value, or None if it needs no conversion."""
         raise NotImplementedError
 
     def pairs(self, column: Column, value: Any) -> Iterable[Any]:
@@ -86,7 +86,7 @@ class Codec:
 
 
 class ToWire(Codec):
-    """From DuckDB's Python values to ones that survive JSON."""
+    """From DuckDB's Python values to JSON values."""
 
     def scalar(self, kind: str) -> Convert | None:
         if kind in FLOATS:
@@ -102,14 +102,14 @@ class ToWire(Codec):
         return timedelta.total_seconds if kind == "interval" else None
 
     def pairs(self, column: Column, value: Any) -> Iterable[Any]:
-        # DuckDB gives two lists where Python couldn't hash the keys.
+        # For keys that Python can't hash, such as lists, DuckDB gives {"key": […], "value": […]}.
         if column.children[0].children and isinstance(value.get("key"), list):
             return zip(value["key"], value["value"], strict=True)
         return list(value.items())
 
 
 class FromWire(Codec):
-    """From the wire to Python values."""
+    """From the JSON values that the daemon sent to Python values."""
 
     def scalar(self, kind: str) -> Convert | None:
         if kind in FLOATS:

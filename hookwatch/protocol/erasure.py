@@ -10,7 +10,7 @@ class Erasure:
     sessions: int = 0
     events: int = 0
     projects: list[str] = field(default_factory=list)
-    # Sessions that haven't ended: `forget` removes them too, and `prune` leaves the old ones.
+    # Matching sessions that are still running. `forget` removes them; `prune` keeps them.
     live: int = 0
     bytes_before: int = 0
     bytes_after: int = 0

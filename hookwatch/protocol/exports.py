@@ -1,4 +1,4 @@
-"""What the daemon and the command line agree on when tables travel as files."""
+"""The types that the daemon and `hookwatch export` exchange."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from hookwatch.rows import ROW_TYPES
 FileFormat: TypeAlias = Literal["parquet", "jsonl"]
 
 # A row group is held in memory until it is written, and payloads are large.
-# DuckDB can bound a group's bytes only where it needn't keep the rows' order.
+# DuckDB accepts a byte limit for a row group only with PRESERVE_ORDER off.
 PARQUET_OPTIONS = (
     "FORMAT parquet, COMPRESSION zstd, ROW_GROUP_SIZE_BYTES '32MB', PRESERVE_ORDER false"
 )
@@ -21,7 +21,7 @@ class Table:
     name: str
     key: tuple[str, ...]
     time: str
-    # The model may change a derived row, move it to another day or take it back.
+    # A derived row can later change, move to another day or be deleted.
     derived: bool
 
 
@@ -51,10 +51,10 @@ class Partition:
 
 @dataclass(frozen=True, slots=True)
 class Part:
-    """A line of an export's stream. `size` bytes of a file follow it."""
+    """A header line in an export's stream, followed by `size` bytes of a file."""
 
-    # `extents` says since when the database has held each session.
+    # The `extents` file has, for each session, the time from which the database has its rows.
     kind: Literal["partition", "extents", "database"]
-    # None if no file follows, because the client has this partition as it is.
+    # None if no file follows, because the caller's copy of this partition is up to date.
     size: int | None
     partition: Partition | None = None

@@ -1,4 +1,4 @@
-"""Named queries. Each is a `.sql` file here, filled in with literals so that it runs anywhere."""
+"""The reports: a `.sql` template each, filled with literals so `--show-sql` can be pasted."""
 
 from __future__ import annotations
 
@@ -16,33 +16,24 @@ class Report(NamedTuple):
     summary: str
     # The column that the table draws as bars.
     bar: str
-    # The first is the default.
+    # The choices of `--by`. The first is the default.
     groupings: tuple[str, ...] = ()
 
 
 class _CostGrouping(NamedTuple):
-    """What cost.sql leaves open."""
+    """The values of `$group` and `$order` in cost.sql."""
 
-    part: str
     group: str
     order: str = "cost_usd DESC NULLS LAST, 1"
-    join: str | None = None
 
 
-# Every time zone's day starts on a quarter hour.
-_QUARTERS = "epoch_us(ts) // 900000000 AS quarter_hour"
-_DAY = "to_timestamp(quarter_hour * 900)::DATE"
 _COST_GROUPS = {
-    "day": _CostGrouping(_QUARTERS, f"{_DAY} AS day", "day"),
-    "month": _CostGrouping(_QUARTERS, f"strftime({_DAY}, '%Y-%m') AS month", "month"),
-    "project": _CostGrouping("session_id", "project", join="sessions USING (session_id)"),
-    "model": _CostGrouping("model", "model"),
-    "session": _CostGrouping("session_id", "session_id"),
+    "day": _CostGrouping("ts::DATE AS day", "day"),
+    "month": _CostGrouping("strftime(ts::DATE, '%Y-%m') AS month", "month"),
+    "project": _CostGrouping("project"),
+    "model": _CostGrouping("usage.model"),
+    "session": _CostGrouping("session_id"),
 }
-_LOOP_TOTALS = (
-    "[count(*) OVER (), sum(blocks) OVER (), count(loops.cost_usd) OVER (), "
-    "sum(loops.cost_usd) OVER ()] AS totals"
-)
 
 REPORTS = {
     report.name: report
@@ -65,24 +56,18 @@ def report_sql(
     since: datetime | None = None,
     project: str | None = None,
     by: str | None = None,
-    *,
-    shown: int | None = None,
 ) -> str:
-    """`project` is a folder's absolute path, or its last parts.
-
-    `loops` has a row for each loop, so with `shown` it gives only that many, and the totals.
-    """
+    """`project` is a folder's absolute path, or the end of one, such as `shop` or `dev/shop`."""
     if name not in REPORTS:
         raise HookwatchError(f"there is no report {name!r}; choose from {', '.join(REPORTS)}")
     groupings = REPORTS[name].groupings
     if by is not None and by not in groupings:
         raise HookwatchError(f"the {name} report can't be grouped by {by}")
-    cut = {"totals": _LOOP_TOTALS if shown else None, "limit": str(shown) if shown else None}
-    return fill(name, filters(since, project) | cut | _COST_GROUPS[by or "day"]._asdict())
+    return fill(name, filters(since, project) | _COST_GROUPS[by or "day"]._asdict())
 
 
 def fill(name: str, values: Mapping[str, str | None]) -> str:
-    """Put SQL in place of each `$name` in a file. A line whose value is None is left out."""
+    """Replace each `$key` in a template with its SQL. A line whose value is None is dropped."""
     template = Path(__file__).with_name(f"{name}.sql").read_text()
     kept = [
         line

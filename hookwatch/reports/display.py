@@ -1,10 +1,10 @@
-"""A report for people to read: short units, bars, totals and what to make of them."""
+"""Format a report as a table, with short units, bars, totals and notes."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any
 
 import orjson
 
@@ -18,34 +18,21 @@ ESTIMATE = "Costs are estimates at list price."
 INCOMPLETE = "incomplete: a model has no price. Set one under [prices] in config.toml."
 BAR_WIDTH = 16
 # In a terminal narrower than this, bars are half as long and token counts are rounded.
-ROOMY = 110
-# Rules are advised until they cover this much of the wait that rules can save.
+WIDE_TERMINAL = 110
+# Allow rules are suggested, best first, until they cover this share of the avoidable wait.
 ADVISED_SHARE = 0.8
 MAX_ADVISED = 10
 
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 _HEADINGS = {"session_id": "session", "tool_name": "tool", "started_at": "started", "ts": "time"}
 # Shown as marks on other columns, or only of use to scripts.
-_HIDDEN = ("incomplete", "agent_id", "stuck", "totals")
-_LEAST_TELLING = (
+_HIDDEN = ("incomplete", "agent_id", "stuck")
+# When a table is too wide, columns are dropped in this order.
+_DROP_ORDER = (
     *("invalid", "allowed", "kind", "sessions", "p50_ms", "max_ms", "session_id", "last_reason"),
     *("tool_calls", "duration_ms", "cache_write_tokens", "cache_read_tokens", "blocked", "denied"),
     *("last_seen", "last_failure", "project", "hooks"),
 )
-
-
-class _LoopTotals(NamedTuple):
-    loops: int
-    blocks: int
-    priced: int
-    cost_usd: float
-
-
-def _loop_totals(rows: Sequence[Record]) -> _LoopTotals:
-    if totals := getattr(rows[0], "totals", None):
-        return _LoopTotals(int(totals[0]), int(totals[1]), int(totals[2]), totals[3] or 0.0)
-    costs = [row.cost_usd for row in rows if row.cost_usd is not None]
-    return _LoopTotals(len(rows), sum(row.blocks for row in rows), len(costs), sum(costs))
 
 
 def report_table(
@@ -60,7 +47,7 @@ def report_table(
     total = _cost_total(rows) if report.name == "cost" else None
     shown = [dict(row) for row in rows[:limit]]
     yield table(columns, shown, width, bar=report.bar, total=total)
-    if more := (_loop_totals(rows).loops if report.name == "loops" else len(rows)) - len(shown):
+    if more := len(rows) - len(shown):
         yield f"… and {more:,} more; --limit 0 shows all.\n"
     if notes := [*_summary(report, rows), *caveats(report, rows)]:
         yield "\n" + "".join(f"{printable(note)}\n" for note in notes)
@@ -74,29 +61,29 @@ def table(
     bar: str = "",
     total: dict[str, Any] | None = None,
 ) -> str:
-    """Where it is too wide, it leaves out the columns that say least."""
+    """If the table is wider than `width`, the least useful columns are dropped."""
     visible = [column for column in columns if column.name not in _HIDDEN]
     every_row = [*rows, total] if total else rows
     marked = any(row.get("incomplete") for row in every_row)
-    roomy = width is None or width >= ROOMY
+    wide = width is None or width >= WIDE_TERMINAL
     drawn = {
-        column.name: [_cell(column.name, row, marked, roomy) for row in every_row]
+        column.name: [_cell(column.name, row, marked, wide) for row in every_row]
         for column in visible
     }
     order = list(drawn)
     if bar:
-        size = BAR_WIDTH if roomy else BAR_WIDTH // 2
+        size = BAR_WIDTH if wide else BAR_WIDTH // 2
         longest = max((row[bar] or 0 for row in rows), default=0) or 1
         drawn[""] = [_bar((row[bar] or 0) / longest, size) for row in rows] + [""] * bool(total)
         order.insert(order.index(bar) + 1, "")
     numbers = {column.name for column in visible if column.kind in NUMBERS}
-    spare = [name for name in _LEAST_TELLING if name in order[1:]]
+    droppable = [name for name in _DROP_ORDER if name in order[1:]]
     while True:
         cells = list(zip(*(drawn[name] for name in order), strict=True))
         layout = Layout(list(map(_heading, order)), cells, [n in numbers for n in order], width)
-        if width is None or layout.width <= width or not spare:
+        if width is None or layout.width <= width or not droppable:
             break
-        order.remove(spare.pop(0))
+        order.remove(droppable.pop(0))
     footer = layout.rule() + layout.lines(cells[-1:]) if total else ""
     return layout.heading() + layout.lines(cells[: len(rows)]) + footer
 
@@ -105,8 +92,7 @@ def caveats(report: Report, rows: Sequence[Record]) -> list[str]:
     if report.name == "cost":
         return [ESTIMATE, *([f"* {INCOMPLETE}"] * any(row.incomplete for row in rows))]
     if report.name == "loops":
-        totals = _loop_totals(rows)
-        unknown = totals.priced < totals.loops
+        unknown = any(row.cost_usd is None for row in rows)
         return [
             ESTIMATE,
             *(["– incomplete: no usage was seen, or a model has no price."] * unknown),
@@ -118,9 +104,10 @@ def caveats(report: Report, rows: Sequence[Record]) -> list[str]:
 
 def _summary(report: Report, rows: Sequence[Record]) -> Iterator[str]:
     if report.name == "loops":
-        loops, blocks, priced, cost = _loop_totals(rows)
-        spent = f", {'at least ' * (priced < loops)}{money(cost)}" if priced else ""
-        yield f"{count(loops, 'loop')}, {count(blocks, 'block')}{spent}."
+        costs = [row.cost_usd for row in rows if row.cost_usd is not None]
+        spent = f", {'at least ' * (len(costs) < len(rows))}{money(sum(costs))}" if costs else ""
+        blocks = sum(row.blocks for row in rows)
+        yield f"{count(len(rows), 'loop')}, {count(blocks, 'block')}{spent}."
     if report.name == "permissions":
         waited = sum(row.wait_ms or 0 for row in rows)
         prompts = count(sum(row.prompts for row in rows), "prompt")
@@ -157,7 +144,7 @@ def _heading(name: str) -> str:
     return _HEADINGS.get(name, short.replace("_", " "))
 
 
-def _cell(name: str, row: dict[str, Any], marked: bool, roomy: bool) -> str:
+def _cell(name: str, row: dict[str, Any], marked: bool, wide: bool) -> str:
     value = row[name]
     if name == "cost_usd":
         return money(value) + ("*" if row.get("incomplete") else " " * marked)
@@ -167,12 +154,12 @@ def _cell(name: str, row: dict[str, Any], marked: bool, roomy: bool) -> str:
         return _milliseconds(value)
     if name == "outcome" and row.get("stuck"):
         return f"{value}, stuck"
-    # Where they only label a row, their short forms are enough.
+    # Side by side, a short id and the project's name are enough to identify a session.
     if name == "session_id" and "project" in row:
         return str(value)[:8]
     if name == "project" and "session_id" in row:
         return str(value).rpartition("/")[2] or "/"
-    if name.endswith("_tokens") and value >= 10_000 and not roomy:
+    if name.endswith("_tokens") and value >= 10_000 and not wide:
         scale, unit = next((s, u) for s, u in ((1e9, "B"), (1e6, "M"), (1e3, "k")) if value >= s)
         return f"{value / scale:.1f}{unit}"
     if isinstance(value, int):

@@ -6,8 +6,8 @@ SELECT
     count(*) AS runs,
     count(*) FILTER (outcome IN ('error', 'timeout')) AS failures,
     count(*) FILTER (outcome = 'blocked') AS blocked,
-    round(quantile_cont(duration_ms, [0.5, 0.95])[1], 2) AS p50_ms,
-    round(quantile_cont(duration_ms, [0.5, 0.95])[2], 2) AS p95_ms,
+    round(quantile_cont(duration_ms, 0.5), 2) AS p50_ms,
+    round(quantile_cont(duration_ms, 0.95), 2) AS p95_ms,
     max(duration_ms) AS max_ms,
     arg_max(if(outcome IN ('error', 'timeout'), coalesce(nullif(output, ''), outcome), NULL), ts)
         AS last_failure

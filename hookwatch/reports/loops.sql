@@ -1,7 +1,6 @@
 -- Stop loops, newest first. One block is not yet a loop.
 -- A cost is an estimate at list price in USD, from the first block on. NULL means unknown.
 SELECT
-    $totals,
     loops.started_at,
     project,
     session_id,
@@ -20,4 +19,3 @@ WHERE blocks >= 2
     AND loops.started_at >= $since
     AND session_id IN $project
 ORDER BY loops.started_at DESC, session_id, loops.id
-LIMIT $limit

@@ -1,9 +1,9 @@
--- Time kept waiting, by the allow rules that would have spared the prompt.
--- The rules are the ones that the client offered, or else narrow ones made from the input.
+-- Time spent waiting for you, grouped by the allow rules that would have avoided the prompt.
+-- The rules are the ones that Claude Code offered, or else narrow ones made from the input.
 -- saved_ms is the wait that they would have saved. It is NULL if a prompt was ever denied.
 WITH prompts AS (
     SELECT
-        kind, tool_name, outcome, count(*) AS times, sum(wait_ms) AS wait_ms,
+        kind, tool_name, outcome, wait_ms,
         input ->> 'command' AS command,
         parse_dirpath(coalesce(input ->> 'file_path', input ->> 'notebook_path')) AS folder,
         input ->> 'url' AS url,
@@ -20,15 +20,14 @@ WITH prompts AS (
     WHERE true
         AND asked_at >= $since
         AND session_id IN $project
-    GROUP BY kind, tool_name, outcome, input, suggestions
 ), ruled AS (
     SELECT *, CASE
         WHEN kind <> 'permission' THEN NULL
         WHEN len(offered) > 0 THEN
             [rule.toolName || coalesce('(' || rule.ruleContent || ')', '') FOR rule IN offered]
         WHEN tool_name IN ('Bash', 'PowerShell') THEN
-            -- In a rule, a star would match anything. The client checks each part of a compound
-            -- command, and each redirection, by itself, so a rule for the whole would not do.
+            -- In a rule, a star would match anything. Claude Code checks each part of a compound
+            -- command, and each redirection, separately, so one rule for the whole wouldn't match.
             CASE WHEN regexp_full_match(command, '[^*\n;&|<>\x60()]+') AND length(command) <= 200
                 THEN [tool_name || '(' || command || ')'] END
         WHEN tool_name IN ('Read', 'Edit', 'MultiEdit', 'Write', 'NotebookEdit') THEN
@@ -46,9 +45,9 @@ SELECT
     nullif(array_to_string(list_sort(list_distinct(list(tool_name))), ', '), '') AS tool_name,
     kind,
     allow_rules,
-    sum(times)::BIGINT AS prompts,
-    sum(if(outcome = 'allowed', times, 0))::BIGINT AS allowed,
-    sum(if(outcome = 'denied', times, 0))::BIGINT AS denied,
+    count(*) AS prompts,
+    count(*) FILTER (outcome = 'allowed') AS allowed,
+    count(*) FILTER (outcome = 'denied') AS denied,
     sum(wait_ms)::BIGINT AS wait_ms,
     CASE WHEN allow_rules IS NOT NULL AND denied = 0
         THEN sum(wait_ms) FILTER (outcome = 'allowed')::BIGINT END AS saved_ms

@@ -1,4 +1,4 @@
-"""The public tables, as the database itself describes them."""
+"""List the public tables and their columns, from the comments in the database."""
 
 from __future__ import annotations
 

@@ -5,8 +5,8 @@ SELECT
     count(*) FILTER (outcome = 'failed') AS failures,
     count(*) FILTER (outcome = 'denied') AS denied,
     count(*) FILTER (outcome = 'invalid') AS invalid,
-    round(quantile_cont(duration_ms, [0.5, 0.95])[1], 2) AS p50_ms,
-    round(quantile_cont(duration_ms, [0.5, 0.95])[2], 2) AS p95_ms,
+    round(quantile_cont(duration_ms, 0.5), 2) AS p50_ms,
+    round(quantile_cont(duration_ms, 0.95), 2) AS p95_ms,
     sum(duration_ms)::BIGINT AS total_ms
 FROM tool_calls
 WHERE true

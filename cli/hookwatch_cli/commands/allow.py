@@ -12,17 +12,17 @@ from hookwatch.live import Decision, Prompt
 from hookwatch.output.suggestions import describe
 from hookwatch.output.text import count, one_line, printable
 from hookwatch_cli.shared.options import open_client, socket_option
-from hookwatch_cli.shared.prompts import checked_id, checked_text, in_full, require_answerable
+from hookwatch_cli.shared.prompts import checked_id, checked_text, format_prompt, require_answerable
 
 
 @click.command("allow")
 @click.argument("typed_id", metavar="ID", callback=checked_id)
-@click.option("--always", is_flag=True, help="Also save the client's first suggestion.")
+@click.option("--always", is_flag=True, help="Also save the first rule that Claude Code suggests.")
 @click.option(
     "--suggestion",
     type=click.IntRange(min=1),
     metavar="N",
-    help="Like --always, with the client's Nth suggestion.",
+    help="Like --always, with the Nth suggestion.",
 )
 @click.option(
     "-a",
@@ -45,7 +45,7 @@ def command(
 ) -> None:
     """Allow a call, approve a plan or answer a question.
 
-    ID comes from `hookwatch status`; a unique start is enough. The input is shown in full and
+    ID comes from `hookwatch status`; a unique prefix is enough. The input is shown in full and
     unmasked, and at a terminal you confirm it. Needs `hookwatch install --control`.
 
     \b
@@ -58,13 +58,13 @@ def command(
     client = open_client()
     prompt = client.prompt(typed_id)
     if show:
-        click.echo(in_full(prompt))
+        click.echo(format_prompt(prompt))
         if prompt.why_not:
             click.echo(printable(prompt.why_not), err=True)
         return
     require_answerable(prompt)
-    click.echo(in_full(prompt), err=True)
-    attended = sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty() and not yes
+    click.echo(format_prompt(prompt), err=True)
+    interactive = sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty() and not yes
 
     decision = Decision("allow")
     saved = ""
@@ -72,13 +72,13 @@ def command(
         decision.suggestion = _suggestion_index(prompt, suggestion or 1)
         saved = f", and always: {describe(prompt.suggestions[decision.suggestion])}"
     if prompt.permission.kind == "question":
-        decision.answers = _answers(prompt, answers, attended)
+        decision.answers = _answers(prompt, answers, interactive)
     elif answers:
         raise HookwatchError("this prompt is not a question; drop --answer")
-    if attended and (saved or not decision.answers):
+    if interactive and (saved or not decision.answers):
         click.confirm(f"Allow this{saved}?", abort=True, err=True)
 
-    # By its whole id: the start that was typed may by now fit a prompt that nobody has seen.
+    # Use the full id: by now the typed prefix could match a newer prompt that was not shown.
     client.decide(prompt.permission.id, decision)
     done = {"question": "Answered", "plan": "Approved"}.get(prompt.permission.kind, "Allowed")
     click.echo(f"{done} {one_line(prompt.permission.summary or prompt.permission.id)}{saved}")
@@ -86,13 +86,14 @@ def command(
 
 def _suggestion_index(prompt: Prompt, number: int) -> int:
     if not prompt.suggestions:
-        raise HookwatchError("the client suggests nothing to save here; allow it once instead")
+        raise HookwatchError("Claude Code suggests nothing to save here; allow it once instead")
     if number > len(prompt.suggestions):
-        raise HookwatchError(f"the client made only {count(len(prompt.suggestions), 'suggestion')}")
+        made = count(len(prompt.suggestions), "suggestion")
+        raise HookwatchError(f"Claude Code made only {made}")
     return number - 1
 
 
-def _answers(prompt: Prompt, given: Sequence[str], attended: bool) -> dict[str, str]:
+def _answers(prompt: Prompt, given: Sequence[str], interactive: bool) -> dict[str, str]:
     try:
         options = {
             str(entry["question"]): [str(option["label"]) for option in entry.get("options", ())]
@@ -100,7 +101,7 @@ def _answers(prompt: Prompt, given: Sequence[str], attended: bool) -> dict[str, 
         }
     except (KeyError, TypeError):
         raise HookwatchError("hookwatch can't read this question; use its terminal") from None
-    if attended and not given:
+    if interactive and not given:
         given = [
             click.prompt(printable(f"{question} ({' / '.join(labels)})"), err=True)
             for question, labels in options.items()
@@ -111,12 +112,13 @@ def _answers(prompt: Prompt, given: Sequence[str], attended: bool) -> dict[str, 
             "give --answer once for each, in order"
         )
     return {
-        question: _spelt_as_offered(answer, labels)
+        question: _match_labels(answer, labels)
         for (question, labels), answer in zip(options.items(), given, strict=True)
     }
 
 
-def _spelt_as_offered(answer: str, labels: list[str]) -> str:
+def _match_labels(answer: str, labels: list[str]) -> str:
+    """Match labels in any letter case: `guides,changelog` becomes `Guides, Changelog`."""
     if answer in labels:
         return answer
     offered = {label.casefold(): label for label in labels}

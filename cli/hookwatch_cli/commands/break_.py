@@ -16,7 +16,7 @@ def command(session: str) -> None:
     """End a session's Stop loops at their next Stop.
 
     The session stays open for your next prompt. SESSION is an id from `hookwatch status`; a unique
-    start is enough. Needs `hookwatch install --control`.
+    prefix is enough. Needs `hookwatch install --control`.
 
     \b
     Examples:

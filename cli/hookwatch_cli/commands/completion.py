@@ -1,4 +1,4 @@
-"""`hookwatch completion`: the script that teaches a shell the commands and their options."""
+"""`hookwatch completion`."""
 
 from __future__ import annotations
 

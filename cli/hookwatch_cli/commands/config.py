@@ -11,7 +11,7 @@ from hookwatch.output.text import printable
 from hookwatch_cli.shared.options import refuse_socket
 from hookwatch_cli.shared.problems import warn
 
-# A longer value pushes its own origin out instead of every other line's.
+# Sources are aligned in a column. A line longer than this doesn't widen it.
 WIDEST_COLUMN = 72
 
 
@@ -19,10 +19,10 @@ WIDEST_COLUMN = 72
 @click.option("--json", "as_json", is_flag=True, help="An object of {value, source} by name.")
 @click.option("--path", is_flag=True, help="Print only where config.toml is, or would be.")
 def command(as_json: bool, path: bool) -> None:
-    """Show the settings in force and where each came from.
+    """Show the current settings and where each came from.
 
-    It also checks config.toml, and exits 1 if there is a mistake in it. The daemon takes up a
-    change by itself. Alert URLs are shown without their credentials.
+    It also checks config.toml, and exits 1 if there is a mistake in it. The daemon reloads the
+    file when it changes. Alert URLs are shown without their credentials.
 
     \b
     Examples:
@@ -31,7 +31,7 @@ def command(as_json: bool, path: bool) -> None:
       $EDITOR "$(hookwatch config --path)"
     """
     from hookwatch.home.config import load_config
-    from hookwatch_cli.shared.settings_in_force import absent_folders, settings_in_force
+    from hookwatch_cli.shared.effective_settings import effective_settings, missing_folders
 
     refuse_socket()
     home = Home.locate()
@@ -40,8 +40,8 @@ def command(as_json: bool, path: bool) -> None:
         click.echo(home.config)
         return
     config = load_config(home)
-    settings = settings_in_force(home, config)
-    for key, entry in absent_folders(config.privacy):
+    settings = effective_settings(home, config)
+    for key, entry in missing_folders(config.privacy):
         warn("warning", f'{key} has "{entry}", which matches no folder on this machine')
     if as_json:
         by_name = {name: {"value": value, "source": source} for name, value, source in settings}

@@ -34,7 +34,7 @@ def command() -> None:
 
 @command.command()
 def start() -> None:
-    """Start the daemon in the background, unless it runs."""
+    """Start the daemon in the background, unless it is running."""
     refuse_socket()
     launch.allow_start(Home.locate())
     health = open_client().health()
@@ -78,7 +78,7 @@ def run() -> None:
 @socket_option
 @click.pass_context
 def status(ctx: click.Context, as_json: bool) -> None:
-    """Say whether the daemon runs, without starting it. Exits 1 if it doesn't."""
+    """Show whether the daemon is running, without starting it. Exits 1 if it isn't."""
     client = open_client(start=False)
     if client.home is not None:
         launch.wait_while_starting(client.home)

@@ -36,7 +36,7 @@ def command(no_dashboard: bool) -> None:
     if not no_dashboard:
         require_terminal()
     for number in ENDING_SIGNALS:
-        signal.signal(number, _leave)
+        signal.signal(number, _exit_on_signal)
     click.echo("Setting up the demo…", err=True)
     with running_demo() as client:
         if not no_dashboard:
@@ -49,7 +49,7 @@ def command(no_dashboard: bool) -> None:
             signal.pause()
 
 
-def _leave(number: int, _frame: object) -> None:
+def _exit_on_signal(number: int, _frame: object) -> None:
     # A second signal must not cut the clean-up short.
     for other in ENDING_SIGNALS:
         signal.signal(other, signal.SIG_IGN)

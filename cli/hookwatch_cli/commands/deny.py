@@ -19,8 +19,8 @@ from hookwatch_cli.shared.prompts import checked_id, checked_text, require_answe
 def command(typed_id: str, message: str | None) -> None:
     """Deny a call, a plan or a question.
 
-    The agent reads the message and goes on with its turn. ID comes from `hookwatch status`;
-    a unique start is enough. Needs `hookwatch install --control`.
+    The agent reads the message and continues its turn. ID comes from `hookwatch status`;
+    a unique prefix is enough. Needs `hookwatch install --control`.
 
     \b
     Examples:

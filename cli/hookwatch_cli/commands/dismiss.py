@@ -15,7 +15,7 @@ from hookwatch_cli.shared.prompts import checked_id
 def command(typed_id: str) -> None:
     """Take a deferred call off the pending list.
 
-    Its session can still be resumed. ID comes from `hookwatch status`; a unique start is enough.
+    Its session can still be resumed. ID comes from `hookwatch status`; a unique prefix is enough.
 
     \b
     Examples:

@@ -42,7 +42,7 @@ _FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=
     multiple=True,
     help="Also check the plugin in this folder, such as one that you are writing.",
 )
-@click.option("--client-version", metavar="V", help="Judge as this version of Claude Code would.")
+@click.option("--client-version", metavar="V", help="Check against this version of Claude Code.")
 @click.option("--strict", is_flag=True, help="Exit 1 on a warning too.")
 @socket_option
 def command(
@@ -98,7 +98,7 @@ def _lines(diagnosis: Diagnosis) -> Iterator[str]:
 
 
 def _file_lines(findings: list[Finding], width: int | None) -> Iterator[str]:
-    """Entries with the same finding, word for word, share its text."""
+    """Findings with identical text are listed together, and the text is printed once."""
     alike: dict[Finding, list[Finding]] = {}
     for finding in findings:
         alike.setdefault(replace(finding, event=None, entry=None, hook=None), []).append(finding)

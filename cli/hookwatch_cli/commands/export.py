@@ -18,7 +18,7 @@ from hookwatch.output.text import count, one_line, printable
 from hookwatch.protocol.exports import TABLES, FileFormat
 from hookwatch_cli.shared.history_options import read_since
 from hookwatch_cli.shared.options import open_client, socket_option
-from hookwatch_cli.shared.output import run_query
+from hookwatch_cli.shared.problems import warn
 
 OTLP_OPTIONS = ("content", "since", "resend", "retry_for")
 
@@ -53,7 +53,7 @@ def _tables(_ctx: click.Context, _param: click.Parameter, values: tuple[str, ...
 @click.option(
     "--since", callback=read_since, metavar="WHEN", help="otlp: only turns since 12h, 7d or a date."
 )
-@click.option("--resend", is_flag=True, help="otlp: also send what this URL has had already.")
+@click.option("--resend", is_flag=True, help="otlp: also send what was already sent to this URL.")
 @click.option(
     "--retry-for",
     type=click.IntRange(0),
@@ -112,9 +112,11 @@ def command(
 
 
 def _open_source() -> Client:
-    """Any query warns if recent events are missing, which holds for an export as well."""
-    run_query("SELECT 1").fetchall()
-    return open_client()
+    client = open_client()
+    for problem in client.status().daemon.problems:
+        if problem.severity == "error":
+            warn("warning", f"recent events are missing, because {problem.with_fix}")
+    return client
 
 
 def _write_folder(target: Path, file_format: FileFormat, tables: list[str]) -> None:
@@ -142,7 +144,7 @@ def _copy_database(target: Path, tables: list[str]) -> None:
 def _send_traces(
     url: str | None, *, content: bool, since: datetime | None, resend: bool, retry_for: int
 ) -> None:
-    from hookwatch_cli.export.otlp.ledger import open_ledger
+    from hookwatch_cli.export.otlp.sent_log import open_sent_log
     from hookwatch_cli.export.otlp.settings import PREFIX, has_endpoint, read_settings
 
     if not url and not has_endpoint(os.environ):
@@ -157,15 +159,15 @@ def _send_traces(
         ) from None
 
     client = _open_source()
-    with open_ledger(Home.locate(), settings.url) as ledger, _progress() as show:
+    with open_sent_log(Home.locate(), settings.url) as sent_log, _progress() as show:
 
-        def warn(message: str) -> None:
+        def on_warning(message: str) -> None:
             show("")
             click.echo(message, err=True)
 
         if resend:
-            ledger.clear()
-        exporter = Exporter(settings, ledger, retry_for, warn)
+            sent_log.clear()
+        exporter = Exporter(settings, sent_log, retry_for, on_warning)
         totals = exporter.totals
         try:
             exporter.export(client, content=content, since=since, on_progress=show)
@@ -175,12 +177,14 @@ def _send_traces(
             ) from None
     rejected = f"; it rejected {count(totals.rejected_spans, 'span')}" * bool(totals.rejected_spans)
     sent = f"{count(totals.turns, 'turn')} ({count(totals.spans, 'span')})"
-    click.echo(f"Sent {sent if totals.spans else 'nothing new'} to {settings.place}{rejected}")
+    click.echo(
+        f"Sent {sent if totals.spans else 'nothing new'} to {settings.display_url}{rejected}"
+    )
 
 
 @contextmanager
 def _progress() -> Iterator[Callable[[str], None]]:
-    """One line that rewrites itself, on a terminal only."""
+    """A progress line on stderr, redrawn in display_url. It is shown only on a terminal."""
 
     def show(text: str) -> None:
         if sys.stderr.isatty():

@@ -7,7 +7,13 @@ import os
 import click
 
 from hookwatch.output.text import count
-from hookwatch_cli.shared.erasing import carry_out, describe, dry_run_option, preview, yes_option
+from hookwatch_cli.shared.erasing import (
+    confirm_and_erase,
+    describe,
+    dry_run_option,
+    preview,
+    yes_option,
+)
 from hookwatch_cli.shared.options import open_client, refuse_socket
 
 ROUTE = "/v1/forget"
@@ -32,9 +38,9 @@ def command(
     dry_run: bool,
     yes: bool,
 ) -> None:
-    """Erase a session or a project for good.
+    """Permanently erase a session or a project.
 
-    No import brings it back. SESSION is an id, or a unique start of one. The client's own
+    No import brings it back. SESSION is an id, or a unique prefix of one. Claude Code's own
     transcripts and your exports stay. To stop recording a project's future sessions, list it
     under privacy.exclude in config.toml.
 
@@ -66,4 +72,4 @@ def command(
     if dry_run:
         click.echo(f"Would remove {describe(planned)}.")
     else:
-        carry_out(client, ROUTE, body, planned, yes=yes)
+        confirm_and_erase(client, ROUTE, body, planned, yes=yes)

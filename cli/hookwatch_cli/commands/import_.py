@@ -5,26 +5,23 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from hookwatch.errors import HookwatchError
 from hookwatch.home.paths import claude_folder
+from hookwatch.live import ImportProgress
 from hookwatch.output.text import count, printable
 from hookwatch_cli.shared.options import open_client, refuse_socket
-
-if TYPE_CHECKING:
-    from hookwatch.live import ImportProgress
 
 
 @click.command("import")
 @click.argument("paths", nargs=-1, type=click.Path(path_type=Path))
 def command(paths: tuple[Path, ...]) -> None:
-    """Bring in past sessions from transcripts or a saved spool.
+    """Import past sessions from transcripts or a saved spool.
 
     Each path is a `projects/` tree, one transcript, or a spool folder saved from a machine that
-    had only the shim. The default is the client's own `projects/`. It is safe to interrupt and
+    had only the shim. The default is Claude Code's own `projects/`. It is safe to interrupt and
     to repeat.
 
     \b
@@ -43,7 +40,9 @@ def command(paths: tuple[Path, ...]) -> None:
     try:
         result = _with_bar(updates) if sys.stderr.isatty() else list(updates)[-1]
     except KeyboardInterrupt:
-        raise HookwatchError("interrupted; what was read is kept, and a repeat goes on") from None
+        raise HookwatchError(
+            "interrupted; what was read is kept. Run it again to continue"
+        ) from None
     _report(result)
 
 

@@ -1,4 +1,4 @@
-"""`hookwatch install`"""
+"""`hookwatch install`."""
 
 from __future__ import annotations
 
@@ -56,7 +56,9 @@ def _url(_: click.Context, __: click.Parameter, text: str | None) -> str | None:
     callback=_version,
     help="Claude Code's version, if `claude --version` can't tell.",
 )
-@click.option("--include", metavar="EVENT", multiple=True, help="Add an event: MessageDisplay.")
+@click.option(
+    "--include", metavar="EVENT", multiple=True, help="Also record this event: MessageDisplay."
+)
 @click.option(
     "--watch-file",
     "watch_files",
@@ -69,13 +71,13 @@ def _url(_: click.Context, __: click.Parameter, text: str | None) -> str | None:
     "--http-listen",
     metavar="[IP:]PORT",
     callback=_address,
-    help="Where the daemon takes http hooks.  [default: 127.0.0.1:24680]",
+    help="Where the daemon listens for http hooks.  [default: 127.0.0.1:24680]",
 )
 @click.option(
     "--http-url",
     metavar="URL",
     callback=_url,
-    help="Where the client finds that listener, if by another name or port.",
+    help="The URL at which Claude Code reaches that listener, if it differs.",
 )
 @dry_run_option
 def command(

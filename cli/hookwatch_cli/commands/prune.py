@@ -11,7 +11,13 @@ from hookwatch.errors import HookwatchError
 from hookwatch.home.paths import Home
 from hookwatch.output.text import count
 from hookwatch.reports import parse_since
-from hookwatch_cli.shared.erasing import carry_out, describe, dry_run_option, preview, yes_option
+from hookwatch_cli.shared.erasing import (
+    confirm_and_erase,
+    describe,
+    dry_run_option,
+    preview,
+    yes_option,
+)
 from hookwatch_cli.shared.options import open_client, refuse_socket
 
 ROUTE = "/v1/prune"
@@ -43,10 +49,10 @@ def _cutoff(_ctx: click.Context, _param: click.Parameter, text: str | None) -> d
 @dry_run_option
 @yes_option
 def command(before: datetime | None, dry_run: bool, yes: bool) -> None:
-    """Remove old sessions and give their disk space back.
+    """Remove old sessions and free their disk space.
 
-    A session goes whole, once its last activity is that old and it has ended. No import brings
-    it back.
+    A session is removed as a whole, if it has ended and its last activity is that old. No import
+    brings it back.
 
     \b
     Examples:
@@ -65,7 +71,7 @@ def command(before: datetime | None, dry_run: bool, yes: bool) -> None:
     elif dry_run:
         click.echo(f"Would remove {describe(planned)}.")
     else:
-        carry_out(client, ROUTE, body, planned, yes=yes)
+        confirm_and_erase(client, ROUTE, body, planned, yes=yes)
 
 
 def _end_of_retention() -> datetime:

@@ -37,12 +37,12 @@ VERDICTS = {"block": "blocked", "defer": "deferred", "ask": "asked", "allow": "a
     help="…of this kind, such as PreToolUse.",
 )
 @click.option("--tool", help="With --last: only calls of this tool.")
-@click.option("--session", help="With --last: only this session, by its id or the id's start.")
+@click.option("--session", help="With --last: only this session, by its id or a prefix.")
 @click.option(
     "--timeout",
     type=click.FloatRange(0, min_open=True),
     metavar="SECONDS",
-    help="For --command. The default is the client's for that event.",
+    help="For --command. The default is Claude Code's for that event.",
 )
 @click.option("--yes", "-y", is_flag=True, help="Don't ask first.")
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON object for each event.")
@@ -59,7 +59,7 @@ def command(
 ) -> None:
     """Run your hooks, or a new one, on recorded events.
 
-    Command hooks get the stdin, folder, variables and timeout that the client gave them. They
+    Command hooks get the stdin, folder, variables and timeout that Claude Code gave them. They
     really run, side effects included, so replay names them and asks first. Nothing is recorded.
 
     \b

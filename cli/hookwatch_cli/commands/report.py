@@ -9,7 +9,7 @@ import click
 from hookwatch.output.formats import render
 from hookwatch.reports import REPORTS, report_sql
 from hookwatch.reports.display import caveats, report_table
-from hookwatch_cli.shared.history_options import history_options, tell_of_nothing
+from hookwatch_cli.shared.history_options import history_options, report_no_results
 from hookwatch_cli.shared.options import socket_option
 from hookwatch_cli.shared.output import format_option, run_query, terminal_width, write
 
@@ -65,7 +65,7 @@ def command(
     shown = None
     if format_name == "table":
         shown = TABLE_ROWS if limit is None and name != "cost" else limit or None
-    result = run_query(report_sql(name, since, project, by, shown=shown))
+    result = run_query(report_sql(name, since, project, by))
     sent = [row for batch in result.batches() for row in batch]
     rows = list(result.records(sent))
     width = terminal_width()
@@ -77,4 +77,4 @@ def command(
     elif rows:
         write(report_table(report, result.schema, rows, width=width, limit=shown))
     if not rows:
-        tell_of_nothing("Nothing to report", since, project)
+        report_no_results("Nothing to report", since, project)

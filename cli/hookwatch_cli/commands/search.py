@@ -9,7 +9,7 @@ import click
 from hookwatch.output.formats import render
 from hookwatch.reports.display import table
 from hookwatch.reports.search import search_sql
-from hookwatch_cli.shared.history_options import history_options, tell_of_nothing
+from hookwatch_cli.shared.history_options import history_options, report_no_results
 from hookwatch_cli.shared.options import socket_option
 from hookwatch_cli.shared.output import format_option, run_query, terminal_width, write
 
@@ -51,7 +51,7 @@ def command(
     if show_sql:
         write([search_sql(text, since, project, limit or None)])
         return
-    # One more than is shown tells whether there are more.
+    # Fetch one extra row, to know whether there are more.
     result = run_query(search_sql(text, since, project, limit + 1 if limit else None))
     found = [row for batch in result.batches() for row in batch]
     shown = found[: limit or None]
@@ -61,6 +61,6 @@ def command(
     elif shown:
         write([table(result.schema, [dict(row) for row in result.records(shown)], width)])
     if not found:
-        tell_of_nothing("No match", since, project)
+        report_no_results("No match", since, project)
     elif len(found) > len(shown):
         click.echo(f"These are the newest {limit:,} matches; --limit 0 shows all.", err=True)

@@ -24,7 +24,7 @@ from hookwatch_cli.shared.output import (
 
 class _SqlCommand(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        # A query that opens with a `-- comment` is no option.
+        # Click would take a query that starts with a `-- comment` for an option; add a space.
         commented = [arg.startswith("--") and "\n" in arg for arg in args]
         return super().parse_args(
             ctx, [f" {arg}" if is_sql else arg for arg, is_sql in zip(args, commented, strict=True)]

@@ -1,4 +1,4 @@
-"""`hookwatch status`: the live rows, for people, scripts and prompts."""
+"""`hookwatch status`: live sessions, prompts and loops, as tables, JSON or one line."""
 
 from __future__ import annotations
 
@@ -7,21 +7,18 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 import orjson
 
 from hookwatch.errors import DaemonUnavailable
 from hookwatch.home.paths import Home
+from hookwatch.live import Status
 from hookwatch.output.tables import Layout
 from hookwatch.output.text import duration, money, one_line
 from hookwatch_cli.shared.options import open_client, socket_option
 from hookwatch_cli.shared.output import terminal_width, write
 from hookwatch_cli.shared.problems import warn, warn_of_problems
-
-if TYPE_CHECKING:
-    from hookwatch.live import Status
 
 # A shell prompt must not hang on a frozen daemon.
 SHORT_TIMEOUT_S = 0.5
@@ -30,7 +27,9 @@ SESSION_PREFIX = 8
 
 @click.command("status")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-@click.option("--short", is_flag=True, help="One line for a prompt. Never starts the daemon.")
+@click.option(
+    "--short", is_flag=True, help="One line for a shell prompt or tmux. Never starts the daemon."
+)
 @socket_option
 def command(as_json: bool, short: bool) -> None:
     """Show pending permissions, Stop loops and live sessions.

@@ -10,25 +10,26 @@ import threading
 import time
 from collections.abc import Iterator
 from datetime import date
-from typing import TYPE_CHECKING
+from difflib import get_close_matches
 
 import click
 import orjson
 
+from hookwatch.claude.events import EVENTS
 from hookwatch.errors import DaemonUnavailable
+from hookwatch.events import Event, new_event_id
 from hookwatch.output.text import one_line
 from hookwatch_cli.shared.options import open_client, socket_option
 from hookwatch_cli.shared.output import terminal_width, write
 from hookwatch_cli.shared.problems import warn, warn_of_problems
 
-if TYPE_CHECKING:
-    from hookwatch.events import Event
-
 RECONNECT_INTERVAL_S = 0.5
 
 
 @click.command("tail")
-@click.option("--session", "-s", metavar="ID", help="Only this session; the id's start is enough.")
+@click.option(
+    "--session", "-s", metavar="ID", help="Only this session; a prefix of its id is enough."
+)
 @click.option("--event", "-e", multiple=True, metavar="NAME", help="Only this event. Repeatable.")
 @click.option("--tool", "-t", multiple=True, metavar="NAME", help="Only this tool. Repeatable.")
 @click.option(
@@ -39,7 +40,9 @@ RECONNECT_INTERVAL_S = 0.5
     show_default=True,
     help="Begin with this many stored events.",
 )
-@click.option("--follow/--no-follow", "-f", default=True, help="Go on with new events (default).")
+@click.option(
+    "--follow/--no-follow", "-f", default=True, help="Keep printing new events (default)."
+)
 @click.option("--json", "as_json", is_flag=True, help="One JSON object a line, with the payload.")
 @socket_option
 def command(
@@ -59,7 +62,7 @@ def command(
       hookwatch tail --last 100 --no-follow
     """
     if follow:
-        _leave_with_reader()
+        _exit_when_pipe_closes()
     try:
         _warn_of_unknown(event)
         warn_of_problems(open_client().health())
@@ -69,8 +72,8 @@ def command(
         return
 
 
-def _leave_with_reader() -> None:
-    """Otherwise `hookwatch tail | head -1` would last until the next event."""
+def _exit_when_pipe_closes() -> None:
+    """Exit when the pipe closes, or `hookwatch tail | head -1` would wait for another event."""
 
     def wait() -> None:
         watched = select.poll()
@@ -83,11 +86,7 @@ def _leave_with_reader() -> None:
 
 
 def _warn_of_unknown(names: tuple[str, ...]) -> None:
-    """Not an error, since a newer client may send it."""
-    from difflib import get_close_matches
-
-    from hookwatch.claude.events import EVENTS
-
+    """An unknown event name is only a warning, since a newer Claude Code may send it."""
     known = {name.lower(): name for name in EVENTS}
     for name in names:
         if name.lower() not in known:
@@ -99,10 +98,8 @@ def _warn_of_unknown(names: tuple[str, ...]) -> None:
 def _events(
     session: str | None, event: tuple[str, ...], tool: tuple[str, ...], last: int, follow: bool
 ) -> Iterator[Event]:
-    """Across a restart of the daemon, it goes on where it was."""
-    from hookwatch.events import new_event_id
-
-    # The clock is only a last resort: a forwarded daemon has another.
+    """If the daemon restarts, reconnect and continue after the last event seen."""
+    # Our own clock is used only if no event was seen: a remote daemon's clock may differ.
     newest, begun = "", new_event_id(time.time_ns())
     stream = open_client().events(session=session, event=event, tool=tool, last=last, follow=follow)
     while True:

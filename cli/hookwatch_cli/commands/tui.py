@@ -60,7 +60,7 @@ def open_dashboard(client: Client, *, demo: bool = False, theme: str | None = No
     machine = LocalMachine(client.home) if client.home else None
     dashboard = Dashboard(client, memory, machine, demo=demo, theme=theme)
     loop = asyncio.new_event_loop()
-    # Leaving as on `q` gives the terminal back in its normal mode.
+    # Exit the way `q` does, which restores the terminal.
     for number in ENDING_SIGNALS:
         loop.add_signal_handler(number, dashboard.exit, None, 128 + number)
     dashboard.run(loop=loop)

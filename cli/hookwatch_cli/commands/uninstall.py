@@ -1,4 +1,4 @@
-"""`hookwatch uninstall`"""
+"""`hookwatch uninstall`."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ from hookwatch_cli.shared.options import refuse_socket
 def command(scope: Scope, purge: bool, yes: bool, dry_run: bool) -> None:
     """Remove hookwatch from Claude Code's settings.
 
-    If nothing else has changed since the install, the file gets its original bytes back.
+    If nothing else has changed since the install, the file is restored byte for byte.
 
     \b
     Examples:

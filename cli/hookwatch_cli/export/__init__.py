@@ -1,1 +1,1 @@
-"""Take the data elsewhere: into a folder, a database file or an OpenTelemetry backend."""
+"""Export to a folder, a database file or an OpenTelemetry backend."""

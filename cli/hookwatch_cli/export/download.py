@@ -25,7 +25,7 @@ class Download:
 
     def __iter__(self) -> Iterator[Part]:
         while True:
-            with _cut_short():
+            with _as_unavailable():
                 line = self._response.readline()
                 if not line.endswith(b"\n"):
                     raise EOFError
@@ -41,7 +41,7 @@ class Download:
     def save(self, part: Part, file: BinaryIO) -> None:
         left = part.size or 0
         while left:
-            with _cut_short():
+            with _as_unavailable():
                 if not (chunk := self._response.read(min(left, CHUNK_BYTES))):
                     raise EOFError
             file.write(chunk)
@@ -56,7 +56,7 @@ class Download:
 
 
 @contextmanager
-def _cut_short() -> Iterator[None]:
+def _as_unavailable() -> Iterator[None]:
     try:
         yield
     except (EOFError, OSError):

@@ -3,7 +3,7 @@
     TARGET/<table>/host=<host>/day=<day>/hookwatch-<source>-<slot>.<format>
     TARGET/.hookwatch/<source>/    the lock, a manifest per format, and unfinished files
 
-`source` names the exporting home, and `slot` the host and day. Other files are never changed.
+`source` is the exporting home's id; `slot` hashes host and day. Other files are never changed.
 """
 
 from __future__ import annotations
@@ -40,12 +40,12 @@ class TableReport:
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
-    """What the manifest knows of a file. Without the manifest an export is only slower."""
+class ManifestEntry:
+    """The manifest's record of one file. The manifest is a cache: losing it only costs time."""
 
-    # Of the partition that the file holds in full. None if the database no longer has any of it.
+    # The digest of the partition in the file. None if the database no longer has any of its rows.
     digest: str | None
-    # It holds rows that the database no longer does.
+    # The file has rows that were since pruned from the database.
     has_history: bool
     stamp: str
 
@@ -71,7 +71,7 @@ def export_folder(
         try:
             partitions = folder.fetch(client, tables, on_progress)
             reports = []
-            # DuckDB reads * and [ in a path as a pattern. Below the target there are none.
+            # DuckDB treats * and [ in a path as a glob. Paths relative to the target have none.
             with chdir(target):
                 for table in tables:
                     on_progress(f"Writing {table.name}")
@@ -94,7 +94,7 @@ class _Folder:
         self.state = Path(".hookwatch", source)
         self.work = self.state / "work"
         self._manifest_file = self._target / self.state / f"{file_format}-manifest"
-        self._manifest: dict[str, dict[str, Entry]] = {}
+        self._manifest: dict[str, dict[str, ManifestEntry]] = {}
         self._files: dict[str, dict[str, dict[str, Path]]] = {}
 
     def fetch(
@@ -126,7 +126,7 @@ class _Folder:
         return partitions
 
     def update(self, table: Table, partitions: Sequence[Partition]) -> int:
-        """Put one table's changed files in place. Returns how many were written."""
+        """Put one table's changed files in path. Returns how many were written."""
         files, entries = self._files[table.name], self._manifest[table.name]
         current = {_slot_name(partition): partition for partition in partitions}
         slots = {}
@@ -134,7 +134,8 @@ class _Folder:
             partition, entry, found = current.get(name), entries.get(name), files.get(name, {})
             digest = partition.digest if partition else None
             changed = entry is None or entry.digest != digest
-            # A pruned session that is resumed brings its keys back, under another day.
+            # If a pruned session is resumed, its keys come back under another day, so an
+            # unchanged file with pruned rows must be checked for duplicates too.
             if changed or (entry and entry.has_history and table.derived):
                 slots[name] = Slot(
                     changed=changed,
@@ -147,31 +148,32 @@ class _Folder:
 
         with Merge(table, self._format, self.work, list(slots.values())) as merge:
             outcomes = {name: merge.combine(slot) for name, slot in slots.items()}
-        # Nothing is replaced until all is ready. The manifest comes last, so the next export
-        # repeats whatever this one leaves undone.
+        # No file is replaced until all are merged. The manifest is written last, so that if this
+        # export is interrupted, the next one redoes the rest.
         written = 0
         for name, outcome in outcomes.items():
-            place = slots[name].old or self._place(current[name])
+            path = slots[name].old or self._new_path(current[name])
             if outcome.file is None:
                 entries.pop(name, None)
                 if slots[name].old:
-                    _remove(place)
+                    _remove(path)
                 continue
-            if outcome.file != place:
-                _install(outcome.file, place)
+            if outcome.file != path:
+                _install(outcome.file, path)
                 written += 1
-            # Rows left to another home's file must be looked for again: that file may go.
+            # If rows were skipped because another home's file has them, store no digest. That
+            # file may be deleted, so the next export must check again.
             digest = current[name].digest if name in current and not outcome.shared else None
-            entries[name] = Entry(digest, outcome.has_history, _stamp(place))
+            entries[name] = ManifestEntry(digest, outcome.has_history, _stamp(path))
         draft = self.work / "manifest"
         draft.write_bytes(orjson.dumps(self._manifest))
         _install(draft, self._manifest_file)
         return written
 
-    def _read_manifest(self) -> dict[str, dict[str, Entry]]:
+    def _read_manifest(self) -> dict[str, dict[str, ManifestEntry]]:
         try:
             return {
-                table: {slot: Entry(**entry) for slot, entry in entries.items()}
+                table: {slot: ManifestEntry(**entry) for slot, entry in entries.items()}
                 for table, entries in orjson.loads(self._manifest_file.read_bytes()).items()
             }
         except (FileNotFoundError, ValueError, TypeError, AttributeError):
@@ -188,7 +190,7 @@ class _Folder:
     def _fresh(self, partition: Partition) -> Path:
         return self.work / f"{TABLES[partition.table].name}-{_slot_name(partition)}"
 
-    def _place(self, partition: Partition) -> Path:
+    def _new_path(self, partition: Partition) -> Path:
         return Path(
             TABLES[partition.table].name,
             f"host={_folder_value(partition.host)}",
@@ -221,19 +223,19 @@ def _stamp(file: Path) -> str:
 
 
 def _make_folders(folder: Path) -> None:
-    """Those that exist keep their mode; `parents=True` would make the upper ones public."""
+    """Create each missing folder as 0700. `parents=True` would leave the parents readable."""
     for step in (*reversed(folder.parents), folder):
         if not step.is_dir():
             step.mkdir(mode=0o700, exist_ok=True)
 
 
-def _install(draft: Path, place: Path) -> None:
+def _install(draft: Path, path: Path) -> None:
     draft.chmod(0o600)
     # The file that it replaces may be the only copy of pruned history.
     with draft.open("rb") as content:
         os.fsync(content.fileno())
-    _make_folders(place.parent)
-    draft.replace(place)
+    _make_folders(path.parent)
+    draft.replace(path)
 
 
 def _remove(file: Path) -> None:

@@ -1,4 +1,4 @@
-"""Keep two exports to one destination from working at once."""
+"""A lock that keeps two exports to one destination from running at once."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ def locked(path: Path) -> Iterator[BinaryIO]:
             except BlockingIOError:
                 click.echo("Waiting for another export to the same place.", err=True)
                 fcntl.flock(file, fcntl.LOCK_EX)
-            # The one before may have renamed or removed it.
+            # The export that held the lock may have renamed or removed the file. If so, retry.
             if path.exists() and os.path.samestat(path.stat(), os.fstat(file.fileno())):
                 yield file
                 return

@@ -1,8 +1,8 @@
-"""Decide which rows of an earlier export stay, and join them with the fresh ones.
+"""Merge the rows of an earlier export with fresh ones from the database.
 
-An old row goes if a fresh one has its key, in whichever partition, or if the model took it back:
-the database still holds that stretch of its session, but not the row. Any other was pruned, and
-the export is now its only copy.
+An old row is dropped if a fresh row in any partition has its key. It is also dropped if the model
+deleted it: the database still covers that time in its session, but no longer has the row. Any other
+old row was pruned from the database, so it is kept: the export is now its only copy.
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ from hookwatch.errors import HookwatchError
 from hookwatch.protocol.exports import PARQUET_OPTIONS, FileFormat, Table
 
 MEMORY_LIMIT = "1GB"
-# Above the largest event, with its escapes.
+# More than the largest event takes as a line of JSON.
 MAX_LINE_BYTES = 160 << 20
 COPY_OPTIONS: dict[FileFormat, str] = {
     "parquet": PARQUET_OPTIONS,
@@ -35,12 +35,12 @@ class Slot:
     changed: bool
     old: Path | None
     fresh: Path | None
-    # Written by other homes. A history that was imported twice is in both.
+    # Files from other homes. If two homes imported the same transcripts, they hold the same rows.
     foreign: Sequence[Path]
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class MergeResult:
     # What belongs in the slot now: the old file, a new one, or None for no rows.
     file: Path | None
     has_history: bool
@@ -69,19 +69,19 @@ class Merge:
 
     def __enter__(self) -> Self:
         if old := [slot.old for slot in self._slots if slot.old]:
-            self._judge(old)
+            self._mark_kept_rows(old)
         return self
 
     def __exit__(self, *_: object) -> None:
         self._duckdb.close()
 
-    def combine(self, slot: Slot) -> Outcome:
+    def combine(self, slot: Slot) -> MergeResult:
         total, kept = self._counts.get(str(slot.old), (0, 0))
         shared = slot.fresh is not None and bool(slot.foreign) and self._overlaps(slot)
         if slot.fresh is None and kept in (0, total):
-            return Outcome(slot.old if kept else None, has_history=True, shared=False)
+            return MergeResult(slot.old if kept else None, has_history=True, shared=False)
         if not kept and not shared:
-            return Outcome(slot.fresh, has_history=False, shared=False)
+            return MergeResult(slot.fresh, has_history=False, shared=False)
 
         content = "try(COLUMNS(* EXCLUDE (_file, _key, _session, _time)))"
         selects = []
@@ -91,32 +91,32 @@ class Merge:
         if slot.old and kept:
             selects.append(
                 f"FROM {self._rows([slot.old])} SEMI JOIN"
-                f" (FROM verdicts WHERE kept AND _file = {_literal(slot.old)}) USING (_key)"
+                f" (FROM old_rows WHERE kept AND _file = {_literal(slot.old)}) USING (_key)"
             )
         merged = self._work / f"merged-{self._table.name}-{self._slots.index(slot)}"
         [(rows,)] = self._run(
             f"COPY (SELECT {content} FROM ({' UNION ALL BY NAME '.join(selects)}))"
             f" TO {_literal(merged)} ({COPY_OPTIONS[self._format]})"
         )
-        return Outcome(merged if rows else None, has_history=bool(kept), shared=shared)
+        return MergeResult(merged if rows else None, has_history=bool(kept), shared=shared)
 
-    def _judge(self, old: Sequence[Path]) -> None:
+    def _mark_kept_rows(self, old: Sequence[Path]) -> None:
         fresh = [slot.fresh for slot in self._slots if slot.fresh]
         replaced = f"_key IN (SELECT _key FROM {self._rows(fresh)})" if fresh else "false"
-        taken_back = "false"
+        deleted = "false"
         changed = [_literal(slot.old) for slot in self._slots if slot.old and slot.changed]
         if self._table.derived and changed:
-            taken_back = f"_file IN ({', '.join(changed)}) AND _time >= held_since"
+            deleted = f"_file IN ({', '.join(changed)}) AND _time >= held_since"
         self._run(
             f"""
-            CREATE TABLE verdicts AS
-            SELECT _file, _key, (({replaced}) OR ({taken_back})) IS NOT true AS kept
+            CREATE TABLE old_rows AS
+            SELECT _file, _key, (({replaced}) OR ({deleted})) IS NOT true AS kept
             FROM {self._rows(old)}
             LEFT JOIN read_parquet({_literal(self._work / "extents")}) held
                 ON held.session_id = _session
             """
         )
-        counts = self._run("SELECT _file, count(*), count_if(kept) FROM verdicts GROUP BY _file")
+        counts = self._run("SELECT _file, count(*), count_if(kept) FROM old_rows GROUP BY _file")
         self._counts = {file: (total, kept) for file, total, kept in counts}
 
     def _overlaps(self, slot: Slot) -> bool:

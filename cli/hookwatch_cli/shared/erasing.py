@@ -1,4 +1,4 @@
-"""What `forget` and `prune` share: say what would go, ask, and say what went."""
+"""Shared by `forget` and `prune`: preview what would be removed, confirm, and remove it."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ def preview(client: Client, route: str, body: Mapping[str, object]) -> Erasure:
     return decode(Erasure, client.request("POST", route, {**body, "dry_run": True}).json())
 
 
-def carry_out(
+def confirm_and_erase(
     client: Client, route: str, body: Mapping[str, object], planned: Erasure, *, yes: bool
 ) -> None:
     if not yes:
@@ -36,7 +36,9 @@ def carry_out(
         done = decode(Erasure, client.request("POST", route, body, timeout=None).json())
     except DaemonUnavailable as error:
         reason = str(error).rstrip(".")
-        raise HookwatchError(f"{reason}. Either all of it went or none; run it again") from None
+        raise HookwatchError(
+            f"{reason}. Either everything was removed or nothing; run it again"
+        ) from None
     except KeyboardInterrupt:
         raise HookwatchError(
             "stopped waiting; the daemon finishes a rewrite it has begun"

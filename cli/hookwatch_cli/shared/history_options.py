@@ -1,4 +1,4 @@
-"""The options by which `report` and `search` narrow the history."""
+"""The filter options of `report` and `search`."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ def history_options(command: F) -> F:
             "--project",
             callback=_project,
             metavar="FOLDER",
-            help="A project folder's name, or a path (such as .) that it lies under.",
+            help="A project folder's name, or a path such as . for every project in or under it.",
         ),
         click.option(
             "--show-sql", is_flag=True, help="Print the query, ready for `hookwatch sql`."
@@ -55,10 +55,8 @@ def history_options(command: F) -> F:
     return command
 
 
-def tell_of_nothing(what: str, since: datetime | None, project: str | None) -> None:
+def report_no_results(what: str, since: datetime | None, project: str | None) -> None:
     where = f" in the project {project}" if project else ""
     when = f" since {since:%Y-%m-%d %H:%M}" if since else ""
-    hint = (
-        "" if where or when else " `hookwatch import` brings in sessions from before the install."
-    )
+    hint = "" if where or when else " `hookwatch import` adds sessions from before the install."
     click.echo(printable(f"{what}{where}{when}.{hint}"), err=True)

@@ -1,4 +1,4 @@
-"""What `install` and `uninstall` share."""
+"""The options and output that `install` and `uninstall` share."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ scope_option = click.option(
     type=click.Choice(SCOPES),
     default="user",
     show_default=True,
-    help="Whose settings: yours everywhere, this project's shared ones, or yours in this project.",
+    help="Which settings: yours for all projects, this project's shared ones, or its local ones.",
 )
 dry_run_option = click.option("--dry-run", is_flag=True, help="Show the diff and change nothing.")
 
@@ -25,7 +25,7 @@ _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
 def show(report: Report, *, dry_run: bool) -> None:
-    """The result goes to stdout: in a dry run, that is the diff alone."""
+    """In a dry run only the diff goes to stdout, so that it can be piped."""
     if dry_run:
         for line in report.diff.split("\n")[:-1]:
             click.secho(printable(line.removesuffix("\r")), fg=_DIFF_COLOURS.get(line[:1]))

@@ -1,11 +1,11 @@
-"""What the counts in `Health.refused` mean for the user."""
+"""Turn the counts in `Health.refused` into warnings."""
 
 from __future__ import annotations
 
 from hookwatch.live import Health, Problem
 from hookwatch.output.text import count
 
-# For each limit: what is counted, what became of it, and what to do.
+# For each limit: what is counted, what happened to it, and what to do.
 _LIMITS = {
     "payload size": ("event", "only the start is stored", "`events.fault` marks each."),
     "JSON depth": ("event", "the payload is stored as text", "`events.fault` marks each."),
@@ -19,16 +19,20 @@ _LIMITS = {
         "lost, since the spool or its disk had no room and no daemon answered",
         "Free some space. Deleting spool.refused in {home} resets the count.",
     ),
-    "memory": ("event", "lost, since the disk took nothing for too long", "Free some space."),
+    "memory": (
+        "event",
+        "lost, since the disk could not be written for too long",
+        "Free some space.",
+    ),
     "result size": ("result", "refused", "Add a LIMIT, or use `hookwatch export`."),
 }
 
 
-def refusals(health: Health) -> list[Problem]:
-    """A warning for each limit that was passed, with the limit's name as its key."""
+def limit_warnings(health: Health) -> list[Problem]:
+    """A warning for each limit that was exceeded, with the limit's name as its key."""
     warnings = []
     for limit, number in health.refused.items():
-        noun, fate, fix = _LIMITS.get(limit, ("event", "refused", ""))
-        message = f"{count(number, noun)} passed the limit on {limit}: {fate}"
+        noun, result, fix = _LIMITS.get(limit, ("event", "refused", ""))
+        message = f"{count(number, noun)} passed the limit on {limit}: {result}"
         warnings.append(Problem(limit, "warning", message, fix.format(home=health.home)))
     return warnings

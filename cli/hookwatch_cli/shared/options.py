@@ -1,4 +1,4 @@
-"""What commands share: the `--socket` option and the client that it selects."""
+"""The `--socket` option, and the client that it selects."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ def open_client(*, start: bool = True) -> Client:
 
 
 def refuse_socket() -> None:
-    """For commands that change this machine, where `--socket` would mislead."""
+    """Reject `--socket` in a command that only acts on this machine, such as `install`."""
     ctx = click.get_current_context()
     if _SOCKET in ctx.meta:
         raise click.UsageError(f"`{ctx.command_path}` works on this machine only; drop --socket.")

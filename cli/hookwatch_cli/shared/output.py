@@ -1,4 +1,4 @@
-"""What the commands that print a query's result share."""
+"""Run a query and print results to stdout."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ format_option = click.option(
     type=click.Choice(FORMATS, case_sensitive=False),
     default="table",
     show_default=True,
-    help="A table is cut to the terminal's width; the others, and a piped table, are whole.",
+    help="A table is cut to the terminal's width. Other formats, and piped output, are never cut.",
 )
 
 
@@ -37,7 +37,7 @@ def terminal_width() -> int | None:
 
 
 def write(pieces: Iterable[str]) -> None:
-    """As UTF-8 whatever the locale, since JSON must be and recorded text can be anything."""
+    """Write UTF-8 whatever the locale: JSON requires it, and recorded text can be in any script."""
     for piece in pieces:
         sys.stdout.buffer.write(piece.encode(errors="replace"))
         sys.stdout.buffer.flush()

@@ -1,21 +1,16 @@
-"""Tell the user what is wrong with hookwatch itself."""
+"""Print warnings about hookwatch itself to stderr."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import click
 
+from hookwatch.live import Health
 from hookwatch.output.text import printable
-
-if TYPE_CHECKING:
-    from hookwatch.live import Health
+from hookwatch_cli.shared.limits import limit_warnings
 
 
 def warn_of_problems(health: Health) -> None:
-    from hookwatch_cli.shared.limits import refusals
-
-    for problem in (*health.problems, *refusals(health)):
+    for problem in (*health.problems, *limit_warnings(health)):
         warn(problem.severity, problem.with_fix)
 
 

@@ -1,4 +1,4 @@
-"""What the control commands share: their id argument, and showing a prompt in full."""
+"""Shared by the control commands: checking their arguments, and printing a prompt in full."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from hookwatch.output.text import printable, spelt_out
 
 def checked_id(_ctx: click.Context, _parameter: click.Parameter, typed: str) -> str:
     if not typed.strip() or not typed.strip().isprintable():
-        raise click.BadParameter("give an id from `hookwatch status`, or its start")
+        raise click.BadParameter("give an id from `hookwatch status`, or a prefix of one")
     return typed.strip()
 
 
@@ -33,7 +33,7 @@ def require_answerable(prompt: Prompt) -> None:
         raise HookwatchError(prompt.why_not or "this prompt can't be answered from hookwatch")
 
 
-def in_full(prompt: Prompt) -> str:
+def format_prompt(prompt: Prompt) -> str:
     """Every field of the input, uncut, then the suggestions."""
     asked = prompt.permission
     lines = [f"{asked.tool_name or asked.kind} in session {asked.session_id} ({asked.id})"]
@@ -47,7 +47,7 @@ def in_full(prompt: Prompt) -> str:
 
 
 def _questions(entries: Any) -> list[str]:
-    """Empty if they have a shape that we don't know."""
+    """The lines for AskUserQuestion's input, or none if its shape is not the expected one."""
     lines: list[str] = []
     try:
         for entry in entries:
@@ -64,7 +64,7 @@ def _questions(entries: Any) -> list[str]:
 def _field(name: str, value: Any) -> Iterator[str]:
     text = value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)
     if "\n" in text:
-        # The bar keeps a line of the input from passing for one of ours.
+        # Without the bar, a line of the input could pose as another field.
         yield f"  {name}:"
         yield from (f"  │ {line}" for line in text.split("\n"))
     else:

@@ -1,7 +1,7 @@
-"""Send what a destination lacks, in batches, and note each batch once it is taken.
+"""Send the spans that a backend doesn't have yet, in batches, and log each accepted batch.
 
-A backend refuses a whole request for one bad span, without saying which. The traces of such a
-request are suspects: the next export sends each by itself, so that the bad one holds up no other.
+A backend rejects a whole request for one bad span, without saying which. The traces in it are
+marked as suspects, and the next export sends each alone, so that the bad one blocks no other.
 """
 
 from __future__ import annotations
@@ -17,10 +17,10 @@ from hookwatch.client import Client
 from hookwatch.output.text import count, one_line
 from hookwatch.rows import Session
 from hookwatch_cli.export.otlp import protocol
-from hookwatch_cli.export.otlp.history import histories, outlines
-from hookwatch_cli.export.otlp.ledger import Ledger
+from hookwatch_cli.export.otlp.history import outlines, read_sessions
 from hookwatch_cli.export.otlp.sender import BadData, Sender
-from hookwatch_cli.export.otlp.settings import Settings
+from hookwatch_cli.export.otlp.sent_log import SentLog
+from hookwatch_cli.export.otlp.settings import OtlpSettings
 from hookwatch_cli.export.otlp.traces import Trace, traces
 
 # Under the 1 MB that proxies often allow.
@@ -28,7 +28,7 @@ MAX_BATCH_BYTES = 900_000
 
 
 @dataclass(slots=True)
-class Totals:
+class SentTotals:
     turns: int = 0
     spans: int = 0
     rejected_spans: int = 0
@@ -39,7 +39,7 @@ class _Batch:
     spans: list[tuple[Session, trace_pb2.Span]] = field(default_factory=list)
     size: int = 0
     # Sessions whose last unsent span is in this batch or an earlier one, with their fingerprints.
-    settles: dict[str, str] = field(default_factory=dict)
+    completes: dict[str, str] = field(default_factory=dict)
 
     @property
     def span_ids(self) -> dict[str, list[bytes]]:
@@ -50,26 +50,30 @@ class _Batch:
 
 
 @dataclass(frozen=True, slots=True)
-class _Refusal:
+class _Rejection:
     error: BadData
     span_ids: dict[str, list[bytes]]
-    # It was of a suspect, sent by itself.
+    # The request held one suspect trace alone, so that trace is the bad one.
     again: bool
 
 
 class Exporter:
     def __init__(
-        self, settings: Settings, ledger: Ledger, patience_s: float, warn: Callable[[str], None]
+        self,
+        settings: OtlpSettings,
+        sent_log: SentLog,
+        retry_for_s: float,
+        warn: Callable[[str], None],
     ) -> None:
-        self.totals = Totals()
+        self.totals = SentTotals()
         self._settings = settings
-        self._ledger = ledger
+        self._sent_log = sent_log
         self._warn = warn
-        self._sender = Sender(settings, patience_s, warn)
+        self._sender = Sender(settings, retry_for_s, warn)
         self._batch = _Batch()
-        self._suspects = ledger.suspects()
-        self._refusals: list[_Refusal] = []
-        self._unsettled: set[str] = set()
+        self._suspects = sent_log.suspects()
+        self._rejections: list[_Rejection] = []
+        self._incomplete: set[str] = set()
 
     def export(
         self,
@@ -82,21 +86,21 @@ class Exporter:
         wanted = [
             outline
             for outline in outlines(client)
-            if not self._ledger.is_settled(outline.session_id, outline.fingerprint)
+            if not self._sent_log.is_complete(outline.session_id, outline.fingerprint)
             and (since is None or outline.last >= since)
         ]
-        for number, (outline, history) in enumerate(histories(client, wanted, content=content), 1):
+        for number, (outline, rows) in enumerate(read_sessions(client, wanted, content=content), 1):
             on_progress(f"Sending session {number:,} of {len(wanted):,}")
-            sent = self._ledger.sent(outline.session_id)
-            for trace in traces(history):
+            sent = self._sent_log.sent(outline.session_id)
+            for trace in traces(rows):
                 unsent = [span for span in trace.spans if span.id not in sent]
                 if unsent and (since is None or trace.started_at >= since):
                     encoded = [protocol.encode_span(one, trace, content=content) for one in unsent]
                     self._add(trace, encoded)
             if since is None or outline.first >= since:
-                self._batch.settles[outline.session_id] = outline.fingerprint
+                self._batch.completes[outline.session_id] = outline.fingerprint
         self._flush()
-        self._judge_refusals()
+        self._resolve_rejections()
 
     def _add(self, trace: Trace, spans: list[trace_pb2.Span]) -> None:
         """A trace is split only if no request could hold it."""
@@ -126,34 +130,41 @@ class Exporter:
             body = protocol.encode_request(batch.spans, settings.resource, json=settings.json)
             try:
                 receipt = self._sender.send(body)
-            except BadData as refusal:
-                self._set_aside(batch, refusal)
+            except BadData as rejection:
+                self._mark_suspect(batch, rejection)
                 return
-        # After a partial success too: the protocol forbids sending rejected spans again.
-        settles = {key: mark for key, mark in batch.settles.items() if key not in self._unsettled}
-        self._ledger.record(batch.span_ids, settles)
+        # Log the batch after a partial success too: OTLP forbids resending rejected spans.
+        completes = {
+            key: mark for key, mark in batch.completes.items() if key not in self._incomplete
+        }
+        self._sent_log.record(batch.span_ids, completes)
         self.totals.turns += sum(not span.parent_span_id for _, span in batch.spans)
         self.totals.spans += len(batch.spans)
-        self._tell(receipt)
+        self._report(receipt)
 
-    def _set_aside(self, batch: _Batch, refusal: BadData) -> None:
+    def _mark_suspect(self, batch: _Batch, rejection: BadData) -> None:
         traces = {span.trace_id for _, span in batch.spans}
-        self._ledger.suspect(traces)
-        self._unsettled.update(batch.span_ids)
-        self._refusals.append(_Refusal(refusal, batch.span_ids, again=traces <= self._suspects))
+        self._sent_log.suspect(traces)
+        self._incomplete.update(batch.span_ids)
+        self._rejections.append(
+            _Rejection(rejection, batch.span_ids, again=traces <= self._suspects)
+        )
 
-    def _judge_refusals(self) -> None:
-        """A backend that takes nothing may be set up wrongly, so then no trace is given up."""
-        for refusal in self._refusals:
-            if refusal.again and self.totals.spans:
-                self._ledger.record(refusal.span_ids, {})
-                spans = sum(map(len, refusal.span_ids.values()))
-                self._tell(protocol.Receipt(spans, str(refusal.error)))
-        for refusal in self._refusals:
-            if not (refusal.again and self.totals.spans):
-                raise refusal.error
+    def _resolve_rejections(self) -> None:
+        """Give up on the traces rejected twice, unless nothing at all was accepted.
 
-    def _tell(self, receipt: protocol.Receipt) -> None:
+        A backend that accepts nothing is probably misconfigured, and the traces may be fine.
+        """
+        for rejection in self._rejections:
+            if rejection.again and self.totals.spans:
+                self._sent_log.record(rejection.span_ids, {})
+                spans = sum(map(len, rejection.span_ids.values()))
+                self._report(protocol.Receipt(spans, str(rejection.error)))
+        for rejection in self._rejections:
+            if not (rejection.again and self.totals.spans):
+                raise rejection.error
+
+    def _report(self, receipt: protocol.Receipt) -> None:
         self.totals.rejected_spans += receipt.rejected_spans
         reason = one_line(receipt.message, 400)
         if receipt.rejected_spans:

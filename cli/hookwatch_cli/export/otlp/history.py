@@ -1,4 +1,4 @@
-"""Ask the daemon which sessions have something finished, and for their rows."""
+"""Read from the daemon the sessions that have finished turns, and their rows."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ MAX_CONTENT_CHARACTERS = 32_000
 # Long text, which is read only if it will be sent.
 _CONTENT = {"prompt", "input", "output", "text", "last_reason"}
 _UNUSED = {"suggestions", "reasons"}
-# Per table, what changes when a row becomes ready to send.
+# For each table, an expression whose value changes when a row becomes ready to send.
 _PROGRESS: dict[type[Row], str] = {
     Session: "state = 'ended'",
     Turn: "outcome",
@@ -42,8 +42,8 @@ _PROGRESS: dict[type[Row], str] = {
 
 
 @dataclass(frozen=True, slots=True)
-class Outline:
-    """A session in brief. While `fingerprint` stays the same, it has nothing new to send."""
+class SessionOutline:
+    """A summary of a session. While `fingerprint` stays the same, it has nothing new to send."""
 
     session_id: str
     fingerprint: str
@@ -53,7 +53,7 @@ class Outline:
 
 
 @dataclass(slots=True)
-class History:
+class SessionRows:
     session: Session
     turns: list[Turn] = field(default_factory=list)
     agents: list[Agent] = field(default_factory=list)
@@ -65,8 +65,8 @@ class History:
     messages: list[Message] = field(default_factory=list)
 
 
-def outlines(client: Client) -> list[Outline]:
-    """Of all history, not from a last time on: an import or a late spool adds to the past."""
+def outlines(client: Client) -> list[SessionOutline]:
+    """Covers all history, since an import can add sessions older than the last export."""
     rows = " UNION ALL ".join(
         f"SELECT session_id, hash({', '.join(kind.KEY)}, {progress}) AS mark, {kind.TIME} AS ts"
         f" FROM {kind.TABLE}"
@@ -77,14 +77,14 @@ def outlines(client: Client) -> list[Outline]:
         WHERE session_id IN (SELECT session_id FROM turns WHERE outcome <> 'running')
         GROUP BY session_id ORDER BY 4, 1
     """
-    return [Outline(*record) for record in client.sql(query)]
+    return [SessionOutline(*record) for record in client.sql(query)]
 
 
-def histories(
-    client: Client, wanted: Sequence[Outline], *, content: bool
-) -> Iterator[tuple[Outline, History]]:
+def read_sessions(
+    client: Client, wanted: Sequence[SessionOutline], *, content: bool
+) -> Iterator[tuple[SessionOutline, SessionRows]]:
     for group in _groups(wanted):
-        found = {row.session_id: History(row) for row in _read(client, Session, group, content)}
+        found = {row.session_id: SessionRows(row) for row in _read(client, Session, group, content)}
         # Parents are read after their children, so that a child never misses its parent.
         kinds = (Usage, HookRun, StopLoop, Permission, ToolCall, Agent, Message, Turn)
         for kind in kinds:
@@ -95,8 +95,8 @@ def histories(
         yield from ((one, found[one.session_id]) for one in group if one.session_id in found)
 
 
-def _groups(wanted: Sequence[Outline]) -> Iterator[list[Outline]]:
-    group: list[Outline] = []
+def _groups(wanted: Sequence[SessionOutline]) -> Iterator[list[SessionOutline]]:
+    group: list[SessionOutline] = []
     rows = 0
     for outline in wanted:
         if group and rows + outline.rows > ROWS_PER_READ:
@@ -108,7 +108,7 @@ def _groups(wanted: Sequence[Outline]) -> Iterator[list[Outline]]:
         yield group
 
 
-def _read(client: Client, kind: type[R], group: Sequence[Outline], content: bool) -> list[R]:
+def _read(client: Client, kind: type[R], group: Sequence[SessionOutline], content: bool) -> list[R]:
     names = [column.name for column in fields(kind)]
     query = f"""
         SELECT {", ".join(_column(name, content) for name in names)} FROM {kind.TABLE}

@@ -83,7 +83,7 @@ def encode_request(
 
 
 def decode_receipt(body: bytes, content_type: str) -> Receipt:
-    """The status line has said that the request was taken, whatever the body turns out to be."""
+    """For a 2xx response. The request was accepted even if this body can't be parsed."""
     response = ExportTraceServiceResponse()
     with suppress(DecodeError, json_format.ParseError, ValueError):
         if content_type == JSON:
@@ -93,7 +93,7 @@ def decode_receipt(body: bytes, content_type: str) -> Receipt:
     return Receipt(response.partial_success.rejected_spans, response.partial_success.error_message)
 
 
-def decode_refusal(body: bytes, content_type: str) -> str:
+def decode_error(body: bytes, content_type: str) -> str:
     if content_type == PROTOBUF:
         # A google.rpc.Status, whose type is in another package. Its second field is the message.
         with suppress(DecodeError):

@@ -1,4 +1,4 @@
-"""POST a request until it is taken, by OTLP/HTTP's rules on what may be retried, and when."""
+"""POST a request, retrying as the OTLP/HTTP specification allows."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from hookwatch.errors import HookwatchError
 from hookwatch.output.text import duration, one_line
 from hookwatch.version import __version__
 from hookwatch_cli.export.otlp import protocol
-from hookwatch_cli.export.otlp.settings import PREFIX, Settings
+from hookwatch_cli.export.otlp.settings import PREFIX, OtlpSettings
 
 RETRYABLE = (429, 502, 503, 504)
 FIRST_DELAY_S = 0.5
@@ -37,7 +37,7 @@ HINTS = {
 
 
 class BadData(HookwatchError):
-    """The backend objects to something in this request, and may well take others."""
+    """The backend rejected this request's content, but may accept other requests."""
 
 
 class _Transient(Exception):
@@ -47,9 +47,11 @@ class _Transient(Exception):
 
 
 class Sender:
-    def __init__(self, settings: Settings, patience_s: float, warn: Callable[[str], None]) -> None:
+    def __init__(
+        self, settings: OtlpSettings, retry_for_s: float, warn: Callable[[str], None]
+    ) -> None:
         self._settings = settings
-        self._patience_s = patience_s
+        self._retry_for_s = retry_for_s
         self._warn = warn
         # No redirect handler: it would turn the POST into a GET, whose 200 looks like success.
         self._opener = urllib.request.OpenerDirector()
@@ -62,7 +64,7 @@ class Sender:
     def send(self, body: bytes) -> protocol.Receipt:
         if self._settings.gzip:
             body = gzip.compress(body, compresslevel=6)
-        deadline = time.monotonic() + self._patience_s
+        deadline = time.monotonic() + self._retry_for_s
         backoff = FIRST_DELAY_S
         while True:
             try:
@@ -70,8 +72,10 @@ class Sender:
             except _Transient as failure:
                 delay = max(failure.retry_after_s, backoff * random.uniform(0.8, 1.2))
                 if time.monotonic() + delay > deadline:
-                    raise HookwatchError(f"{self._settings.place}: {failure}") from None
-                self._warn(f"{self._settings.place}: {failure}; trying again in {duration(delay)}.")
+                    raise HookwatchError(f"{self._settings.display_url}: {failure}") from None
+                self._warn(
+                    f"{self._settings.display_url}: {failure}; trying again in {duration(delay)}."
+                )
                 time.sleep(delay)
                 backoff = min(backoff * 2, MAX_DELAY_S)
 
@@ -91,41 +95,43 @@ class Sender:
             raise self._network_failure(error.reason) from None
         except (OSError, http.client.HTTPException) as error:
             raise self._network_failure(error) from None
-        return self._judge(response, answer)
+        return self._read_response(response, answer)
 
-    def _judge(self, response: http.client.HTTPResponse, answer: bytes) -> protocol.Receipt:
+    def _read_response(self, response: http.client.HTTPResponse, answer: bytes) -> protocol.Receipt:
         status, content_type = response.status, response.headers.get_content_type()
-        said = f"answered {status} {one_line(response.reason, 60)}".rstrip()
+        message = f"answered {status} {one_line(response.reason, 60)}".rstrip()
         if 200 <= status < 300:
             if content_type != "text/html" or b"<" not in answer:
                 return protocol.decode_receipt(answer, content_type)
-            said += " with a web page, not as an OTLP endpoint; check the URL"
+            message += " with a web page, not as an OTLP endpoint; check the URL"
         elif status in RETRYABLE:
             wait = _retry_after(response.headers.get("Retry-After", ""))
-            raise _Transient(f"{said}, asking for {duration(wait)}" if wait else said, wait)
+            raise _Transient(f"{message}, asking for {duration(wait)}" if wait else message, wait)
         elif location := response.headers.get("Location"):
-            said += f", pointing to {one_line(location)}; redirects are not followed"
+            message += f", pointing to {one_line(location)}; redirects are not followed"
         else:
-            if reason := one_line(protocol.decode_refusal(answer, content_type), 400):
-                said += f": {reason}"
+            if reason := one_line(protocol.decode_error(answer, content_type), 400):
+                message += f": {reason}"
             if hint := HINTS.get(status):
-                said += f" ({hint})"
-        raise (BadData if status == 400 else HookwatchError)(f"{self._settings.place} {said}")
+                message += f" ({hint})"
+        raise (BadData if status == 400 else HookwatchError)(
+            f"{self._settings.display_url} {message}"
+        )
 
     def _network_failure(self, cause: BaseException | str) -> Exception:
         text = one_line(getattr(cause, "strerror", None) or str(cause))
         if isinstance(cause, ssl.SSLError) and not isinstance(cause, ssl.SSLEOFError):
-            return HookwatchError(f"{self._settings.place}: TLS failed: {text}")
+            return HookwatchError(f"{self._settings.display_url}: TLS failed: {text}")
         if type(cause) is http.client.BadStatusLine:
             return HookwatchError(
-                f"{self._settings.place} does not speak HTTP/1.1; "
+                f"{self._settings.display_url} does not speak HTTP/1.1; "
                 "if that is a gRPC port, use the backend's OTLP/HTTP one, usually 4318"
             )
         return _Transient(text)
 
 
 def _retry_after(header: str) -> float:
-    """In seconds or as a date. 0 if there is none."""
+    """Seconds to wait. The header has seconds or a date; 0 if it is missing or invalid."""
     with suppress(ValueError, OverflowError):
         date = parsedate_tz(header)
         seconds = mktime_tz(date) - time.time() if date else float(header)

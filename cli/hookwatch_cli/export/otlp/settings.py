@@ -15,7 +15,7 @@ _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
 
 @dataclass(frozen=True, slots=True)
-class Settings:
+class OtlpSettings:
     url: str
     headers: dict[str, bytes]
     json: bool
@@ -26,7 +26,7 @@ class Settings:
     resource: dict[str, str]
 
     @property
-    def place(self) -> str:
+    def display_url(self) -> str:
         """The URL for messages, without a query that may hold a key."""
         return self.url.partition("?")[0]
 
@@ -35,10 +35,10 @@ def has_endpoint(environment: Mapping[str, str]) -> bool:
     return bool(_Variables(environment).exporter("ENDPOINT")[1])
 
 
-def read_settings(url: str | None, environment: Mapping[str, str]) -> Settings:
+def read_settings(url: str | None, environment: Mapping[str, str]) -> OtlpSettings:
     variables = _Variables(environment)
     url = _traces_url(url, variables)
-    timeout_ms = _whole(*variables.exporter("TIMEOUT"), default=10_000, least=0)
+    timeout_ms = _integer(*variables.exporter("TIMEOUT"), default=10_000, minimum=0)
     protocol = _choice(*variables.exporter("PROTOCOL"), "http/protobuf", "http/json")
     resource = {
         unquote(key): unquote(value)
@@ -46,14 +46,14 @@ def read_settings(url: str | None, environment: Mapping[str, str]) -> Settings:
     }
     if service := variables.plain("OTEL_SERVICE_NAME")[1]:
         resource["service.name"] = service
-    return Settings(
+    return OtlpSettings(
         url=url,
         headers=_headers(*variables.exporter("HEADERS")),
         json=protocol == "http/json",
         gzip=_choice(*variables.exporter("COMPRESSION"), "none", "gzip") == "gzip",
         timeout_s=timeout_ms / 1000 or None,
         tls=_tls(variables) if url.startswith("https:") else None,
-        batch_spans=_whole(*variables.plain("OTEL_BSP_MAX_EXPORT_BATCH_SIZE"), 512, least=1),
+        batch_spans=_integer(*variables.plain("OTEL_BSP_MAX_EXPORT_BATCH_SIZE"), 512, minimum=1),
         resource=resource,
     )
 
@@ -103,7 +103,7 @@ def _headers(name: str, text: str) -> dict[str, bytes]:
 
 
 def _pairs(name: str, text: str) -> list[tuple[str, str]]:
-    """An entry is named by its number, since it may be a secret."""
+    """Parse `a=1,b=2`. An error gives a bad entry's number, since its text may be a secret."""
     pairs = []
     for number, entry in enumerate(text.split(","), 1):
         key, equals, value = (part.strip() for part in entry.partition("="))
@@ -121,12 +121,12 @@ def _choice(name: str, text: str, *choices: str) -> str:
     return value
 
 
-def _whole(name: str, text: str, default: int, *, least: int) -> int:
+def _integer(name: str, text: str, default: int, *, minimum: int) -> int:
     if not text:
         return default
-    if not re.fullmatch(r"[0-9]{1,10}", text) or int(text) < least:
+    if not re.fullmatch(r"[0-9]{1,10}", text) or int(text) < minimum:
         unit = " of milliseconds" if name.endswith("TIMEOUT") else ""
-        raise HookwatchError(f"{name} is {text!r}; it must be a whole number{unit}, from {least}")
+        raise HookwatchError(f"{name} is {text!r}; it must be a whole number{unit}, from {minimum}")
     return int(text)
 
 

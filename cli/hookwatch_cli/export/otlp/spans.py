@@ -1,4 +1,4 @@
-"""One row as one span, named by the GenAI semantic conventions where they have a name for it."""
+"""Convert a row to a span, using the GenAI semantic conventions' names where they exist."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ class Span:
     attributes: Attributes
     # Whatever a person, a model, a tool or a hook wrote. It is sent only when asked for.
     content: Attributes = field(default_factory=dict)
-    # Low in cardinality, unlike `error_text`, which is content.
+    # A short category such as `timeout`, always sent. `error_text` is sent only with content.
     error: str | None = None
     error_text: str | None = None
     remote: bool = False
@@ -185,7 +185,7 @@ def loop_span(loop: StopLoop) -> Span:
 
 
 def response_span(usage: Usage) -> Span:
-    """It has no length, since the client doesn't record when a request began."""
+    """The span has no duration, since Claude Code doesn't record when a request began."""
     inputs = (usage.input_tokens, usage.cache_read_tokens, usage.cache_write_tokens)
     known = [tokens for tokens in inputs if tokens is not None]
     return Span(

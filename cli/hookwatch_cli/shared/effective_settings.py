@@ -1,4 +1,4 @@
-"""Every setting with its value and its origin, fit to be shown."""
+"""Every setting with its value and its source, without credentials, for `hookwatch config`."""
 
 from __future__ import annotations
 
@@ -19,12 +19,12 @@ class Setting(NamedTuple):
     source: str
 
 
-def settings_in_force(home: Home, config: Config) -> list[Setting]:
-    return [*_places(home), *_from_file(_without_credentials(config))]
+def effective_settings(home: Home, config: Config) -> list[Setting]:
+    return [*_paths(home), *_from_file(_without_credentials(config))]
 
 
-def absent_folders(privacy: Privacy) -> Iterator[tuple[str, str]]:
-    """Keys and entries that may be misspelt. They are no error: the folder may be yet to come."""
+def missing_folders(privacy: Privacy) -> Iterator[tuple[str, str]]:
+    """Privacy entries that match no folder, with their key: a typo, or a folder not made yet."""
     for key, entries in (("exclude", privacy.exclude), ("metadata_only", privacy.metadata_only)):
         for entry in () if isinstance(entries, bool) else entries:
             path = os.path.expanduser(entry)
@@ -33,7 +33,7 @@ def absent_folders(privacy: Privacy) -> Iterator[tuple[str, str]]:
                 yield f"privacy.{key}", entry
 
 
-def _places(home: Home) -> Iterator[Setting]:
+def _paths(home: Home) -> Iterator[Setting]:
     if os.environ.get("HOOKWATCH_HOME"):
         origin = "HOOKWATCH_HOME"
     else:
@@ -61,7 +61,7 @@ def _from_file(config: Config) -> Iterator[Setting]:
 
 
 def _without_credentials(config: Config) -> Config:
-    """Any part of an apprise URL can be its token, the host's place included."""
+    """Keep only an apprise URL's scheme, since even its host part can be a token."""
     alerts = config.alerts
     urls = tuple(f"{url.partition('://')[0]}://[redacted]" for url in alerts.urls)
     command = alerts.command and mask(alerts.command)

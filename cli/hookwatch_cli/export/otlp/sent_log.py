@@ -1,4 +1,4 @@
-"""What one destination has taken. It holds hashes only, so `forget` has nothing to erase here."""
+"""The log of what one backend has accepted. It has only hashes, so `forget` can leave it."""
 
 from __future__ import annotations
 
@@ -13,21 +13,21 @@ from hookwatch_cli.export.lock import locked
 from hookwatch_cli.export.otlp.spans import SPAN_ID_BYTES
 
 SCHEMA = """
-    -- A row per request and session, with its spans' ids end to end.
+    -- A row per request and session, with its spans' ids concatenated.
     CREATE TABLE IF NOT EXISTS sent (session BLOB, spans BLOB);
     CREATE INDEX IF NOT EXISTS sent_by_session ON sent (session);
     -- Sessions with nothing left to send, as long as they keep this fingerprint.
     CREATE TABLE IF NOT EXISTS settled (session BLOB PRIMARY KEY, fingerprint TEXT);
-    -- Traces that were in a request which the backend called bad.
+    -- Traces that were in a request which the backend rejected.
     CREATE TABLE IF NOT EXISTS suspects (trace BLOB PRIMARY KEY);
 """
 
 
-class Ledger:
+class SentLog:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
 
-    def is_settled(self, session_id: str, fingerprint: str) -> bool:
+    def is_complete(self, session_id: str, fingerprint: str) -> bool:
         query = "SELECT 1 FROM settled WHERE session = ? AND fingerprint = ?"
         return bool(self._database.execute(query, (_hash(session_id), fingerprint)).fetchone())
 
@@ -64,7 +64,7 @@ class Ledger:
 
 
 @contextmanager
-def open_ledger(home: Home, url: str) -> Iterator[Ledger]:
+def open_sent_log(home: Home, url: str) -> Iterator[SentLog]:
     folder = home.root / "exports"
     make_private_folder(home.root)
     make_private_folder(folder)
@@ -74,7 +74,7 @@ def open_ledger(home: Home, url: str) -> Iterator[Ledger]:
         try:
             with closing(sqlite3.connect(path)) as database:
                 database.executescript(SCHEMA)
-                yield Ledger(database)
+                yield SentLog(database)
         except sqlite3.Error as error:
             raise HookwatchError(
                 f"can't use {path}, the record of what was sent: {error}. "
