@@ -15,6 +15,8 @@ PermissionKind: TypeAlias = Literal["permission", "question", "plan", "elicitati
 PermissionOutcome: TypeAlias = Literal["pending", "allowed", "denied", "abandoned", "answered"]
 LoopOutcome: TypeAlias = Literal["running", "passed", "capped", "broken", "interrupted"]
 HookOutcome: TypeAlias = Literal["success", "blocked", "error", "timeout", "cancelled", "deferred"]
+HookRunSource: TypeAlias = Literal["transcript", "traced", "measured"]
+LimitPeriod: TypeAlias = Literal["five_hour", "seven_day"]
 UsageSource: TypeAlias = Literal["response", "advisor", "unlisted"]
 
 
@@ -170,6 +172,10 @@ class HookRun(Row):
     exit_code: int | None
     duration_ms: int | None
     output: str | None
+    event_id: str | None = None
+    stdout: str | None = None
+    stderr: str | None = None
+    source: HookRunSource = "transcript"
 
 
 @dataclass(slots=True, kw_only=True)
@@ -216,6 +222,18 @@ class Worktree(Row):
     left_at: datetime | None
 
 
+@dataclass(slots=True, kw_only=True)
+class PlanLimit(Row):
+    TABLE = "plan_limits"
+    KEY = ("ts", "period")
+    TIME = "ts"
+
+    ts: datetime
+    period: LimitPeriod
+    used_percent: float
+    resets_at: datetime | None
+
+
 ROW_TYPES: tuple[type[Row], ...] = (
     Session,
     Turn,
@@ -227,4 +245,5 @@ ROW_TYPES: tuple[type[Row], ...] = (
     Usage,
     Message,
     Worktree,
+    PlanLimit,
 )
