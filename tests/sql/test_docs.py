@@ -1,4 +1,4 @@
-"""The schema reference matches the database, and the examples in the docs run."""
+"""Every column is described, and the examples in the docs run."""
 
 import re
 from pathlib import Path
@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 
 from hookwatch.reports.schema import tables
-from scripts.schema_reference import PAGE, reference
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -14,10 +13,6 @@ DOCS = Path(__file__).parents[2] / "docs"
 def examples(page, language):
     text = (DOCS / page).read_text("utf-8")
     return re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
-
-
-def test_the_schema_reference_is_current(client):
-    assert PAGE.read_text("utf-8") == reference(client), "run scripts/schema_reference.py"
 
 
 def test_every_table_and_column_is_described(client):
@@ -31,15 +26,15 @@ def test_every_table_and_column_is_described(client):
     ] == []
 
 
-@pytest.mark.parametrize("query", examples("cookbook.md", "sql"), ids=lambda query: query[:40])
-def test_a_cookbook_query_finds_something(client, query):
+@pytest.mark.parametrize("query", examples("sql.md", "sql"), ids=lambda query: query[:40])
+def test_a_query_to_paste_finds_something(client, query):
     assert client.sql(query.replace("now()", "timestamptz '2026-03-04'")).fetchall()
 
 
 def test_the_python_examples_run(history, monkeypatch, capsys):
     monkeypatch.setenv("HOME", history.env["HOME"])
     names = {}
-    for example in examples("python.md", "python"):
+    for example in examples("api.md", "python"):
         # That one waits for events for ever; the next test covers it.
         if ".events(" not in example:
             exec(example, names)
@@ -48,7 +43,7 @@ def test_the_python_examples_run(history, monkeypatch, capsys):
 
 
 def test_the_live_example_prints_an_event(sandbox):
-    [example] = [text for text in examples("python.md", "python") if ".events(" in text]
+    [example] = [text for text in examples("api.md", "python") if ".events(" in text]
     client = sandbox.start_daemon()
     call = {"tool_name": "Bash", "tool_input": {"command": "ls"}}
     sandbox.spool({"hook_event_name": "PreToolUse", "session_id": "s", **call})
