@@ -1,4 +1,4 @@
-"""`hookwatch doctor`: every check, worst finding first. None of the user's hooks is run."""
+"""Run all of doctor's checks and sort the findings, worst first. No user hook is run."""
 
 from __future__ import annotations
 
@@ -11,11 +11,11 @@ from hookwatch.client import Client
 from hookwatch.errors import HookwatchError
 from hookwatch.home.paths import Home
 from hookwatch_doctor.checks import installation
+from hookwatch_doctor.checks.bad_runs import check_runs
 from hookwatch_doctor.checks.configuration import check_configuration
 from hookwatch_doctor.checks.installation import own_finding
-from hookwatch_doctor.checks.record import check_record
 from hookwatch_doctor.findings import SEVERITIES, Finding
-from hookwatch_doctor.run_history import History
+from hookwatch_doctor.run_history import RunHistory
 from hookwatch_doctor.settings.discovery import discover, nearest_project
 from hookwatch_doctor.settings.setup import Setup
 
@@ -23,7 +23,7 @@ from hookwatch_doctor.settings.setup import Setup
 @dataclass(frozen=True, slots=True)
 class Diagnosis:
     findings: list[Finding]
-    # None for a daemon behind `--socket`.
+    # None with `--socket`: that daemon's settings files may be on another machine.
     setup: Setup | None
 
 
@@ -44,7 +44,7 @@ def examine(
     seen_tools: list[str] = []
     # Where hookwatch was never used, as in CI, no daemon is started and no file is made.
     if client.home.database.exists() or installation.own_hooks(setup, client.home):
-        seen_tools = _consult_daemon(client, client.home, setup, findings)
+        seen_tools = _check_daemon(client, client.home, setup, findings)
     findings += check_configuration(setup, seen_tools)
     if setup.project != folder and setup.sources:
         message = (
@@ -58,14 +58,14 @@ def examine(
     return Diagnosis(_ordered(findings), setup)
 
 
-def _consult_daemon(client: Client, home: Home, setup: Setup, findings: list[Finding]) -> list[str]:
+def _check_daemon(client: Client, home: Home, setup: Setup, findings: list[Finding]) -> list[str]:
     """Adds to `findings`, and returns the tools that the history has seen."""
     try:
         health = client.health()
-        told = {finding.rule for finding in findings}
-        findings += [f for f in installation.check_health(health) if f.rule not in told]
+        reported = {finding.rule for finding in findings}
+        findings += [f for f in installation.check_health(health) if f.rule not in reported]
         if any(f.severity == "error" and f.rule != "not-loaded" for f in findings):
-            # With no shim there is still a history; with a daemon in trouble there is none to read.
+            # A missing shim leaves the history readable. A daemon that reports an error doesn't.
             if any(problem.severity == "error" for problem in health.problems):
                 return []
         elif own := installation.own_hooks(setup, home):
@@ -75,9 +75,9 @@ def _consult_daemon(client: Client, home: Home, setup: Setup, findings: list[Fin
         fix = "See the log, then run `hookwatch daemon restart`."
         findings.append(own_finding("error", "daemon", message, fix, home.log))
         return []
-    history = History(client)
+    history = RunHistory(client)
     try:
-        findings += check_record(history, setup)
+        findings += check_runs(history, setup)
         return history.tools()
     except HookwatchError as error:
         findings.append(_history_skipped(error))
@@ -95,7 +95,7 @@ def _remote(client: Client) -> Iterator[Finding]:
     )
     yield from installation.check_health(health)
     try:
-        yield from check_record(History(client), None)
+        yield from check_runs(RunHistory(client), None)
     except HookwatchError as error:
         yield _history_skipped(error)
 
@@ -106,7 +106,7 @@ def _history_skipped(error: HookwatchError) -> Finding:
 
 
 def _ordered(findings: Iterable[Finding]) -> list[Finding]:
-    """That a matcher never matched is no news where a rule says that it can't."""
+    """Sort by severity. Drop "never matched" for a matcher that is already reported as faulty."""
     unique = list(dict.fromkeys(findings))
     dead = {
         (f.file, f.entry) for f in unique if f.rule.startswith("matcher-") and f.severity != "note"

@@ -16,7 +16,7 @@ from hookwatch.output.text import duration, one_line
 from hookwatch.rows import HookRun
 from hookwatch_doctor.checks.spelling import closest
 from hookwatch_doctor.findings import Explanation, HookAccount
-from hookwatch_doctor.run_history import History
+from hookwatch_doctor.run_history import RunHistory
 from hookwatch_doctor.settings.discovery import discover
 from hookwatch_doctor.settings.selection import Choice, choose_hooks
 from hookwatch_doctor.settings.setup import Setup
@@ -38,7 +38,7 @@ def explain(client: Client, event: Event) -> Explanation:
     if name not in CONTRACTS or not isinstance(event.payload, dict):
         why = event.fault or f"hookwatch has no rules for the event {name or '(unnamed)'}"
         return _explanation(event, [], "unknown", [f"This event can't be explained: {why}."])
-    history = History(client)
+    history = RunHistory(client)
     permission = history.permission(event) if CONTRACTS[name].takes_if else None
     runs = history.runs_for(event, event.tool_use_id or (permission[0] if permission else None))
     traces = [_trace(name, run) for run in runs]
@@ -71,7 +71,7 @@ def _explanation(
     )
 
 
-def _setup_for(client: Client, history: History, event: Event) -> tuple[Setup | None, list[str]]:
+def _setup_for(client: Client, history: RunHistory, event: Event) -> tuple[Setup | None, list[str]]:
     skipped = "so no settings were read, and only hooks that left a trace are listed."
     if client.home is None:
         return None, [f"The daemon is behind --socket, {skipped}"]

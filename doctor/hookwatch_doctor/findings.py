@@ -1,4 +1,4 @@
-"""What doctor and explain answer, for the command line and the dashboard alike."""
+"""The results of doctor and explain, used by the command line and the dashboard."""
 
 from __future__ import annotations
 
@@ -30,13 +30,13 @@ class Finding:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class HookAccount:
-    """One configured hook's part in an event."""
+    """Whether one configured hook matched an event, and what it did."""
 
     file: str | None
     entry: str | None
     type: str | None
     hook: str
-    # None where the record can't tell, as for a skill that may not have been invoked.
+    # None if unknown, as for a skill's hook when we can't tell whether the skill was active.
     matched: bool | None
     why: str
     did: str | None

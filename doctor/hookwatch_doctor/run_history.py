@@ -1,4 +1,4 @@
-"""What the record says about the user's hooks. All of doctor's SQL is here."""
+"""Queries on the recorded runs of the user's hooks. All of doctor's SQL is here."""
 
 from __future__ import annotations
 
@@ -15,11 +15,11 @@ from hookwatch.events import Event
 from hookwatch.rows import HookRun
 
 WINDOW = timedelta(days=30)
-# Payloads are stored compressed, and slow to search.
+# Read only this many recent payloads, because they are compressed and slow to search.
 _PAYLOADS_READ = 200
-# How the client begins its account of output that it rejected.
+# Phrases in Claude Code's error message when it rejects a hook's output.
 REJECTED = "validation failed|is not valid JSON|incorrect event name|Invalid JSON"
-# The client stamps a result a little before the shim stamps the event, if that hook is quicker.
+# A fast hook's result can be timestamped slightly before our shim timestamps the same event.
 _SKEW = timedelta(milliseconds=250)
 _LONGEST_RUN = timedelta(hours=1)
 
@@ -51,8 +51,8 @@ _LOOPS = f"""
 
 
 @dataclass(frozen=True, slots=True)
-class Runs:
-    """One hook's runs that ended alike: `fine`, `error`, `timeout` or `rejected`."""
+class RunSummary:
+    """Totals for one hook's runs of one `kind`: `fine`, `error`, `timeout` or `rejected`."""
 
     event: str | None
     command: str | None
@@ -67,7 +67,7 @@ class Runs:
 
 
 @dataclass(frozen=True, slots=True)
-class Loops:
+class LoopSummary:
     event: str
     command: str | None
     place: Place
@@ -79,31 +79,31 @@ class Loops:
     last_reason: str | None
 
 
-class History:
-    """Counts cover the `WINDOW` before a table's newest row, so that old imports count too."""
+class RunHistory:
+    """Queries cover the `WINDOW` before a table's newest row, so that old imports count too."""
 
     def __init__(self, client: Client) -> None:
         self._client = client
 
     @cached_property
     def recent_from(self) -> datetime:
-        """What lies before this is long past, by the measure of the latest session."""
+        """The start of the `WINDOW` before the latest session. Older findings become notes."""
         return self._window_start("sessions", "last_activity_at")
 
     @cached_property
     def _events_from(self) -> datetime:
         return self._window_start("events", "ts")
 
-    def runs(self, project: Path | None) -> list[Runs]:
+    def runs(self, project: Path | None) -> list[RunSummary]:
         given = self._places(project, self._window_start("hook_runs", "ts"))
-        return [Runs(*row) for row in self._client.sql(_RUNS, given)]
+        return [RunSummary(*row) for row in self._client.sql(_RUNS, given)]
 
-    def loops(self, project: Path | None) -> list[Loops]:
+    def loops(self, project: Path | None) -> list[LoopSummary]:
         given = self._places(project, self._window_start("stop_loops", "started_at"))
-        return [Loops(*row) for row in self._client.sql(_LOOPS, given)]
+        return [LoopSummary(*row) for row in self._client.sql(_LOOPS, given)]
 
     def matched_values(self, event: str) -> dict[str, int]:
-        """How often, lately, each value came up that this event's matchers are tested on."""
+        """Count recent events by the value that matchers are tested on, such as {"Bash": 120}."""
         field = CONTRACTS[event].matcher
         rows, value = "events WHERE event = ? AND ts > ?", "tool_name"
         if field != "tool_name":
@@ -132,10 +132,10 @@ class History:
         return Path(folder) if folder and "\0" not in folder else None
 
     def runs_for(self, event: Event, tool_use_id: str | None) -> list[HookRun]:
-        """By call where there is one; otherwise those nearer to this event than to its siblings."""
+        """The runs for an event: matched by tool call id or, without one, by the closest time."""
         since, until = event.ts - _SKEW, event.ts + _LONGEST_RUN
         if tool_use_id is None:
-            since, until = self._own_span(event, since, until)
+            since, until = self._time_range(event, since, until)
         rows = self._client.sql(
             """SELECT * FROM hook_runs WHERE session_id = ? AND event = ? AND ts >= ? AND ts < ?
                 AND coalesce(tool_use_id = ?, ?) ORDER BY ts, id""",
@@ -154,7 +154,7 @@ class History:
         return next((row[0] for row in rows.fetchall()), None)
 
     def permission(self, event: Event) -> tuple[str | None, str, str | None] | None:
-        """The call, outcome and decider of the wait that this event raised or led to."""
+        """The tool_use_id, outcome and decided_by of this event's permission request."""
         rows = self._client.sql(
             """SELECT tool_use_id, outcome, decided_by FROM permissions
                 WHERE session_id = ? AND (id = ? OR tool_use_id = ?)
@@ -163,7 +163,7 @@ class History:
         )
         return next(((row[0], row[1], row[2]) for row in rows.fetchall()), None)
 
-    def _own_span(
+    def _time_range(
         self, event: Event, since: datetime, until: datetime
     ) -> tuple[datetime, datetime]:
         (row,) = self._client.sql(
@@ -191,7 +191,7 @@ class History:
         return min(row[0] or now, now) - WINDOW
 
     def _places(self, project: Path | None, since: datetime) -> dict[str, object]:
-        """With no project, every session counts as here."""
+        """Parameters for `_RUNS` and `_LOOPS`. With no project, every session is "here"."""
         query = "SELECT DISTINCT project FROM sessions WHERE last_activity_at > ? AND project <> ''"
         return {
             "since": since,
@@ -201,5 +201,5 @@ class History:
 
 
 def _around(event: Event) -> tuple[datetime, datetime]:
-    """Wide, since a deferred call fires again whenever its session is resumed."""
+    """A wide time range, because a deferred call fires again whenever its session is resumed."""
     return event.ts - WINDOW, event.ts + WINDOW

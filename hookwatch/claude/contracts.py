@@ -1,4 +1,4 @@
-"""Each event's contract with a hook: what it matches on, what it sends and what it obeys."""
+"""For each hook event: what a matcher is tested on, what the payload has and what a hook can do."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias
 
 from hookwatch.claude.version import Version
 
-# The client that these rules were checked against.
+# The version of Claude Code that these rules were checked against.
 RULES_AS_OF = Version(2, 1, 358)
 
 # A JSON type, or the strings that are allowed. `object` accepts anything.
@@ -19,7 +19,7 @@ _NO_MODEL = ("command", "http", "mcp_tool")
 _AT_START = ("command", "mcp_tool")
 _MODEL_TIMEOUTS_S = {"prompt": 30.0, "agent": 60.0}
 
-# On these a transcript shows each hook that fails or prints. On others it may show nothing.
+# On these events the transcript records every hook that fails or prints. On others it may not.
 TRACED_EVENTS = (
     *("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure"),
     "PostToolBatch",
@@ -46,11 +46,12 @@ class Contract:
     # The payload field that a matcher is tested on. None: a matcher is ignored.
     matcher: str | None = None
     values: tuple[str, ...] = ()
-    # The field takes no value beyond `values`.
+    # True if `values` lists every value that the matched field can have.
     closed: bool = False
     types: tuple[str, ...] = _NO_MODEL
     timeout_s: float = 600.0
-    # What exit 2 or `"decision": "block"` does: stop the action, only tell Claude, or neither.
+    # What exit 2 or `"decision": "block"` does: stop the action, only send Claude the reason, or
+    # nothing.
     block: Literal["stops", "feedback", "nothing"] = "nothing"
     on_block: str = "nothing is blocked"
     # The keys of `hookSpecificOutput`. None: the event has no such object.

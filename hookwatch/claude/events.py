@@ -1,4 +1,4 @@
-"""The client's hook events: since when each exists, and where an observer does harm."""
+"""Claude Code's hook events: the version that added each, and which are unsafe to listen to."""
 
 from __future__ import annotations
 
@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from hookwatch.claude.version import Version
 
-# Before this, one unknown event name silently voids a whole settings file, deny rules included.
+# In older versions, one unknown event name makes Claude Code silently ignore the whole settings
+# file, including its deny rules.
 TOLERATES_UNKNOWN_EVENTS = Version(2, 1, 101)
 HTTP_HOOKS_SINCE = Version(2, 1, 63)
 
@@ -14,11 +15,11 @@ HTTP_HOOKS_SINCE = Version(2, 1, 63)
 @dataclass(frozen=True, slots=True)
 class HookEvent:
     name: str
-    # From the client's changelog or, where that is silent, the Agent SDK's list of events.
+    # From Claude Code's changelog or, if it isn't mentioned there, the Agent SDK's list of events.
     since: Version
-    # What even a silent handler breaks.
+    # What breaks if any hook is registered for the event, even one that does nothing.
     harm: str | None = None
-    # The harm is only a cost, which a user may choose to pay.
+    # The harm is only a slowdown, so a user may still choose to record the event.
     opt_in: bool = False
     reaches_http: bool = True
 

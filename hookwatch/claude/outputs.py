@@ -1,4 +1,4 @@
-"""What the client makes of a hook's exit code and output, and of several hooks together."""
+"""How Claude Code interprets a hook's exit code and output, and combines those of several hooks."""
 
 from __future__ import annotations
 
@@ -11,7 +11,8 @@ from hookwatch.claude.contracts import COMMON_OUTPUT, CONTRACTS, FieldType
 
 Decision: TypeAlias = Literal["block", "defer", "ask", "allow"]
 PRECEDENCE: tuple[Decision, ...] = ("block", "defer", "ask", "allow")
-# Stands for a value that only a run would give. It passes every check.
+# A value that static analysis can't know, because it is computed at run time. It passes every
+# check.
 UNKNOWN: Any = type("Unknown", (), {})()
 
 _TYPE_NAMES = {
@@ -48,9 +49,9 @@ class Effect:
     halts: bool = False
     context: str | None = None
     rewrites: bool = False
-    # The client shows this as a hook error, and goes on.
+    # Claude Code shows this as a hook error, and continues.
     error: str | None = None
-    # What the hook seems to mean, but the client ignores.
+    # One sentence for each part of the output that Claude Code ignores.
     ignored: list[str] = field(default_factory=list)
 
 
@@ -74,7 +75,7 @@ def field_fault(value: Mapping[str, Any], types: Mapping[str, FieldType]) -> str
 
 
 def schema_fault(output: Mapping[str, Any]) -> str | None:
-    """Why the client would reject this JSON whole, on any event."""
+    """Why Claude Code would reject this JSON on any event, or None if it is valid."""
     if fault := field_fault(output, COMMON_OUTPUT):
         return fault
     specific = output.get("hookSpecificOutput")
@@ -95,7 +96,7 @@ def schema_fault(output: Mapping[str, Any]) -> str | None:
 
 
 def read_output(event: str, output: Mapping[str, Any]) -> Effect:
-    """The effect of a JSON object alone."""
+    """The effect of a hook's JSON output, regardless of its exit code."""
     if fault := schema_fault(output):
         return Effect(error=fault)
     contract = CONTRACTS[event]
@@ -150,7 +151,7 @@ def interpret(
 
 
 def combine(event: str, effects: Sequence[Effect]) -> Effect:
-    """What the client does when these hooks all ran."""
+    """The overall effect of all the hooks that ran for one event."""
     decision = next((d for d in PRECEDENCE if any(e.decision == d for e in effects)), None)
     halting = [effect for effect in effects if effect.halts]
     winners = halting or [effect for effect in effects if decision and effect.decision == decision]
@@ -166,7 +167,7 @@ def combine(event: str, effects: Sequence[Effect]) -> Effect:
 
 
 def describe(event: str, effect: Effect) -> str:
-    """In plain words, as a clause."""
+    """Describe an effect for the user, such as "the tool call is blocked: release freeze"."""
     said = []
     if effect.decision == "block" and not (effect.halts and event in _STOPS):
         denied = event == "PermissionRequest"
@@ -183,11 +184,11 @@ def describe(event: str, effect: Effect) -> str:
         said.append("the tool's input or output is replaced")
     if effect.context and not (event in _STOPS and effect.decision):
         said.append(f"Claude is told: {effect.context}")
-    return "; ".join([*(said or ["no decision, so the client goes on as usual"]), *effect.ignored])
+    return "; ".join([*(said or ["no decision, so Claude Code goes on as usual"]), *effect.ignored])
 
 
 def parse_json(text: str) -> Any:
-    """As strictly as JavaScript does."""
+    """Parse JSON as JavaScript does, which rejects NaN and Infinity."""
 
     def refuse(constant: str) -> NoReturn:
         raise json.JSONDecodeError(f"{constant} is not JSON", text, text.find(constant))
@@ -209,7 +210,9 @@ def _read_stdout(event: str, exit_code: int, text: str, stderr: str) -> Effect:
     elif exit_code not in (0, 2):
         effect.error = f"exit {exit_code}" + (f", {stderr.strip()}" if stderr.strip() else "")
     if '"hookSpecificOutput"' in text or '"decision"' in text:
-        effect.ignored.append("its JSON is read as plain text, because other text stands beside it")
+        effect.ignored.append(
+            "its JSON is read as plain text, because other text is printed with it"
+        )
     return effect
 
 

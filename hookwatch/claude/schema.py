@@ -1,4 +1,4 @@
-"""Which hook entries the client loads, which it drops, and which cost it the whole file."""
+"""Validate hook entries as Claude Code does. A fault drops one entry, or voids the whole file."""
 
 from __future__ import annotations
 
@@ -12,7 +12,8 @@ from hookwatch.claude.events import EVENTS, TOLERATES_UNKNOWN_EVENTS
 from hookwatch.claude.outputs import field_fault, type_fault
 from hookwatch.claude.version import Version
 
-# A broken hook on one of these may have guarded the permissions beside it, so nothing is applied.
+# An invalid hook on these events voids its file: Claude Code won't apply permission rules without
+# the hook that may have been guarding them.
 GUARD_EVENTS = ("PreToolUse", "PermissionRequest", "PreSkillShellCommand")
 
 _REQUIRED = {
@@ -45,7 +46,7 @@ HANDLER_FIELDS: Mapping[str, Mapping[str, FieldType]] = {
     "prompt": {**_COMMON, "prompt": str, "model": str, "continueOnBlock": bool},
     "agent": {**_COMMON, "prompt": str, "model": str},
 }
-# Common settings whose wrong type voids their file. The client checks many more.
+# Common settings whose wrong type voids their file. Claude Code checks many more.
 _SETTINGS: Mapping[str, FieldType] = {
     "model": str,
     "env": dict,
@@ -65,16 +66,19 @@ _PERMISSIONS: Mapping[str, FieldType] = {
         *("default", "manual", "acceptEdits", "plan", "auto", "dontAsk", "bypassPermissions"),
     ),
 }
-# Maps whose keys are the user's own names, which the client doesn't search for stray hooks.
+# Settings whose keys the user chooses. Claude Code doesn't search them for misplaced hooks.
 _FREE_FORM = (
     *("hooks", "env", "mcpServers", "lspServers", "pluginConfigs", "enabledPlugins"),
     *("extraKnownMarketplaces", "skillOverrides", "modelSettings", "managedMcpServers"),
 )
-SHAPE = '"hooks": {"EVENT": [{"matcher": "…", "hooks": [{"type": "command", "command": "…"}]}]}'
+_SHAPE_FIX = (
+    'Write hooks as "hooks": {"EVENT": [{"matcher": "…", "hooks": '
+    '[{"type": "command", "command": "…"}]}]}.'
+)
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class HookEntry:
     event: str
     label: str
     matcher: str | None
@@ -84,43 +88,45 @@ class Entry:
 @dataclass(frozen=True, slots=True)
 class Fault:
     problem: str
+    # Claude Code ignores the whole file because of it.
     voids: bool
     event: str | None = None
     label: str | None = None
     unknown_event: bool = False
-    # None where the problem itself says what the value must be.
-    fix: str | None = None
+    fix: str = "Correct that value, or remove it."
 
 
 @dataclass(slots=True)
-class Loaded:
-    entries: list[Entry] = field(default_factory=list)
+class LoadedHooks:
+    entries: list[HookEntry] = field(default_factory=list)
     faults: list[Fault] = field(default_factory=list)
 
 
-def load_hooks(hooks: Any, version: Version | None = None) -> Loaded:
-    """Read the value of a `hooks` key. With no version, as the newest client does."""
-    loaded = Loaded()
+def load_hooks(hooks: Any, version: Version | None = None) -> LoadedHooks:
+    """Read a `hooks` value as that version of Claude Code does, by default the newest."""
+    loaded = LoadedHooks()
     strict = version is not None and version < TOLERATES_UNKNOWN_EVENTS
     if not isinstance(hooks, dict) or _is_group(hooks):
         if hooks:
             problem = "`hooks` must be an object whose keys are event names"
             holds_entries = isinstance(hooks, list) and any(isinstance(x, dict) for x in hooks)
-            loaded.faults.append(Fault(problem, strict or holds_entries or _is_group(hooks)))
+            voids = strict or holds_entries or _is_group(hooks)
+            loaded.faults.append(Fault(problem, voids, fix=_SHAPE_FIX))
         return loaded
     for key, groups in hooks.items():
         event = str(key)
         voids = strict or event in GUARD_EVENTS
         if event not in EVENTS or (version is not None and version < EVENTS[event].since):
             voids = strict or _holds_hooks(groups, groups_count=not isinstance(groups, list))
-            # An empty list or a remark under a made-up key loses nothing by itself.
+            # Don't report an empty list or a comment string under a made-up key: no hook is lost.
             if voids or (groups and isinstance(groups, list | dict)):
                 loaded.faults.append(Fault("no such event", voids, event, unknown_event=True))
         elif isinstance(groups, list):
             for index, group in enumerate(groups):
                 _load_group(event, f"{event}[{index}]", group, voids, loaded)
         elif groups is not None:
-            loaded.faults.append(Fault(f"`{event}` must be a list of matcher groups", voids, event))
+            problem = f"`{event}` must be a list of matcher groups"
+            loaded.faults.append(Fault(problem, voids, event, fix=_SHAPE_FIX))
     return loaded
 
 
@@ -136,7 +142,7 @@ def settings_faults(settings: Mapping[str, Any]) -> Iterator[Fault]:
 
 
 def manifest_faults(manifest: Mapping[str, Any]) -> Iterator[Fault]:
-    """Faults of a plugin's manifest for which the client refuses the whole plugin."""
+    """Faults in a plugin's manifest that make Claude Code refuse the whole plugin."""
     name, hooks = manifest.get("name"), manifest.get("hooks")
     if not name or not isinstance(name, str) or " " in name:
         fix = "Give the plugin a name without spaces."
@@ -151,44 +157,51 @@ def manifest_faults(manifest: Mapping[str, Any]) -> Iterator[Fault]:
 def stray_hooks(document: Mapping[str, Any]) -> Iterator[Fault]:
     for key, value in document.items():
         if key in EVENTS and value:
-            voids = key in GUARD_EVENTS
-            yield Fault(f"`{key}` stands at the top level, outside `hooks`", voids, key)
+            problem = f"`{key}` is at the top level, outside `hooks`"
+            yield Fault(problem, key in GUARD_EVENTS, key, fix=_SHAPE_FIX)
         elif key not in _FREE_FORM:
             voids = _holds_hooks(value, groups_count=True)
             if voids or (str(key).lower() in ("hooks", "hook") and value):
-                yield Fault(f"hooks stand under `{key}`, outside `hooks`", voids)
+                yield Fault(f"hooks are under `{key}`, outside `hooks`", voids, fix=_SHAPE_FIX)
 
 
-def _load_group(event: str, label: str, group: Any, voids: bool, loaded: Loaded) -> None:
+def _load_group(event: str, label: str, group: Any, voids: bool, loaded: LoadedHooks) -> None:
+    fix = _SHAPE_FIX
     if not isinstance(group, dict):
         problem: str | None = "a matcher group must be an object"
     elif not isinstance(group.get("hooks"), list):
         problem = "the group has no `hooks` list of handlers"
     else:
         problem = type_fault("matcher", group.get("matcher", ""), str)
+        fix = 'Write one string, such as "Edit|Write".'
     if problem:
         voids = voids or _holds_hooks(group, groups_count=False)
-        loaded.faults.append(Fault(problem, voids, event, label))
+        loaded.faults.append(Fault(problem, voids, event, label, fix=fix))
         return
     for index, handler in enumerate(group["hooks"]):
         own = f"{label}.hooks[{index}]" if len(group["hooks"]) > 1 else label
-        if problem := _handler_fault(handler):
+        if key := _missing_key(handler):
+            fix = f"Add `{key}`, or remove the handler."
+            loaded.faults.append(Fault(f"the handler has no `{key}`", voids, event, own, fix=fix))
+        elif problem := _handler_fault(handler):
             loaded.faults.append(Fault(problem, voids, event, own))
         else:
-            loaded.entries.append(Entry(event, own, group.get("matcher"), handler))
+            loaded.entries.append(HookEntry(event, own, group.get("matcher"), handler))
+
+
+def _missing_key(handler: Any) -> str | None:
+    if not isinstance(handler, dict):
+        return None
+    required = ("type", *_REQUIRED.get(str(handler.get("type")), ()))
+    return next((key for key in required if key not in handler), None)
 
 
 def _handler_fault(handler: Any) -> str | None:
     if not isinstance(handler, dict):
         return "a handler must be an object"
-    if "type" not in handler:
-        return "the handler has no `type`"
     kind = handler["type"]
     if fault := type_fault("type", kind, HANDLER_TYPES):
         return fault
-    for key in _REQUIRED[kind]:
-        if key not in handler:
-            return f"the {kind} handler has no `{key}`"
     if fault := field_fault(handler, HANDLER_FIELDS[kind]):
         return fault
     if not handler.get("timeout", 1) > 0:
@@ -211,7 +224,7 @@ def _is_group(value: Any) -> bool:
 
 
 def _holds_hooks(value: Any, *, groups_count: bool, depth: int = 3) -> bool:
-    """Whether a guard event, or a matcher group of no event, lies in the first few levels."""
+    """Whether the first levels hold a guard event or, with `groups_count`, a matcher group."""
     if isinstance(value, dict):
         if any(value.get(event) for event in GUARD_EVENTS) or (groups_count and _is_group(value)):
             return True

@@ -12,7 +12,7 @@ SCOPES: tuple[Scope, ...] = ("user", "project", "local")
 
 
 def settings_path(scope: Scope, project: Path) -> Path:
-    """`project` is the folder that the client starts in."""
+    """`project` is the folder that Claude Code starts in."""
     if scope == "user":
         return claude_folder() / "settings.json"
     return project / ".claude" / ("settings.json" if scope == "project" else "settings.local.json")

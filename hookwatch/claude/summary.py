@@ -8,7 +8,7 @@ from hookwatch.output.text import count, one_line
 
 WIDTH = 160
 
-# The first of these that a tool's input holds says most about the call.
+# A call is described by the first of these keys that its input has.
 _CALL_KEYS = (
     "command",
     "file_path",
@@ -25,7 +25,7 @@ _CALL_KEYS = (
     "prompt",
 )
 
-# What to show of the events that are not about one tool call.
+# The payload fields that describe each event that isn't about one tool call.
 _EVENT_KEYS = {
     "ConfigChange": ("source", "file_path"),
     "CwdChanged": ("new_cwd",),
@@ -77,7 +77,7 @@ def main_argument(input: Any) -> str:
 
 
 def describe_event(payload: Any) -> str | None:
-    """What an event is about. Its name and its tool's name have columns of their own."""
+    """A one-line summary. It leaves out the event's and the tool's names, which have columns."""
     if not isinstance(payload, dict) or not isinstance(name := payload.get("hook_event_name"), str):
         return None
     if isinstance(calls := payload.get("tool_calls"), list):

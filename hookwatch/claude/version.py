@@ -1,4 +1,4 @@
-"""The client's version, which decides the events and settings that it understands."""
+"""Detect Claude Code's version, which decides the events and settings that it understands."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from typing import NamedTuple
 from hookwatch.home.paths import claude_folder
 
 _NUMBER = re.compile(r"(?<![\w.])[vV]?(\d{1,9})\.(\d{1,9})\.(\d{1,9})(?![\d.])")
-# Where the client's own installers put it, which a script's PATH may lack.
+# Where Claude Code's installers put it. A script's PATH may lack these folders.
 _USUAL_PLACES = (".local/bin/claude", ".claude/local/claude")
 _TIMEOUT_S = 10
 _TAIL_BYTES = 1 << 20
@@ -36,7 +36,7 @@ def parse_version(text: str) -> Version | None:
 
 
 def detect_version() -> Version | None:
-    """The installed client's version or, since an IDE keeps its copy off PATH, the last used."""
+    """Ask `claude --version`. An IDE's copy isn't on PATH, so else use the newest transcript."""
     return _ask_client() or _last_used()
 
 

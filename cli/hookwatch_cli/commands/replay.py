@@ -69,7 +69,7 @@ def command(
       hookwatch replay --last 200 --event PreToolUse --tool Bash --command ~/gate.sh
     """
     from hookwatch_doctor.replay import plan_replay, replay
-    from hookwatch_doctor.run_history import History
+    from hookwatch_doctor.run_history import RunHistory
     from hookwatch_doctor.settings.discovery import discover
 
     refuse_socket()
@@ -80,7 +80,7 @@ def command(
     if timeout and own is None:
         raise click.UsageError("--timeout goes with --command; configured hooks have their own.")
     client = open_client()
-    history, setup_of = History(client), cache(discover)
+    history, setup_of = RunHistory(client), cache(discover)
     if event_id:
         events = [client.event(event_id.strip())]
     else:

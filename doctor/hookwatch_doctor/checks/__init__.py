@@ -1,1 +1,1 @@
-"""The rules of `hookwatch doctor`, a module for each way in which a hook does nothing."""
+"""The checks of `hookwatch doctor`, one module per kind of fault. `rules.py` lists the rules."""

@@ -1,15 +1,15 @@
-"""Every rule that needs only the files."""
+"""Run the checks that only read settings and scripts, and so need no daemon."""
 
 from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 
-from hookwatch_doctor.checks.deciding import check_deciding, check_options
-from hookwatch_doctor.checks.firing import check_firing
-from hookwatch_doctor.checks.loading import check_loading
-from hookwatch_doctor.checks.reading import check_headers, check_reading
-from hookwatch_doctor.checks.starting import check_starting
+from hookwatch_doctor.checks.cannot_start import check_starting
+from hookwatch_doctor.checks.ignored_output import check_options, check_output
+from hookwatch_doctor.checks.missing_input import check_headers, check_input
+from hookwatch_doctor.checks.never_fires import check_firing
+from hookwatch_doctor.checks.not_loaded import check_loading
 from hookwatch_doctor.findings import Finding
 from hookwatch_doctor.scripts.program import read_program
 from hookwatch_doctor.settings.setup import Setup
@@ -31,5 +31,5 @@ def check_configuration(setup: Setup, seen_tools: Collection[str] = ()) -> Itera
             events[script.facts.text].add(program.hook.event)
     for program in programs:
         yield from check_starting(program, setup)
-        yield from check_reading(program, events)
-        yield from check_deciding(program)
+        yield from check_input(program, events)
+        yield from check_output(program)

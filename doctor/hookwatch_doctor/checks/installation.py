@@ -1,4 +1,4 @@
-"""hookwatch itself: its entries, the shim, the config, the daemon, and a probe through them all."""
+"""Faults in hookwatch's own installation: its hook entries, shim, config and daemon."""
 
 from __future__ import annotations
 
@@ -45,7 +45,7 @@ def own_finding(
 
 
 def own_hooks(setup: Setup, home: Home) -> list[Hook]:
-    """The handlers that record into this home."""
+    """hookwatch's own hooks that send events to this home."""
     listens = HttpSwitch(home).address_file.exists()
     return [
         hook
@@ -59,7 +59,7 @@ def check_entries(setup: Setup, home: Home) -> Iterator[Finding]:
     own = own_hooks(setup, home)
     foreign = {h.source.path: h for h in setup.hooks if h.is_hookwatch and h not in own}
     for path, hook in foreign.items():
-        # A shared file may well hold a colleague's path.
+        # A committed settings file may hold the path of a colleague's home.
         severity: Severity = "note" if hook.source.kind == "project" else "warning"
         message = f"It has hookwatch's entries for another home: {shim_of(hook.text) or hook.text}."
         yield own_finding(severity, "other-home", message, _reinstall(hook), path)
@@ -70,7 +70,7 @@ def check_entries(setup: Setup, home: Home) -> Iterator[Finding]:
     running = [hook for hook in own if not hook.source.not_loaded]
     if not running:
         message = f"hookwatch records nothing here: {own[0].source.not_loaded}."
-        yield own_finding("error", "not-loaded", message, "Mend that first.", own[0].source.path)
+        yield own_finding("error", "not-loaded", message, "Fix that first.", own[0].source.path)
     yield from _check_events(setup, running or own)
     if any(hook.type == "command" for hook in own):
         yield from _check_shim(home)
@@ -128,7 +128,7 @@ def _check_shim(home: Home) -> Iterator[Finding]:
 
 
 def check_home(home: Home) -> Iterator[Finding]:
-    """What must be read before the daemon is started."""
+    """Check the config and the spool. Call it first: starting the daemon clears `home.stopped`."""
     try:
         load_config(home)
     except ConfigError as error:
@@ -152,7 +152,7 @@ def check_health(health: Health) -> Iterator[Finding]:
         yield own_finding(problem.severity, problem.key, problem.message, problem.fix)
     for limit, number in health.refused.items():
         message = f"The daemon has counted {count(number, 'refusal')} for the limit on {limit}."
-        # A refused query loses nothing.
+        # A query refused for its size loses no data.
         severity: Severity = "note" if limit == "result size" else "warning"
         yield own_finding(severity, "refused", message, "See the limits in docs/reliability.md.")
     if health.backlog >= LARGE_BACKLOG:
@@ -162,7 +162,7 @@ def check_health(health: Health) -> Iterator[Finding]:
 
 
 def probe(client: Client, home: Home, hook: Hook) -> Finding:
-    """Send a made-up event, which is never stored, as the client would."""
+    """Send a test event through the installed hook, as Claude Code would. It is never stored."""
     token = secrets.token_hex(8)
     payload = json.dumps({"hook_event_name": PROBE_EVENT, "token": token}).encode()
     deadline = time.monotonic() + PROBE_TIMEOUT_S
@@ -182,7 +182,8 @@ def _run(hook: Hook, payload: bytes) -> str | None:
         done = subprocess.run(
             ["/bin/sh", "-c", hook.text],
             input=payload,
-            # Without the variables of a session that doctor may run in, which can be excluded.
+            # Doctor may run inside an excluded session, whose variables would get the probe
+            # dropped.
             env={name: os.environ[name] for name in ("HOME", "PATH") if name in os.environ},
             capture_output=True,
             timeout=PROBE_TIMEOUT_S,
@@ -196,7 +197,7 @@ def _run(hook: Hook, payload: bytes) -> str | None:
 
 
 def _post(home: Home, payload: bytes) -> str | None:
-    """To the daemon's own address: a URL from a settings file must never get the token."""
+    """Post to the daemon's own address, so that a URL in a settings file never gets the token."""
     switch = HttpSwitch(home)
     address = switch.address()
     if address is None:

@@ -1,4 +1,4 @@
-"""Guess the name that was meant."""
+"""Find the known name that is closest to a misspelt one."""
 
 from __future__ import annotations
 
@@ -14,5 +14,5 @@ def closest(name: str, known: Iterable[str], cutoff: float = 0.8) -> str | None:
 
 
 def letters(name: str) -> str:
-    """The same for `tool_name`, `toolName` and `Tool Name`."""
+    """Drop case and separators, so that `tool_name`, `toolName` and `Tool Name` are equal."""
     return re.sub(r"[\s_-]", "", name).lower()

@@ -1,4 +1,4 @@
-"""How the client reads a handler's `if`: one permission rule, tested on a tool call."""
+"""Evaluate a handler's `if` as Claude Code does: one permission rule, tested on a tool call."""
 
 from __future__ import annotations
 
@@ -12,31 +12,31 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from hookwatch_doctor.matching.tools import ALIASES, PATH_FIELDS
-from hookwatch_doctor.scripts.shell_parser import HOLE, Command, Text, Variable, parse_shell
+from hookwatch_doctor.shell_parser import COMPUTED, Command, Text, Variable, parse_shell
 
 # Commands that run their arguments, so that a rule is tested on those too.
 _WRAPPERS = (
     *("timeout", "time", "nice", "nohup", "stdbuf", "command", "builtin", "noglob"),
     *("xargs", "sudo", "env"),
 )
-# With one of these the client gives up on a command, and runs the hook whatever the rule says.
+# Claude Code can't analyse a command with one of these, and then runs the hook regardless of `if`.
 _BEYOND_ANALYSIS = {"for_statement", "case_statement", "function_definition"}
 
 
 @dataclass(frozen=True, slots=True)
-class Rule:
+class PermissionRule:
     tool: str
     # None: every call of the tool.
     pattern: str | None
 
 
-def read_rule(text: str) -> Rule:
-    """Text that isn't `Tool(pattern)` is all taken for a tool's name."""
+def read_rule(text: str) -> PermissionRule:
+    """Parse `Tool(pattern)`. Any other text is taken as a tool's name."""
     tool, bracket, rest = text.partition("(")
     if not (tool and bracket and rest.endswith(")")):
         tool, rest = text, ""
     pattern = rest[:-1].replace("\\(", "(").replace("\\)", ")")
-    return Rule(ALIASES.get(tool, tool), None if pattern in ("", "*") else pattern)
+    return PermissionRule(ALIASES.get(tool, tool), None if pattern in ("", "*") else pattern)
 
 
 def rule_matches(text: str, payload: Mapping[str, Any], project: Path) -> bool | None:
@@ -86,7 +86,7 @@ def _has_unknown_arguments(commands: list[Command]) -> bool:
 
 def _spellings(command: Command) -> Iterator[str]:
     yield command.source
-    argv = [word.source if HOLE in word.template else word.template for word in command.words]
+    argv = [word.source if COMPUTED in word.template else word.template for word in command.words]
     while argv:
         yield " ".join(argv)
         if argv.pop(0) not in _WRAPPERS:
@@ -104,18 +104,19 @@ def _url_matches(pattern: str, url: str) -> bool | None:
 
 
 def _path_matches(pattern: str, path: str, cwd: str, project: Path) -> bool:
-    """Patterns are as in .gitignore, below the folder that their first characters name."""
+    """Match as .gitignore does. The prefix (`//`, `~/`, `/` or none) selects the base folder."""
     path = posixpath.normpath(posixpath.join(cwd, path))
     roots = (("//", "/"), ("~/", str(Path.home())), ("/", str(project)), ("./", cwd), ("", cwd))
     prefix, root = next(pair for pair in roots if pattern.startswith(pair[0]))
     names = posixpath.relpath(path, root).split("/")
     if names[0] == "..":
-        # Outside that folder only a plain wildcard match on the whole path is left.
+        # Outside the base folder, only a wildcard match on the whole path applies.
         return fnmatch.fnmatchcase(path, pattern)
     globs = pattern.removeprefix(prefix).rstrip("/").lower().split("/")
     if len(globs) == 1 and prefix in ("", "./"):
         globs.insert(0, "**")
-    # How many names the globs so far can have used up. A match on a folder covers its files.
+    # The numbers of path components that the globs so far can match. A folder matches its files
+    # too.
     used = {0}
     for index, glob in enumerate(globs):
         if glob == "**" and index < len(globs) - 1:

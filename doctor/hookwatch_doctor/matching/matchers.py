@@ -1,4 +1,4 @@
-"""How the client reads a group's `matcher`."""
+"""Evaluate a group's `matcher` as Claude Code does."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _SHARED_ESCAPES = "bBdDsSwWfnrtvxu"
 
 @dataclass(frozen=True, slots=True)
 class Matcher:
-    """Everything, a list of exact `names`, a `regex`, or a regex with a `fault`."""
+    """Matches everything, exact `names` or a `regex`. `fault` is the regex's syntax error."""
 
     event: str
     text: str
@@ -47,7 +47,7 @@ class Matcher:
 
 
 def read_matcher(event: str, text: str | None, version: Version | None = None) -> Matcher:
-    """With no version, as the newest client reads it."""
+    """Parse a matcher as that version of Claude Code does, by default the newest."""
     if not text or text == "*":
         return Matcher(event, text or "")
     plain = "A-Za-z0-9_|"
@@ -64,7 +64,7 @@ def read_matcher(event: str, text: str | None, version: Version | None = None) -
 
 
 def matched_value(event: str, payload: Mapping[str, Any]) -> str | None:
-    """What this event's matchers are tested on."""
+    """The payload value that this event's matchers are tested on, such as the tool's name."""
     value = payload.get(CONTRACTS[event].matcher or "")
     if not isinstance(value, str):
         return None
@@ -80,7 +80,7 @@ def _compile_javascript(pattern: str) -> re.Pattern[str]:
         except re.error as error:
             if "look-behind" not in error.msg:
                 raise
-            # JavaScript allows a look-behind of any width. Ignoring it errs towards a match.
+            # Python has no variable-width look-behind. Drop it, which can only match more.
             return re.compile(re.sub(r"\(\?<[=!]", "(?:|", translated), re.ASCII)
 
 

@@ -1,4 +1,4 @@
-"""The client's built-in tools, as matchers and `if` rules name them."""
+"""Claude Code's built-in tools: their names and their fields."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ TOOLS = (
     *("SubagentHandback", "TaskCreate", "TaskGet", "TaskList", "TaskStop", "TaskUpdate"),
     *("TodoWrite", "ToolSearch", "WaitForMcpServers", "WebFetch", "WebSearch", "Workflow", "Write"),
 )
-# Earlier names, which still match the tool that they became.
+# Old tool names. A matcher with the old name still matches the renamed tool.
 ALIASES = {
     "Task": "Agent",
     "KillShell": "TaskStop",
@@ -26,7 +26,7 @@ ALIASES = {
     "ReadMcpResourceDir": "ReadMcpResourceDirTool",
     "ProposeGoal": "SetGoal",
 }
-# Only older clients have these.
+# Tools that only older versions of Claude Code have.
 RETIRED = (
     *("MultiEdit", "LS", "NotebookRead", "TodoRead", "BashOutput", "SlashCommand", "TaskOutput"),
     *("TeamCreate", "TeamDelete"),

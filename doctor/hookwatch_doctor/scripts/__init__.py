@@ -1,1 +1,1 @@
-"""What a hook's command runs, and what can be told from the text of those scripts."""
+"""Static analysis of a hook's command and of the scripts that it starts. Nothing is run."""

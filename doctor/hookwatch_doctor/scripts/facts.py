@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from hookwatch.claude.outputs import UNKNOWN
-from hookwatch_doctor.scripts.shell_parser import HOLE
+from hookwatch_doctor.shell_parser import COMPUTED
 
 JsonPath: TypeAlias = tuple[str, ...]
 
-# Functions are read where they are called. These keep that from growing without end.
+# Function calls are inlined. These limits stop recursion and very large scripts.
 MAX_CALL_DEPTH = 4
 MAX_STATEMENTS = 3000
 
@@ -22,19 +22,19 @@ _CONSTANTS = {"true": True, "false": False, "null": None}
 
 
 @dataclass(frozen=True, slots=True)
-class Step:
+class ScriptStep:
     """One thing that a script does: print `text` or `json`, or exit."""
 
-    # The branches that lead here, as in `shell.Context`.
+    # The ids of the enclosing branches, as in `shell_parser.Context.block`.
     block: tuple[int, ...]
     text: str | None = None
     to_stderr: bool = False
     json: dict[str, Any] | None = None
-    # It prints that object in its language's own notation, which is not JSON.
+    # The object is printed in Python's or JavaScript's notation, such as {'a': True}, not as JSON.
     not_json: bool = False
     # UNKNOWN for a computed code.
     exit: int | None = None
-    # The innermost branch is taken when part of the payload fits a pattern.
+    # The enclosing `if` tests the payload, as in `if "rm" in command`.
     on_input: bool = False
 
 
@@ -43,25 +43,25 @@ class Facts:
     # For messages: the script's name, or "the command".
     where: str
     text: str
-    steps: list[Step] = field(default_factory=list)
-    # Variables that it reads and doesn't set, and whether it allows for their being empty.
+    steps: list[ScriptStep] = field(default_factory=list)
+    # Variables that it reads but never sets. True if it handles an empty value.
     variables: dict[str, bool] = field(default_factory=dict)
     # Paths that it reads from the payload.
     paths: list[JsonPath] = field(default_factory=list)
     reads_stdin: bool = False
     reads_arguments: bool = False
-    # It includes other files, which may set any variable.
+    # It loads other files (`source`, dotenv), which may set any variable.
     includes: bool = False
 
     def note_variable(self, name: str, *, optional: bool) -> None:
         self.variables[name] = optional or self.variables.get(name, False)
 
-    def before(self, step: Step) -> list[Step]:
+    def before(self, step: ScriptStep) -> list[ScriptStep]:
         """The steps that have always run by the time this one does."""
         earlier = self.steps[: self._position(step)]
         return [other for other in earlier if other.block == step.block[: len(other.block)]]
 
-    def after(self, step: Step) -> list[Step]:
+    def after(self, step: ScriptStep) -> list[ScriptStep]:
         """The steps that follow in the same branch, up to its exit."""
         following = []
         for other in self.steps[self._position(step) + 1 :]:
@@ -71,19 +71,19 @@ class Facts:
                     break
         return following
 
-    def _position(self, step: Step) -> int:
+    def _position(self, step: ScriptStep) -> int:
         return next(index for index, other in enumerate(self.steps) if other is step)
 
 
-def printed(block: tuple[int, ...], text: str, *, to_stderr: bool) -> Step:
+def printed(block: tuple[int, ...], text: str, *, to_stderr: bool) -> ScriptStep:
     not_json = bool(re.match(r"\s*\{\s*['\w]", text))
-    return Step(block, text, to_stderr, object_literal(text, whole=True), not_json)
+    return ScriptStep(block, text, to_stderr, object_literal(text, whole=True), not_json)
 
 
 def object_literal(text: str, *, whole: bool) -> dict[str, Any] | None:
-    """An object as JSON, jq or JavaScript write it, with UNKNOWN for each computed value.
+    """Parse an object literal in JSON, jq or JavaScript. Each computed value becomes UNKNOWN.
 
-    With `whole`, nothing may follow it.
+    With `whole`, return None if any text follows the object.
     """
     if not text.lstrip().startswith("{"):
         return None
@@ -103,7 +103,7 @@ def _value(tokens: list[str], until: tuple[str, ...] = (",", "}")) -> Any:
         value = _CONSTANTS[tokens.pop()]
     elif tokens[-1][0] in "\"'" and len(tokens[-1]) > 1:
         value = tokens.pop()[1:-1]
-        value = UNKNOWN if re.search(rf"{HOLE}|\\\(|%s", value) else value
+        value = UNKNOWN if re.search(rf"{COMPUTED}|\\\(|%s", value) else value
     depth = 0
     while until and (depth or tokens[-1] not in until):
         token, value = tokens.pop(), UNKNOWN

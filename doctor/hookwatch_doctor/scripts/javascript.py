@@ -1,4 +1,4 @@
-"""Facts from JavaScript or TypeScript, by patterns. Each pair of braces counts as a branch."""
+"""Analyse JavaScript or TypeScript with regexes. Each pair of braces counts as a branch."""
 
 from __future__ import annotations
 
@@ -6,8 +6,8 @@ import re
 from dataclasses import replace
 
 from hookwatch.claude.outputs import UNKNOWN
-from hookwatch_doctor.scripts.facts import Facts, JsonPath, Step, object_literal, printed
-from hookwatch_doctor.scripts.shell_parser import HOLE
+from hookwatch_doctor.scripts.facts import Facts, JsonPath, ScriptStep, object_literal, printed
+from hookwatch_doctor.shell_parser import COMPUTED
 
 _STRING = r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`(?:\\.|[^`\\])*`"""
 _COMMENT = re.compile(rf"({_STRING})|(?<![\\:])//[^\n]*|/\*.*?\*/", re.DOTALL)
@@ -22,10 +22,10 @@ _PARSED = re.compile(
     r"(?:JSON\.parse\((?![\w.()'\"]*readFile\w*\((?!0|.*stdin))|await Bun\.stdin\.json\()"
 )
 _MATCH = re.compile(r"\bif \((?!!).*\.(?:test|includes|match|startsWith|endsWith)\(")
-# Values aren't followed, so a part of the payload is known by its name.
+# We don't track values here, so a variable's name is the only sign that it holds payload data.
 _INPUT_NAME = re.compile(r"command|cmd|file|path|prompt|input|content", re.IGNORECASE)
 _FUNCTION = re.compile(r"\bfunction +\w+ *\([^()]*\)[^(){};]*\Z")
-_LOOKED_AT = 4000
+_SEARCH_CHARS = 4000
 _TOP: tuple[int, ...] = (-1,)
 
 
@@ -37,7 +37,7 @@ def javascript_facts(where: str, source: str) -> Facts:
         r"process\.env\.(\w+)\s*(=[^=]|(?:\|\||\?\?) *['\"]?[^'\" ])?", text
     ):
         facts.note_variable(name, optional=facts.reads_stdin or bool(fallback))
-    # With a second JSON.parse, there is no telling which one is the payload.
+    # With a second JSON.parse, we can't tell which one parses the payload.
     if facts.reads_stdin and text.count("JSON.parse") <= 1 and (parsed := _PARSED.search(text)):
         facts.paths = _paths(parsed[1], text)
     block = _TOP
@@ -46,14 +46,14 @@ def javascript_facts(where: str, source: str) -> Facts:
         at = found.start()
         if found["brace"] == "{":
             outer.append(block)
-            # A declared function may be called before anything that stands above it.
+            # A function can be called from anywhere, so the code above it need not have run.
             block = (at,) if _FUNCTION.search(text[max(0, at - 200) : at]) else (*block, at)
         elif found["brace"]:
             block = outer.pop() if outer else _TOP
         elif found["label"]:
             block = (*block[:-1], at)
         elif found["exit"] is not None or found["print"]:
-            lead = text[max(0, at - _LOOKED_AT) : at]
+            lead = text[max(0, at - _SEARCH_CHARS) : at]
             # After `if (x)`, `else` or `=>` with no brace, it is a branch of its own.
             alone = re.search(r"(\belse|=>|\bif *\(.*\))\s*\Z|[^\s;{}] *\Z", lead[-200:])
             step = _step(found, text, (*block, at) if alone else block)
@@ -81,20 +81,20 @@ def _paths(holder: str, text: str) -> list[JsonPath]:
     return [tuple(chain.replace("?", "").split(".")[1:]) for chain in chains]
 
 
-def _step(found: re.Match[str], text: str, block: tuple[int, ...]) -> Step:
+def _step(found: re.Match[str], text: str, block: tuple[int, ...]) -> ScriptStep:
     if found["exit"] is not None:
         code = found["exit"].strip() or "0"
-        return Step(block, exit=int(code) if re.fullmatch("[0-9]{1,3}", code) else UNKNOWN)
+        return ScriptStep(block, exit=int(code) if re.fullmatch("[0-9]{1,3}", code) else UNKNOWN)
     to_stderr = "err" in found["print"]
-    rest = text[found.end() : found.end() + _LOOKED_AT]
-    # A constant that is named only twice can't have been changed.
+    rest = text[found.end() : found.end() + _SEARCH_CHARS]
+    # A constant that appears only twice, in its definition and here, can't have been changed.
     name = re.match(r"(\w+)[,)]", rest)
     if name and len(re.findall(rf"\b{name[1]}\b", text)) == 2:
         constant = re.search(rf"const {name[1]} *= *", text)
-        rest = text[constant.end() : constant.end() + _LOOKED_AT] if constant else rest
+        rest = text[constant.end() : constant.end() + _SEARCH_CHARS] if constant else rest
     if found["json"] or rest.startswith("{"):
         output = object_literal(rest, whole=False)
-        return Step(block, HOLE, to_stderr, output, not_json=not found["json"])
+        return ScriptStep(block, COMPUTED, to_stderr, output, not_json=not found["json"])
     literal = re.match(_STRING, rest, re.DOTALL)
-    shown = re.sub(r"\$\{[^}]*\}", HOLE, literal[0][1:-1]) if literal else HOLE
+    shown = re.sub(r"\$\{[^}]*\}", COMPUTED, literal[0][1:-1]) if literal else COMPUTED
     return printed(block, shown.replace("\\n", "\n"), to_stderr=to_stderr)

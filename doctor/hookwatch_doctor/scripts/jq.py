@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from hookwatch_doctor.scripts.facts import JsonPath
-from hookwatch_doctor.scripts.shell_parser import HOLE
+from hookwatch_doctor.shell_parser import COMPUTED
 
 # How many values each option takes.
 _OPTIONS = {"--arg": 2, "--argjson": 2, "--slurpfile": 2, "--rawfile": 2, "--indent": 1}
@@ -34,9 +34,9 @@ def payload_filter(argv: list[str]) -> str | None:
 def paths(jq_filter: str) -> list[JsonPath]:
     text = re.sub(r'\.?\["(\w+)"\]', r".\1", jq_filter)
     text = re.sub(r'"(?:\\.|[^"\\])*"', _interpolations, text)
-    # Only the first stage sees the input itself.
+    # Only the part before the first `|` reads the payload itself.
     stage = text.partition("|")[0].strip().removeprefix("select(")
-    if re.search(rf"{HOLE}|\w\(|[\])]\??\.|\$\w+\.|[^=!<>]=[^=]", stage):
+    if re.search(rf"{COMPUTED}|\w\(|[\])]\??\.|\$\w+\.|[^=!<>]=[^=]", stage):
         return []
     return [tuple(path.replace("?", "").split(".")[1:]) for path in _PATH.findall(stage)]
 

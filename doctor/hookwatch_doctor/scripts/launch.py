@@ -8,8 +8,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from hookwatch_doctor.scripts.shell_parser import (
-    HOLE,
+from hookwatch_doctor.settings.setup import Hook, Setup, repository_root, substitute
+from hookwatch_doctor.shell_parser import (
+    COMPUTED,
     Command,
     Computed,
     Context,
@@ -19,7 +20,6 @@ from hookwatch_doctor.scripts.shell_parser import (
     Word,
     parse_shell,
 )
-from hookwatch_doctor.settings.setup import Hook, Setup, repository_root, substitute
 
 _SHELL = re.compile(r"(ba|z|da|k)?sh")
 _INTERPRETER = re.compile(
@@ -33,18 +33,18 @@ _INLINE_OPTION = re.compile(r"-[a-z]*c|-[a-z]*e|-p|--eval|-Command")
 _TAKES_VALUE = re.compile(
     r"-[rWXIo]|-[a-z]+o|--(with|project|python|directory|cwd|env-file|require|import|loader|config)"
 )
-_MOVES = re.compile(r"--(directory|cwd|prefix)|-C")
-_LOOKERS = ("test", "command", "which", "type", "hash", "uname", "hostname")
-_UNKNOWN_FOLDER = HOLE
+_CHANGES_FOLDER = re.compile(r"--(directory|cwd|prefix)|-C")
+_TEST_COMMANDS = ("test", "command", "which", "type", "hash", "uname", "hostname")
+_UNKNOWN_FOLDER = COMPUTED
 
 
 @dataclass(frozen=True, slots=True)
 class Target:
-    """A program that is started, or the script or text that an interpreter is given."""
+    """A program that the command starts, or the script or inline code given to an interpreter."""
 
     command: Command
     word: Word
-    # The words after it.
+    # The words that follow `word`.
     arguments: tuple[Word, ...]
     interpreter: str | None = None
     inline: bool = False
@@ -54,7 +54,7 @@ class Target:
     path: Path | None = None
     # The path depends on the folder that the session is in.
     relative: bool = False
-    # The command looks before it runs this, makes it, or has something to fall back on.
+    # The command copes without it: it tests for it, builds it first or has an `||` fallback.
     optional: bool = False
 
 
@@ -82,13 +82,17 @@ def read_launch(hook: Hook, setup: Setup) -> Launch:
 def _targets(
     shell: Shell, variables: Mapping[str, str], project: Path, folder: Path | None
 ) -> Iterator[Target]:
-    """`folder` is where a `cd` has led. Without one, paths start from the session's folder."""
+    """`folder` is the target of an earlier `cd`, or None for the session's folder."""
     for index, command in enumerate(shell.commands):
         if command.name in ("cd", "pushd"):
             to = expand(command.words[-1], variables, project) if command.words[1:] else None
             folder = (folder or Path()) / (to or _UNKNOWN_FOLDER)
             continue
-        start = Path(_UNKNOWN_FOLDER) if any(map(_MOVES.match, command.argv)) else folder or Path()
+        start = (
+            Path(_UNKNOWN_FOLDER)
+            if any(map(_CHANGES_FOLDER.match, command.argv))
+            else folder or Path()
+        )
         for word, rest, interpreter, inline in _started(command.words):
             text = expand(word, variables, project)
             optional = _is_optional(shell, index, os.path.basename(word.template))
@@ -124,7 +128,7 @@ def _inner_targets(
 def _is_optional(shell: Shell, index: int, name: str) -> bool:
     earlier, (command, *later) = shell.commands[:index], shell.commands[index:]
     looks = bool(shell.constructs & {"test_command", "case_statement"}) or any(
-        other.name in _LOOKERS for other in earlier
+        other.name in _TEST_COMMANDS for other in earlier
     )
     named_before = set(re.findall(r"[\w.-]+", shell.text.rpartition(command.source)[0]))
     prepares = bool(named_before & {name, "make", "build", "install"})
@@ -160,7 +164,7 @@ def looks_like_script(name: str) -> bool:
 
 
 def _started(words: tuple[Word, ...]) -> Iterator[tuple[Word, tuple[Word, ...], str | None, bool]]:
-    """Each word that must name something, the words after it, its interpreter and if it is code."""
+    """Yield (word, arguments, interpreter, is inline code) for each program or script started."""
     name, rest = os.path.basename(words[0].template), words[1:]
     yield words[0], rest, None, False
     if name in (*_WRAPPERS, *_RUNNERS):
@@ -181,7 +185,8 @@ def _started(words: tuple[Word, ...]) -> Iterator[tuple[Word, tuple[Word, ...], 
             if _TAKES_VALUE.fullmatch(text):
                 rest = rest[1:]
             elif not (text.startswith("-") or text == "run" or _INTERPRETER.fullmatch(text)):
-                # Node and the like find a file without its ending, so there it must have one.
+                # `node gate` also finds gate.js, so a word with no extension may not be a file's
+                # name.
                 if looks_like_script(text) or ("/" in text and (is_shell or "python" in name)):
                     yield word, rest, name, False
                 return

@@ -1,4 +1,4 @@
-"""A command hook, with what its own text and the scripts that it starts give away."""
+"""A command hook, with the analysis of its command line and of each script that it starts."""
 
 from __future__ import annotations
 
@@ -11,11 +11,11 @@ from hookwatch_doctor.scripts.javascript import javascript_facts
 from hookwatch_doctor.scripts.launch import Launch, Target, read_launch
 from hookwatch_doctor.scripts.python import python_facts
 from hookwatch_doctor.scripts.shell import shell_facts
-from hookwatch_doctor.scripts.shell_parser import HOLE, Command
 from hookwatch_doctor.settings.documents import Unusable, read_text
 from hookwatch_doctor.settings.setup import Hook, Setup
+from hookwatch_doctor.shell_parser import COMPUTED, Command
 
-# Larger ones are bundles or binaries.
+# A larger file is a bundle or a binary.
 MAX_SCRIPT_BYTES = 128 << 10
 _READERS: tuple[tuple[str, Callable[[str, str], Facts]], ...] = (
     (r"\b(python[\d.]*|py|uv)\b", python_facts),
@@ -32,15 +32,15 @@ class Script:
     facts: Facts
     # Its stdin is the payload.
     gets_payload: bool = True
-    # Its stdout and exit code are the hook's.
-    answers: bool = True
+    # Its stdout and exit code are what Claude Code gets from the hook.
+    is_hook_result: bool = True
     has_arguments: bool = False
-    # What follows it in the command and takes the place of its exit code, such as `|| true`.
+    # The end of the command that replaces the script's exit code, such as `|| true`.
     overridden_by: str | None = None
 
     @property
-    def has_modes(self) -> bool:
-        """Some of it may be meant for another event, another editor or the command line."""
+    def serves_other_callers(self) -> bool:
+        """Whether parts of the script may be for another event, another editor or manual use."""
         return self.facts.reads_arguments or bool(_OTHER_CALLERS.search(self.facts.text))
 
 
@@ -67,7 +67,7 @@ def read_program(hook: Hook, setup: Setup) -> Program:
                 Script(
                     facts,
                     gets_payload=piped or context.stdin == "inherited",
-                    answers=is_last and context.stdout == "stdout" and not context.handled,
+                    is_hook_result=is_last and context.stdout == "stdout" and not context.handled,
                     has_arguments=bool(target.arguments) or "xargs" in hook.text,
                     overridden_by=overridden[1] if overridden else None,
                 )
@@ -77,7 +77,7 @@ def read_program(hook: Hook, setup: Setup) -> Program:
 
 def _read_target(target: Target) -> Facts | None:
     if target.inline:
-        where, text = INLINE, target.word.template.replace(HOLE, "_")
+        where, text = INLINE, target.word.template.replace(COMPUTED, "_")
         clues = [target.interpreter or ""]
     elif target.path is not None and target.interpreter not in ("source", "."):
         try:

@@ -1,4 +1,4 @@
-"""Facts from a Python script, by following its statements with what is known of each value."""
+"""Analyse a Python script: step through its statements and track what is known of each value."""
 
 from __future__ import annotations
 
@@ -15,10 +15,10 @@ from hookwatch_doctor.scripts.facts import (
     MAX_STATEMENTS,
     Facts,
     JsonPath,
-    Step,
+    ScriptStep,
     printed,
 )
-from hookwatch_doctor.scripts.shell_parser import HOLE
+from hookwatch_doctor.shell_parser import COMPUTED
 
 _VARIABLE = re.compile(
     r"""(?:environ(\[|\.get\()|getenv\()["'](\w+)["']\s*(?:\]\s*(=)[^=]|,\s*(\S\S))?"""
@@ -27,7 +27,8 @@ _MOVES_STDOUT = re.compile(r"redirect_stdout|(sys\.stdout|\bprint)\s*=[^=]")
 _OUTSIDE = re.compile(r"(subprocess|requests|httpx|urllib)\.|urlopen")
 _MATCHING = ("search", "match", "fullmatch", "fnmatch", "startswith", "endswith")
 _EXITS = ("sys.exit", "exit", "SystemExit", "os._exit")
-# Stand-ins for values: stdin or its text, anything made from it, and a pattern's test on that.
+# Markers for a value: stdin or its text; something computed from the payload; the result of
+# matching the payload against a pattern.
 _STDIN, _DERIVED, _MATCH = object(), object(), object()
 
 
@@ -47,14 +48,14 @@ class _Dumped:
 
 @dataclass(slots=True)
 class _Frame:
-    """A place in one call of a function."""
+    """The variables and the current branch in one function call."""
 
     names: dict[str, Any]
     block: tuple[int, ...] = ()
     on_input: bool = False
     depth: int = 0
     returned: list[Any] = field(default_factory=list)
-    # What the function returns goes to `sys.exit`.
+    # The function's result is the exit code, as in `sys.exit(main())`.
     exits: bool = False
 
 
@@ -89,7 +90,7 @@ class _Reader:
 
     def read(self) -> None:
         self._run(self._tree.body, _Frame(self._globals))
-        # Methods and callbacks are read on their own, if anything names them.
+        # Also analyse methods and callbacks that we saw no call of, if their name is used.
         for node in ast.walk(self._tree):
             if not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
                 continue
@@ -104,7 +105,7 @@ class _Reader:
             returns = len(at.returned)
             self._statement(node, at)
             if len(at.returned) > returns and not isinstance(node, ast.Return):
-                # The rest may not be reached.
+                # After a conditional `return`, the remaining statements are a branch of their own.
                 at = replace(at, block=(*at.block, node.end_lineno or 0, 0))
 
     def _statement(self, node: ast.stmt, at: _Frame) -> None:
@@ -112,7 +113,7 @@ class _Reader:
             case ast.Assign([*_, target], value) | ast.AnnAssign(target, _, ast.expr() as value):
                 self._assign(target, self._value(value, at), at)
             case ast.AugAssign(target, _, value):
-                self._assign(target, _made_from([self._value(value, at)]), at)
+                self._assign(target, _derived_from([self._value(value, at)]), at)
             case ast.Expr(value) | ast.Raise(ast.expr() as value):
                 self._value(value, at)
             case ast.Return(value) if at.exits:
@@ -123,14 +124,15 @@ class _Reader:
                 at.returned.append(_MATCH if at.on_input and result is True else result)
             case ast.If(test, body, orelse):
                 on_input = self._value(test, at) is _MATCH
-                # Both branches are read, so a constant that chooses one can't be kept.
+                # We read both branches, so a tested variable must become unknown: in the body of
+                # `if mode == "block"`, `mode` can't keep an earlier value of "warn".
                 for name in _names_in(test):
                     if isinstance(self._lookup(name, at), str | int | None):
                         at.names[name] = UNKNOWN
                 self._branch(body, at, node.lineno, on_input=on_input)
                 self._branch(orelse, at, -node.lineno)
             case ast.For(target, source, body):
-                self._assign(target, _made_from([self._value(source, at)]), at)
+                self._assign(target, _derived_from([self._value(source, at)]), at)
                 self._branch(body, at, node.lineno)
             case ast.While(_, body):
                 self._branch(body, at, node.lineno)
@@ -145,7 +147,7 @@ class _Reader:
         names = dict(at.names)
         self._run(body, replace(at, names=names, block=(*at.block, line), on_input=on_input))
         for name, value in names.items():
-            at.names[name] = _either([at.names.get(name, value), value])
+            at.names[name] = _merged([at.names.get(name, value), value])
 
     def _assign(self, target: ast.expr, value: Any, at: _Frame) -> None:
         match target:
@@ -153,10 +155,10 @@ class _Reader:
                 at.names[name] = value
             case ast.Tuple(targets):
                 for inner in targets:
-                    self._assign(inner, _made_from([value]), at)
+                    self._assign(inner, _derived_from([value]), at)
             case ast.Subscript(owner):
                 changed = self._value(owner, at)
-                _forget([changed])
+                _mark_mutated([changed])
                 if isinstance(changed, _Field) and isinstance(owner, ast.Name):
                     at.names[owner.id] = _DERIVED
 
@@ -184,13 +186,13 @@ class _Reader:
 
     def _lookup(self, name: str, at: _Frame) -> Any:
         value = at.names.get(name, self._globals.get(name, UNKNOWN))
-        return _made_from([value]) if name in self._untracked else value
+        return _derived_from([value]) if name in self._untracked else value
 
     def _item(self, owner: Any, key: Any) -> Any:
-        if isinstance(owner, _Field) and isinstance(key, str) and HOLE not in key:
+        if isinstance(owner, _Field) and isinstance(key, str) and COMPUTED not in key:
             self._facts.paths.append((*owner.path, key))
             return _Field((*owner.path, key))
-        return owner.get(str(key), UNKNOWN) if isinstance(owner, dict) else _made_from([owner])
+        return owner.get(str(key), UNKNOWN) if isinstance(owner, dict) else _derived_from([owner])
 
     def _call(self, call: ast.Call, at: _Frame) -> Any:
         name = ast.unparse(call.func)
@@ -205,24 +207,24 @@ class _Reader:
         if name in self._functions:
             return self._enter(self._functions[name], given, at)
         if name in ("print", "json.dump", "sys.stdout.write", "sys.stderr.write"):
-            self._print(call, _Dumped(_settled(first)) if name == "json.dump" else first, at)
+            self._print(call, _Dumped(_known_parts(first)) if name == "json.dump" else first, at)
             return None
         if method in ("load", "loads") and first is _STDIN:
             return _Field(())
         if name == "json.dumps":
-            return _Dumped(_settled(first))
+            return _Dumped(_known_parts(first))
         if name == "dict" and not given and None not in named:
             return named
         if method == "get" and isinstance(owner, _Field):
             return self._item(owner, first)
         if owner is _STDIN and method in ("read", "strip", "decode"):
             return _STDIN
-        _forget([owner, *given, *named.values()])
+        _mark_mutated([owner, *given, *named.values()])
         if _OUTSIDE.match(name):
             return UNKNOWN
         if method in ("update", "setdefault") and isinstance(owner, _Field):
             self._untracked.add(name.partition(".")[0])
-        result = _made_from([owner, *given])
+        result = _derived_from([owner, *given])
         return _MATCH if method in _MATCHING and result is _DERIVED else result
 
     def _enter(
@@ -235,14 +237,14 @@ class _Reader:
     ) -> Any:
         self._called.add(function)
         if at.depth >= MAX_CALL_DEPTH:
-            _forget(given)
+            _mark_mutated(given)
             return UNKNOWN
         parameters = [node.arg for node in ast.walk(function.args) if isinstance(node, ast.arg)]
         names = dict.fromkeys(parameters, UNKNOWN)
         names |= zip((parameter.arg for parameter in function.args.args), given, strict=False)
         frame = _Frame(names, at.block, at.on_input, at.depth + 1, exits=exits)
         self._run(function.body, frame)
-        return _either(frame.returned)
+        return _merged(frame.returned)
 
     def _exit(self, argument: ast.expr, at: _Frame) -> None:
         match argument:
@@ -255,10 +257,10 @@ class _Reader:
             case _:
                 code = self._value(argument, at)
                 if isinstance(code, str):
-                    self._facts.steps.append(Step(at.block, code, to_stderr=True))
+                    self._facts.steps.append(ScriptStep(at.block, code, to_stderr=True))
                     code = 1
                 code = code if isinstance(code, int) else UNKNOWN
-                self._facts.steps.append(Step(at.block, exit=code, on_input=at.on_input))
+                self._facts.steps.append(ScriptStep(at.block, exit=code, on_input=at.on_input))
 
     def _print(self, call: ast.Call, value: Any, at: _Frame) -> None:
         name = ast.unparse(call.func)
@@ -269,9 +271,11 @@ class _Reader:
         to_stderr = file == "sys.stderr"
         if not to_stderr and (file != "sys.stdout" or self._stdout_moves):
             return
-        output = value.value if isinstance(value, _Dumped) else _settled(value)
+        output = value.value if isinstance(value, _Dumped) else _known_parts(value)
         if isinstance(output, dict):
-            step = Step(at.block, HOLE, to_stderr, output, not_json=isinstance(value, dict))
+            step = ScriptStep(
+                at.block, COMPUTED, to_stderr, output, not_json=isinstance(value, dict)
+            )
         else:
             step = printed(at.block, _as_text(value), to_stderr=to_stderr)
         self._facts.steps.append(step)
@@ -300,12 +304,12 @@ def _names_in(tree: ast.AST, use: type[ast.expr_context] = ast.expr_context) -> 
 
 def _combined(node: ast.AST, values: list[Any]) -> Any:
     """The value of an operation, from the values of its parts."""
-    result = _made_from(values)
+    result = _derived_from(values)
     match node, values:
         case ast.BinOp(op=ast.Add()), [_Dumped() as dumped, "\n"]:
             return dumped
         case ast.BinOp(op=ast.Add() | ast.Mod()), [str(text), _]:
-            return text + HOLE
+            return text + COMPUTED
         case ast.BoolOp(op=ast.Or()), [_, first, _] if first is _STDIN or isinstance(first, _Field):
             return first
         case ast.Compare(ops=[ast.In() | ast.Eq()]), _ if result is _DERIVED:
@@ -313,42 +317,42 @@ def _combined(node: ast.AST, values: list[Any]) -> Any:
             return _DERIVED if tests_presence else _MATCH
         case ast.UnaryOp(), _ if result is _MATCH:
             return _DERIVED
-    _forget(values)
+    _mark_mutated(values)
     return result
 
 
-def _made_from(values: list[Any]) -> Any:
+def _derived_from(values: list[Any]) -> Any:
     if any(value is _MATCH for value in values):
         return _MATCH
     from_input = any(v is _STDIN or v is _DERIVED or isinstance(v, _Field) for v in values)
     return _DERIVED if from_input else UNKNOWN
 
 
-def _either(values: list[Any]) -> Any:
+def _merged(values: list[Any]) -> Any:
     if values and all(value is values[0] for value in values):
         return values[0]
-    # Nothing, or an empty object, is the usual answer to input that doesn't parse.
+    # Scripts often return None or {} when stdin doesn't parse. Keep the payload in that case.
     match [value for value in values if value is not None and value != {}]:
         case [_Field() as only]:
             return only
-    _forget(values)
-    return _made_from(values)
+    _mark_mutated(values)
+    return _derived_from(values)
 
 
-def _forget(values: Iterable[Any]) -> None:
-    """These may have been changed, so each dict among them could hold anything."""
+def _mark_mutated(values: Iterable[Any]) -> None:
+    """Mark each dict as possibly changed, for example by a function that it was passed to."""
     for value in values:
         if isinstance(value, dict):
-            value[HOLE] = UNKNOWN
+            value[COMPUTED] = UNKNOWN
 
 
-def _settled(value: Any) -> Any:
-    """A copy, with UNKNOWN for all that isn't known for sure."""
-    if isinstance(value, dict) and HOLE not in value:
-        return {key: _settled(inner) for key, inner in value.items()}
+def _known_parts(value: Any) -> Any:
+    """Copy a value, with UNKNOWN in place of every part that is only known at run time."""
+    if isinstance(value, dict) and COMPUTED not in value:
+        return {key: _known_parts(inner) for key, inner in value.items()}
     known = value is None or isinstance(value, int | float) or _as_text(value) == value
-    return value if known and HOLE not in str(value) else UNKNOWN
+    return value if known and COMPUTED not in str(value) else UNKNOWN
 
 
 def _as_text(value: Any) -> str:
-    return value if isinstance(value, str) else HOLE
+    return value if isinstance(value, str) else COMPUTED

@@ -1,4 +1,4 @@
-"""Facts from a shell script."""
+"""Analyse a shell script."""
 
 from __future__ import annotations
 
@@ -15,13 +15,13 @@ from hookwatch_doctor.scripts.facts import (
     MAX_STATEMENTS,
     Facts,
     JsonPath,
-    Step,
+    ScriptStep,
     object_literal,
     printed,
 )
 from hookwatch_doctor.scripts.python import python_facts
-from hookwatch_doctor.scripts.shell_parser import (
-    HOLE,
+from hookwatch_doctor.shell_parser import (
+    COMPUTED,
     Command,
     Computed,
     Part,
@@ -49,10 +49,10 @@ def shell_facts(where: str, text: str) -> Facts:
     facts.reads_stdin = bool(readers) or "stdin" in text
     _note_variables(facts, shell)
 
-    # After `exec >file` or `exec <file`, the streams aren't the client's.
+    # After `exec >file` or `exec <file`, stdout or stdin is no longer connected to Claude Code.
     rewired = [command.context for command in commands if command.argv == ["exec"]]
     if all(context.stdin == "inherited" for context in rewired):
-        holders = _holders_of_stdin(shell, readers)
+        holders = _payload_variables(shell, readers)
         facts.paths = [p for c in commands if _gets_payload(c, holders) for p in _paths(c)]
     silent = any(context.stdout != "stdout" for context in rewired)
     trapped = any(c.name == "trap" and "EXIT" in c.argv for c in commands)
@@ -68,7 +68,7 @@ def shell_facts(where: str, text: str) -> Facts:
             test = context.conditions[-1] if context.conditions else ""
             on_input = bool(_COMPARISON.search(test) and from_input.search(test))
             facts.steps.append(
-                Step(context.block, exit=int(code) if known else UNKNOWN, on_input=on_input)
+                ScriptStep(context.block, exit=int(code) if known else UNKNOWN, on_input=on_input)
             )
         elif context.stdout != "elsewhere" and not silent:
             facts.steps += _printed(command)
@@ -82,7 +82,7 @@ def _may_exit_2(code: str, text: str) -> bool:
 
 def _note_variables(facts: Facts, shell: Shell) -> None:
     takers = {at.function for variable, at in shell.variables if variable.name in _ARGUMENTS}
-    # `main "$@"` is a habit, and reads nothing unless `main` does.
+    # `main "$@"` is boilerplate. It uses the arguments only if `main` reads them.
     idle_main = "main" not in takers and 'main "$@"' in facts.text
     for variable, context in shell.variables:
         name, is_argument = variable.name, variable.name.isdigit()
@@ -97,11 +97,11 @@ def _note_variables(facts: Facts, shell: Shell) -> None:
 
 
 def _in_run_order(shell: Shell) -> Iterator[Command]:
-    """Each function's commands stand where it is called, with what is known of their words."""
+    """Yield the commands in running order, with function calls inlined and constants filled in."""
     bodies: dict[str | None, list[Command]] = defaultdict(list)
     for command in shell.commands:
         bodies[command.context.function].append(command)
-    # Every branch is read, so a value that chooses between branches must stay unknown.
+    # We read every branch, so a variable that an `if` tests must not be filled in inside it.
     tested = {name: _tested_variables(body) for name, body in bodies.items()}
     constants = {
         name: word.parts
@@ -119,7 +119,7 @@ def _in_run_order(shell: Shell) -> Iterator[Command]:
             if command.name in bodies and depth < MAX_CALL_DEPTH:
                 yield from run(command, depth + 1)
             elif command.name == "return" and call:
-                # The rest of the function may not be reached.
+                # After a `return`, the rest of the function is a branch of its own.
                 block = (*call.context.block, *command.context.block, 0)
                 call = replace(call, context=replace(call.context, block=block))
 
@@ -162,7 +162,7 @@ def _as_called(command: Command, call: Command, unknown: Collection[str]) -> Com
     return replace(_filled_in(command, arguments, unknown), context=context)
 
 
-def _printed(command: Command) -> Iterator[Step]:
+def _printed(command: Command) -> Iterator[ScriptStep]:
     context, arguments = command.context, command.argv[1:]
     to_stderr = context.stdout == "stderr"
     if command.name == "echo":
@@ -171,16 +171,18 @@ def _printed(command: Command) -> Iterator[Step]:
     elif command.name == "printf" and arguments and arguments[0] != "-v":
         values = iter(arguments[1:])
         form = re.sub(r"(?<!\\)\\n", "\n", arguments[0])
-        text = re.sub("%[sdbq]", lambda _: next(values, HOLE), form)
+        text = re.sub("%[sdbq]", lambda _: next(values, COMPUTED), form)
         yield printed(context.block, text, to_stderr=to_stderr)
     elif command.name == "cat" and not arguments and isinstance(context.stdin, Word):
         yield printed(context.block, context.stdin.template, to_stderr=to_stderr)
     elif command.name == "jq" and (operands := jq.operands(command.argv)):
-        yield Step(context.block, HOLE, to_stderr, object_literal(operands[0], whole=True))
+        yield ScriptStep(
+            context.block, COMPUTED, to_stderr, object_literal(operands[0], whole=True)
+        )
 
 
 def _reads_stdin(command: Command) -> bool:
-    """Whether it takes in the script's own stdin, and not merely drains it."""
+    """Whether the command uses the script's stdin. `cat >/dev/null` only discards it."""
     if command.context.stdin != "inherited":
         return False
     operands = [word for word in command.argv[1:] if not word.startswith("-")]
@@ -193,7 +195,7 @@ def _reads_stdin(command: Command) -> bool:
     return command.name == "read" or (command.name[:6] == "python" and "stdin" in command.source)
 
 
-def _holders_of_stdin(shell: Shell, readers: list[Command]) -> set[str]:
+def _payload_variables(shell: Shell, readers: list[Command]) -> set[str]:
     """The variables that hold the whole payload, and never anything else."""
     read = [command.argv[-1] for command in readers if command.name == "read"]
     return {
@@ -215,7 +217,7 @@ def _gets_payload(command: Command, holders: Collection[str]) -> bool:
     if isinstance(source, Command):
         if source.argv == ["cat"]:
             return _gets_payload(source, holders)
-        prints_one = source.name in ("echo", "printf") and source.argv.count(HOLE) == 1
+        prints_one = source.name in ("echo", "printf") and source.argv.count(COMPUTED) == 1
         source = source.words[-1] if prints_one else "file"
     match source:
         case Word(_, [Variable(name, _, "")]):
@@ -227,13 +229,13 @@ def _paths(command: Command) -> list[JsonPath]:
     match command.argv:
         case ["jq", *_]:
             return jq.paths(jq.payload_filter(command.argv) or "")
-        case ["python" | "python3", "-c", code, *_] if HOLE not in code:
+        case ["python" | "python3", "-c", code, *_] if COMPUTED not in code:
             return python_facts("", code).paths
     return []
 
 
 def _input_pattern(shell: Shell, readers: list[Command]) -> re.Pattern[str]:
-    """Finds, in shell text, a command that reads stdin or a variable that comes from it."""
+    """A regex that matches the commands that read stdin, and the variables computed from them."""
     sources = [rf"(?<![\w-]){re.escape(command.source)}(?![\w-])" for command in readers[:20]]
     names = {command.argv[-1] for command in readers if command.name == "read"}
     while True:
@@ -244,7 +246,7 @@ def _input_pattern(shell: Shell, readers: list[Command]) -> re.Pattern[str]:
             for name, values in shell.assignments.items()
             for word in filter(None, values)
             if name not in names and pattern.search(word.source)
-            # A server's answer is no part of the payload.
+            # An HTTP response isn't payload data, even if the request contained some.
             if not re.search(r"\b(curl|wget)\b", word.source)
         }
         if not derived or len(names) > 100:

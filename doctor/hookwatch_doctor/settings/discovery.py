@@ -41,7 +41,7 @@ _SWITCHES = {
 def discover(
     project: Path, version: Version | None = None, plugin_folders: Sequence[Path] = ()
 ) -> Setup:
-    """`plugin_folders` are loaded as with the client's --plugin-dir."""
+    """`plugin_folders` are loaded as Claude Code's --plugin-dir does."""
     setup = Setup(project, claude_folder(), version)
     for kind, path in _settings_files(project):
         if _is_new(setup, path):
@@ -58,7 +58,7 @@ def discover(
 
 
 def nearest_project(folder: Path) -> Path:
-    """`folder`, unless it has no `.claude` and lies in a project that does."""
+    """The nearest folder, from `folder` up to the repository's root, that has a `.claude`."""
     top = repository_root(folder)
     for candidate in (folder, *folder.parents):
         if candidate == Path.home() and candidate != folder:
@@ -76,7 +76,8 @@ def _settings_files(project: Path) -> Iterator[tuple[Kind, Path]]:
         yield "managed", path
     for scope in SCOPES:
         yield scope, settings_path(scope, project)
-    # Of a repository's own settings, a session in a subfolder reads only the local ones.
+    # A session in a subfolder reads the repository's settings.local.json, but not its
+    # settings.json.
     if (top := repository_root(project)) and top != Path.home():
         yield "local", settings_path("local", top)
 
@@ -92,16 +93,16 @@ def _add_json(setup: Setup, source: Source) -> None:
     try:
         source.content = read_object(source.path, encodings)
     except Unusable as error:
-        source.faults.append(_voiding(error))
-        source.meant = error.salvage
+        source.faults.append(_file_fault(error))
+        source.intended = error.recovered
     else:
         check = stray_hooks if source.kind == "plugin" else settings_faults
         source.faults += check(source.content)
-        source.meant = source.content
-    _add_hooks(setup, source, source.meant.get("hooks"))
+        source.intended = source.content
+    _add_hooks(setup, source, source.intended.get("hooks"))
 
 
-def _voiding(error: Unusable) -> Fault:
+def _file_fault(error: Unusable) -> Fault:
     return Fault(str(error), voids=True, fix=error.fix)
 
 
@@ -148,7 +149,7 @@ def _add_plugin(setup: Setup, plugin: Plugin, root: Path) -> None:
 
 
 def _add_inline_hooks(setup: Setup, source: Source, hooks: dict[str, Any], *, voids: bool) -> None:
-    """Unlike a hooks file, a manifest or an entry takes the events with no wrapper."""
+    """In a manifest or marketplace entry, `hooks` holds the events, with no inner `hooks`."""
     if "hooks" in hooks:
         fix = "Put the events straight under the outer `hooks`."
         problem = f"the `hooks` of {source.name} holds another `hooks`"
@@ -160,7 +161,7 @@ def _add_inline_hooks(setup: Setup, source: Source, hooks: dict[str, Any], *, vo
 def _add_marketplace_entry(
     setup: Setup, source: Source, entry: Mapping[str, Any], own_files: list[Source]
 ) -> None:
-    """Its hooks replace the plugin's own: event by event, or all if there is no manifest."""
+    """The entry's hooks replace the plugin's on the same events, or all without a manifest."""
     setup.sources.append(source)
     _add_inline_hooks(setup, source, entry["hooks"], voids=True)
     has_manifest = any(file.path.match(MANIFEST) for file in own_files)
@@ -173,9 +174,9 @@ def _add_marketplace_entry(
 
 def _read_manifest(manifest: Source) -> None:
     try:
-        manifest.content = manifest.meant = read_object(manifest.path, MANIFEST_ENCODINGS)
+        manifest.content = manifest.intended = read_object(manifest.path, MANIFEST_ENCODINGS)
     except Unusable as error:
-        manifest.faults.append(_voiding(error))
+        manifest.faults.append(_file_fault(error))
     else:
         manifest.faults += manifest_faults(manifest.content)
 
@@ -194,15 +195,15 @@ def _component_files(folder: Path, manifest: Source | None) -> Iterator[tuple[Ki
 
 
 def _add_components(setup: Setup, folder: Path, manifest: Source | None = None) -> None:
-    """Skills, commands and agents, whose front matter may hold hooks. A plugin has a `manifest`."""
+    """Add hooks from the front matter of skills, commands and agents, a plugin's or not."""
     plugin_id = manifest.plugin if manifest else None
     for kind, path in _component_files(folder, manifest):
         own_folder = path.parent if path.name == "SKILL.md" else None
         source = Source(path, kind, plugin=plugin_id, root=folder if plugin_id else own_folder)
         try:
-            source.content = source.meant = read_front_matter(path)
+            source.content = source.intended = read_front_matter(path)
         except Unusable as error:
-            source.faults.append(_voiding(error))
+            source.faults.append(_file_fault(error))
         source.name = source.content.get("name") or (own_folder or path).stem
         if kind == "agent":
             setup.agent_names.add(source.name)
@@ -232,7 +233,8 @@ def _apply_switches(setup: Setup) -> None:
         if locked is True or (isinstance(locked, list) and "hooks" in locked):
             own = [other for other in unmanaged if not other.plugin]
             _switch_off(setup, source, "strictPluginOnlyCustomization", own)
-    # The local file decides if it says anything. Otherwise a true in either other file wins.
+    # A value in settings.local.json wins. Otherwise true in the user or project file turns hooks
+    # off.
     saying = [s for s in setup.settings() if s.kind != "managed" and "disableAllHooks" in s.content]
     for source in [s for s in saying if s.kind == "local"] or saying:
         if source.content["disableAllHooks"]:

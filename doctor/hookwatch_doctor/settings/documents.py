@@ -1,4 +1,4 @@
-"""Read settings, manifests and front matter as the client does."""
+"""Read settings, manifests and front matter as Claude Code does."""
 
 from __future__ import annotations
 
@@ -17,20 +17,20 @@ from hookwatch.errors import HookwatchError
 from hookwatch_shims.json_syntax import syntax_fault
 
 MAX_BYTES = 16 << 20
-# The client ends it at the first three dashes, wherever they stand.
+# Claude Code ends the front matter at the next `---`, even in the middle of a line.
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?)---", re.DOTALL)
-# Meant as front matter, whether or not it starts and ends as it must.
+# Text that was meant as front matter with hooks, even if its `---` lines are misplaced.
 _MEANT_HOOKS = re.compile(r"\s*---\s*\n(?:(?!---).*\n)*?hooks:")
 _HOOKS_BLOCK = re.compile(r"^hooks:.*\n(?:[ \t#-].*\n|\n)*", re.MULTILINE)
 _NOT_JSON = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/|,(?=\s*[}\]])', re.DOTALL)
-# What the client accepts in each kind of file.
+# The encodings that Claude Code accepts in each kind of file.
 SETTINGS_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16")
 MANIFEST_ENCODINGS = ("utf-8", "utf-8-sig")
 PLUGIN_HOOKS_ENCODINGS = ("utf-8",)
 
 
 class _Yaml12(yaml.SafeLoader):
-    """To the client `yes`, `off` and dates are text."""
+    """YAML 1.2, as in Claude Code: `yes`, `off` and dates are strings."""
 
 
 _Yaml12.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
@@ -44,13 +44,13 @@ class Unusable(HookwatchError):
     def __init__(
         self,
         problem: str,
-        salvage: dict[str, Any] | None = None,
+        recovered: dict[str, Any] | None = None,
         fix: str = "Make it one object of strict JSON, with no comments or trailing commas.",
     ) -> None:
         super().__init__(problem)
         self.fix = fix
-        # What the file was meant to hold, where that can be made out.
-        self.salvage = salvage or {}
+        # The file's content, if a lenient parse could recover it.
+        self.recovered = recovered or {}
 
 
 def read_text(path: Path, limit: int = MAX_BYTES) -> str:
@@ -65,7 +65,9 @@ def read_object(path: Path, encodings: tuple[str, ...] = SETTINGS_ENCODINGS) -> 
         value = parse_json(text if text.strip() else "{}")
     except json.JSONDecodeError as error:
         cause, line = syntax_fault(error)
-        raise Unusable(f"it is not valid JSON (line {line}: {cause})", _salvage(text)) from None
+        raise Unusable(
+            f"it is not valid JSON (line {line}: {cause})", _parse_leniently(text)
+        ) from None
     except (RecursionError, ValueError):
         raise Unusable("its JSON is nested too deeply, or holds too long a number") from None
     if not isinstance(value, dict):
@@ -77,7 +79,7 @@ def read_object(path: Path, encodings: tuple[str, ...] = SETTINGS_ENCODINGS) -> 
 
 
 def read_optional(path: Path) -> dict[str, Any]:
-    """For files that only lead to hooks: empty if missing or bad."""
+    """Read a JSON object, or return {} if the file is missing or invalid."""
     try:
         return read_object(path)
     except Unusable:
@@ -85,7 +87,7 @@ def read_optional(path: Path) -> dict[str, Any]:
 
 
 def read_front_matter(path: Path) -> dict[str, Any]:
-    """Only `name` and `hooks`. The client forgives loose YAML in the other keys, so must we."""
+    """Read only `name` and `hooks`: Claude Code tolerates invalid YAML in the other keys."""
     text = read_text(path)
     found = _FRONT_MATTER.match(text)
     if _MEANT_HOOKS.match(text) and not (found and _HOOKS_BLOCK.search(found[1])):
@@ -96,7 +98,7 @@ def read_front_matter(path: Path) -> dict[str, Any]:
     name = re.search(r"""^name:[ \t]*["']?([^"'\n]+)""", found[1], re.MULTILINE)
     values: dict[str, Any] = {"name": name[1].strip()} if name else {}
     if block := _HOOKS_BLOCK.search(found[1]):
-        # The whole first, since the block may use an anchor from outside it.
+        # Try the whole front matter first, since `hooks` may use an anchor defined elsewhere in it.
         for part in (found[1], re.sub(r"(?m)^\t+", lambda tabs: "  " * len(tabs[0]), block[0])):
             try:
                 return values | {"hooks": yaml.load(part, _Yaml12)["hooks"]}
@@ -108,7 +110,7 @@ def read_front_matter(path: Path) -> dict[str, Any]:
 
 
 def files_under(folder: Path, name: str, depth: int) -> list[Path]:
-    """Follows links to folders, as the client does; `depth` ends a cycle."""
+    """Find files by name, following symlinks as Claude Code does. `depth` stops link cycles."""
     found = []
     with suppress(OSError, ValueError):
         for path in sorted(folder.iterdir()):
@@ -135,7 +137,7 @@ def _read_bytes(path: Path, limit: int) -> bytes:
 
 
 def may_exist(path: Path) -> bool:
-    """True behind a folder that can't be entered, too: reading it then says so."""
+    """Also true if permission is denied, so that the attempt to read it reports that error."""
     try:
         path.lstat()
     except (OSError, ValueError) as error:
@@ -143,8 +145,8 @@ def may_exist(path: Path) -> bool:
     return True
 
 
-def _salvage(text: str) -> dict[str, Any] | None:
-    # Twice, because a comment can hide that a comma is the last.
+def _parse_leniently(text: str) -> dict[str, Any] | None:
+    # Two passes: a trailing comma followed by a comment is only found once the comment is gone.
     for _ in range(2):
         text = _NOT_JSON.sub(lambda match: match[1] or "", text)
     with suppress(ValueError, RecursionError):

@@ -1,4 +1,4 @@
-"""Where the enabled plugins lie on disk."""
+"""Find the folders of the enabled plugins."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from hookwatch_doctor.settings.setup import Setup
 
 MANIFEST = ".claude-plugin/plugin.json"
 CATALOGUE = ".claude-plugin/marketplace.json"
-# The client's own lists, in its folder.
+# Claude Code's lists of installed plugins and of marketplaces.
 INSTALLED = "plugins/installed_plugins.json"
 MARKETPLACES = "plugins/known_marketplaces.json"
 
@@ -23,7 +23,7 @@ class Plugin:
     id: str
     # None if it is enabled but not installed.
     root: Path | None
-    # Its marketplace's list of plugins, and its entry there, which may hold hooks too.
+    # Its marketplace.json, and its entry in that file, which may define hooks too.
     catalogue: Path | None = None
     entry: Mapping[str, Any] = field(default_factory=dict)
 

@@ -1,4 +1,4 @@
-"""Which of the configured hooks the client runs for one event, and why not the others."""
+"""Which of the configured hooks Claude Code runs for one event, and why it skips the others."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from hookwatch_doctor.settings.setup import Hook, Setup
 @dataclass(frozen=True, slots=True)
 class Choice:
     hook: Hook
-    # None where the payload can't tell.
+    # None if the payload alone can't tell us.
     runs: bool | None
     why: str
 

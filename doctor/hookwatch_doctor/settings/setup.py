@@ -21,8 +21,8 @@ from hookwatch_shims.installer import is_ours
 
 Kind: TypeAlias = Literal["managed", "user", "project", "local", "plugin", "skill", "agent"]
 SETTINGS_KINDS = ("managed", "user", "project", "local")
-# Fewer characters than the daemon keeps of a command.
-_COMPARED = 1000
+# How much of a command to compare with a recorded one. The daemon stores more than this.
+_COMPARED_CHARS = 1000
 
 
 @dataclass(slots=True, eq=False)
@@ -35,17 +35,17 @@ class Source:
     # The value of CLAUDE_PLUGIN_ROOT, which a skill has too.
     root: Path | None = None
     content: Mapping[str, Any] = field(default_factory=dict)
-    # The same, or what can be made out of a file that doesn't parse.
-    meant: Mapping[str, Any] = field(default_factory=dict)
+    # Like `content`, but for a file that doesn't parse, what a lenient parse could recover.
+    intended: Mapping[str, Any] = field(default_factory=dict)
     faults: list[Fault] = field(default_factory=list)
-    # Why none of its hooks run, whatever the file holds.
+    # Why its hooks don't run even if the file is valid, such as `disableAllHooks`.
     switched_off: str | None = None
-    # The events whose hooks here give way to those of another file.
+    # Events for which another file's hooks replace this one's, with the path of that file.
     replaced: dict[str, Path] = field(default_factory=dict)
 
     @property
     def void(self) -> bool:
-        # The client keeps what it can of a managed file.
+        # Claude Code loads the valid parts of a managed file instead of ignoring all of it.
         return any(fault.voids for fault in self.faults) and not (
             self.kind == "managed" and self.content
         )
@@ -84,7 +84,7 @@ class Hook:
 
     @property
     def args(self) -> list[str] | None:
-        """Not None in exec form, which has no shell."""
+        """The arguments in exec form, which runs without a shell. None in shell form."""
         return self.handler.get("args") if self.type == "command" else None
 
     @property
@@ -100,7 +100,7 @@ class Hook:
     @property
     def timeout_s(self) -> float:
         given = self.handler.get("timeout") or self.contract.default_timeout_s(self.type)
-        # JSON's numbers have no bound, and a float has.
+        # A huge JSON integer would overflow a float.
         return float(min(given, 10**12))
 
     @property
@@ -109,7 +109,7 @@ class Hook:
 
     @property
     def identity(self) -> str:
-        """Matching hooks that share this run once."""
+        """Claude Code runs matching hooks with the same identity only once."""
         owner = (
             None
             if self.source.kind in SETTINGS_KINDS
@@ -119,14 +119,17 @@ class Hook:
         return repr([owner, self.text, *(self.handler.get(key) for key in keys)])
 
     def is_recorded_as(self, name: str | None) -> bool:
-        """A transcript may give its status message. The stored name may be cut, or masked."""
+        """Whether a recorded name means this hook.
+
+        The name can be the command or the `statusMessage`, and may be truncated or masked.
+        """
         if not name:
             return False
         own = [self.text, self.handler.get("statusMessage", "")]
         if self.args is not None:
             own += [self.handler["command"], " ".join([self.handler["command"], *self.args])]
-        pieces = re.split(r"\[redacted:[\w-]+\]", name.strip()[:_COMPARED])
-        pattern = "*".join(map(glob.escape, pieces)) + "*" * (len(name) > _COMPARED)
+        pieces = re.split(r"\[redacted:[\w-]+\]", name.strip()[:_COMPARED_CHARS])
+        pattern = "*".join(map(glob.escape, pieces)) + "*" * (len(name) > _COMPARED_CHARS)
         return any(fnmatch.fnmatchcase(text.strip(), pattern) for text in own)
 
     def finding(self, severity: Severity, rule: str, message: str, fix: str) -> Finding:
@@ -175,7 +178,7 @@ class Setup:
         return {k: v for table in tables if isinstance(table, dict) for k, v in table.items()}
 
     def variables(self, source: Source) -> dict[str, str]:
-        """What the client adds to the environment of this source's hooks."""
+        """The variables that Claude Code sets for this source's hooks."""
         variables = {name: str(value) for name, value in self.merged("env").items()}
         variables["CLAUDE_PROJECT_DIR"] = str(self.project)
         if source.root:

@@ -1,4 +1,4 @@
-"""From history: hooks that fail, time out, loop or are slow, and matchers that never matched."""
+"""Faults in recorded runs: hooks that fail, time out, loop or are slow, or never matched."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from functools import cache
 
 from hookwatch.output.text import count, duration, money, one_line
 from hookwatch_doctor.findings import Finding, Severity
-from hookwatch_doctor.run_history import History, Loops, Runs
+from hookwatch_doctor.run_history import LoopSummary, RunHistory, RunSummary
 from hookwatch_doctor.scripts.launch import read_launch
 from hookwatch_doctor.settings.setup import Hook, Setup
 
@@ -23,13 +23,13 @@ _FAULTS = {
     "rejected": (
         "hook-output-rejected",
         "Claude Code rejected its output",
-        "Correct its JSON. `hookwatch replay` shows what the client makes of it.",
+        "Correct its JSON. `hookwatch replay` shows how Claude Code reads it.",
     ),
 }
 
 
-def check_record(history: History, setup: Setup | None) -> Iterator[Finding]:
-    """With no `setup`, the settings are on another machine and every recorded hook counts."""
+def check_runs(history: RunHistory, setup: Setup | None) -> Iterator[Finding]:
+    """`setup` is None for a remote daemon, whose settings we can't read. Then every hook counts."""
     project = setup.project if setup else None
     for runs in history.runs(project):
         if judged := _judge_runs(runs):
@@ -40,7 +40,7 @@ def check_record(history: History, setup: Setup | None) -> Iterator[Finding]:
         yield from _unmatched(history, setup)
 
 
-def _judge_runs(runs: Runs) -> Finding | None:
+def _judge_runs(runs: RunSummary) -> Finding | None:
     severity: Severity = "warning"
     if runs.kind in _FAULTS:
         rule, verb, fix = _FAULTS[runs.kind]
@@ -66,7 +66,7 @@ def _judge_runs(runs: Runs) -> Finding | None:
     return Finding(area="hooks", severity=severity, rule=rule, message=message, fix=fix)
 
 
-def _judge_loops(loops: Loops) -> Finding:
+def _judge_loops(loops: LoopSummary) -> Finding:
     message = (
         f"Kept Claude from stopping in {count(loops.number, 'loop')} of up to {loops.most_blocks} "
         f"blocks, last on {_when(loops.last_at)}"
@@ -83,9 +83,9 @@ def _judge_loops(loops: Loops) -> Finding:
 
 
 def _attribute(
-    finding: Finding, record: Runs | Loops, history: History, setup: Setup | None
+    finding: Finding, record: RunSummary | LoopSummary, history: RunHistory, setup: Setup | None
 ) -> Finding:
-    """Name the hook's entry. What is past, or another project's, is only a note."""
+    """Add the hook's file and entry. A finding that is old or in another project becomes a note."""
     finding = replace(finding, event=record.event, hook=record.command)
     if record.last_at < history.recent_from:
         finding = replace(finding, severity="note")
@@ -96,7 +96,7 @@ def _attribute(
         hook
         for hook in setup.hooks
         if hook.event == record.event and hook.is_recorded_as(record.command)
-        # A folder that is gone may be this project, before a move or inside a container.
+        # A missing folder may be this project, before it was moved or as a container saw it.
         if record.place != "elsewhere" or hook.source.kind not in ("project", "local")
     ]
     if not hooks:
@@ -123,12 +123,12 @@ def _script_edited(hook: Hook, setup: Setup) -> datetime | None:
     times = []
     for target in read_launch(hook, setup).targets if hook.type == "command" else ():
         with suppress(OSError):
-            # The change time, since chmod mends a script too.
+            # ctime, not mtime, because `chmod +x` also counts as a fix.
             times += [os.stat(target.path).st_ctime] if target.path else []
     return datetime.fromtimestamp(max(times), UTC) if times else None
 
 
-def _unmatched(history: History, setup: Setup) -> Iterator[Finding]:
+def _unmatched(history: RunHistory, setup: Setup) -> Iterator[Finding]:
     values_of = cache(history.matched_values)
     groups = {
         (hook.source.path, hook.label.partition(".")[0]): hook

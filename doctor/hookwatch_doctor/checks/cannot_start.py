@@ -1,4 +1,4 @@
-"""Can't start: missing or non-executable scripts, unquoted or relative paths."""
+"""Hooks that can't start: missing or non-executable scripts, unquoted or relative paths."""
 
 from __future__ import annotations
 
@@ -15,15 +15,15 @@ from pathlib import Path
 from hookwatch_doctor.findings import Finding, Severity
 from hookwatch_doctor.scripts.launch import Target, looks_like_script
 from hookwatch_doctor.scripts.program import Program
-from hookwatch_doctor.scripts.shell_parser import Variable
 from hookwatch_doctor.settings.setup import Hook, Setup
+from hookwatch_doctor.shell_parser import Variable
 
 _BUILTINS = (
     *(".", ":", "[", "alias", "break", "case", "command", "continue", "echo", "eval", "exec"),
     *("exit", "export", "false", "getopts", "hash", "kill", "printf", "pwd", "read", "return"),
     *("set", "shift", "source", "test", "time", "trap", "true", "type", "ulimit", "umask", "wait"),
 )
-# What a fresh checkout lacks until it is built.
+# Folders that a fresh checkout lacks until it is built.
 _GENERATED = {"node_modules", ".venv", "venv", "dist", "build", "target", "vendor", "_"}
 _BASH_ONLY = {"[[": "`[[`", "herestring_redirect": "`<<<`", "process_substitution": "`<(…)`"}
 
@@ -70,7 +70,7 @@ def _check_syntax(program: Program) -> Iterator[Finding]:
     elif fault := _syntax_fault(hook.text):
         blocks = f", so each time {hook.contract.on_block}" * (hook.contract.block == "stops")
         yield hook.finding(
-            # What bash can parse may be meant for a machine whose /bin/sh is bash.
+            # A command that bash can parse still works on machines where /bin/sh is bash.
             "error" if shell.broken else "warning",
             "shell-syntax",
             f"Can't start: /bin/sh can't parse the command ({fault}). It exits 2{blocks}.",
@@ -79,7 +79,7 @@ def _check_syntax(program: Program) -> Iterator[Finding]:
 
 
 def _syntax_fault(command: str) -> str | None:
-    """With -n the shell only parses. With no environment it reads no start-up file."""
+    """The shell's syntax error, if any. With -n and an empty environment, `sh` runs nothing."""
     text = command.encode(errors="replace")
     done = subprocess.run(["/bin/sh", "-n"], input=text, env={}, capture_output=True, check=False)
     complaint = done.stderr.decode(errors="replace").partition("\n")[0]
@@ -114,7 +114,7 @@ def _check_name(program: Program, target: Target) -> Finding | None:
         return hook.finding("error", "exec-form", message, "Move the arguments into `args`.")
     if target.optional:
         return None
-    # The client's PATH may differ from this one, as it does in CI.
+    # Claude Code's PATH may differ from ours, for example when doctor runs in CI.
     return hook.finding(
         "warning" if looks_like_script(name) else "note",
         "program-not-found",
@@ -175,7 +175,7 @@ def _missing(program: Program, target: Target, setup: Setup) -> Finding:
         severity, fix = "note", "Build or install it first."
         message = f"{path} does not exist yet, and until it does the hook can't start."
     elif path.is_relative_to(setup.project) and not in_project and _follows_project(target):
-        # Other projects may well have it.
+        # A user-level hook names a script in the project. Other projects may have that script.
         severity = "warning"
     return hook.finding(severity, "script-missing", message, fix)
 
@@ -226,7 +226,7 @@ def _relative(program: Program, target: Target) -> Finding:
 
 
 def _consequence(hook: Hook, target: Target) -> str:
-    """Python and dash exit 2 on a missing script, which the client takes for a block."""
+    """Say what a missing script causes. Python and dash exit 2, which counts as a block."""
     exits_2 = re.fullmatch(r"python[\d.]*|sh|dash|uv", target.interpreter or "")
     if exits_2 and hook.contract.block == "stops" and not target.command.context.handled:
         return (

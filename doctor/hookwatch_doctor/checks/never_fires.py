@@ -1,4 +1,4 @@
-"""Never fires: matchers that can't match, a misused `if`, a handler that the event doesn't take."""
+"""Hooks that never fire: a matcher that can't match, a misused `if`, an unsupported type."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _NOT_IN_A_NAME = re.compile(r"""(?:\\[.(]|[ /:="']|[^\x00-\x7f])(?![*?{])""")
 
 
 @dataclass(frozen=True, slots=True)
-class _Miss:
+class _Mismatch:
     """Why one alternative of a matcher matches nothing."""
 
     severity: Severity
@@ -31,14 +31,16 @@ class _Miss:
 
 
 def check_firing(setup: Setup, seen_tools: Collection[str] = ()) -> Iterator[Finding]:
-    """`seen_tools` are the names in the history, which may be newer than these rules."""
+    """`seen_tools` are the recorded tool names, which may include tools newer than our list."""
     tools = [*TOOLS, *ALIASES, *seen_tools]
     groups = set()
     for hook in setup.hooks:
         if hook.is_hookwatch:
             continue
         group = (hook.source.path, hook.label.partition(".")[0])
-        finding = None if _is_legacy_twin(hook, setup) else _check_matcher(hook, setup, tools)
+        finding = (
+            None if _is_copy_for_retired_tool(hook, setup) else _check_matcher(hook, setup, tools)
+        )
         if finding and group not in groups:
             groups.add(group)
             yield replace(finding, entry=group[1])
@@ -47,8 +49,8 @@ def check_firing(setup: Setup, seen_tools: Collection[str] = ()) -> Iterator[Fin
         yield from _check_handler(hook, setup)
 
 
-def _is_legacy_twin(hook: Hook, setup: Setup) -> bool:
-    """A handler that is repeated for the tool of an older client."""
+def _is_copy_for_retired_tool(hook: Hook, setup: Setup) -> bool:
+    """Whether the same handler is listed for both a retired tool and a current one."""
     twins = (h for h in setup.hooks if (h.event, h.handler) == (hook.event, hook.handler))
     return hook.matcher.text in RETIRED and any(h.matcher.text not in RETIRED for h in twins)
 
@@ -68,7 +70,7 @@ def _check_matcher(hook: Hook, setup: Setup, tools: list[str]) -> Finding | None
         alternatives = [matcher.text]
     else:
         alternatives = list(matcher.names or _split_regex(matcher.text))
-    judge = _tool_miss if contract.takes_if else _value_miss
+    judge = _tool_mismatch if contract.takes_if else _value_mismatch
     known = tools if contract.takes_if else [*contract.values, *setup.agent_names]
     misses = {text: judge(hook, text, known) for text in alternatives}
     found = [miss for miss in misses.values() if miss]
@@ -78,7 +80,7 @@ def _check_matcher(hook: Hook, setup: Setup, tools: list[str]) -> Finding | None
         severity = "warning" if miss.severity == "error" and not certain else miss.severity
         lead = "May never fire" if severity == "note" else "Never fires"
         return hook.finding(severity, miss.rule, f"{lead}: {miss.cause}.", miss.fix)
-    # Lists often name the tools of older clients and other editors too, which does no harm.
+    # A matcher often also lists tools of older versions or other editors, which does no harm.
     for text, slip in misses.items():
         meant = closest(text, known, cutoff=1)
         if slip and slip.severity == "error" and not (meant and matcher.matches(meant)):
@@ -88,7 +90,7 @@ def _check_matcher(hook: Hook, setup: Setup, tools: list[str]) -> Finding | None
     return None
 
 
-def _tool_miss(hook: Hook, text: str, tools: list[str]) -> _Miss | None:
+def _tool_mismatch(hook: Hook, text: str, tools: list[str]) -> _Mismatch | None:
     regex = hook.matcher.regex and read_matcher(hook.event, f"(?:{text})").regex
     if text in tools or (regex and any(map(regex.search, tools))):
         return None
@@ -99,53 +101,57 @@ def _tool_miss(hook: Hook, text: str, tools: list[str]) -> _Miss | None:
             and not re.search(r"^\w+:$|^[a-z]", rule[2])
         ):
             return None
-        return _Miss(
+        return _Mismatch(
             "error",
             "matcher-is-rule",
             f"`{text}` is a permission rule, but a matcher sees only the tool's name",
             f'Use "matcher": "{rule[1]}", and move the rule to the handler: "if": "{text}".',
         )
     if hook.matcher.fault or (regex and _NOT_IN_A_NAME.search(_without_groups(text))):
-        return _pattern_miss(hook, text)
+        return _pattern_mismatch(hook, text)
     if regex:
-        return _regex_miss(hook, text, regex, tools)
+        return _regex_mismatch(hook, text, regex, tools)
     if text.startswith("mcp__") or text == "mcp":
         return None if "__" in text.removeprefix("mcp__").rstrip("_") else _mcp_prefix(text)
     if meant := closest(text, tools, cutoff=1):
         return _wrong_case(text, meant)
     if text in RETIRED:
-        cause = f"current clients have no {text} tool"
-        return _Miss("warning", "matcher-unknown-tool", cause, "Name a tool that exists.")
+        cause = f"Claude Code no longer has a {text} tool"
+        return _Mismatch("warning", "matcher-unknown-tool", cause, "Name a tool that exists.")
     meant = closest(text, tools, cutoff=0.7)
     fix = f"Write `{meant}`." if meant else "Name a tool, such as Bash, Edit or mcp__SERVER__TOOL."
     if " " in text:
-        return _Miss("error", "matcher-unknown-tool", f"no tool is named `{text}`", _separate(text))
-    return _Miss("warning", "matcher-unknown-tool", f"no known tool is named `{text}`", fix)
+        return _Mismatch(
+            "error", "matcher-unknown-tool", f"no tool is named `{text}`", _separate(text)
+        )
+    return _Mismatch("warning", "matcher-unknown-tool", f"no known tool is named `{text}`", fix)
 
 
-def _regex_miss(hook: Hook, text: str, regex: re.Pattern[str], tools: list[str]) -> _Miss | None:
-    """It fits no built-in tool, but it may be meant for part of an MCP tool's name."""
+def _regex_mismatch(
+    hook: Hook, text: str, regex: re.Pattern[str], tools: list[str]
+) -> _Mismatch | None:
+    """Check a regex that matches no built-in tool. It may still be meant for MCP tools."""
     if server := re.fullmatch(r"\^?(mcp__[a-z0-9-]+)\$", text):
         return _mcp_prefix(server[1])
     if re.match(r"\^?(?:MCP_|mcp_[a-z]|mcp__\*__)", text):
         cause = f"`{text}` doesn't fit the names of MCP tools, which are mcp__SERVER__TOOL"
-        return _Miss("warning", "matcher-mcp-prefix", cause, "Write `mcp__SERVER__.*`.")
+        return _Mismatch("warning", "matcher-mcp-prefix", cause, "Write `mcp__SERVER__.*`.")
     if meant := next((tool for tool in tools if re.search(regex.pattern, tool, re.I)), None):
         if hook.matcher.text.startswith("^"):
             return _wrong_case(text, meant)
-        # `write.*` is a fair way to catch the write tools of any server.
+        # `write.*` is a reasonable way to match the write tools of any MCP server.
         return replace(_wrong_case(text, meant), severity="note" if "*" in text else "warning")
     if (start := re.match(r"\^?(\w+)[^\w(?*{$]", text)) and start[1] in tools:
-        return replace(_pattern_miss(hook, text), severity="warning")
+        return replace(_pattern_mismatch(hook, text), severity="warning")
     return None
 
 
-def _mcp_prefix(text: str) -> _Miss:
+def _mcp_prefix(text: str) -> _Mismatch:
     cause = f"`{text}` is compared with whole tool names, and it lacks the tool's part"
-    return _Miss("error", "matcher-mcp-prefix", cause, f"Write `{text.rstrip('_')}__.*`.")
+    return _Mismatch("error", "matcher-mcp-prefix", cause, f"Write `{text.rstrip('_')}__.*`.")
 
 
-def _pattern_miss(hook: Hook, text: str) -> _Miss:
+def _pattern_mismatch(hook: Hook, text: str) -> _Mismatch:
     fault = hook.matcher.fault
     cause = f"`{text}` can't match a tool's name, which is all that a matcher sees"
     fix = 'Match the tool, as in "Edit|Write", and test its input with "if" or in the hook.'
@@ -155,19 +161,19 @@ def _pattern_miss(hook: Hook, text: str) -> _Miss:
         cause = f"`{text}` is a file glob, but a matcher is a regular expression on the tool's name"
         fix = f'Match "Edit|Write", with one handler "if": "Edit({text})" and one for Write.'
     elif read_matcher(hook.event, text).names:
-        cause = f"`{text}` is read as one pattern by clients before {COMMAS_SINCE}"
+        cause = f"`{text}` is read as one pattern by Claude Code before {COMMAS_SINCE}"
         fix = _separate(text)
     elif fault:
         fix = "Correct it: `.*` stands for any text, and `*` alone for every tool."
-    return _Miss("error", "matcher-invalid" if fault else "matcher-not-a-tool", cause, fix)
+    return _Mismatch("error", "matcher-invalid" if fault else "matcher-not-a-tool", cause, fix)
 
 
-def _value_miss(hook: Hook, text: str, values: list[str]) -> _Miss | None:
+def _value_mismatch(hook: Hook, text: str, values: list[str]) -> _Mismatch | None:
     contract, matcher = hook.contract, hook.matcher
     if matcher.fault:
         cause = f"`{text}` is not a valid regular expression ({matcher.fault})"
         fix = "Use exact names, separated by `|`."
-        return _Miss("error", "matcher-invalid", cause, fix)
+        return _Mismatch("error", "matcher-invalid", cause, fix)
     values = values if contract.matcher == "agent_type" else list(contract.values)
     regex = matcher.regex and read_matcher(hook.event, f"(?:{text})").regex
     if not values or text in values or (regex and any(map(regex.search, values))):
@@ -176,19 +182,19 @@ def _value_miss(hook: Hook, text: str, values: list[str]) -> _Miss | None:
     cause = f"{hook.event} matches on `{contract.matcher}`, which is never `{text}`"
     fix = f"Write `{meant}`." if meant else f"Use one of: {', '.join(values)}."
     if contract.closed:
-        return _Miss("error", "matcher-unknown-value", cause, fix)
+        return _Mismatch("error", "matcher-unknown-value", cause, fix)
     if (meant and letters(meant) == letters(text)) or text in TOOLS or text in ALIASES:
-        return _Miss("warning", "matcher-unknown-value", cause, fix)
+        return _Mismatch("warning", "matcher-unknown-value", cause, fix)
     if regex:
         return None
     cause = f"`{text}` is not a known `{contract.matcher}`"
     likely = contract.matcher == "notification_type" and closest(text, values, cutoff=0.5)
-    return _Miss("warning" if likely else "note", "matcher-unknown-value", cause, fix)
+    return _Mismatch("warning" if likely else "note", "matcher-unknown-value", cause, fix)
 
 
-def _wrong_case(text: str, meant: str) -> _Miss:
+def _wrong_case(text: str, meant: str) -> _Mismatch:
     cause = f"matchers are case-sensitive, and `{text}` does not match {meant}"
-    return _Miss("error", "matcher-case", cause, f"Write `{meant}`.")
+    return _Mismatch("error", "matcher-case", cause, f"Write `{meant}`.")
 
 
 def _separate(text: str) -> str:
@@ -196,7 +202,7 @@ def _separate(text: str) -> str:
 
 
 def _without_groups(pattern: str) -> str:
-    """Blank out brackets, keeping every position."""
+    """Replace each `(…)` and `[…]` with underscores of the same length."""
     while (blanked := _GROUP.sub(lambda group: "_" * len(group[0]), pattern)) != pattern:
         pattern = blanked
     return pattern
@@ -226,7 +232,7 @@ def _check_if(hook: Hook, tools: list[str]) -> Iterator[Finding]:
     elif rule.tool not in tools and not rule.tool.startswith("mcp__"):
         meant = closest(rule.tool, tools)
         severity = "error" if meant and letters(meant) == letters(rule.tool) else "warning"
-        # Beside one for Edit, a rule for a tool of older clients is only thorough.
+        # A rule for MultiEdit next to one for Edit only supports older versions, and is harmless.
         severity = "note" if rule.tool in RETIRED else severity
         cause = f"`if` names `{rule.tool}`, which is not a known tool"
         fix = f"Write `{meant}`." if meant else one_each

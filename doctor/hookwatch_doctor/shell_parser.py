@@ -11,8 +11,8 @@ import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
 _BASH = Language(tree_sitter_bash.language())
-# Stands in `Word.template` for what is only known when the script runs.
-HOLE = "\ufffc"
+# In `Word.template`, marks a part that is only known at run time: `echo $x` is "echo " + COMPUTED.
+COMPUTED = "\ufffc"
 _MAX_DEPTH = 120
 _REDIRECTS = ("file_redirect", "herestring_redirect", "heredoc_redirect")
 _LOOPS = ("for_statement", "c_style_for_statement", "while_statement")
@@ -47,20 +47,21 @@ class Word:
 
     @property
     def template(self) -> str:
-        return "".join(part.text if isinstance(part, Text) else HOLE for part in self.parts)
+        return "".join(part.text if isinstance(part, Text) else COMPUTED for part in self.parts)
 
 
 @dataclass(frozen=True, slots=True)
 class Context:
-    # The branches that lead here: a command follows every earlier one whose block is a prefix.
+    # The ids of the enclosing branches, outermost first. A command in block (3, 7) runs after the
+    # earlier commands in (), (3,) and (3, 7), but need not run after those in (3, 5).
     block: tuple[int, ...] = ()
-    # The text of the tests that guard those branches, the innermost last.
+    # The source text of those branches' conditions, in the same order.
     conditions: tuple[str, ...] = ()
     function: str | None = None
     stdin: Word | Command | Literal["inherited", "file"] = "inherited"
     stdout: Literal["stdout", "stderr", "elsewhere"] = "stdout"
     substituted: bool = False
-    # Its failure is handled, by `||`, `if` or `!`, or lost in a pipe or the background.
+    # Its exit code is consumed by `||`, `if` or `!`, or lost in a pipe or in the background.
     handled: bool = False
 
 
@@ -86,7 +87,7 @@ class Shell:
     # A value is None where it isn't a plain word, as after `read` or `for`.
     assignments: dict[str, list[Word | None]] = field(default_factory=lambda: defaultdict(list))
     variables: list[tuple[Variable, Context]] = field(default_factory=list)
-    # The grammar's names for the constructs met, such as `for_statement`, and `[[`.
+    # The tree-sitter node types in the text, such as `for_statement`, and `[[` if it is used.
     constructs: set[str] = field(default_factory=set)
     broken: bool = False
 
@@ -125,7 +126,7 @@ class _Walker:
         self._depth -= 1
 
     def _chain(self, node: Node, at: Context, redirects: tuple[Node, ...]) -> None:
-        """The grammar hangs a redirect on the whole chain; the shell, on its last command."""
+        """In `a && b >f`, tree-sitter attaches `>f` to the whole list, but it applies only to b."""
         *earlier, last = [child for child in node.named_children if child.type != "comment"]
         otherwise = any(child.type == "||" for child in node.children)
         for child in earlier:
@@ -153,7 +154,7 @@ class _Walker:
                 self.walk(child, at)
             elif child.type not in (*_REDIRECTS, "comment"):
                 words.append(self._word(child, at))
-        # In `echo >&2 text`, the grammar takes the text for a second destination.
+        # In `echo >&2 text`, tree-sitter parses `text` as a second redirect target.
         for redirect in (*own, *redirects):
             extra = redirect.children_by_field_name("destination")[1:]
             words += [self._word(child, at) for child in extra]
@@ -233,7 +234,7 @@ class _Walker:
         return at
 
     def _heredoc(self, node: Node, at: Context) -> Context:
-        """The rest of the line, such as `| jq .` or `>&2`, is part of this node."""
+        """tree-sitter puts the rest of the line, such as `| jq .`, in the heredoc's node."""
         outer = at
         at = self._redirect(tuple(node.children_by_field_name("redirect")), at)
         for child in node.named_children:
@@ -243,7 +244,7 @@ class _Walker:
                     if inner.type != "heredoc_content":
                         self._parts(inner, outer, quoted=True)
                         self.shell.constructs.add("heredoc_expansion")
-                        text = text.replace(_text(inner), HOLE, 1)
+                        text = text.replace(_text(inner), COMPUTED, 1)
                 at = replace(at, stdin=Word(_text(child), (Text(text, quoted=True),)))
             elif child.type == "pipeline":
                 at = replace(at, stdout="elsewhere")
@@ -283,7 +284,7 @@ class _Walker:
         return [Computed(text)]
 
     def _string(self, node: Node, at: Context) -> list[Part]:
-        """The grammar leaves white space between a string's nodes out, so cut the source."""
+        """Slice the source, because tree-sitter drops white space between a string's nodes."""
         source, parts, done = node.text or b"", list[Part](), 1
         inner = [child for child in node.named_children if child.type != "string_content"]
         for child in (*inner, None):

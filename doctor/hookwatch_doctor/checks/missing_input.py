@@ -1,4 +1,4 @@
-"""Reads nothing: variables that the client never sets, and JSON paths that its input lacks."""
+"""Hooks that read input that is never there: unset variables and absent payload fields."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from hookwatch_doctor.scripts.facts import JsonPath
 from hookwatch_doctor.scripts.program import INLINE, Program, Script
 from hookwatch_doctor.settings.setup import Hook
 
-# Names that people expect to hold part of the event, with the field that does.
+# Variable names that people expect Claude Code to set, each with the payload field to use.
 _INVENTED = (
     (
         r"((EDITED|MODIFIED|CHANGED|CURRENT|TARGET)_)?FILE(S|_?PATHS?|_?NAME)?|TOOL_\w*(PATH|FILE)S?",
@@ -34,15 +34,16 @@ _INVENTED = (
     (r"(LAST_)?RESPONSE", ".last_assistant_message"),
     (r"INPUT|ARGUMENTS|ARGS|EVENT_DATA|PAYLOAD|STDIN(_JSON)?|HOOK_INPUT|STOP_REASON", "."),
 )
-# Without the client's prefix, only these are too particular to be the user's own.
+# Without the CLAUDE_ prefix, most names could be the user's own variables. These are unlikely to
+# be.
 _UNPREFIXED = re.compile(r"ARGUMENTS|TOOL_(NAME|INPUT|OUTPUT|RESULT|RESPONSE|ARGS)\w*|USER_PROMPT")
 _UNPREFIXED_INLINE = re.compile(r"FILE_?PATH|FILE|PROMPT|COMMAND|SESSION_ID|STDIN\w*|HOOK_INPUT")
-# As other tools' templates have them. Only an mcp_tool hook's `input` fills such things in.
+# Placeholders from other tools, such as {{file_path}}. Only an mcp_tool hook's `input` has any.
 _PLACEHOLDER = re.compile(
     r"\{\{ *(tool_?(input|name)|file(_?path)?)[\w.]* *\}\}|\$\{tool_input\.[\w.]+\}", re.IGNORECASE
 )
 _OTHER_DIRECTORY = re.compile(r"CLAUDE_(PROJECT_(ROOT|PATH)|WORKSPACE(_DIR|_ROOT)?|SKILL_DIR)")
-_MISNOMERS = {
+_WRONG_FIELD_NAMES = {
     **dict.fromkeys(
         ("input", "params", "parameters", "arguments", "args", "tool_args"), "tool_input"
     ),
@@ -57,11 +58,11 @@ _TOOL_FIELDS = {name for fields in INPUT_FIELDS.values() for name in fields}
 _ALL_FIELDS = {name for contract in CONTRACTS.values() for name in contract.input}
 
 
-def check_reading(program: Program, events_of: Mapping[str, set[str]]) -> Iterator[Finding]:
-    """At most one finding. `events_of` has, by a script's text, all the events on which it runs."""
+def check_input(program: Program, events_of: Mapping[str, set[str]]) -> Iterator[Finding]:
+    """Report the first fault. `events_of` maps a script's text to all the events that run it."""
     hook = program.hook
     has_code = any(target.inline for target in program.launch.targets)
-    # A command that reads the payload may fill in such a mark itself, as `xargs -I` does.
+    # A command that reads the payload may fill in the placeholder itself, as `xargs -I` does.
     reads = any(s.facts.reads_stdin for s in program.scripts if s.facts.where == INLINE)
     if not (has_code or reads) and (placeholder := _PLACEHOLDER.search(hook.text)):
         message = f"Reads nothing: Claude Code doesn't fill in `{placeholder[0]}` in a command."
@@ -107,7 +108,7 @@ def _instead_of_variable(program: Program, script: Script, name: str) -> str | N
     if f"{name}=" in hook.text:
         return None
     if name == "CLAUDE_ENV_FILE":
-        unset = not hook.contract.has_env_file and not script.has_modes
+        unset = not hook.contract.has_env_file and not script.serves_other_callers
         return "Move this to SessionStart, which has that file." if unset else None
     if _OTHER_DIRECTORY.fullmatch(name) or name == "workspaceFolder":
         return "Use $CLAUDE_PLUGIN_ROOT." if "SKILL" in name else "Use $CLAUDE_PROJECT_DIR."
@@ -134,7 +135,7 @@ def _from_stdin(path: str) -> str:
 def _wrong_paths(
     hook: Hook, script: Script, events: Collection[str]
 ) -> Iterator[tuple[JsonPath, str]]:
-    """A wrong path beside the right one is a fallback for other clients, and does no harm."""
+    """Yield each absent field with a fix. It is harmless if the right field is read as well."""
     paths = sorted(script.facts.paths, key=len, reverse=True)
     fields = {*COMMON_INPUT, *(name for event in events for name in CONTRACTS[event].input)}
     reads_own = any(path[0] in hook.contract.input for path in paths)
@@ -144,7 +145,9 @@ def _wrong_paths(
         meant = _meant(path, fields)
         if meant and not _is_read(meant, script):
             yield path, f"Read `{_dotted(meant)}`."
-        elif not meant and path[0] in _ALL_FIELDS and not (script.has_modes or reads_own):
+        elif (
+            not meant and path[0] in _ALL_FIELDS and not (script.serves_other_callers or reads_own)
+        ):
             yield path, f"{hook.event} sends {', '.join(hook.contract.input) or 'no more'}."
     tools = hook.matcher.names or ()
     if hook.contract.takes_if and tools and set(tools) <= INPUT_FIELDS.keys():
@@ -157,7 +160,7 @@ def _wrong_paths(
 
 
 def _meant(path: JsonPath, fields: Collection[str]) -> JsonPath | None:
-    root = closest(path[0], fields, cutoff=1) or _MISNOMERS.get(path[0])
+    root = closest(path[0], fields, cutoff=1) or _WRONG_FIELD_NAMES.get(path[0])
     if "tool_input" in fields and (leaf := closest(path[-1], _TOOL_FIELDS, cutoff=1)):
         return (root if root == "tool_response" else "tool_input", leaf)
     return (root, *path[1:]) if root and root in fields else None
@@ -171,7 +174,7 @@ def _is_read(meant: JsonPath, script: Script) -> bool:
 
 
 def _names_field(script: Script, name: str) -> bool:
-    """Whether it may read that field in a way that wasn't followed."""
+    """Whether the script mentions the field, and so may read it in a way that we can't follow."""
     code = re.sub(r"(?m)^\s*#.*", "", script.facts.text)
     return bool(re.search(rf"""(?<!\$)[.'"{{,] ?{name}\b""", code))
 

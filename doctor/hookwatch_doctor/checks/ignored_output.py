@@ -1,4 +1,4 @@
-"""Decides nothing: hooks that run, and whose verdict the client doesn't act on."""
+"""Hooks that run, but whose output or exit code Claude Code ignores."""
 
 from __future__ import annotations
 
@@ -11,12 +11,12 @@ from hookwatch.claude.outputs import UNKNOWN, Effect, read_output
 from hookwatch.claude.schema import HANDLER_FIELDS
 from hookwatch.output.text import duration, one_line
 from hookwatch_doctor.findings import Finding
-from hookwatch_doctor.scripts.facts import Facts, Step
+from hookwatch_doctor.scripts.facts import Facts, ScriptStep
 from hookwatch_doctor.scripts.program import Program, Script
-from hookwatch_doctor.scripts.shell_parser import HOLE
 from hookwatch_doctor.settings.setup import Hook
+from hookwatch_doctor.shell_parser import COMPUTED
 
-# Not as part of a name, such as blocked.txt.
+# Ends a word, so that "blocked" doesn't match the file name blocked.txt.
 _WORD_END = r"\b(?![-./]\w)"
 _ANNOUNCEMENT = re.compile(rf"\W*(error\W+)?(blocked|denied|refused|rejected){_WORD_END}", re.I)
 _REFUSAL = re.compile(
@@ -24,12 +24,12 @@ _REFUSAL = re.compile(
     rf"|disallowed)|^\W*(block|deny)){_WORD_END}",
     re.IGNORECASE,
 )
-# A hook also says these of a server, or a program, that turned it down.
-_TURNED_DOWN = re.compile(rf"\b(denied|refused|rejected){_WORD_END}", re.IGNORECASE)
+# These words can also report a failure, as in "the server refused the connection".
+_AMBIGUOUS_REFUSAL = re.compile(rf"\b(denied|refused|rejected){_WORD_END}", re.IGNORECASE)
 _DEMAND = re.compile(r"\b(must|do not|don't|never|instead|before (you )?(stop|finish))", re.I)
-# Exit 1 is the right way to show the person a remark, or that the hook itself is in trouble.
+# Exit 1 is correct for showing the user a hint, or for reporting that the hook itself failed.
 _ADVICE = re.compile(r"\b(warn|tip\b|hint|note\b|notice|fyi|remind|consider|no[nt].block)", re.I)
-_TROUBLE = re.compile(
+_HOOK_FAILURE = re.compile(
     r"missing|not found|install|(can ?not|can't|could ?not|couldn't|unable to|failed to)"
     r" (read|load|open|parse|find|check|connect|reach)|(connection|permission|promise) \w+ed"
     r"|invalid (json|input)|no input|usage:|(not|n't) exist|unreadable|not set|crash"
@@ -47,9 +47,9 @@ _MEANS_BLOCK = re.compile(
 
 
 def check_options(hook: Hook) -> Iterator[Finding]:
-    """What the handler's own keys say."""
+    """Check the handler's options, such as `timeout`, `once` and `async`."""
     handler, timeout = hook.handler, int(hook.timeout_s)
-    # 3600 or 1500 is a round time in seconds. 5000 or 2500 is one only in milliseconds.
+    # Guess the unit: 1500 and 3600 are round times in seconds, 2500 and 5000 only in milliseconds.
     whole_hours = timeout % 3600 == 0 and timeout <= 86400
     if not whole_hours and timeout >= 1000 and timeout % (500 if timeout % 60 else 1000) == 0:
         yield hook.finding(
@@ -70,7 +70,7 @@ def check_options(hook: Hook) -> Iterator[Finding]:
             "warning",
             "async-on-stop",
             "Decides nothing: an async Stop hook can't keep Claude working, and it is killed "
-            "when the client exits, as it does at once under -p.",
+            "when Claude Code exits, as it does at once under -p.",
             "Remove `async`, or use `asyncRewake` to wake Claude on exit 2.",
         )
     if hook.type in ("prompt", "agent") and hook.event in ("PermissionRequest", "PermissionDenied"):
@@ -87,10 +87,10 @@ def check_options(hook: Hook) -> Iterator[Finding]:
             yield hook.finding("note", "key-ignored", message, fix)
 
 
-def check_deciding(program: Program) -> Iterator[Finding]:
-    """At most one finding, for the first thing that is wrong."""
+def check_output(program: Program) -> Iterator[Finding]:
+    """Report only the first fault in the hook's output or exit code."""
     hook = program.hook
-    scripts = [script for script in program.scripts if script.answers]
+    scripts = [script for script in program.scripts if script.is_hook_result]
     if hook.event == "WorktreeCreate":
         return
     if hook.in_background:
@@ -116,7 +116,9 @@ def _check_async(hook: Hook, scripts: list[Script]) -> Iterator[Finding]:
         return
     for script in scripts:
         steps = script.facts.steps
-        if not script.has_modes and any(_gives_verdict(hook, script, step) for step in steps):
+        if not script.serves_other_callers and any(
+            _gives_verdict(hook, script, step) for step in steps
+        ):
             yield hook.finding(
                 "warning",
                 "async-gate",
@@ -127,7 +129,7 @@ def _check_async(hook: Hook, scripts: list[Script]) -> Iterator[Finding]:
             return
 
 
-def _gives_verdict(hook: Hook, script: Script, step: Step) -> bool:
+def _gives_verdict(hook: Hook, script: Script, step: ScriptStep) -> bool:
     if step.json is not None and not step.to_stderr:
         return read_output(hook.event, step.json).decision is not None
     return step.exit == 2 or (step.exit == 1 and _refuses(script.facts, step))
@@ -135,7 +137,7 @@ def _gives_verdict(hook: Hook, script: Script, step: Step) -> bool:
 
 def _check_override(hook: Hook, script: Script) -> Finding | None:
     facts = script.facts
-    if not script.overridden_by or hook.contract.block != "stops" or script.has_modes:
+    if not script.overridden_by or hook.contract.block != "stops" or script.serves_other_callers:
         return None
     if any(step.json for step in facts.steps) or not any(
         step.exit == 2 and (step.on_input or _refuses(facts, step)) for step in facts.steps
@@ -150,7 +152,7 @@ def _check_override(hook: Hook, script: Script) -> Finding | None:
     )
 
 
-def _check_json(hook: Hook, script: Script, step: Step) -> Finding | None:
+def _check_json(hook: Hook, script: Script, step: ScriptStep) -> Finding | None:
     facts, output = script.facts, step.json
     if output is None:
         return None
@@ -172,26 +174,32 @@ def _check_json(hook: Hook, script: Script, step: Step) -> Finding | None:
     if hook.contract.block != "nothing" and _ends_in_exit_2(facts, step):
         return None
     if step.to_stderr:
-        if effect.decision is None or script.has_modes or _has_working_output(hook, facts):
+        if (
+            effect.decision is None
+            or script.serves_other_callers
+            or _has_working_output(hook, facts)
+        ):
             return None
         message = f"{lead} prints its JSON to stderr, and Claude Code reads only stdout."
         return hook.finding("warning", "json-on-stderr", message, "Print it to stdout.")
     if effect.error:
         for_other_event = "is " in effect.error and "`hookEventName`" in effect.error
-        for_other_event |= script.has_modes and "lacks `hookEventName`" not in effect.error
-        if for_other_event and (script.has_modes or _has_working_output(hook, facts)):
+        for_other_event |= (
+            script.serves_other_callers and "lacks `hookEventName`" not in effect.error
+        )
+        if for_other_event and (script.serves_other_callers or _has_working_output(hook, facts)):
             return None
         message = f"{lead} prints JSON that Claude Code rejects: {effect.error}."
         return hook.finding("warning", "output-rejected", message, fix)
     if effect.ignored and not (effect.decision or effect.context or effect.halts):
-        if script.has_modes or _has_working_output(hook, facts):
+        if script.serves_other_callers or _has_working_output(hook, facts):
             return None
         message = f"{lead} prints JSON in the wrong shape for this event: {effect.ignored[0]}."
         return hook.finding("warning", "output-ignored", message, fix)
-    # Where plain text is context too, Claude still gets to read it.
+    # On events such as SessionStart, JSON that is read as plain text still reaches Claude.
     loses_context = effect.context and not hook.contract.plain_context
     matters = effect.decision or effect.halts or effect.rewrites or loses_context
-    if matters and (noise := _noise(facts, step)):
+    if matters and (noise := _other_stdout(facts, step)):
         message = f"{lead} also prints `{noise}`, so Claude Code reads its JSON as plain text."
         fix = "Send everything but the JSON to stderr."
         return hook.finding("warning", "text-beside-json", message, fix)
@@ -201,16 +209,16 @@ def _check_json(hook: Hook, script: Script, step: Step) -> Finding | None:
     return None
 
 
-def _check_exit(hook: Hook, script: Script, step: Step) -> Finding | None:
+def _check_exit(hook: Hook, script: Script, step: ScriptStep) -> Finding | None:
     facts, event = script.facts, hook.event
-    if step.exit in (None, 0, UNKNOWN) or script.has_modes:
+    if step.exit in (None, 0, UNKNOWN) or script.serves_other_callers:
         return None
     if any(other.json and not other.to_stderr for other in facts.before(step)):
         return None
     if step.exit == 2:
         ignored = event == "PermissionRequest" and not _has_working_output(hook, facts)
-        # Where it can't block, exit 2 is also the way to show the person a remark.
-        announces = _ANNOUNCEMENT.match(_said(facts, step))
+        # On an event that can't block, exit 2 is also a valid way to show the user a message.
+        announces = _ANNOUNCEMENT.match(_branch_text(facts, step))
         if not (ignored or (announces and hook.contract.block == "nothing")):
             return None
         fix = f"{event} can't block. Use PreToolUse, UserPromptSubmit or Stop."
@@ -232,21 +240,24 @@ def _check_exit(hook: Hook, script: Script, step: Step) -> Finding | None:
     )
 
 
-def _said(facts: Facts, step: Step) -> str:
-    """What the script prints in the branch that this step ends."""
+def _branch_text(facts: Facts, step: ScriptStep) -> str:
+    """The text that the script prints in this step's branch, before the step."""
     return "\n".join(s.text for s in facts.before(step) if s.text and s.block == step.block)
 
 
-def _refuses(facts: Facts, step: Step) -> bool:
-    said = _said(facts, step)
-    has_word = _REFUSAL.search(said) or (step.on_input and _TURNED_DOWN.search(said))
-    return bool(_ANNOUNCEMENT.match(said) or (has_word and not _TROUBLE.search(said)))
+def _refuses(facts: Facts, step: ScriptStep) -> bool:
+    said = _branch_text(facts, step)
+    has_word = _REFUSAL.search(said) or (step.on_input and _AMBIGUOUS_REFUSAL.search(said))
+    return bool(_ANNOUNCEMENT.match(said) or (has_word and not _HOOK_FAILURE.search(said)))
 
 
-def _is_only_way_to_refuse(event: str, facts: Facts, step: Step) -> bool:
-    """With no word of refusal: it fails on what it finds, in a script that never blocks."""
-    said = _said(facts, step)
-    if _ADVICE.search(said) or _TROUBLE.search(said) or _CAN_DECIDE.search(facts.text):
+def _is_only_way_to_refuse(event: str, facts: Facts, step: ScriptStep) -> bool:
+    """Whether an exit 1 is meant to block although its message doesn't say so.
+
+    For example `if "rm" in command: sys.exit(1)`, in a script that has no exit 2.
+    """
+    said = _branch_text(facts, step)
+    if _ADVICE.search(said) or _HOOK_FAILURE.search(said) or _CAN_DECIDE.search(facts.text):
         return False
     if any(other.exit in (2, UNKNOWN) for other in facts.steps):
         return False
@@ -254,8 +265,8 @@ def _is_only_way_to_refuse(event: str, facts: Facts, step: Step) -> bool:
     return gates or bool(_DEMAND.search(said) and "must be" not in said)
 
 
-def _ends_in_exit_2(facts: Facts, step: Step) -> bool:
-    """Where its own branch doesn't exit, any exit 2 in the script may be the one."""
+def _ends_in_exit_2(facts: Facts, step: ScriptStep) -> bool:
+    """Whether exit 2 follows this step. If its branch has no exit, any other one counts."""
     own = [other.exit for other in facts.after(step) if other.exit is not None]
     codes = own or [other.exit for other in facts.steps if other.exit is not None]
     return 2 in codes or UNKNOWN in codes
@@ -269,16 +280,16 @@ def _has_working_output(hook: Hook, facts: Facts) -> bool:
     return any(not effect.error and not effect.ignored for effect in effects)
 
 
-def _opens_object(step: Step) -> bool:
-    """It prints the start of an object, so what follows is only a piece of the output."""
+def _opens_object(step: ScriptStep) -> bool:
+    """Whether the step prints an unfinished JSON object, which later steps complete."""
     return not step.to_stderr and step.json is None and (step.text or "").lstrip()[:1] == "{"
 
 
-def _noise(facts: Facts, step: Step) -> str | None:
+def _other_stdout(facts: Facts, step: ScriptStep) -> str | None:
     for other in (*facts.before(step), *facts.after(step)):
         text = (other.text or "").strip()
-        if not other.to_stderr and other.json is None and text.strip(HOLE) and text[0] != "{":
-            return one_line(text.replace(HOLE, "…"), 40)
+        if not other.to_stderr and other.json is None and text.strip(COMPUTED) and text[0] != "{":
+            return one_line(text.replace(COMPUTED, "…"), 40)
     return None
 
 

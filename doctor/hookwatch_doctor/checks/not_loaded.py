@@ -1,4 +1,4 @@
-"""Never loaded: files that the client voids or never reads, and settings that turn hooks off."""
+"""Hooks that are never loaded: invalid files, files in the wrong place, hooks turned off."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from pathlib import Path
 
 from hookwatch.claude.contracts import RULES_AS_OF
 from hookwatch.claude.events import EVENTS, TOLERATES_UNKNOWN_EVENTS
-from hookwatch.claude.schema import SHAPE, Fault, load_hooks
+from hookwatch.claude.schema import Fault, load_hooks
 from hookwatch.output.text import count
 from hookwatch_doctor.checks.spelling import closest
 from hookwatch_doctor.findings import Finding, Severity
@@ -17,13 +17,13 @@ from hookwatch_doctor.settings.documents import Unusable, may_exist, read_object
 from hookwatch_doctor.settings.plugins import CATALOGUE, INSTALLED, MANIFEST, MARKETPLACES
 from hookwatch_doctor.settings.setup import SETTINGS_KINDS, Setup, Source
 
-# Where people put hooks that the client never looks at, in a `.claude` folder.
+# Files in a `.claude` folder where people put hooks, but that Claude Code never reads.
 _WRONG_NAMES = (
     *("hooks.json", "hooks/hooks.json", "hooks/settings.json", "config.json", "setting.json"),
     *("settings.jsonc", "settings.json5", "settings-local.json", "local.settings.json"),
 )
 _WRONG_IN_A_PLUGIN = ("hooks.json", ".claude-plugin/hooks.json", ".claude-plugin/hooks/hooks.json")
-# Words in made-up event names, with the event that does that job.
+# Patterns in made-up event names, and the real event to suggest: AfterEdit means PostToolUse.
 _MEANT_EVENTS = (
     (r"prompt|message", "UserPromptSubmit"),
     (r"^(after|post|on).*(edit|write|tool|bash|file|command|save|commit)", "PostToolUse"),
@@ -91,9 +91,9 @@ def _fault(setup: Setup, source: Source, fault: Fault) -> Finding:
     else:
         rule = "file-voided" if fault.voids and source.void else "entry-ignored"
         message = f"Never loaded: {fault.problem}."
-        fix = fault.fix or _fix_for(fault.problem)
+        fix = fault.fix
         if not source.content and source.kind in ("skill", "agent"):
-            # The client's YAML is more forgiving than ours.
+            # Claude Code's YAML parser is more lenient than ours, so it may still load the file.
             severity = "warning"
     if fault.voids and source.void:
         message += f" So Claude Code ignores {_losses(setup, source)}."
@@ -107,16 +107,6 @@ def _fault(setup: Setup, source: Source, fault: Fault) -> Finding:
         message=message,
         fix=fix,
     )
-
-
-def _fix_for(problem: str) -> str:
-    if "`hooks`" in problem or "matcher group" in problem:
-        return f"Write hooks as {SHAPE}."
-    if problem.startswith("`matcher`"):
-        return 'Write one string, such as "Edit|Write".'
-    if missing := re.search(r"has no (`\w+`)", problem):
-        return f"Add {missing[1]}, or remove the handler."
-    return "Correct that value, or remove it."
 
 
 def _unknown_event(setup: Setup, fault: Fault) -> tuple[Severity, str, str]:
@@ -141,7 +131,7 @@ def _unknown_event(setup: Setup, fault: Fault) -> tuple[Severity, str, str]:
     message = f"Never fires: there is no event `{name}`."
     if version is None and not fault.voids:
         message += f" Before {TOLERATES_UNKNOWN_EVENTS}, Claude Code ignores the whole file for it."
-    # A client newer than these rules may have events that they lack.
+    # A newer Claude Code may have events that we don't know yet.
     is_newer = version is not None and version > RULES_AS_OF
     return "warning" if is_newer and not meant else "error", message, fix
 
@@ -155,11 +145,13 @@ def _losses(setup: Setup, source: Source) -> str:
     lost = []
     if hooks := sum(hook.source is source for hook in setup.hooks):
         lost.append(count(hooks, "hook"))
-    permissions = source.meant.get("permissions")
+    permissions = source.intended.get("permissions")
     for key in ("deny", "ask", "allow") if isinstance(permissions, dict) else ():
-        if isinstance(rules := source.meant["permissions"].get(key), list) and rules:
+        if isinstance(rules := source.intended["permissions"].get(key), list) and rules:
             lost.append(count(len(rules), f"permissions.{key} rule"))
-    lost += [f"`{key}`" for key in source.meant if key not in ("hooks", "permissions", "$schema")]
+    lost += [
+        f"`{key}`" for key in source.intended if key not in ("hooks", "permissions", "$schema")
+    ]
     return f"the whole file, and with it {', '.join(lost) or 'any hooks and permission rules'}"
 
 
@@ -182,7 +174,7 @@ def _switches(setup: Setup) -> Iterator[Finding]:
 
 def _unread_files(setup: Setup) -> Iterator[Finding]:
     project, user = setup.project / ".claude", setup.client_folder
-    # Each wrong place, with the file that its hooks belong in.
+    # Maps each wrong file to the file that its hooks belong in.
     places = {f / name: f / "settings.json" for f in (user, project) for name in _WRONG_NAMES}
     places[setup.project / ".claude.json"] = project / "settings.json"
     for path in (Path.home() / ".claude.json", user / "settings.local.json"):
@@ -198,9 +190,9 @@ def _unread_files(setup: Setup) -> Iterator[Finding]:
         try:
             content = read_object(path)
         except Unusable as error:
-            content = error.salvage
+            content = error.recovered
         entries = load_hooks(content.get("hooks", content)).entries
-        # A copy that some script merges into the settings loses nothing, nor does a plugin's file.
+        # Skip hooks that are also in a loaded file, and those that belong to a plugin.
         lost = [entry for entry in entries if entry.handler not in loaded]
         if proper.name == "settings.json":
             lost = [entry for entry in lost if "PLUGIN_ROOT" not in str(entry.handler)]
