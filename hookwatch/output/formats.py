@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 import orjson
 
 from hookwatch.output.tables import Layout, records
-from hookwatch.output.text import printable
+from hookwatch.output.text import printable, printable_json
 from hookwatch.protocol.columns import (
     BINARY,
     NUMBERS,
@@ -31,8 +31,6 @@ FORMATS = ("table", "json", "jsonl", "csv", "markdown")
 MEASURED_ROWS = 2000
 MEASURED_CHARACTERS = 4_000_000
 
-# What orjson leaves as it is and a terminal would obey. It can only be inside a string.
-_UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
 # An underscore inside a word is plain text, which keeps names like tool_calls readable.
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])")
@@ -51,7 +49,7 @@ def render(
         case "json":
             return _json(columns, batches)
         case "jsonl":
-            return (_safe_json(b"\n".join(lines)) + "\n" for lines in _objects(columns, batches))
+            return ("\n".join(lines) + "\n" for lines in _objects(columns, batches))
         case "csv":
             return _csv(columns, batches, terminal)
         case "markdown":
@@ -153,24 +151,17 @@ def unique_names(columns: Sequence[Column]) -> list[str]:
     return names
 
 
-def _objects(columns: Sequence[Column], batches: Batches) -> Iterator[list[bytes]]:
+def _objects(columns: Sequence[Column], batches: Batches) -> Iterator[list[str]]:
     names = unique_names(columns)
     for batch in filter(None, batches):
         rows = _ToJson().rows(columns, batch)
-        yield [orjson.dumps(dict(zip(names, row, strict=True))) for row in rows]
-
-
-def _safe_json(data: bytes) -> str:
-    text = data.decode()
-    if text.isascii() and "\x7f" not in text:
-        return text
-    return _UNSAFE_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+        yield [printable_json(_dump(dict(zip(names, row, strict=True)))) for row in rows]
 
 
 def _json(columns: Sequence[Column], batches: Batches) -> Iterator[str]:
     started = False
     for objects in _objects(columns, batches):
-        yield (",\n" if started else "[\n") + _safe_json(b",\n".join(objects))
+        yield (",\n" if started else "[\n") + ",\n".join(objects)
         started = True
     yield "\n]\n" if started else "[]\n"
 

@@ -76,8 +76,6 @@ def records(names: Sequence[str], rows: Iterable[Sequence[str]], width: int) -> 
 
 
 def _flat(text: str) -> str:
-    if text.isprintable():
-        return text
     return printable(text).replace("\n", "\\n").replace("\t", "\\t")
 
 

@@ -2,33 +2,32 @@
 
 from __future__ import annotations
 
+import json
 import re
 
-# Control characters, line separators and the marks that reorder text on screen.
-_UNSAFE = re.compile(
-    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+_NEVER_SHOWN = (
+    # Control characters, line separators and the bidi marks that reorder text on screen.
+    "\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff"
+    # Invisible characters, which can hide text. Terminals also disagree on their width.
+    "\xad\u034f\u061c\u115f\u1160\u180e\u200b\u200d-\u200f\u2060-\u206f\u3164\ufe00-\ufe0d"
+    "\ufeff\uffa0\ufff9-\ufffb\U000e0000-\U000e0fff"
 )
-# These take no cell, so they can carry text that nobody sees. Terminals also disagree on what a
-# joiner does to a line's width. Emoji keep their one selector, and Persian its non-joiner.
-_INVISIBLE = (
-    "[\xad\u034f\u061c\u115f\u1160\u180e\u200b\u200d-\u200f\u2060-\u206f\u3164\ufe00-\ufe0d"
-    "\ufeff\uffa0\ufff9-\ufffb\U000e0000-\U000e0fff]"
-    "|(?<![^\x00-\x7f\u200c\ufe0e\ufe0f])[\u200c\ufe0e\ufe0f]"
-)
+# Persian needs a non-joiner, and emoji a selector: allow one after a visible non-ASCII character.
+_MODIFIERS = "\u200c\ufe0e\ufe0f"
+_UNSAFE = re.compile(f"[{_NEVER_SHOWN}]|[{_MODIFIERS}](?<![^\x00-\x7f{_NEVER_SHOWN}{_MODIFIERS}].)")
 
 
 def printable(text: str) -> str:
-    """Spell out what a terminal would obey. Newlines and tabs stay."""
-    return _UNSAFE.sub(_escaped, text)
+    """Spell out control and invisible characters, as in `\\x1b`. Newlines and tabs stay."""
+    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
-def spelt_out(text: str) -> str:
-    """Show the characters that a person would not see."""
-    return text if text.isascii() else re.sub(_INVISIBLE, _escaped, text)
+def printable_json(text: str) -> str:
+    """Escape the same characters in JSON text. The values that it holds don't change."""
+    return _UNSAFE.sub(lambda match: json.dumps(match[0])[1:-1], text)
 
 
-def _escaped(match: re.Match[str]) -> str:
-    return ascii(match[0])[1:-1]
+spelt_out = printable
 
 
 def one_line(text: str | None, width: int = 200) -> str:

@@ -72,6 +72,20 @@ def test_tail_prints_text_as_text(sandbox):
     assert shown.strip().isprintable()
 
 
+@pytest.mark.slow
+def test_invisible_characters_are_spelt_out_in_tables_and_escaped_in_json(sandbox):
+    hidden = "\u200b\u202e\u3164\U000e0041"
+    ask = {"tool_name": "Bash", "tool_input": {"command": f"ls{hidden}"}}
+    sandbox.spool(payload("PermissionRequest", **ask))
+    query = ("sql", "select input from permissions")
+    for command in (("status",), ("tail", "--no-follow"), query):
+        assert r"ls\u200b\u202e\u3164\U000e0041" in sandbox.run(*command).stdout
+    for command in (("status", "--json"), ("tail", "--no-follow", "--json"), (*query, "-fjson")):
+        printed = sandbox.run(*command).stdout
+        assert not set(hidden) & set(printed)
+        assert f"ls{hidden}" in json.dumps(json.loads(printed), ensure_ascii=False)
+
+
 def test_tail_names_the_tool_and_the_day_of_an_old_event(sandbox):
     sandbox.spool(payload("PreToolUse", **ASK), time_ns=1_700_000_000 * 10**9)
     shown = sandbox.run("tail", "--no-follow").stdout

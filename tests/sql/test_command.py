@@ -84,8 +84,11 @@ def test_columns_that_do_not_fit_get_a_line_each(client):
     assert max(map(len, lines)) <= 80
 
 
+AWKWARD = 'a ,"\r\n\t\0\x1b\x07\x9b\u202e\u2028\u200b\u200c\u3164\U000e0041|\\語'
+
+
 @settings(max_examples=200)
-@given(st.text(st.sampled_from('a ,"\r\n\t\0\x1b\x07\x9b\u202e\u2028|\\語'), max_size=8))
+@given(st.text(st.sampled_from(AWKWARD), max_size=8))
 def test_any_text_is_safe_to_show_and_whole_to_read(text):
     def written(name, **options):
         return "".join(render(name, TEXT, [[[text, 1]]], **options))

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import os
+from dataclasses import asdict
 from datetime import UTC, datetime
 
 import click
-import orjson
 
 from hookwatch.errors import HookwatchError
 from hookwatch.home import launch
@@ -15,6 +15,7 @@ from hookwatch.home.paths import Home
 from hookwatch.output.text import count, duration, printable
 from hookwatch.protocol.transport import NotListening
 from hookwatch_cli.shared.options import open_client, refuse_socket, socket_option
+from hookwatch_cli.shared.output import write_json
 from hookwatch_cli.shared.problems import warn_of_problems
 
 
@@ -85,11 +86,13 @@ def status(ctx: click.Context, as_json: bool) -> None:
     try:
         health = client.health()
     except NotListening:
-        stopped = {"running": False, "pid": None, "socket": printable(str(client.socket))}
-        click.echo(orjson.dumps(stopped) if as_json else "The daemon is not running.")
+        if as_json:
+            write_json({"running": False, "pid": None, "socket": printable(str(client.socket))})
+        else:
+            click.echo("The daemon is not running.")
         ctx.exit(1)
     if as_json:
-        click.echo(orjson.dumps({"running": True, **orjson.loads(orjson.dumps(health))}))
+        write_json({"running": True, **asdict(health)})
         return
     uptime = duration((datetime.now(UTC) - health.started_at).total_seconds())
     click.echo(

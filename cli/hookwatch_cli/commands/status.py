@@ -9,7 +9,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import click
-import orjson
 
 from hookwatch.errors import DaemonUnavailable
 from hookwatch.home.paths import Home
@@ -17,7 +16,7 @@ from hookwatch.live import Status
 from hookwatch.output.tables import Layout
 from hookwatch.output.text import duration, money, one_line
 from hookwatch_cli.shared.options import open_client, socket_option
-from hookwatch_cli.shared.output import terminal_width, write
+from hookwatch_cli.shared.output import terminal_width, write, write_json
 from hookwatch_cli.shared.problems import warn, warn_of_problems
 
 # A shell prompt must not hang on a frozen daemon.
@@ -48,7 +47,7 @@ def command(as_json: bool, short: bool) -> None:
     client = open_client()
     status = client.status()
     if as_json:
-        write([orjson.dumps(status).decode(), "\n"])
+        write_json(status)
     else:
         write(["\n".join(_sections(status))])
     warn_of_problems(status.daemon)

@@ -13,14 +13,13 @@ from datetime import date
 from difflib import get_close_matches
 
 import click
-import orjson
 
 from hookwatch.claude.events import EVENTS
 from hookwatch.errors import DaemonUnavailable
 from hookwatch.events import Event, new_event_id
 from hookwatch.output.text import one_line
 from hookwatch_cli.shared.options import open_client, socket_option
-from hookwatch_cli.shared.output import terminal_width, write
+from hookwatch_cli.shared.output import terminal_width, write, write_json
 from hookwatch_cli.shared.problems import warn, warn_of_problems
 
 RECONNECT_INTERVAL_S = 0.5
@@ -67,7 +66,10 @@ def command(
         _warn_of_unknown(event)
         warn_of_problems(open_client().health())
         for found in _events(session, event, tool, last, follow):
-            write([f"{orjson.dumps(found).decode() if as_json else _line(found)}\n"])
+            if as_json:
+                write_json(found)
+            else:
+                write([f"{_line(found)}\n"])
     except KeyboardInterrupt:
         return
 

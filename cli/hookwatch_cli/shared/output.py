@@ -7,9 +7,10 @@ import sys
 from collections.abc import Iterable
 
 import click
+import orjson
 
 from hookwatch.output.formats import FORMATS, render
-from hookwatch.output.text import printable
+from hookwatch.output.text import printable, printable_json
 from hookwatch.result import Result
 from hookwatch_cli.shared.options import open_client
 
@@ -41,6 +42,10 @@ def write(pieces: Iterable[str]) -> None:
     for piece in pieces:
         sys.stdout.buffer.write(piece.encode(errors="replace"))
         sys.stdout.buffer.flush()
+
+
+def write_json(value: object) -> None:
+    write([printable_json(orjson.dumps(value).decode()), "\n"])
 
 
 def write_result(result: Result, format_name: str) -> int:

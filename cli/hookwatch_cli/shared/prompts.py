@@ -11,7 +11,7 @@ import click
 from hookwatch.errors import HookwatchError
 from hookwatch.live import Prompt
 from hookwatch.output.suggestions import describe
-from hookwatch.output.text import printable, spelt_out
+from hookwatch.output.text import printable
 
 
 def checked_id(_ctx: click.Context, _parameter: click.Parameter, typed: str) -> str:
@@ -43,7 +43,7 @@ def format_prompt(prompt: Prompt) -> str:
         lines += (is_question and _questions(value)) or _field(name, value)
     for number, suggestion in enumerate(prompt.suggestions, 1):
         lines.append(f"Suggestion {number}: {describe(suggestion)}")
-    return spelt_out(printable("\n".join(lines)))
+    return printable("\n".join(lines))
 
 
 def _questions(entries: Any) -> list[str]:
