@@ -90,9 +90,9 @@ def save_signals(target: Path) -> None:
         signals.Dismissed("s", ts, "p"),
         signals.Decided("s", ts, "p", "deny", "No"),
         signals.LoopBroken("s", ts, "a", "Enough"),
-        signals.Replaced("s", ts, 7),
-        signals.Copied("s", ts, "origin", [ts]),
-        signals.Inherited("s", ts, ts, {"model": tokens}),
+        signals.SessionReplaced("s", ts, 7),
+        signals.LinesCopied("s", ts, "origin", [ts]),
+        signals.TotalsInherited("s", ts, ts, {"model": tokens}),
         signals.TodosWritten("s", ts, "i", None, True, 3, 1),
         *(signal for recording in RECORDINGS for signal in recording_signals(recording)),
     ]

@@ -2,8 +2,8 @@
 
 from datetime import UTC, datetime, timedelta
 
-from hookwatch_daemon.adapters.claude.cursor import TranscriptCursor
-from hookwatch_daemon.adapters.claude.lines import line_signals
+from hookwatch_daemon.adapters.claude.transcript_cursor import TranscriptCursor
+from hookwatch_daemon.adapters.claude.transcript_lines import line_signals
 from tests.support.recordings import SCRUB, event_signals
 
 

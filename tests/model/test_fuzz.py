@@ -9,9 +9,10 @@ from typing import get_args, get_type_hints
 import orjson
 import pytest
 
-from hookwatch_daemon.adapters.claude.cursor import TranscriptCursor
-from hookwatch_daemon.adapters.claude.files import meta_signals, status_signals
-from hookwatch_daemon.adapters.claude.lines import line_signals
+from hookwatch_daemon.adapters.claude.agent_meta_files import meta_signals
+from hookwatch_daemon.adapters.claude.status_files import status_signals
+from hookwatch_daemon.adapters.claude.transcript_cursor import TranscriptCursor
+from hookwatch_daemon.adapters.claude.transcript_lines import line_signals
 from hookwatch_daemon.model import decode_signal, encode_signal
 from hookwatch_daemon.sources.payloads import MAX_DEPTH
 from tests.support.recordings import RECORDINGS, SCRUB, Tables, event_signals, from_ms, timeline

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from hookwatch_daemon.model import ProcessExited
-from hookwatch_daemon.model.signals import AgentDescribed, StatusChanged
+from hookwatch_daemon.model.signals import AgentDetails, StatusChanged
 from tests.model.steps import at, call, hook, line
 from tests.support.recordings import Tables
 
@@ -200,7 +200,7 @@ def test_a_subagent_that_outlasts_clear_keeps_the_new_session_working():
     steps = [status(0, "busy"), hook(5, "SessionStart", source="clear")]
     assert state(played(*steps)) == [("working", "Busy in the background")]
 
-    steps += [[AgentDescribed("s", at(6), "a", None, None, "t0")], call(7, "PreToolUse", **AGENT)]
+    steps += [[AgentDetails("s", at(6), "a", None, None, "t0")], call(7, "PreToolUse", **AGENT)]
     assert state(played(*steps)) == [("working", "1 subagent in the background")]
 
     steps += [hook(8, "SubagentStop", **AGENT), prompted(9, notification("completed")), stop(10)]

@@ -8,10 +8,11 @@ from pathlib import Path
 
 from hookwatch.events import EPOCH, Event
 from hookwatch.rows import ROW_TYPES
-from hookwatch_daemon.adapters.claude.cursor import TranscriptCursor
-from hookwatch_daemon.adapters.claude.files import meta_signals, status_signals
-from hookwatch_daemon.adapters.claude.hooks import hook_signals
-from hookwatch_daemon.adapters.claude.lines import line_signals
+from hookwatch_daemon.adapters.claude.agent_meta_files import meta_signals
+from hookwatch_daemon.adapters.claude.hook_events import hook_signals
+from hookwatch_daemon.adapters.claude.status_files import status_signals
+from hookwatch_daemon.adapters.claude.transcript_cursor import TranscriptCursor
+from hookwatch_daemon.adapters.claude.transcript_lines import line_signals
 from hookwatch_daemon.model import Model, ProcessExited
 from hookwatch_daemon.privacy.scrub import Scrub
 

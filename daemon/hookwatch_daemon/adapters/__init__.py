@@ -1,1 +1,1 @@
-"""A package for each client, which turns its formats into signals."""
+"""A package for each agent, which turns its hook payloads and files into signals."""

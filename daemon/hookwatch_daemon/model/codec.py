@@ -10,18 +10,18 @@ from typing import Any
 
 import orjson
 
-from hookwatch_daemon.model.signals import SIGNAL_TYPES, Origin, Signal, Tokens
+from hookwatch_daemon.model.signals import SIGNAL_TYPES, HookContext, Signal, Tokens
 
 _TAGS = {kind: tag for tag, kind in SIGNAL_TYPES.items()}
 _VALUES = {kind: attrgetter(*(field.name for field in fields(kind))) for kind in _TAGS}
 
-# The types that JSON does not bring back as they were, by their annotation.
+# How to restore the types that JSON doesn't have, by the field's annotation.
 _CONVERTERS: dict[str, Callable[[Any], Any]] = {
     "datetime": datetime.fromisoformat,
     "list[datetime]": lambda times: [datetime.fromisoformat(time) for time in times],
     "Tokens": lambda tokens: Tokens(*tokens),
     "dict[str, Tokens]": lambda totals: {model: Tokens(*of) for model, of in totals.items()},
-    "Origin": lambda origin: Origin(**origin),
+    "HookContext": lambda context: HookContext(**context),
 }
 _CONVERTED = {
     kind: {

@@ -1,4 +1,4 @@
-"""The sessions that are in memory, and what each implies for the others."""
+"""The model: all sessions in memory, and the rules that involve more than one of them."""
 
 from __future__ import annotations
 
@@ -9,12 +9,12 @@ from datetime import datetime
 from hookwatch.home.config import Price
 from hookwatch.rows import Permission, Session, StopLoop
 from hookwatch_daemon.model import signals as s
-from hookwatch_daemon.model.forks import copy_signals, inheritance
-from hookwatch_daemon.model.history import History
+from hookwatch_daemon.model.forks import copy_signals, inherited_totals
 from hookwatch_daemon.model.prices import PriceList
 from hookwatch_daemon.model.rowset import Changes
+from hookwatch_daemon.model.session_model import SessionModel
 
-# A start for one of these reasons takes the place of the session that its process was running.
+# A session that starts for one of these reasons replaces the one that its process was running.
 _REPLACING = ("clear", "resume", "fork")
 _REMEMBERED_PROCESSES = 1000
 
@@ -28,6 +28,8 @@ class LiveRows:
 
 @dataclass(slots=True, frozen=True)
 class Watch:
+    """A live session's process and transcript, for the daemon to follow."""
+
     session_id: str
     host: str | None
     pid: int | None
@@ -39,65 +41,65 @@ class Watch:
 class Model:
     def __init__(self, prices: Mapping[str, Price]) -> None:
         self._prices = PriceList(prices)
-        self._histories: dict[str, History] = {}
-        self._changed: dict[str, History] = {}
-        # By host and pid: when the process moved on, and to which session.
-        self._moves: dict[tuple[str | None, int], set[tuple[datetime, str]]] = {}
+        self._sessions: dict[str, SessionModel] = {}
+        self._changed: dict[str, SessionModel] = {}
+        # By host and pid: when the process switched sessions, and to which.
+        self._switches: dict[tuple[str | None, int], set[tuple[datetime, str]]] = {}
 
     def holds(self, session_id: str) -> bool:
-        return session_id in self._histories
+        return session_id in self._sessions
 
     def restore(self, session_id: str, signals: Iterable[s.Signal]) -> None:
-        history = History(session_id, self._prices)
-        self._histories[session_id] = self._changed[session_id] = history
+        session = SessionModel(session_id, self._prices)
+        self._sessions[session_id] = self._changed[session_id] = session
         for signal in signals:
-            history.add(signal)
+            session.add(signal)
             if type(signal) is s.SessionStarted:
-                self._note_move(signal)
+                self._note_switch(signal)
 
     def release(self, session_id: str) -> None:
-        self._histories.pop(session_id, None)
+        self._sessions.pop(session_id, None)
         self._changed.pop(session_id, None)
 
     def absorb(self, signal: s.Signal) -> list[s.Signal]:
-        """The signals that were news: this one, and any that it implies."""
-        if signal.session_id not in self._histories:
+        """Add a signal. Return it and any that it implies, or nothing for a duplicate."""
+        if signal.session_id not in self._sessions:
             self.restore(signal.session_id, ())
-        history = self._histories[signal.session_id]
-        if not history.add(signal):
+        session = self._sessions[signal.session_id]
+        if not session.add(signal):
             return []
-        self._changed[signal.session_id] = history
+        self._changed[signal.session_id] = session
         if type(signal) is s.HookFired:
-            return [signal, *self._absorb_all(self._replacements(history, signal.origin))]
-        if type(signal) is s.SessionStarted and self._note_move(signal):
-            held = self._histories.values()
+            return [signal, *self._absorb_all(self._replacements(session, signal.context))]
+        if type(signal) is s.SessionStarted and self._note_switch(signal):
+            held = self._sessions.values()
             implied = [found for other in held for found in self._replacements(other, signal)]
             return [signal, *self._absorb_all(implied)]
-        if type(signal) is s.CostCounted:
-            forks = [one for one in self._histories.values() if signal.session_id in one.origins]
+        if type(signal) is s.UsageTotals:
+            forks = [one for one in self._sessions.values() if signal.session_id in one.origins]
             implied = [
                 found
                 for fork in forks
-                for found in inheritance(fork, [signal], fork.tables.usages.copied_until)
+                for found in inherited_totals(fork, [signal], fork.tables.usages.copied_until)
             ]
             return [signal, *self._absorb_all(implied)]
         return [signal]
 
     def reconcile(self, a: str, b: str) -> list[s.Signal]:
-        """Two held sessions have a response in common: let it count for only one of them."""
-        return self._absorb_all(copy_signals(self._histories[a], self._histories[b]))
+        """Two sessions share a response, so one is a fork. Count it only for the original."""
+        return self._absorb_all(copy_signals(self._sessions[a], self._sessions[b]))
 
     def changes(self) -> Changes:
         changes = Changes()
         changed, self._changed = self._changed, {}
-        for history in changed.values():
-            history.drain_into(changes)
+        for session in changed.values():
+            session.drain_into(changes)
         return changes
 
     def live(self) -> LiveRows:
         live = LiveRows([], [], [])
-        for history in self._histories.values():
-            tables = history.tables
+        for session in self._sessions.values():
+            tables = session.tables
             live.pending += tables.pending
             if tables.session and tables.lifecycle.running:
                 live.sessions.append(tables.session)
@@ -109,39 +111,47 @@ class Model:
 
     def watched(self) -> list[Watch]:
         watches = []
-        for history in self._histories.values():
-            tables = history.tables if history.arrivals else None
+        for session in self._sessions.values():
+            tables = session.tables if session.first_hook_at else None
             if tables and tables.session and (process := tables.lifecycle.running):
-                origin, path = process.last.origin, tables.session.transcript_path
+                context, path = process.last.context, tables.session.transcript_path
                 seen_at = process.last.ts
                 watches.append(
                     Watch(
-                        history.session_id, origin.host, origin.pid, origin.pid_start, seen_at, path
+                        session.session_id,
+                        context.host,
+                        context.pid,
+                        context.pid_start,
+                        seen_at,
+                        path,
                     )
                 )
         return watches
 
     def needed(self, session_id: str) -> bool:
-        history = self._histories.get(session_id)
-        return bool(history and (history.tables.lifecycle.running or history.tables.pending))
+        """Whether the session must stay in memory: it is live, or has a pending prompt."""
+        session = self._sessions.get(session_id)
+        return bool(session and (session.tables.lifecycle.running or session.tables.pending))
 
     def _absorb_all(self, signals: Iterable[s.Signal]) -> list[s.Signal]:
-        return [news for signal in signals for news in self.absorb(signal)]
+        return [added for signal in signals for added in self.absorb(signal)]
 
-    def _note_move(self, start: s.SessionStarted) -> bool:
+    def _note_switch(self, start: s.SessionStarted) -> bool:
         if start.pid is None or start.source not in _REPLACING:
             return False
-        self._moves.setdefault((start.host, start.pid), set()).add((start.ts, start.session_id))
-        if len(self._moves) > _REMEMBERED_PROCESSES:
-            del self._moves[next(iter(self._moves))]
+        self._switches.setdefault((start.host, start.pid), set()).add((start.ts, start.session_id))
+        if len(self._switches) > _REMEMBERED_PROCESSES:
+            del self._switches[next(iter(self._switches))]
         return True
 
-    def _replacements(self, history: History, at: s.Origin | s.SessionStarted) -> list[s.Signal]:
-        if at.pid is None or not (moves := self._moves.get((at.host, at.pid))):
+    def _replacements(
+        self, session: SessionModel, at: s.HookContext | s.SessionStarted
+    ) -> list[s.Signal]:
+        if at.pid is None or not (switches := self._switches.get((at.host, at.pid))):
             return []
-        arrived_at = history.arrivals.get((at.host, at.pid))
+        arrived_at = session.first_hook_at.get((at.host, at.pid))
         return [
-            s.Replaced(history.session_id, ts, at.pid)
-            for ts, session_id in sorted(moves)
-            if arrived_at and ts > arrived_at and session_id != history.session_id
+            s.SessionReplaced(session.session_id, ts, at.pid)
+            for ts, session_id in sorted(switches)
+            if arrived_at and ts > arrived_at and session_id != session.session_id
         ]

@@ -1,4 +1,4 @@
-"""Named values, of which the one with the latest time holds."""
+"""A mapping that keeps each name's latest value by timestamp, whatever the order of arrival."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from hookwatch_daemon.model.timeline import MIN_TIME
 _UNSET = (MIN_TIME, None)
 
 
-class Latest:
+class LatestValues:
     __slots__ = ("_values",)
 
     def __init__(self) -> None:

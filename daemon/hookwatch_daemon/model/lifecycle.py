@@ -9,7 +9,8 @@ from typing import NamedTuple, TypeAlias
 from hookwatch_daemon.model import signals as s
 from hookwatch_daemon.model.timeline import MAX_TIME, MIN_TIME, SLACK, Timeline, order
 
-Boundary: TypeAlias = s.SessionStarted | s.SessionEnded | s.ProcessExited | s.Replaced
+# The start or the end of a process's run of the session.
+Boundary: TypeAlias = s.SessionStarted | s.SessionEnded | s.ProcessExited | s.SessionReplaced
 
 
 class End(NamedTuple):
@@ -21,12 +22,12 @@ class End(NamedTuple):
 class Process:
     first: s.HookFired
     last: s.HookFired
-    revived_at: datetime = MIN_TIME
+    proven_running_at: datetime = MIN_TIME
     end: End | None = None
 
 
 def shows_prompt(status: s.StatusChanged) -> bool:
-    return status.status == "waiting" and status.waiting_for != "dialog open"
+    return status.status == "waiting" and not status.in_menu
 
 
 class Lifecycle:
@@ -37,38 +38,38 @@ class Lifecycle:
         self._pids: Timeline[int | None] = Timeline()
         # A status file shows that a process is on this machine, where its exit will be noticed.
         self._local: set[int | None] = set()
-        self._stale: set[int | None] = set()
+        self._dirty: set[int | None] = set()
         self.running: Process | None = None
         self.end: End | None = None
 
     def add_hook(self, hook: s.HookFired) -> None:
-        pid = hook.origin.pid
+        pid = hook.context.pid
         self._pids.add(hook.ts, hook.id, pid)
         process = self.processes.get(pid) or self.processes.setdefault(pid, Process(hook, hook))
         if (hook.ts, hook.id) > (process.last.ts, process.last.id):
             process.last = hook
         elif (hook.ts, hook.id) < (process.first.ts, process.first.id):
             process.first = hook
-        if hook.revives:
-            process.revived_at = max(process.revived_at, hook.ts)
-        self._stale.add(pid)
+        if hook.proves_running:
+            process.proven_running_at = max(process.proven_running_at, hook.ts)
+        self._dirty.add(pid)
 
     def add_boundary(self, boundary: Boundary) -> None:
         self.boundaries.add(boundary.ts, order(boundary), boundary)
-        self._stale.update(self.processes)
+        self._dirty.update(self.processes)
 
     def add_status(self, status: s.StatusChanged) -> None:
         self.statuses.add(status.ts, order(status), status)
         if status.pid is not None and status.pid not in self._local:
             self._local.add(status.pid)
-            self._stale.update(self.processes)
+            self._dirty.update(self.processes)
 
     def refresh(self) -> None:
-        if not self._stale:
+        if not self._dirty:
             return
-        for pid in self._stale:
+        for pid in self._dirty:
             self.processes[pid].end = self._end_of(pid, self.processes[pid])
-        self._stale.clear()
+        self._dirty.clear()
         latest_first = sorted(
             self.processes.values(), key=lambda found: (found.last.ts, found.last.id), reverse=True
         )
@@ -76,7 +77,7 @@ class Lifecycle:
         self.end = None if self.running else latest_first[0].end
 
     def cuts_off(self, boundary: Boundary, began_at: datetime) -> bool:
-        """One process's exit says nothing about work that another has begun since."""
+        """Whether it ends the work begun at `began_at`. Another process's exit doesn't."""
         if isinstance(boundary, s.SessionStarted) or boundary.pid is None:
             return True
         count = self._pids.until(began_at)
@@ -89,8 +90,8 @@ class Lifecycle:
     def left_waiting(self, asked_at: datetime, main_thread: bool) -> datetime:
         """When the status file showed that a prompt was gone.
 
-        A subagent's dialog can come late, so there the file must have shown one first. On the main
-        thread any later status will do, which covers a `waiting` that was never read.
+        A subagent's dialog can appear long after its request, so the file must first have said
+        `waiting`. On the main thread any later status counts, in case `waiting` was never read.
         """
         count = self.statuses.until(asked_at)
         shown = bool(count) and shows_prompt(self.statuses.items[count - 1])
@@ -102,9 +103,10 @@ class Lifecycle:
         return MAX_TIME
 
     def _end_of(self, pid: int | None, process: Process) -> End | None:
-        since = max(process.first.ts, process.revived_at)
+        since = max(process.first.ts, process.proven_running_at)
         for boundary in self.boundaries.items[self.boundaries.before(since) :]:
             own = None in (pid, boundary.pid) or boundary.pid == pid
+            # A process that can't be watched is taken to be gone when another starts or ends.
             outlived = boundary.ts > process.last.ts and pid not in self._local
             if isinstance(boundary, s.SessionEnded):
                 if own or outlived:
@@ -113,6 +115,6 @@ class Lifecycle:
                 if outlived:
                     return End(boundary.ts, None)
             elif own:
-                replaced = isinstance(boundary, s.Replaced)
+                replaced = isinstance(boundary, s.SessionReplaced)
                 return End(boundary.ts, "replaced" if replaced else "process_exited")
         return None

@@ -1,4 +1,4 @@
-"""A session's current rows, and how they differ from those last handed out."""
+"""A session's current rows, and which of them changed since the last `drain_into`."""
 
 from __future__ import annotations
 
@@ -16,23 +16,24 @@ class Changes:
 class RowSet:
     def __init__(self) -> None:
         self._rows: dict[tuple[type[Row], str], Row] = {}
-        self._handed_out: dict[tuple[type[Row], str], Row | None] = {}
+        # For each row touched since the last drain, what it was then.
+        self._previous: dict[tuple[type[Row], str], Row | None] = {}
 
     def put(self, key: str, row: Row) -> None:
         place = type(row), key
-        self._handed_out.setdefault(place, self._rows.get(place))
+        self._previous.setdefault(place, self._rows.get(place))
         self._rows[place] = row
 
     def drop(self, table: type[Row], key: str) -> None:
         if row := self._rows.pop((table, key), None):
-            self._handed_out.setdefault((table, key), row)
+            self._previous.setdefault((table, key), row)
 
     def clear(self) -> None:
         for table, key in list(self._rows):
             self.drop(table, key)
 
     def drain_into(self, changes: Changes) -> None:
-        for place, old in self._handed_out.items():
+        for place, old in self._previous.items():
             new = self._rows.get(place)
             if old is None or old != new:
                 if old:
@@ -41,4 +42,4 @@ class RowSet:
                     changes.added.append(new)
             else:
                 self._rows[place] = old
-        self._handed_out = {}
+        self._previous = {}

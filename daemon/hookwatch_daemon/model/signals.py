@@ -1,4 +1,4 @@
-"""Everything that the model can be told.
+"""The model's input. An adapter turns an agent's hook events and files into these signals.
 
 A signal is stored as its tag and its fields in order. Classes and fields can be renamed freely,
 but a tag never changes, and a new field goes at the end of its class, with a default.
@@ -13,10 +13,18 @@ from typing import Any, ClassVar, Literal, NamedTuple, TypeAlias, TypeVar
 
 from hookwatch.rows import HookOutcome, PermissionKind, UsageSource
 
-# `rejected` is the result that the client writes both for a No and for Esc on a running tool.
-Result: TypeAlias = Literal["ok", "failed", "denied", "interrupted", "invalid", "rejected"]
-Cause: TypeAlias = Literal[
-    "interrupt", "refusal", "failure", "blocked", "finished", "capped", "halted", "idle", "killed"
+# `rejected` is ambiguous: either the user said No to the prompt, or pressed Esc while the tool ran.
+CallResult: TypeAlias = Literal["ok", "failed", "denied", "interrupted", "invalid", "rejected"]
+EndCause: TypeAlias = Literal[
+    "finished",  # the transcript marks the turn's end
+    "idle",  # the agent reports that it waits for a prompt
+    "interrupt",  # Esc, or a limit such as the number of turns
+    "refusal",  # a No to a permission prompt
+    "failure",  # an API error
+    "blocked",  # a hook refused the prompt
+    "capped",  # the agent overrode a Stop hook that kept blocking
+    "halted",  # a Stop hook ended the turn
+    "killed",  # the user stopped the background subagents
 ]
 
 
@@ -30,14 +38,14 @@ class Tokens(NamedTuple):
 
 @dataclass(slots=True)
 class Signal:
-    # Orders signals of the same instant: a turn ends before the next begins.
+    # Sorts signals with the same time, lowest first, so that a turn ends before the next begins.
     RANK: ClassVar[int] = 5
 
     session_id: str
     ts: datetime
 
     def key(self) -> tuple[Any, ...]:
-        """Signals with one key tell of the same happening."""
+        """Signals with the same key are duplicates, and only one is kept."""
         return type(self), repr(self)
 
 
@@ -56,7 +64,7 @@ def stored_as(tag: str) -> Callable[[type[_S]], type[_S]]:
     return register
 
 
-# What the daemon itself observes or does.
+# Signals that the daemon makes, from what it observes or is asked to do.
 
 
 @stored_as("ProcessExited")
@@ -68,18 +76,22 @@ class ProcessExited(Signal):
 @stored_as("Seen")
 @dataclass(slots=True)
 class Seen(Signal):
-    pass
+    """The user looked at the session in hookwatch."""
 
 
 @stored_as("Dismissed")
 @dataclass(slots=True)
 class Dismissed(Signal):
+    """The user took a deferred call off the pending list."""
+
     permission_id: str
 
 
 @stored_as("Decided")
 @dataclass(slots=True)
 class Decided(Signal):
+    """The user answered a permission prompt through hookwatch."""
+
     permission_id: str
     behavior: str
     message: str | None
@@ -88,6 +100,8 @@ class Decided(Signal):
 @stored_as("LoopBroken")
 @dataclass(slots=True)
 class LoopBroken(Signal):
+    """hookwatch answered a Stop with the order to end the turn."""
+
     RANK = 2
 
     agent_id: str | None
@@ -97,26 +111,31 @@ class LoopBroken(Signal):
 @stored_as("StatusChanged")
 @dataclass(slots=True)
 class StatusChanged(Signal):
+    """The state that a process reports in its status file."""
+
     pid: int | None
+    # `busy`, `idle`, `shell` (idle, with a background shell) or `waiting`.
     status: str
     waiting_for: str | None
+    # It waits in a dialog that the user opened, such as the settings, and not on a prompt.
+    in_menu: bool = False
 
 
-# What one session implies for another.
+# Signals that the model makes by comparing two sessions.
 
 
 @stored_as("Replaced")
 @dataclass(slots=True)
-class Replaced(Signal):
-    """The session's process moved on to another session."""
+class SessionReplaced(Signal):
+    """The session's process switched to another session, as after `/clear`."""
 
     pid: int | None
 
 
 @stored_as("Copied")
 @dataclass(slots=True)
-class Copied(Signal):
-    """The transcript lines of these times are a fork's copy of the origin's."""
+class LinesCopied(Signal):
+    """This session is a fork of `origin`, and copied the transcript lines with these times."""
 
     origin: str
     times: list[datetime]
@@ -124,20 +143,20 @@ class Copied(Signal):
 
 @stored_as("Inherited")
 @dataclass(slots=True)
-class Inherited(Signal):
-    """The origin's running totals when the fork was made, which the fork's own start from."""
+class TotalsInherited(Signal):
+    """The origin's token totals when this fork was made. The fork's own totals include them."""
 
     counted_from: datetime | None
     totals: dict[str, Tokens]
 
 
-# What describes a session, but is no sign of activity.
+# Signals that describe a session. They don't count as activity.
 
 
 @stored_as("Described")
 @dataclass(slots=True)
-class Described(Signal):
-    """Values that hold until later ones come. None says nothing."""
+class SessionDetails(Signal):
+    """Each value replaces the earlier one. None leaves it as it was."""
 
     cwd: str | None = None
     branch: str | None = None
@@ -147,25 +166,28 @@ class Described(Signal):
     transcript_path: str | None = None
 
 
+# The title with the highest rank is shown.
+USER_TITLE, GENERATED_TITLE, SUMMARY_TITLE = 3, 2, 1
+
+
 @stored_as("Titled")
 @dataclass(slots=True)
-class Titled(Signal):
-    # A person's name for the session outranks the client's.
+class TitleSet(Signal):
     rank: int
     title: str
 
 
 @stored_as("Opened")
 @dataclass(slots=True)
-class Opened(Signal):
-    """The time of a transcript's first line. A fork's copied lines can be older."""
+class TranscriptOpened(Signal):
+    """The time of a transcript's first line. The lines that a fork copied can be older."""
 
     forked_from: str | None
 
 
 @stored_as("AgentDescribed")
 @dataclass(slots=True)
-class AgentDescribed(Signal):
+class AgentDetails(Signal):
     agent_id: str
     agent_type: str | None
     description: str | None
@@ -175,6 +197,8 @@ class AgentDescribed(Signal):
 @stored_as("WorktreeChanged")
 @dataclass(slots=True)
 class WorktreeChanged(Signal):
+    """The session entered a worktree that the agent made, or left it if `path` is None."""
+
     path: str | None
     name: str | None
     branch: str | None
@@ -183,28 +207,46 @@ class WorktreeChanged(Signal):
 
 @stored_as("CostCounted")
 @dataclass(slots=True)
-class CostCounted(Signal):
+class UsageTotals(Signal):
+    """The agent's own running total of tokens, by model."""
+
     counted_from: datetime | None
     totals: dict[str, Tokens]
 
 
-# What the client did, from a hook event or a transcript line.
+# Signals of what the agent did, from a hook event or a transcript line.
+
+
+class Header(NamedTuple):
+    """The first fields of every ActivitySignal: an adapter writes `BatchEnded(*header)`."""
+
+    session_id: str
+    ts: datetime
+    id: str
+    agent_id: str | None
+    from_hook: bool
+
+    def with_id(self, id: str) -> Header:
+        return Header(self.session_id, self.ts, id, self.agent_id, self.from_hook)
 
 
 @dataclass(slots=True)
 class ActivitySignal(Signal):
+    # The id of the event or line, unless the class says otherwise.
     id: str
+    # None on the main thread.
     agent_id: str | None
-    hook: bool
+    # False if it comes from a transcript.
+    from_hook: bool
 
     def key(self) -> tuple[Any, ...]:
-        # Without the agent, since a side question's file replays the main thread's lines.
-        return type(self), self.ts, self.id, self.hook
+        # The agent is left out, because a subagent's transcript can repeat lines of the main one.
+        return type(self), self.ts, self.id, self.from_hook
 
 
 @dataclass(slots=True)
-class Origin:
-    """Where a hook ran. Most events of a session share one."""
+class HookContext:
+    """The process and settings that a hook ran under. Most events of a session share one."""
 
     host: str | None
     pid: int | None
@@ -224,9 +266,12 @@ class Origin:
 @stored_as("HookFired")
 @dataclass(slots=True)
 class HookFired(ActivitySignal):
-    origin: Origin
-    # Only some events prove that an ended session runs again; others can trail its end.
-    revives: bool
+    """Every hook event gives one of these, besides its own signals."""
+
+    context: HookContext
+    # True for an event that shows an ended session to be running again, such as a prompt.
+    # Others, such as a notification, can arrive just after the session's end.
+    proves_running: bool
 
 
 @stored_as("SessionStarted")
@@ -234,6 +279,7 @@ class HookFired(ActivitySignal):
 class SessionStarted(ActivitySignal):
     host: str | None
     pid: int | None
+    # `startup`, `resume`, `clear` or `fork`.
     source: str | None
 
 
@@ -246,8 +292,8 @@ class SessionEnded(ActivitySignal):
 
 @stored_as("Noted")
 @dataclass(slots=True)
-class Noted(ActivitySignal):
-    """A passing condition, which holds until the session next makes progress."""
+class Notice(ActivitySignal):
+    """A temporary condition. It lasts until the session does more work, or an `over` notice."""
 
     kind: Literal["needs_input", "prompt_shown", "compacting", "retrying", "over"]
     text: str | None
@@ -262,6 +308,8 @@ class Compacted(ActivitySignal):
 @stored_as("TaskChanged")
 @dataclass(slots=True)
 class TaskChanged(ActivitySignal):
+    """The task `id` is `pending`, `in_progress`, `completed` or `deleted`."""
+
     status: str
 
 
@@ -274,53 +322,60 @@ class TodosWritten(ActivitySignal):
 
 @stored_as("Prompted")
 @dataclass(slots=True)
-class Prompted(ActivitySignal):
-    """A prompt, or on a subagent's thread its start."""
+class PromptSubmitted(ActivitySignal):
+    """A prompt on the main thread, or the start of a subagent's work."""
 
     RANK = 6
 
     prompt_id: str | None
     text: str | None
-    # False where the client itself made up the prompt.
+    # False if it doesn't belong in the `messages` table.
     is_message: bool = True
+    # The agent prompted itself, for example to report that a background task has finished.
+    automatic: bool = False
 
 
 @stored_as("Said")
 @dataclass(slots=True)
-class Said(ActivitySignal):
+class MessageText(ActivitySignal):
     role: Literal["user", "assistant"]
     text: str | None
 
 
 @stored_as("Responded")
 @dataclass(slots=True)
-class Responded(ActivitySignal):
+class ResponseLine(ActivitySignal):
+    """Part of an API response. Lines with one `message_id` repeat the same usage."""
+
     message_id: str
     model: str | None
     source: UsageSource
     tokens: Tokens | None
     fast: bool
-    # Whether the model meant to stop here.
+    # The response ends the turn: it calls no tool and was not aborted.
     final: bool
-    context: int | None
+    context_tokens: int | None
 
 
 @stored_as("Stopped")
 @dataclass(slots=True)
-class Stopped(ActivitySignal):
-    """Stop or SubagentStop: an attempt to stop, which another hook may yet block."""
+class StopAttempted(ActivitySignal):
+    """A Stop or SubagentStop event. Another hook may still block it."""
 
     RANK = 0
 
+    # The attempt before this one was blocked.
     after_block: bool
+    # How many blocks in a row the agent allows. None if it has no limit.
     cap: int | None
     reply: str | None
+    # The ids of the background tasks that still run. None if the agent doesn't list them.
     background: list[str] | None
 
 
 @stored_as("Blocked")
 @dataclass(slots=True)
-class Blocked(ActivitySignal):
+class StopBlocked(ActivitySignal):
     RANK = 1
 
     command: str | None
@@ -330,13 +385,14 @@ class Blocked(ActivitySignal):
 
 @stored_as("StopJudged")
 @dataclass(slots=True)
-class StopJudged(ActivitySignal):
-    """The client's summary of every hook on one Stop."""
+class StopSummary(ActivitySignal):
+    """The transcript's summary of all hooks on one Stop: which blocked it, and why."""
 
     RANK = 3
 
     commands: list[str]
     reasons: list[str | None]
+    # A hook ended the turn, whatever the others said.
     halted: bool
     cap: int | None
 
@@ -346,7 +402,7 @@ class StopJudged(ActivitySignal):
 class TurnEnded(ActivitySignal):
     RANK = 4
 
-    cause: Cause
+    cause: EndCause
     error: str | None = None
     by: str | None = None
     cap: int | None = None
@@ -355,7 +411,7 @@ class TurnEnded(ActivitySignal):
 @stored_as("AgentLinked")
 @dataclass(slots=True)
 class AgentLinked(ActivitySignal):
-    """The result of the call `id`, which names the subagent that it started."""
+    """The tool call `id` started the subagent `child`."""
 
     child: str
     background: bool
@@ -372,23 +428,27 @@ class AgentReturned(ActivitySignal):
 @stored_as("BatchEnded")
 @dataclass(slots=True)
 class BatchEnded(ActivitySignal):
-    pass
+    """All tool calls of one response have ended."""
 
 
 @stored_as("Asked")
 @dataclass(slots=True)
-class Asked(ActivitySignal):
+class PermissionRequested(ActivitySignal):
     kind: PermissionKind
     tool_name: str | None
     input: Any
     suggestions: Any
     headless: bool
+    # For an elicitation: the MCP server that asks, how its tools' names begin, and its request.
     server: str | None = None
+    tool_prefix: str | None = None
+    elicitation_id: str | None = None
+    message: str | None = None
 
 
 @stored_as("Elicited")
 @dataclass(slots=True)
-class Elicited(ActivitySignal):
+class ElicitationAnswered(ActivitySignal):
     server: str | None
     elicitation_id: str | None
     action: str | None
@@ -397,9 +457,12 @@ class Elicited(ActivitySignal):
 @stored_as("HookRan")
 @dataclass(slots=True)
 class HookRan(ActivitySignal):
-    # The runs on one firing of an event, of which several lines can tell.
+    """A run of one of the user's own hooks. Several transcript lines can report the same run."""
+
+    # The same for all hooks that ran on one occurrence of an event.
     group: str
-    # A `hint` counts only if nothing better tells of the run; a `summary` lists all of them.
+    # A `record` is one run's own line. A `summary` comes from a line that lists the whole group.
+    # A `hint` is a side effect of a run, and counts only if neither of the others reports it.
     evidence: Literal["hint", "record", "summary"]
     event: str | None
     tool_use_id: str | None
@@ -410,12 +473,9 @@ class HookRan(ActivitySignal):
     output: str | None = None
 
 
-# The signals of a tool call. Their `id` is its tool_use_id.
-
-
 @dataclass(slots=True)
 class CallSignal(ActivitySignal):
-    pass
+    """A signal about one tool call. Its `id` is the call's tool_use_id."""
 
 
 @stored_as("CallStarted")
@@ -423,24 +483,29 @@ class CallSignal(ActivitySignal):
 class CallStarted(CallSignal):
     tool_name: str | None
     input: Any
+    # The kind of prompt that the tool shows if it has to ask.
+    prompt_kind: PermissionKind = "permission"
+    starts_agent: bool = False
+    agent_type: str | None = None
+    agent_description: str | None = None
 
 
 @stored_as("CallRan")
 @dataclass(slots=True)
-class CallRan(CallSignal):
-    pass
+class CallPermitted(CallSignal):
+    """The call passed its permission check, and the tool began to run."""
 
 
 @stored_as("CallDeclined")
 @dataclass(slots=True)
 class CallDeclined(CallSignal):
-    pass
+    """The user said No to the call's prompt."""
 
 
 @stored_as("CallRuled")
 @dataclass(slots=True)
-class CallRuled(CallSignal):
-    """A PermissionRequest hook answered."""
+class CallDecidedByHook(CallSignal):
+    """A PermissionRequest hook answered the call's prompt."""
 
     allowed: bool
 
@@ -448,16 +513,21 @@ class CallRuled(CallSignal):
 @stored_as("CallDeferred")
 @dataclass(slots=True)
 class CallDeferred(CallSignal):
+    """A hook put the call off until the session is resumed."""
+
     permission_mode: str | None
+    resume_command: str | None = None
+    resume_note: str | None = None
 
 
 @stored_as("CallEnded")
 @dataclass(slots=True)
 class CallEnded(CallSignal):
-    result: Result
+    result: CallResult
     error: str | None = None
     decided_by: str | None = None
     ran: bool = False
+    # A refusal after which the agent stops and waits for the next prompt.
     ends_turn: bool = False
     duration_ms: int | None = None
     tool_name: str | None = None
@@ -466,5 +536,5 @@ class CallEnded(CallSignal):
 
 @stored_as("CallListed")
 @dataclass(slots=True)
-class CallListed(CallEnded):
-    """A call in PostToolBatch. Its result holds only if no PostToolUse tells of the call."""
+class CallEndedInBatch(CallEnded):
+    """A call as PostToolBatch lists it. Its result is a guess, used if there is no other."""

@@ -1,4 +1,4 @@
-"""A session's main thread and its subagents: what each did and when, and what cut it short."""
+"""A session's main thread and its subagents: what each did and when, and what ended its work."""
 
 from __future__ import annotations
 
@@ -6,31 +6,29 @@ from bisect import bisect_left, insort
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from hookwatch_daemon.model import signals as s
+from hookwatch_daemon.model.calls import Call
 from hookwatch_daemon.model.lifecycle import Lifecycle
 from hookwatch_daemon.model.timeline import MAX_TIME, MIN_TIME, SLACK, Spending, Timeline, order
 
-if TYPE_CHECKING:
-    from hookwatch_daemon.model.tables.tool_calls import Call
 
-
-class Cut(NamedTuple):
-    """The moment after which nothing that was open on a thread can still be."""
+class Cutoff(NamedTuple):
+    """Something that ended all open calls and prompts of a thread, such as Esc or an exit."""
 
     ts: datetime
     cause: Literal["stop", "refusal", "interrupt", "exit"]
     by: str | None = None
-    # A transcript's mark of an interrupt also follows a plain No; a hook tells them apart.
+    # False for a transcript's interrupt line, which is written after both Esc and a No.
     certain: bool = True
-    # When this became known, if that was later.
-    told_at: datetime = MIN_TIME
+    # When it became known, if later than `ts`: a crash may only show at the next start.
+    known_at: datetime = MIN_TIME
 
     @property
-    def reach(self) -> datetime:
-        """No signal later than this changes the cut."""
-        return max(self.ts + SLACK, self.told_at)
+    def settled_at(self) -> datetime:
+        """No signal after this time can change the cutoff."""
+        return max(self.ts + SLACK, self.known_at)
 
 
 @dataclass(slots=True)
@@ -39,45 +37,47 @@ class Response:
     ts: datetime
     final: bool
     model: str | None
-    context: int | None
+    context_tokens: int | None
 
 
 class Thread:
     def __init__(self, agent_id: str | None) -> None:
         self.agent_id = agent_id
-        # What turns are made of: prompts, attempts to stop, and endings.
-        self.marks: Timeline[s.Signal] = Timeline()
+        # The signals that start and end turns: prompts, Stops, interrupts and exits.
+        self.turn_signals: Timeline[s.Signal] = Timeline()
         self.calls: Timeline[Call] = Timeline()
         self.responses: Timeline[Response] = Timeline()
         self.batches: Timeline[None] = Timeline()
         self.endings: Timeline[s.ActivitySignal] = Timeline()
         self.spending = Spending()
-        self.signs: list[datetime] = []
+        # The times at which the thread did anything.
+        self.activity: list[datetime] = []
         self.background = False
-        # Rows that nothing from this time on can bear on are still right.
-        self.stale_from = MAX_TIME
+        # The earliest time at which something changed. Rows settled before it need no refresh.
+        self.dirty_from = MAX_TIME
 
-    def touch(self, ts: datetime) -> None:
-        if ts < self.stale_from:
-            self.stale_from = ts
+    def mark_dirty(self, ts: datetime) -> None:
+        if ts < self.dirty_from:
+            self.dirty_from = ts
 
-    def add_sign(self, ts: datetime) -> None:
-        if not self.signs or ts > self.signs[-1]:
-            self.signs.append(ts)
-        elif ts != self.signs[-1]:
-            insort(self.signs, ts)
-        if ts < self.stale_from:
-            self.stale_from = ts
+    def add_activity(self, ts: datetime) -> None:
+        if not self.activity or ts > self.activity[-1]:
+            self.activity.append(ts)
+        elif ts != self.activity[-1]:
+            insort(self.activity, ts)
+        if ts < self.dirty_from:
+            self.dirty_from = ts
 
-    def add_mark(self, mark: s.Signal) -> None:
-        self.marks.add(mark.ts, order(mark), mark)
-        self.touch(mark.ts)
+    def add_turn_signal(self, signal: s.Signal) -> None:
+        self.turn_signals.add(signal.ts, order(signal), signal)
+        self.mark_dirty(signal.ts)
 
-    def last_sign(self, before: datetime = MAX_TIME) -> datetime:
-        count = bisect_left(self.signs, before)
-        return self.signs[count - 1] if count else MIN_TIME
+    def last_activity(self, before: datetime = MAX_TIME) -> datetime:
+        count = bisect_left(self.activity, before)
+        return self.activity[count - 1] if count else MIN_TIME
 
     def first_work(self, calls_after: datetime, responses_after: datetime) -> datetime:
+        """The time of the first call or response after these times, or MAX_TIME."""
         return min(self.calls.next_time(calls_after), self.responses.next_time(responses_after))
 
 
@@ -87,69 +87,70 @@ class Threads:
         self.main = Thread(None)
         self.all: dict[str | None, Thread] = {None: self.main}
         # The calls that start subagents.
-        self.spawners: dict[str, Call] = {}
+        self.agent_calls: dict[str, Call] = {}
 
     def __getitem__(self, agent_id: str | None) -> Thread:
         return self.all.get(agent_id) or self.all.setdefault(agent_id, Thread(agent_id))
 
-    def cut(self, thread: Thread, after: datetime) -> Cut | None:
-        """What first ended the work that began at `after`, unless it may still go on."""
-        cuts = [*self._own_cut(thread, after)]
+    def cutoff(self, thread: Thread, after: datetime) -> Cutoff | None:
+        """The first cutoff of the work that began at `after`. None if the work may still run."""
+        cutoffs = [*self._own_cutoff(thread, after)]
         if boundary := self.lifecycle.first_boundary(after):
-            # A process that died unnoticed shows only in the next one's start.
+            # If only the next start shows that the process died, its last activity is the time.
             unnoticed = isinstance(boundary, s.SessionStarted)
-            ts = max(after, thread.last_sign(boundary.ts)) if unnoticed else boundary.ts
-            cuts.append(Cut(ts, "exit", told_at=boundary.ts))
+            ts = max(after, thread.last_activity(boundary.ts)) if unnoticed else boundary.ts
+            cutoffs.append(Cutoff(ts, "exit", known_at=boundary.ts))
         if thread is not self.main:
-            cuts += self._cut_from_above(thread, after)
-        if cuts:
-            return min(cuts, key=lambda cut: cut.ts)
-        return None if self.lifecycle.running else Cut(after, "exit", told_at=MAX_TIME)
+            cutoffs += self._cutoff_by_main_thread(thread, after)
+        if cutoffs:
+            return min(cutoffs, key=lambda cutoff: cutoff.ts)
+        return None if self.lifecycle.running else Cutoff(after, "exit", known_at=MAX_TIME)
 
-    def _own_cut(self, thread: Thread, after: datetime) -> Iterator[Cut]:
+    def _own_cutoff(self, thread: Thread, after: datetime) -> Iterator[Cutoff]:
+        """A hook event just after an interrupt line says whether that was Esc or a No."""
         first = None
         for ending in thread.endings.after(after):
             if first and ending.ts > first.ts + SLACK:
                 break
-            cut = _as_cut(ending)
-            if first and cut and cut.cause in ("refusal", "interrupt") and cut.certain:
-                first = cut._replace(ts=first.ts)
-            first = first or cut
+            cutoff = _as_cutoff(ending)
+            if first and cutoff and cutoff.cause in ("refusal", "interrupt") and cutoff.certain:
+                first = cutoff._replace(ts=first.ts)
+            first = first or cutoff
             if first and first.certain:
                 break
         if first:
             yield first
 
-    def _cut_from_above(self, agent: Thread, after: datetime) -> Iterator[Cut]:
+    def _cutoff_by_main_thread(self, agent: Thread, after: datetime) -> Iterator[Cutoff]:
         for ending in self.main.endings.after(after):
             if isinstance(ending, s.TurnEnded) and (
                 ending.cause == "killed"
                 or (ending.cause == "interrupt" and self._in_foreground(agent, ending.ts))
             ):
-                yield Cut(ending.ts, "interrupt", ending.by)
+                yield Cutoff(ending.ts, "interrupt", ending.by)
                 return
 
     def _in_foreground(self, agent: Thread, ts: datetime) -> bool:
         return not agent.background and any(
-            call.started_at <= agent.signs[0] and call.known_end > ts - SLACK
-            for call in self.spawners.values()
-            if agent.signs
+            call.started_at <= agent.activity[0] and call.known_end > ts - SLACK
+            for call in self.agent_calls.values()
+            if agent.activity
         )
 
 
-def _as_cut(ending: s.ActivitySignal) -> Cut | None:
+def _as_cutoff(ending: s.ActivitySignal) -> Cutoff | None:
     if isinstance(ending, s.AgentReturned) and not ending.completed:
-        return Cut(ending.ts, "interrupt")
+        return Cutoff(ending.ts, "interrupt")
     if not isinstance(ending, s.TurnEnded):
-        return Cut(ending.ts, "stop")
+        return Cutoff(ending.ts, "stop")
     match ending.cause:
         case "refusal":
-            return Cut(ending.ts, "refusal", ending.by)
+            return Cutoff(ending.ts, "refusal", ending.by)
         case "interrupt":
-            return Cut(ending.ts, "interrupt", ending.by, ending.hook)
-        # An error's line can come in mid-turn, while a call of the broken response still runs.
-        case "failure" if ending.hook:
-            return Cut(ending.ts, "interrupt")
+            return Cutoff(ending.ts, "interrupt", ending.by, ending.from_hook)
+        # Only the hook event counts: the transcript can log an API error while a call still runs.
+        case "failure" if ending.from_hook:
+            return Cutoff(ending.ts, "interrupt")
         case "finished":
-            return Cut(ending.ts, "stop")
+            return Cutoff(ending.ts, "stop")
     return None

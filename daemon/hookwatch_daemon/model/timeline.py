@@ -1,4 +1,4 @@
-"""Things in the order of their own times, whatever the order they came in."""
+"""Lists sorted by time, whatever the order in which their items arrive."""
 
 from __future__ import annotations
 
@@ -14,14 +14,14 @@ T = TypeVar("T")
 
 MIN_TIME = datetime(1900, 1, 1, tzinfo=UTC)
 MAX_TIME = datetime(9000, 1, 1, tzinfo=UTC)
-# How far apart a hook's clock reading and the client's own can lie, for one happening.
+# How much a hook event's time can differ from that of the transcript line about the same thing.
 SLACK = timedelta(seconds=1)
 
 
 def order(signal: Signal) -> tuple[int, str, str, bool]:
-    """Decides between signals of one instant."""
+    """The sort key for signals that have the same time."""
     if isinstance(signal, ActivitySignal):
-        return signal.RANK, signal.id, type(signal).__name__, signal.hook
+        return signal.RANK, signal.id, type(signal).__name__, signal.from_hook
     return signal.RANK, repr(signal), "", False
 
 
@@ -56,11 +56,11 @@ class Timeline(Generic[T]):
         return index
 
     def before(self, ts: datetime) -> int:
-        """How many are earlier."""
+        """The number of items before `ts`."""
         return bisect_left(self.times, ts)
 
     def until(self, ts: datetime) -> int:
-        """How many are no later."""
+        """The number of items at or before `ts`."""
         return bisect_right(self.times, ts)
 
     def between(self, start: datetime, end: datetime) -> list[T]:
@@ -83,7 +83,7 @@ class Timeline(Generic[T]):
 
 
 class Spend(NamedTuple):
-    """Whole numbers, so that a sum does not depend on its order."""
+    """A cost, and how many requests had a price. Integers, so that sums don't depend on order."""
 
     picodollars: int = 0
     priced: int = 0
@@ -91,7 +91,9 @@ class Spend(NamedTuple):
 
     def plus(self, other: Spend, sign: int = 1) -> Spend:
         return Spend(
-            self[0] + sign * other[0], self[1] + sign * other[1], self[2] + sign * other[2]
+            self.picodollars + sign * other.picodollars,
+            self.priced + sign * other.priced,
+            self.unpriced + sign * other.unpriced,
         )
 
     @property

@@ -16,8 +16,9 @@ import orjson
 from hookwatch.events import EPOCH, Event
 from hookwatch.home.config import Price
 from hookwatch.rows import Row, Usage
-from hookwatch_daemon.adapters.claude.hooks import hook_signals
-from hookwatch_daemon.model import Model, Signal, UnreadableSignal, decode_signal, encode_signal
+from hookwatch_daemon.adapters.claude.hook_events import hook_signals
+from hookwatch_daemon.adapters.stored import read_stored_signal
+from hookwatch_daemon.model import Model, Signal, UnreadableSignal, encode_signal
 from hookwatch_daemon.problems import Problems
 from hookwatch_daemon.store import lookups
 from hookwatch_daemon.store.batch import Batch, RowKey, StoredEvent, row_key
@@ -195,7 +196,7 @@ class SessionCache:
         signals, skipped = [], 0
         for line in lines:
             try:
-                signals.append(decode_signal(line))
+                signals.append(read_stored_signal(line))
             except UnreadableSignal as error:
                 log.warning("skipped a stored signal of session %s: %s", session_id, error)
                 skipped += 1

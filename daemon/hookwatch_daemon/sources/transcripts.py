@@ -16,10 +16,10 @@ import orjson
 from hookwatch.live import DamagedLine
 from hookwatch.output.text import printable
 from hookwatch_daemon import jsontext
-from hookwatch_daemon.adapters.claude.cursor import TranscriptCursor
-from hookwatch_daemon.adapters.claude.files import meta_signals
-from hookwatch_daemon.adapters.claude.lines import line_signals
+from hookwatch_daemon.adapters.claude.agent_meta_files import meta_signals
+from hookwatch_daemon.adapters.claude.transcript_cursor import TranscriptCursor
 from hookwatch_daemon.adapters.claude.transcript_gate import TranscriptGate
+from hookwatch_daemon.adapters.claude.transcript_lines import line_signals
 from hookwatch_daemon.model import Signal
 from hookwatch_daemon.privacy import Policy
 from hookwatch_daemon.sources.payloads import TOO_DEEP, is_too_deep

@@ -1,1 +1,1 @@
-"""Hook payloads, transcript lines and the client's other files, as signals."""
+"""Claude Code's hook payloads, transcripts and status files, as signals."""

@@ -1,4 +1,4 @@
-"""The client's `sessions/<pid>.json`, which alone says at once that a dialog has closed."""
+"""Claude Code's `sessions/<pid>.json`, the only source that shows at once when a dialog closes."""
 
 from __future__ import annotations
 
@@ -6,15 +6,25 @@ import os
 from datetime import UTC, datetime
 
 from hookwatch_daemon import jsontext
-from hookwatch_daemon.adapters.claude.files import status_signals
-from hookwatch_daemon.model import Signal
+from hookwatch_daemon.adapters.values import (
+    Json,
+    Scrub,
+    excerpt,
+    mapping,
+    small_number,
+    string,
+    unix_time,
+)
+from hookwatch_daemon.model.signals import USER_TITLE, Signal, StatusChanged, TitleSet
 from hookwatch_daemon.privacy import Policy
 
+# The `waitingFor` of a dialog that the user opened, such as `/config`.
+MENU = "dialog open"
 _MAX_BYTES = 1 << 20
 
 
 def status_folder(transcript_path: str) -> str:
-    """A transcript is `<client's folder>/projects/<project>/<session>.jsonl`."""
+    """A transcript is `<Claude Code's folder>/projects/<project>/<session>.jsonl`."""
     return f"{transcript_path.rsplit('/', 3)[0]}/sessions"
 
 
@@ -30,3 +40,17 @@ def read_status(path: str, session_id: str, policy: Policy) -> list[Signal]:
     cwd = content.get("cwd")
     scrub = policy.scrub_for(session_id, datetime.now(UTC), cwd if type(cwd) is str else None)
     return status_signals(content, scrub) if scrub else []
+
+
+def status_signals(content: Json, scrub: Scrub) -> list[Signal]:
+    get = mapping(content).get
+    if not (session := string(get("sessionId"))):
+        return []
+    found: list[Signal] = []
+    if (status := string(get("status"))) and (ts := unix_time(get("statusUpdatedAt"))):
+        pid, waiting_for = small_number(get("pid")), string(get("waitingFor"))
+        found.append(StatusChanged(session, ts, pid, status, waiting_for, waiting_for == MENU))
+    named_at, name = unix_time(get("nameSince")), excerpt(get("name"), scrub)
+    if get("nameSource") == "user" and named_at and name:
+        found.append(TitleSet(session, named_at, USER_TITLE, name))
+    return found

@@ -1,4 +1,7 @@
-"""Apply the policy to a transcript, whose first lines name no folder and often no time."""
+"""Apply the privacy policy to a transcript.
+
+The policy goes by folder and time, which the first lines lack, so this looks further into the file.
+"""
 
 from __future__ import annotations
 
@@ -21,13 +24,13 @@ _AGENT_FILE = re.compile(r"/subagents/.*")
 
 
 class TranscriptGate:
-    """For one reading of one file. It looks ahead only if the policy has a use for that."""
+    """Make one for each read of a file. It looks ahead only if the policy excludes something."""
 
     def __init__(self, policy: Policy, path: str) -> None:
         self._policy = policy
         self._path = path
         self._cwd: str | None = None
-        # A subagent works for the project of its session, wherever it was started.
+        # A subagent belongs to its session's project, whichever folder it runs in.
         self._main = _AGENT_FILE.sub(".jsonl", path)
 
     def scrub_for(self, line: dict[str, Any]) -> Scrub | None:

@@ -1,1 +1,1 @@
-"""Rows from accumulated signals, a module per table."""
+"""One module per table, which derives its rows from signals."""

@@ -1,4 +1,4 @@
-"""Runs of the user's own hooks. Several lines can tell of one run, and one line of several."""
+"""The `hook_runs` table: runs of the user's own hooks, as the transcript reports them."""
 
 from __future__ import annotations
 
@@ -14,35 +14,36 @@ class HookRuns:
         self._rows = rows
         self._groups: dict[str, list[HookRan]] = {}
         self._ids: dict[str, list[str]] = {}
-        self._stale: set[str] = set()
-        self._answered_here: set[str] = set()
+        self._dirty: set[str] = set()
+        self._answered_by_hookwatch: set[str] = set()
 
     def add(self, run: HookRan) -> None:
         self._groups.setdefault(run.group, []).append(run)
-        self._stale.add(run.group)
+        self._dirty.add(run.group)
 
-    def refresh(self, answered_here: set[str]) -> None:
-        """An answer that hookwatch gave for one of these calls is no run of the user's."""
-        if answered_here != self._answered_here:
-            changed = answered_here ^ self._answered_here
-            self._stale.update(f"PermissionRequest:{call}" for call in changed)
-            self._answered_here = set(answered_here)
-        for group in self._stale:
+    def refresh(self, answered_by_hookwatch: set[str]) -> None:
+        """The transcript logs hookwatch's own answer to a prompt as a hook run. Leave those out."""
+        if answered_by_hookwatch != self._answered_by_hookwatch:
+            changed = answered_by_hookwatch ^ self._answered_by_hookwatch
+            self._dirty.update(f"PermissionRequest:{call}" for call in changed)
+            self._answered_by_hookwatch = set(answered_by_hookwatch)
+        for group in self._dirty:
             for key in self._ids.pop(group, ()):
                 self._rows.drop(HookRun, key)
             for run in _distinct(self._groups.get(group, [])):
-                ours = run.event == "PermissionRequest" and run.tool_use_id in answered_here
+                ours = run.event == "PermissionRequest" and run.tool_use_id in answered_by_hookwatch
                 if not ours or run.command:
                     row = _row(run)
                     self._ids.setdefault(group, []).append(row.id)
                     self._rows.put(row.id, row)
-        self._stale = set()
+        self._dirty = set()
 
 
-def _distinct(told: list[HookRan]) -> list[HookRan]:
-    told.sort(key=lambda run: (run.ts, run.id))
-    runs = [run for run in told if run.evidence == "record"]
-    summed = [run for run in told if run.evidence == "summary"]
+def _distinct(reports: list[HookRan]) -> list[HookRan]:
+    """Merge the reports of one run: a Stop hook can have both a record and a summary entry."""
+    reports.sort(key=lambda run: (run.ts, run.id))
+    runs = [run for run in reports if run.evidence == "record"]
+    summed = [run for run in reports if run.evidence == "summary"]
     unmatched = list(range(len(runs)))
     for entry in summed:
         index = next((i for i in unmatched if runs[i].command == entry.command), None)
@@ -54,7 +55,7 @@ def _distinct(told: list[HookRan]) -> list[HookRan]:
                 runs[index] = replace(runs[index], duration_ms=entry.duration_ms)
     if summed:
         return runs
-    for hint in (run for run in told if run.evidence == "hint"):
+    for hint in (run for run in reports if run.evidence == "hint"):
         if hint.command:
             known = any(run.command == hint.command for run in runs)
         else:

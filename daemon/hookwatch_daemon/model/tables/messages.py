@@ -1,4 +1,4 @@
-"""Prompts and replies: the transcript's, or the hooks' for a session that has none."""
+"""The `messages` table: prompts and replies. Hook events fill it only without a transcript."""
 
 from __future__ import annotations
 
@@ -12,39 +12,39 @@ from hookwatch_daemon.model.rowset import RowSet
 class Messages:
     def __init__(self, rows: RowSet) -> None:
         self._rows = rows
-        self._tellers: dict[str, s.ActivitySignal] = {}
+        self._sources: dict[str, s.ActivitySignal] = {}
         self.has_transcript = False
 
-    def add(self, told: s.Prompted | s.Said | s.Stopped) -> None:
+    def add(self, signal: s.PromptSubmitted | s.MessageText | s.StopAttempted) -> None:
         role: Literal["user", "assistant"]
-        if isinstance(told, s.Said):
-            role, text = told.role, told.text
-        elif isinstance(told, s.Prompted) and told.is_message:
-            role, text = "user", told.text
-        elif isinstance(told, s.Stopped) and told.reply and told.agent_id is None:
-            role, text = "assistant", told.reply
+        if isinstance(signal, s.MessageText):
+            role, text = signal.role, signal.text
+        elif isinstance(signal, s.PromptSubmitted) and signal.is_message:
+            role, text = "user", signal.text
+        elif isinstance(signal, s.StopAttempted) and signal.reply and signal.agent_id is None:
+            role, text = "assistant", signal.reply
         else:
             return
-        known = self._tellers.get(told.id)
-        if (told.hook and self.has_transcript) or (known and _place(known) < _place(told)):
+        known = self._sources.get(signal.id)
+        if (signal.from_hook and self.has_transcript) or (known and _place(known) < _place(signal)):
             return
-        self._tellers[told.id] = told
+        self._sources[signal.id] = signal
         row = Message(
-            session_id=told.session_id,
-            id=told.id,
-            agent_id=told.agent_id,
-            ts=told.ts,
+            session_id=signal.session_id,
+            id=signal.id,
+            agent_id=signal.agent_id,
+            ts=signal.ts,
             role=role,
             text=text,
         )
-        self._rows.put(told.id, row)
+        self._rows.put(signal.id, row)
 
     def found_transcript(self) -> None:
         self.has_transcript = True
-        for key in self._tellers:
+        for key in self._sources:
             self._rows.drop(Message, key)
-        self._tellers = {}
+        self._sources = {}
 
 
-def _place(told: s.ActivitySignal) -> tuple[object, ...]:
-    return told.ts, told.RANK
+def _place(signal: s.ActivitySignal) -> tuple[object, ...]:
+    return signal.ts, signal.RANK

@@ -1,4 +1,8 @@
-"""Waits for a person: each request joined to its call, and closed by any sign of an answer."""
+"""The `permissions` table.
+
+A permission request has no call id, and no event reports its answer. So each request is matched to
+a tool call, and is closed by the first sign that its dialog is gone.
+"""
 
 from __future__ import annotations
 
@@ -11,18 +15,19 @@ from hookwatch.claude.summary import describe_call
 from hookwatch.output.text import one_line
 from hookwatch.rows import Permission, PermissionOutcome
 from hookwatch_daemon.model import signals as s
+from hookwatch_daemon.model.calls import Answer, Call
 from hookwatch_daemon.model.rowset import RowSet
-from hookwatch_daemon.model.tables.tool_calls import Answer, Call, ToolCalls
-from hookwatch_daemon.model.threads import Cut, Thread, Threads
+from hookwatch_daemon.model.tables.tool_calls import ToolCalls
+from hookwatch_daemon.model.threads import Cutoff, Thread, Threads
 from hookwatch_daemon.model.timeline import MAX_TIME, MIN_TIME, SLACK, Timeline, milliseconds
 
 NOBODY_NOTE = "Denied because nobody could answer: the run is headless."
 QUEUED_NOTE = (
-    "Several prompts are queued, and the client does not say which it has had an answer to."
+    "Several prompts are queued, and the agent does not report which of them was answered."
 )
 LATE_NOTE = "Several prompts were queued, so this one may have been answered earlier."
 
-# More calls than one response ever holds.
+# How many calls before and after a request are searched: more than one response ever has.
 _CANDIDATES = 128
 _ACTIONS: dict[str | None, PermissionOutcome] = {
     "accept": "allowed",
@@ -37,14 +42,14 @@ class Verdict(NamedTuple):
 
 
 @dataclass(slots=True)
-class Wait:
-    request: s.Asked
+class Entry:
+    request: s.PermissionRequested
     call: Call | None
-    result: s.Elicited | None
+    result: s.ElicitationAnswered | None
     row: Permission
-    # Over this wait and all before it: the latest time whose signals could change one of them,
-    # and the latest time that one of them was open.
-    reach: datetime
+    # Both are maximums over this entry and all earlier ones, so that entries can be bisected:
+    # the time after which no signal can change the row, and the time until which it was open.
+    settled_at: datetime
     open_until: datetime
 
 
@@ -54,20 +59,20 @@ class Permissions:
         self._threads = threads
         self._calls = calls
         self._rows = rows
-        self._requests: Timeline[s.Asked] = Timeline()
-        self._results: Timeline[s.Elicited] = Timeline()
+        self._requests: Timeline[s.PermissionRequested] = Timeline()
+        self._results: Timeline[s.ElicitationAnswered] = Timeline()
         self._decisions: dict[str, s.Decided] = {}
-        self._waits: list[Wait] = []
+        self._entries: list[Entry] = []
         self._claimed: set[Call | str] = set()
-        self._stale_from = MAX_TIME
+        self._dirty_from = MAX_TIME
         self.pending: dict[str, Permission] = {}
-        self.answered_here: set[str] = set()
+        self.answered_by_hookwatch: set[str] = set()
 
-    def add_request(self, request: s.Asked) -> None:
+    def add_request(self, request: s.PermissionRequested) -> None:
         self._requests.add(request.ts, request.id, request)
-        self._stale_from = min(self._stale_from, request.ts)
+        self._dirty_from = min(self._dirty_from, request.ts)
 
-    def add_result(self, result: s.Elicited) -> None:
+    def add_result(self, result: s.ElicitationAnswered) -> None:
         self._results.add(result.ts, result.id, result)
 
     def add_decision(self, decision: s.Decided) -> None:
@@ -75,57 +80,60 @@ class Permissions:
         if (decision.ts, decision.behavior) < (known.ts, known.behavior):
             self._decisions[decision.permission_id] = decision
         asked = (found.ts for found in self._requests.items if found.id == decision.permission_id)
-        self._stale_from = min(self._stale_from, next(asked, MAX_TIME))
+        self._dirty_from = min(self._dirty_from, next(asked, MAX_TIME))
 
     @property
     def last_open_at(self) -> datetime:
-        return self._waits[-1].open_until if self._waits else MIN_TIME
+        return self._entries[-1].open_until if self._entries else MIN_TIME
 
     def refresh(self, since: datetime) -> None:
-        since, self._stale_from = min(since, self._stale_from), MAX_TIME
+        since, self._dirty_from = min(since, self._dirty_from), MAX_TIME
         if since == MAX_TIME or not self._requests.items:
             return
-        first = bisect_left(self._waits, since, key=lambda wait: wait.reach)
-        for wait in self._waits[first:]:
-            self._forget(wait)
-        del self._waits[first:]
+        first = bisect_left(self._entries, since, key=lambda entry: entry.settled_at)
+        for entry in self._entries[first:]:
+            self._forget(entry)
+        del self._entries[first:]
         for index in range(first, len(self._requests.items)):
-            self._waits.append(self._wait(index))
+            self._entries.append(self._entry(index))
         self.pending = {}
-        pending = [wait for wait in self._waits[first:] if wait.row.outcome == "pending"]
-        for wait in self._waits[first:]:
-            row = wait.row
+        pending = [entry for entry in self._entries[first:] if entry.row.outcome == "pending"]
+        for entry in self._entries[first:]:
+            row = entry.row
             if row.outcome == "pending":
                 row = self.pending[row.id] = replace(row, note=QUEUED_NOTE) if pending[1:] else row
             self._rows.put(row.id, row)
 
-    def _forget(self, wait: Wait) -> None:
-        if wait.result:
-            self._claimed.discard(wait.result.id)
-        if wait.call and wait.request.kind != "elicitation":
-            self._claimed.discard(wait.call)
-            self.answered_here.discard(wait.call.id)
-            wait.call.answer = None
-            self._calls.stale[wait.call] = None
+    def _forget(self, entry: Entry) -> None:
+        if entry.result:
+            self._claimed.discard(entry.result.id)
+        if entry.call and entry.request.kind != "elicitation":
+            self._claimed.discard(entry.call)
+            self.answered_by_hookwatch.discard(entry.call.id)
+            entry.call.answer = None
+            self._calls.dirty[entry.call] = None
 
-    def _wait(self, index: int) -> Wait:
+    def _entry(self, index: int) -> Entry:
         request = self._requests.items[index]
         thread, asked = self._threads[request.agent_id], request.ts
         following = self._requests.items[index + 1 : index + 2]
-        earlier = self._waits[-1] if self._waits else None
-        cut = self._threads.cut(thread, asked)
+        earlier = self._entries[-1] if self._entries else None
+        cutoff = self._threads.cutoff(thread, asked)
         left = self._threads.lifecycle.left_waiting(asked, request.agent_id is None)
-        closed = min(cut.ts if cut else MAX_TIME, thread.batches.next_time(asked))
-        call = self._join(request, thread, closed)
+        closed = min(cutoff.ts if cutoff else MAX_TIME, thread.batches.next_time(asked))
+        call = self._matching_call(request, thread, closed)
         decision = self._decisions.get(request.id)
         result = self._claim_result(request, closed) if request.kind == "elicitation" else None
         queued = bool(earlier and earlier.open_until > asked)
 
+        # `exact` signals mark the answer itself. The `inexact` ones only show that it is past.
         exact = [decision.ts if decision else MAX_TIME, result.ts if result else MAX_TIME]
         if call and request.kind != "elicitation":
-            exact += [sign.ts for sign in (call.ran, call.declined, call.ruled) if sign]
-            # A server can only ask for input once its tool has been allowed.
-            if following and not queued and _serves(following[0].server, call.name):
+            exact += [
+                sign.ts for sign in (call.permitted, call.declined, call.hook_decision) if sign
+            ]
+            # If the tool's MCP server asks for input next, the tool must have been allowed by then.
+            if following and not queued and _is_from_tool(following[0], call):
                 left = min(left, following[0].ts)
         inexact = min(left, closed, call.known_end if call else MAX_TIME)
         resolved = max(asked, min(*exact, inexact))
@@ -134,17 +142,17 @@ class Permissions:
         if resolved == MAX_TIME:
             verdict = Verdict("pending")
         elif request.kind == "elicitation":
-            verdict = _elicitation_verdict(request, result, cut)
+            verdict = _elicitation_verdict(request, result, cutoff)
         else:
             verdict = _attributed(
-                request, call, decision, _verdict(call, decision, cut, left), resolved
+                request, call, decision, _verdict(call, decision, cutoff, left), resolved
             )
             if call and verdict.by == "hookwatch":
-                self.answered_here.add(call.id)
+                self.answered_by_hookwatch.add(call.id)
         resolved_at = None if resolved == MAX_TIME else resolved
         if call and request.kind != "elicitation":
             self._claimed.add(call)
-            self._calls.stale[call] = None
+            self._calls.dirty[call] = None
             call.answer = Answer(verdict.outcome, resolved_at)
 
         late = queued and min(exact) == MAX_TIME and verdict.outcome in ("allowed", "answered")
@@ -166,50 +174,58 @@ class Permissions:
             note=_note(verdict, decision, late),
             resume_command=None,
         )
-        if call and call.announced and call.hook_end and request.kind != "elicitation":
-            # Once a call has run, nothing later than its end bears on the prompt for it.
-            reach = max(call.known_end, asked) + SLACK
+        if call and call.hook_start and call.hook_end and request.kind != "elicitation":
+            # Once a call has ended, no later signal can change its prompt.
+            settled_at = max(call.known_end, asked) + SLACK
         else:
-            reach = cut.reach if cut else MAX_TIME
+            settled_at = cutoff.settled_at if cutoff else MAX_TIME
         if earlier:
-            reach, resolved = max(reach, earlier.reach), max(resolved, earlier.open_until)
-        return Wait(request, call, result, row, reach, resolved)
+            settled_at, resolved = (
+                max(settled_at, earlier.settled_at),
+                max(resolved, earlier.open_until),
+            )
+        return Entry(request, call, result, row, settled_at, resolved)
 
-    def _join(self, request: s.Asked, thread: Thread, closed: datetime) -> Call | None:
-        """The oldest unclaimed, unfinished call of that tool, and one of equal input if any."""
+    def _matching_call(
+        self, request: s.PermissionRequested, thread: Thread, closed: datetime
+    ) -> Call | None:
+        """The oldest unfinished call of that tool that has no request yet. Equal input wins."""
         asked, count = request.ts, thread.calls.until(request.ts)
         ranked = []
         for place, call in enumerate(
             thread.calls.items[max(0, count - _CANDIDATES) : count + _CANDIDATES]
         ):
             if request.kind == "elicitation":
-                fits = _serves(request.server, call.name) and call.started_at <= asked
+                fits = _is_from_tool(request, call) and call.started_at <= asked
             else:
                 fits = call.name == request.tool_name and call not in self._claimed
             if fits and self._open_at(call, thread, asked, closed):
                 unequal = call.input != request.input
                 over = call.known_end < asked
-                ranked.append((over, unequal, not call.announced, place, call))
+                ranked.append((over, unequal, not call.hook_start, place, call))
         return min(ranked)[-1] if ranked else None
 
     def _open_at(self, call: Call, thread: Thread, asked: datetime, closed: datetime) -> bool:
         if call.started_at > asked:
-            # Its PreToolUse came a moment late, or never.
-            unannounced = not call.announced and not call.written
-            return call.started_at <= (closed if unannounced else min(closed, asked + SLACK))
-        if (call.hook_end and call.hook_end.ts < asked) or (call.listed and call.listed.ts < asked):
-            return False
-        # An end before the call's own hook event is from a clock that lags.
-        if call.known_end < asked - SLACK and not (
-            call.announced and call.known_end < call.announced.ts
+            # The call's PreToolUse can arrive just after the request, or be lost.
+            return call.started_at <= (min(closed, asked + SLACK) if call.start else closed)
+        if (call.hook_end and call.hook_end.ts < asked) or (
+            call.batch_end and call.batch_end.ts < asked
         ):
             return False
-        began = max((ts for ts in call.announcements if ts <= asked), default=call.started_at)
-        cut = self._threads.cut(thread, began)
-        return cut is None or cut.ts >= asked or cut.ts == began
+        # Ignore an end that is older than the call's own PreToolUse: that clock is behind.
+        if call.known_end < asked - SLACK and not (
+            call.hook_start and call.known_end < call.hook_start.ts
+        ):
+            return False
+        began = max((ts for ts in call.hook_start_times if ts <= asked), default=call.started_at)
+        cutoff = self._threads.cutoff(thread, began)
+        return cutoff is None or cutoff.ts >= asked or cutoff.ts == began
 
-    def _claim_result(self, request: s.Asked, closed: datetime) -> s.Elicited | None:
-        wanted = (request.input or {}).get("elicitation_id")
+    def _claim_result(
+        self, request: s.PermissionRequested, closed: datetime
+    ) -> s.ElicitationAnswered | None:
+        wanted = request.elicitation_id
         for result in self._results.between(request.ts, closed):
             fits = result.server == request.server and wanted in (None, result.elicitation_id)
             if fits and result.id not in self._claimed:
@@ -218,16 +234,13 @@ class Permissions:
         return None
 
 
-def _serves(server: str | None, tool: str | None) -> bool:
-    if not (server and tool):
-        return False
-    name = "".join(char if char.isalnum() or char == "-" else "_" for char in server)
-    return tool.startswith(f"mcp__{name}__")
+def _is_from_tool(elicitation: s.PermissionRequested, call: Call) -> bool:
+    return bool(elicitation.tool_prefix and (call.name or "").startswith(elicitation.tool_prefix))
 
 
-def _summary(request: s.Asked) -> str:
+def _summary(request: s.PermissionRequested) -> str:
     if request.kind == "elicitation":
-        message = (request.input or {}).get("message")
+        message = request.message
         return one_line(f"{request.server or 'MCP server'}: {message or 'asks for input'}")
     return describe_call(request.tool_name, request.input)
 
@@ -238,19 +251,25 @@ def _note(verdict: Verdict, decision: s.Decided | None, late: bool) -> str | Non
     return NOBODY_NOTE if verdict.by == "nobody" else LATE_NOTE if late else None
 
 
-def _elicitation_verdict(request: s.Asked, result: s.Elicited | None, cut: Cut | None) -> Verdict:
+def _elicitation_verdict(
+    request: s.PermissionRequested, result: s.ElicitationAnswered | None, cutoff: Cutoff | None
+) -> Verdict:
     if result:
         unattended = request.headless and result.action == "cancel"
         by = None if unattended else "host" if request.headless else "user"
         return Verdict(_ACTIONS.get(result.action, "answered"), by)
-    return Verdict("abandoned", cut.by) if cut and cut.cause != "stop" else Verdict("answered")
+    return (
+        Verdict("abandoned", cutoff.by)
+        if cutoff and cutoff.cause != "stop"
+        else Verdict("answered")
+    )
 
 
 def _verdict(
-    call: Call | None, decision: s.Decided | None, cut: Cut | None, left: datetime
+    call: Call | None, decision: s.Decided | None, cutoff: Cutoff | None, left: datetime
 ) -> Verdict:
-    """What became of the call outranks any answer sent for it, which may have come too late."""
-    end = call and (call.line_end or call.hook_end or call.listed)
+    """Trust the call's result over an answer that hookwatch sent, which may have been too late."""
+    end = call and (call.line_end or call.hook_end or call.batch_end)
     if call:
         if call.has_run:
             return Verdict(
@@ -261,42 +280,43 @@ def _verdict(
         if end and end.result in ("denied", "invalid"):
             return Verdict("denied", end.decided_by)
         if end and end.result == "interrupted":
-            return Verdict("abandoned", cut.by if cut else None)
-        if call.ruled:
-            return Verdict("allowed" if call.ruled.allowed else "denied", "hook")
+            return Verdict("abandoned", cutoff.by if cutoff else None)
+        if call.hook_decision:
+            return Verdict("allowed" if call.hook_decision.allowed else "denied", "hook")
     if decision:
         return Verdict("allowed" if decision.behavior == "allow" else "denied", "hookwatch")
-    if cut and end and cut.ts > end.ts + SLACK:
-        cut = None
-    if cut and cut.cause == "stop" and not end:
+    if cutoff and end and cutoff.ts > end.ts + SLACK:
+        cutoff = None
+    if cutoff and cutoff.cause == "stop" and not end:
         return Verdict("denied" if call else "answered")
-    stopped_at = min(end.ts if end else MAX_TIME, cut.ts if cut else MAX_TIME)
+    stopped_at = min(end.ts if end else MAX_TIME, cutoff.ts if cutoff else MAX_TIME)
     if stopped_at == MAX_TIME:
         return Verdict("answered")
     if left < stopped_at - SLACK:
-        # A No would have ended the call at once.
+        # The dialog closed well before the call stopped. A No would have stopped it at once.
         return Verdict("allowed" if call else "answered")
-    if cut and cut.cause == "refusal":
-        return Verdict("denied", cut.by)
-    if cut and cut.cause != "stop" and (cut.certain or not end):
-        return Verdict("abandoned", cut.by)
+    if cutoff and cutoff.cause == "refusal":
+        return Verdict("denied", cutoff.by)
+    if cutoff and cutoff.cause != "stop" and (cutoff.certain or not end):
+        return Verdict("abandoned", cutoff.by)
     return Verdict("denied", "user")
 
 
 def _attributed(
-    request: s.Asked,
+    request: s.PermissionRequested,
     call: Call | None,
     decision: s.Decided | None,
     verdict: Verdict,
     resolved: datetime,
 ) -> Verdict:
+    """Work out who gave the answer."""
     outcome, by = verdict
     if outcome not in ("allowed", "denied"):
         return verdict
-    if call and call.ruled:
+    if call and call.hook_decision:
         by = "hook"
     if decision and (decision.behavior == "allow") == (outcome == "allowed"):
-        # Only the result's own word shows that the terminal was first with the same answer.
+        # hookwatch sent this answer. Credit it, unless the transcript says that the user was first.
         by_person = call and (
             call.declined or (call.line_end and call.line_end.decided_by == "user")
         )

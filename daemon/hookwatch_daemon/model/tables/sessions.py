@@ -1,4 +1,4 @@
-"""The session's own row: what describes it, and what it is doing now."""
+"""The `sessions` table: the session's details, and what it is doing now."""
 
 from __future__ import annotations
 
@@ -10,9 +10,9 @@ from hookwatch.claude.summary import describe_call
 from hookwatch.output.text import count, one_line
 from hookwatch.rows import Agent, Permission, Session, SessionState
 from hookwatch_daemon.model import signals as s
-from hookwatch_daemon.model.latest import Latest
+from hookwatch_daemon.model.calls import Call
+from hookwatch_daemon.model.latest import LatestValues
 from hookwatch_daemon.model.lifecycle import shows_prompt
-from hookwatch_daemon.model.tables.tool_calls import Call
 from hookwatch_daemon.model.tables.turns import TurnState
 from hookwatch_daemon.model.threads import Threads
 from hookwatch_daemon.model.timeline import MAX_TIME, MIN_TIME, SLACK
@@ -22,12 +22,11 @@ _FROM_HOOKS = (
     *("version", "headless", "tmux_pane", "tmux_socket"),
 )
 _FROM_LINES = ("cwd", "branch", "version", "headless", "permission_mode")
-_CLIENTS_OWN_PROMPTS = ("<task-notification>", "<bash-stdout>")
 _TASK_STAGES = {"pending": 0, "in_progress": 1, "completed": 2}
 
 
-class Work(NamedTuple):
-    """What the other tables say about the present."""
+class CurrentWork(NamedTuple):
+    """What the session's row needs from the other tables."""
 
     turn: TurnState | None
     pending: Collection[Permission]
@@ -43,11 +42,11 @@ class State(NamedTuple):
     activity: str | None = None
 
 
-class Overview:
+class SessionSummary:
     def __init__(self, session_id: str, threads: Threads) -> None:
         self._session_id = session_id
         self._threads = threads
-        self.facts = Latest()
+        self.facts = LatestValues()
         self._folders: dict[str, tuple[datetime, str]] = {}
         self._first_prompt: tuple[datetime, str] = (MAX_TIME, "")
         self._tasks: dict[str, tuple[datetime, int, str]] = {}
@@ -57,37 +56,37 @@ class Overview:
 
     def add_hook(self, hook: s.HookFired) -> None:
         for name in _FROM_HOOKS:
-            self.facts.set(name, hook.ts, getattr(hook.origin, name))
-        self._add_folder("project", hook.ts, hook.origin.project)
-        self._add_folder("cwd", hook.ts, hook.origin.cwd)
+            self.facts.set(name, hook.ts, getattr(hook.context, name))
+        self._add_folder("project", hook.ts, hook.context.project)
+        self._add_folder("cwd", hook.ts, hook.context.cwd)
 
-    def add_description(self, told: s.Described) -> None:
+    def add_description(self, signal: s.SessionDetails) -> None:
         for name in _FROM_LINES:
-            self.facts.set(name, told.ts, getattr(told, name))
-        self.facts.set("file", told.ts, told.transcript_path)
-        self._add_folder("cwd", told.ts, told.cwd)
+            self.facts.set(name, signal.ts, getattr(signal, name))
+        self.facts.set("file", signal.ts, signal.transcript_path)
+        self._add_folder("cwd", signal.ts, signal.cwd)
 
-    def add_title(self, told: s.Titled) -> None:
-        self.facts.set(f"title {told.rank}", told.ts, told.title)
+    def add_title(self, signal: s.TitleSet) -> None:
+        self.facts.set(f"title {signal.rank}", signal.ts, signal.title)
 
-    def add_prompt(self, prompt: s.Prompted) -> None:
-        if not prompt.text or prompt.text.startswith(_CLIENTS_OWN_PROMPTS):
+    def add_prompt(self, prompt: s.PromptSubmitted) -> None:
+        if not prompt.text or prompt.automatic:
             return
         if prompt.agent_id is None and prompt.ts <= self._first_prompt[0]:
             self._first_prompt = min(self._first_prompt, (prompt.ts, one_line(prompt.text, 80)))
 
     def add_task(self, task: s.TaskChanged) -> None:
-        # A task is only made once, so a late word of its making undoes nothing.
+        # `pending` means created. If that signal is late, it must not undo a later status.
         ts = MIN_TIME if task.status == "pending" else task.ts
-        told = ts, _TASK_STAGES.get(task.status, 3), task.status
-        self._tasks[task.id] = max(told, self._tasks.get(task.id, told))
+        change = ts, _TASK_STAGES.get(task.status, 3), task.status
+        self._tasks[task.id] = max(change, self._tasks.get(task.id, change))
 
-    def add_note(self, note: s.Noted) -> None:
-        self.facts.set("note", note.ts, note)
+    def add_notice(self, notice: s.Notice) -> None:
+        self.facts.set("note", notice.ts, notice)
 
-    def add_compaction(self, told: s.Compacted) -> None:
-        if told.agent_id is None:
-            self.facts.set("compacted", told.ts, told.tokens)
+    def add_compaction(self, signal: s.Compacted) -> None:
+        if signal.agent_id is None:
+            self.facts.set("compacted", signal.ts, signal.tokens)
 
     def add_todos(self, todos: s.TodosWritten) -> None:
         self.facts.set("todos", todos.ts, (todos.total, todos.done))
@@ -101,11 +100,11 @@ class Overview:
 
     @property
     def folder(self) -> str | None:
-        """Where the client was started."""
+        """The folder where the agent was started."""
         found = self._folders.get("project") or self._folders.get("cwd")
         return found[1] if found else None
 
-    def row(self, work: Work, worktree_projects: dict[str, str]) -> Session:
+    def row(self, work: CurrentWork, worktree_projects: dict[str, str]) -> Session:
         lifecycle, facts, folder = self._threads.lifecycle, self.facts, self.folder
         state = self._state(work)
         ending = work.turn.ending if work.turn else None
@@ -115,8 +114,11 @@ class Overview:
         if response and response.ts > facts.since("model"):
             model = response.model or model
         if response and response.ts > facts.since("compacted"):
-            context = response.context
-        titles = (facts.get(f"title {rank}") for rank in (3, 2, 1))
+            context = response.context_tokens
+        titles = (
+            facts.get(f"title {rank}")
+            for rank in (s.USER_TITLE, s.GENERATED_TITLE, s.SUMMARY_TITLE)
+        )
         created, done = self._task_counts()
         return Session(
             session_id=self._session_id,
@@ -147,7 +149,9 @@ class Overview:
             tasks_created=created,
             tasks_done=done,
             cost_usd=work.cost_usd,
-            client_pid=lifecycle.running.last.origin.pid if lifecycle.running else facts.get("pid"),
+            client_pid=lifecycle.running.last.context.pid
+            if lifecycle.running
+            else facts.get("pid"),
             tmux_pane=facts.get("tmux_pane"),
             tmux_socket=facts.get("tmux_socket"),
             transcript_path=facts.get("transcript_path") or facts.get("file"),
@@ -159,18 +163,18 @@ class Overview:
         statuses = [status for _, _, status in self._tasks.values() if status != "deleted"]
         return len(statuses), statuses.count("completed")
 
-    def _standing_note(self, status: s.StatusChanged | None) -> s.Noted | None:
-        note: s.Noted | None = self.facts.get("note")
-        if note is None:
+    def _current_notice(self, status: s.StatusChanged | None) -> s.Notice | None:
+        notice: s.Notice | None = self.facts.get("note")
+        if notice is None:
             return None
-        # Subagents work on while the main thread compacts or waits for the API.
-        on_main = note.kind in ("compacting", "retrying") and note.agent_id is None
-        moved_on = self._threads.main.last_sign() if on_main else self.progress_at
-        if status and status.status != "waiting" and note.kind != "compacting":
+        # A subagent's work doesn't show that the main thread has finished compacting or retrying.
+        on_main = notice.kind in ("compacting", "retrying") and notice.agent_id is None
+        moved_on = self._threads.main.last_activity() if on_main else self.progress_at
+        if status and status.status != "waiting" and notice.kind != "compacting":
             moved_on = max(moved_on, status.ts)
-        return note if note.ts >= moved_on else None
+        return notice if notice.ts >= moved_on else None
 
-    def _state(self, work: Work) -> State:
+    def _state(self, work: CurrentWork) -> State:
         lifecycle = self._threads.lifecycle
         if not lifecycle.running:
             return State("ended", lifecycle.end.ts if lifecycle.end else self.last_at)
@@ -179,30 +183,32 @@ class Overview:
             return State("waiting", oldest.asked_at, oldest.summary)
 
         status = lifecycle.statuses.last_before(MAX_TIME)
-        note = self._standing_note(status)
-        # Some prompts raise no PermissionRequest, and old clients never do.
-        if note and (
-            note.kind == "needs_input"
-            or (note.kind == "prompt_shown" and note.ts > work.last_wait_at + 2 * SLACK)
+        notice = self._current_notice(status)
+        # Some prompts fire no PermissionRequest, and show only as a notification or a status.
+        if notice and (
+            notice.kind == "needs_input"
+            or (notice.kind == "prompt_shown" and notice.ts > work.last_wait_at + 2 * SLACK)
         ):
-            return State("waiting", note.ts, one_line(note.text) or "Needs input")
+            return State("waiting", notice.ts, one_line(notice.text) or "Needs input")
         if status and shows_prompt(status) and status.ts > max(self.progress_at, work.last_wait_at):
             return State("waiting", status.ts, one_line(status.waiting_for).capitalize() or None)
 
         turn = work.turn
         idle_at = status.ts if status and status.status in ("idle", "shell") else MIN_TIME
-        compacting = note and note.kind == "compacting" and note.ts > idle_at
+        compacting = notice and notice.kind == "compacting" and notice.ts > idle_at
         if turn and not turn.ending:
-            activity = "Compacting" if compacting else _activity(work, note)
+            activity = "Compacting" if compacting else _activity(work, notice)
             return State("working", max(turn.started_at, work.last_wait_at), activity)
-        if note and compacting:
-            return State("working", note.ts, "Compacting")
-        agents = [one for one in work.agents if self._threads[one.agent_id].last_sign() > idle_at]
+        if notice and compacting:
+            return State("working", notice.ts, "Compacting")
+        agents = [
+            one for one in work.agents if self._threads[one.agent_id].last_activity() > idle_at
+        ]
         if agents:
             since = max(min(agent.started_at for agent in agents), work.last_wait_at)
             return State("working", since, f"{count(len(agents), 'subagent')} in the background")
         started_at = lifecycle.running.first.ts
-        # After `/clear`, only the status file tells of a subagent that is still in a long call.
+        # After `/clear`, only the status file shows that a subagent is still in a long call.
         busy = status and status.status == "busy" and status.ts < started_at
         if busy and turn is None and not self.facts.get("headless"):
             return State("working", started_at, "Busy in the background")
@@ -211,9 +217,9 @@ class Overview:
         return State("idle", since, one_line(ending.error) or None if ending else None)
 
 
-def _activity(work: Work, note: s.Noted | None) -> str:
-    if note and note.kind == "retrying":
-        return one_line(f"Retrying after {note.text or 'an API error'}")
+def _activity(work: CurrentWork, notice: s.Notice | None) -> str:
+    if notice and notice.kind == "retrying":
+        return one_line(f"Retrying after {notice.text or 'an API error'}")
     if call := work.latest_call:
         return describe_call(call.name, call.input)
     return "Thinking"

@@ -1,6 +1,7 @@
-"""A thread's turns, by a fold over its marks. A subagent's turns give rows only for their loops.
+"""The `turns` table. A subagent's turns are tracked too, but only their loops become rows.
 
-The state after each mark is kept, so a signal costs a step for each mark later than itself.
+A state machine goes through the thread's prompts, Stops and endings in time order. The state after
+each step is cached, so a late signal replays only the steps that follow it.
 """
 
 from __future__ import annotations
@@ -19,14 +20,15 @@ from hookwatch_daemon.model.timeline import MAX_TIME, MIN_TIME, SLACK
 class Ending(NamedTuple):
     ts: datetime
     outcome: TurnOutcome
-    # Work after a firm ending is a new turn. After any other, the same turn goes on.
-    firm: bool
+    # Work after a final ending is a new turn. After a provisional one, such as a Stop that may
+    # yet be blocked, it continues the same turn.
+    final: bool
     error: str | None = None
-    # Work up to these times trails the ending, and is no sign of going on.
+    # Calls and responses up to these times were logged late, and don't count as more work.
     calls_until: datetime = MIN_TIME
     responses_until: datetime = MIN_TIME
-    # Only for want of a Stop's summary, so one that comes after all undoes it.
-    unjudged: bool = False
+    # The process exited before a Stop's summary. If the summary still arrives, it undoes this.
+    awaits_summary: bool = False
 
 
 class TurnState(NamedTuple):
@@ -35,17 +37,19 @@ class TurnState(NamedTuple):
     prompt: str | None = None
     # Several, if queued prompts were sent together.
     prompt_ids: tuple[str, ...] = ()
+    # Whether the prompt's hook event has been seen, and the time of its transcript line.
     by_hook: bool = False
     written_at: datetime | None = None
+    # Prompts that were typed during the turn.
     queued: tuple[str | None, ...] = ()
     previous: Ending | None = None
     ending: Ending | None = None
     loop: Loop = Loop()
 
 
-def _ending(ts: datetime, outcome: TurnOutcome, firm: bool, error: str | None = None) -> Ending:
-    trail = ts + SLACK if outcome == "interrupted" and firm else ts
-    return Ending(ts, outcome, firm, error, trail, trail)
+def _ending(ts: datetime, outcome: TurnOutcome, final: bool, error: str | None = None) -> Ending:
+    trail = ts + SLACK if outcome == "interrupted" and final else ts
+    return Ending(ts, outcome, final, error, trail, trail)
 
 
 class Turns:
@@ -57,21 +61,21 @@ class Turns:
         self._states: list[TurnState | None] = []
         self.latest: TurnState | None = None
         self.running_loop: StopLoop | None = None
-        # True if the thread's own marks have ended it, so that no other thread's can.
+        # True if the thread's own signals have ended its last turn, so no cutoff can change it.
         self.is_settled = False
 
     def refresh(self, since: datetime) -> None:
-        marks = self._thread.marks
-        del self._states[marks.before(since) :]
+        turn_signals = self._thread.turn_signals
+        del self._states[turn_signals.before(since) :]
         turn = self._states[-1] if self._states else None
-        for mark in marks.items[len(self._states) :]:
-            turn = self._step(self._wake(turn, mark.ts), mark)
+        for signal in turn_signals.items[len(self._states) :]:
+            turn = self._step(self._start_if_working(turn, signal.ts), signal)
             self._states.append(turn)
-        turn = self._wake(turn, MAX_TIME)
+        turn = self._start_if_working(turn, MAX_TIME)
         self.running_loop = None
-        self.is_settled = bool(turn and turn.ending and turn.ending.firm)
+        self.is_settled = bool(turn and turn.ending and turn.ending.final)
         if turn:
-            turn = self._as_of_now(turn)
+            turn = self._with_implied_ending(turn)
             self._publish(turn, MAX_TIME)
         for number in range(turn.number if turn else 0, self.latest.number if self.latest else 0):
             self._rows.drop(StopLoop, self._loop_id(number + 1))
@@ -79,8 +83,8 @@ class Turns:
                 self._rows.drop(Turn, str(number + 1))
         self.latest = turn
 
-    def _wake(self, turn: TurnState | None, until: datetime) -> TurnState | None:
-        """Calls or responses with no turn running: the last one goes on, or a new one began."""
+    def _start_if_working(self, turn: TurnState | None, until: datetime) -> TurnState | None:
+        """If there was work while no turn ran, reopen the last turn or start a new one."""
         if turn is None:
             first = self._thread.first_work(MIN_TIME, MIN_TIME)
             return self._begin(None, first) if first < until else None
@@ -88,7 +92,7 @@ class Turns:
             first = self._thread.first_work(
                 max(ending.calls_until, ending.ts), max(ending.responses_until, ending.ts)
             )
-            if first < until and ending.firm:
+            if first < until and ending.final:
                 return self._begin(turn, first)
             if first < until:
                 return turn._replace(ending=None, loop=turn.loop._replace(verdict=None))
@@ -103,74 +107,76 @@ class Turns:
         return TurnState(turn.number + 1, ts, prompt, previous=turn.ending)
 
     def _closed(self, turn: TurnState, until: datetime, at: datetime | None = None) -> TurnState:
-        """End for good a turn that may have no ending of its own."""
+        """Give the turn a final ending. Without one, it completed if its last reply was final."""
         if turn.ending:
-            return turn._replace(ending=turn.ending._replace(firm=True))
-        last_sign = max(turn.started_at, self._thread.last_sign(until))
+            return turn._replace(ending=turn.ending._replace(final=True))
+        last_activity = max(turn.started_at, self._thread.last_activity(until))
         if self._has_replied(turn, until):
-            return turn._replace(ending=_ending(last_sign, "completed", True))
-        return turn._replace(ending=_ending(at or last_sign, "interrupted", True))
+            return turn._replace(ending=_ending(last_activity, "completed", True))
+        return turn._replace(ending=_ending(at or last_activity, "interrupted", True))
 
     def _has_replied(self, turn: TurnState, until: datetime) -> bool:
         reply = self._thread.responses.last_before(until)
         return bool(
             reply
             and reply.final
-            and reply.ts >= max(turn.started_at, turn.loop.written.last_at)
+            and reply.ts >= max(turn.started_at, turn.loop.by_lines.last_at)
             and self._thread.calls.next_time(reply.ts) >= until
         )
 
-    def _step(self, turn: TurnState | None, mark: s.Signal) -> TurnState | None:
-        if isinstance(mark, s.Prompted):
-            return self._prompted(turn, mark)
-        if isinstance(mark, s.Stopped):
-            return self._stopped(turn or self._begin(None, mark.ts), mark)
-        if isinstance(mark, s.Blocked | s.StopJudged):
-            return self._judged(turn or self._begin(None, mark.ts), mark)
-        if isinstance(mark, s.TurnEnded):
-            return self._ended(turn, mark)
+    def _step(self, turn: TurnState | None, signal: s.Signal) -> TurnState | None:
+        if isinstance(signal, s.PromptSubmitted):
+            return self._prompted(turn, signal)
+        if isinstance(signal, s.StopAttempted):
+            return self._stopped(turn or self._begin(None, signal.ts), signal)
+        if isinstance(signal, s.StopBlocked | s.StopSummary):
+            return self._blocked_or_summarised(turn or self._begin(None, signal.ts), signal)
+        if isinstance(signal, s.TurnEnded):
+            return self._ended(turn, signal)
         if turn is None:
             return None
-        if isinstance(mark, s.LoopBroken):
-            return _with_verdict(turn, mark.ts, "broken", firm=False)
-        if isinstance(mark, s.StatusChanged):
-            return self._fell_idle(turn, mark.ts)
-        if isinstance(mark, s.AgentReturned) and mark.completed and not turn.ending:
-            # No line tells of the cap in a subagent, but nothing else ends one that is blocked.
-            turn = self._overridden(turn, mark.ts)
-        if isinstance(mark, s.AgentReturned):
-            return self._closed(turn, mark.ts, mark.ts)._replace(queued=())
-        if isinstance(mark, s.SessionStarted):
-            return self._left_behind(turn, mark.ts)
-        assert isinstance(mark, s.SessionEnded | s.ProcessExited | s.Replaced)
-        began = max(turn.started_at, self._thread.last_sign(mark.ts))
-        if self._threads.lifecycle.cuts_off(mark, began):
-            return self._left_behind(turn, mark.ts, mark.ts)
+        if isinstance(signal, s.LoopBroken):
+            return _with_verdict(turn, signal.ts, "broken", final=False)
+        if isinstance(signal, s.StatusChanged):
+            return self._went_idle(turn, signal.ts)
+        if isinstance(signal, s.AgentReturned) and signal.completed and not turn.ending:
+            # A subagent's cap is not logged. One that returns right after a block was capped.
+            turn = self._capped_if_blocked(turn, signal.ts)
+        if isinstance(signal, s.AgentReturned):
+            return self._closed(turn, signal.ts, signal.ts)._replace(queued=())
+        if isinstance(signal, s.SessionStarted):
+            return self._after_exit(turn, signal.ts)
+        assert isinstance(signal, s.SessionEnded | s.ProcessExited | s.SessionReplaced)
+        began = max(turn.started_at, self._thread.last_activity(signal.ts))
+        if self._threads.lifecycle.cuts_off(signal, began):
+            return self._after_exit(turn, signal.ts, signal.ts)
         return turn
 
-    def _left_behind(
+    def _after_exit(
         self, turn: TurnState, until: datetime, at: datetime | None = None
     ) -> TurnState:
-        """The process is gone. Where every Stop gets a summary, a reply alone passed no hook."""
-        if turn.loop.summarised and not turn.ending:
-            last_sign = max(turn.started_at, self._thread.last_sign(until))
-            ending = _ending(at or last_sign, "interrupted", True)
-            turn = turn._replace(ending=ending._replace(unjudged=True))
+        """The process is gone. A loop whose last Stop got no summary was interrupted."""
+        if turn.loop.writes_summaries and not turn.ending:
+            last_activity = max(turn.started_at, self._thread.last_activity(until))
+            ending = _ending(at or last_activity, "interrupted", True)
+            turn = turn._replace(ending=ending._replace(awaits_summary=True))
         return self._closed(turn, until, at)._replace(queued=())
 
-    def _overridden(self, turn: TurnState, ts: datetime) -> TurnState:
+    def _capped_if_blocked(self, turn: TurnState, ts: datetime) -> TurnState:
         loop = turn.loop
-        if not loop.in_attempt(ts, self._thread) or loop.written.in_a_row < 2:
+        if not loop.in_attempt(ts, self._thread) or loop.by_lines.in_a_row < 2:
             return turn
-        turn = turn._replace(loop=loop._replace(proven_cap=loop.written.in_a_row - 1))
-        return _with_verdict(turn, loop.written.last_at, "capped", firm=True)
+        turn = turn._replace(loop=loop._replace(proven_cap=loop.by_lines.in_a_row - 1))
+        return _with_verdict(turn, loop.by_lines.last_at, "capped", final=True)
 
-    def _prompted(self, turn: TurnState | None, mark: s.Prompted) -> TurnState:
-        ids = (mark.prompt_id,) if mark.prompt_id else ()
-        written_at = None if mark.hook else mark.ts
-        if turn and self._is_twin(turn, mark):
-            # The hook has the words as they were typed.
-            prompt = (mark.text or turn.prompt) if mark.hook else (turn.prompt or mark.text)
+    def _prompted(self, turn: TurnState | None, signal: s.PromptSubmitted) -> TurnState:
+        ids = (signal.prompt_id,) if signal.prompt_id else ()
+        written_at = None if signal.from_hook else signal.ts
+        if turn and self._is_same_prompt(turn, signal):
+            # Prefer the hook's text, which is exactly what was typed.
+            prompt = (
+                (signal.text or turn.prompt) if signal.from_hook else (turn.prompt or signal.text)
+            )
             return turn._replace(
                 prompt=prompt,
                 prompt_ids=ids or turn.prompt_ids,
@@ -179,133 +185,135 @@ class Turns:
             )
         if turn and not turn.ending:
             # A prompt typed while the agent works fires at once, under the running turn's id.
-            if mark.hook and mark.prompt_id in turn.prompt_ids:
-                return turn._replace(queued=(*turn.queued, mark.text))
-            if self._is_sent_along(turn, mark):
+            if signal.from_hook and signal.prompt_id in turn.prompt_ids:
+                return turn._replace(queued=(*turn.queued, signal.text))
+            if self._is_sent_with_first_prompt(turn, signal):
                 return turn._replace(prompt_ids=(*turn.prompt_ids, *ids))
-        # A queued prompt's hook has fired already, so the next one is another prompt's.
-        by_hook = mark.hook or bool(turn and mark.text in turn.queued)
-        return self._begin(turn, mark.ts)._replace(
-            prompt=mark.text, prompt_ids=ids, by_hook=by_hook, written_at=written_at
+        # If this prompt was queued, its hook has fired already. Don't pair it with a later one.
+        by_hook = signal.from_hook or bool(turn and signal.text in turn.queued)
+        return self._begin(turn, signal.ts)._replace(
+            prompt=signal.text, prompt_ids=ids, by_hook=by_hook, written_at=written_at
         )
 
-    def _is_sent_along(self, turn: TurnState, mark: s.Prompted) -> bool:
-        """The client sends its whole queue in one request, and writes a line for each prompt."""
+    def _is_sent_with_first_prompt(self, turn: TurnState, signal: s.PromptSubmitted) -> bool:
+        """Queued prompts are sent in one request, and make one turn, but each gets its own line."""
         first = turn.written_at
-        if mark.hook or first is None or mark.ts >= first + SLACK:
+        if signal.from_hook or first is None or signal.ts >= first + SLACK:
             return False
-        return self._thread.first_work(first, first) > mark.ts
+        return self._thread.first_work(first, first) > signal.ts
 
-    def _is_twin(self, turn: TurnState, mark: s.Prompted) -> bool:
-        """Whether a hook and a line tell of the same prompt."""
-        if (turn.by_hook, bool(turn.written_at)) != (not mark.hook, mark.hook):
+    def _is_same_prompt(self, turn: TurnState, signal: s.PromptSubmitted) -> bool:
+        """Whether this is the line of the turn's hook event, or the hook event of its line."""
+        if (turn.by_hook, bool(turn.written_at)) != (not signal.from_hook, signal.from_hook):
             return False
-        if mark.prompt_id in turn.prompt_ids:
+        if signal.prompt_id in turn.prompt_ids:
             return True
-        # One typed while the Stop hooks ran has the earlier turn's id, but the same words.
-        if turn.prompt_ids and mark.prompt_id and turn.prompt != mark.text:
+        # The ids differ if it was typed while Stop hooks ran. The text is then the same.
+        if turn.prompt_ids and signal.prompt_id and turn.prompt != signal.text:
             return False
-        idle = self._thread.first_work(turn.started_at, turn.started_at) >= mark.ts
-        prompt = mark.ts < turn.started_at + SLACK
+        idle = self._thread.first_work(turn.started_at, turn.started_at) >= signal.ts
+        prompt = signal.ts < turn.started_at + SLACK
         return not turn.ending and not turn.loop.last_stop_at and (idle or prompt)
 
-    def _stopped(self, turn: TurnState, stop: s.Stopped) -> TurnState:
+    def _stopped(self, turn: TurnState, stop: s.StopAttempted) -> TurnState:
         earlier = turn.loop.last_stop_at
-        if earlier and not stop.after_block and turn.loop.written.last_at < earlier - SLACK:
-            # The Stop before was not blocked, so a turn has begun that no prompt announced.
+        if earlier and not stop.after_block and turn.loop.by_lines.last_at < earlier - SLACK:
+            # The previous Stop was not blocked, so this one ends a new turn that had no prompt.
             began = min(self._thread.first_work(earlier, earlier + SLACK), stop.ts)
             ended = turn._replace(ending=turn.ending or _ending(earlier, "completed", True))
             turn = self._begin(ended, began)
         loop = turn.loop.stopped(stop, self._thread, turn.started_at)
         turn = turn._replace(loop=loop)
-        if turn.ending and turn.ending.firm:
+        if turn.ending and turn.ending.final:
             return turn
-        # A quick hook's block can be written before the shim has read its clock.
-        if loop.written.blocks > loop.hooked.blocks and loop.in_attempt(stop.ts, self._thread):
+        # A fast hook's block can be in the transcript with an earlier time than the Stop event's.
+        if loop.by_lines.blocks > loop.by_hooks.blocks and loop.in_attempt(stop.ts, self._thread):
             return turn
         turn = turn._replace(loop=loop._replace(verdict=None))
-        if loop.summarised:
+        if loop.writes_summaries:
             return turn._replace(ending=None)
         ending = Ending(stop.ts, "completed", False, responses_until=stop.ts + SLACK)
         return turn._replace(ending=ending)
 
-    def _judged(self, turn: TurnState, mark: s.Blocked | s.StopJudged) -> TurnState:
-        summary = mark if isinstance(mark, s.StopJudged) else None
-        if turn.ending and turn.ending.unjudged:
+    def _blocked_or_summarised(
+        self, turn: TurnState, signal: s.StopBlocked | s.StopSummary
+    ) -> TurnState:
+        summary = signal if isinstance(signal, s.StopSummary) else None
+        if turn.ending and turn.ending.awaits_summary:
             turn = turn._replace(ending=None)
         if not summary or summary.reasons:
-            turn = turn._replace(loop=turn.loop.blocked(mark, self._thread, turn.started_at))
+            turn = turn._replace(loop=turn.loop.blocked(signal, self._thread, turn.started_at))
         if turn.loop.verdict == "broken" or (summary and summary.halted):
-            return _with_verdict(turn, mark.ts, "broken", firm=bool(summary and summary.halted))
+            return _with_verdict(turn, signal.ts, "broken", final=bool(summary and summary.halted))
         if summary and not summary.reasons:
-            return _with_verdict(turn, mark.ts, "passed", firm=True)
+            return _with_verdict(turn, signal.ts, "passed", final=True)
         if turn.loop.is_over_cap:
-            return _with_verdict(turn, mark.ts, "capped", firm=False)
-        return turn if turn.ending and turn.ending.firm else turn._replace(ending=None)
+            return _with_verdict(turn, signal.ts, "capped", final=False)
+        return turn if turn.ending and turn.ending.final else turn._replace(ending=None)
 
-    def _ended(self, turn: TurnState | None, mark: s.TurnEnded) -> TurnState | None:
-        over = turn is None or bool(turn.ending and turn.ending.firm)
-        if mark.cause == "blocked":
+    def _ended(self, turn: TurnState | None, signal: s.TurnEnded) -> TurnState | None:
+        over = turn is None or bool(turn.ending and turn.ending.final)
+        if signal.cause == "blocked":
             if turn is None or turn.ending:
-                turn = self._begin(turn, mark.ts)
-            elif self._thread.first_work(turn.started_at, turn.started_at) < mark.ts:
+                turn = self._begin(turn, signal.ts)
+            elif self._thread.first_work(turn.started_at, turn.started_at) < signal.ts:
                 return turn._replace(queued=turn.queued[:-1])
-            return turn._replace(ending=_ending(mark.ts, "blocked", True, mark.error))
-        if mark.cause == "failure" and turn is None:
-            turn, over = self._begin(None, mark.ts), False
+            return turn._replace(ending=_ending(signal.ts, "blocked", True, signal.error))
+        if signal.cause == "failure" and turn is None:
+            turn, over = self._begin(None, signal.ts), False
         if turn is None:
             return None
-        if mark.cause == "capped":
-            turn = turn._replace(loop=turn.loop._replace(proven_cap=mark.cap))
-            return _with_verdict(turn, mark.ts, "capped", firm=True)
-        if mark.cause == "failure" and (mark.hook or not over):
-            return _cut_short(turn, _ending(mark.ts, "failed", mark.hook, mark.error))
+        if signal.cause == "capped":
+            turn = turn._replace(loop=turn.loop._replace(proven_cap=signal.cap))
+            return _with_verdict(turn, signal.ts, "capped", final=True)
+        if signal.cause == "failure" and (signal.from_hook or not over):
+            return _cut_short(turn, _ending(signal.ts, "failed", signal.from_hook, signal.error))
         if over:
             return turn
-        match mark.cause:
+        match signal.cause:
             case "halted":
-                return _with_verdict(turn, mark.ts, "broken", firm=False)
+                return _with_verdict(turn, signal.ts, "broken", final=False)
             case "idle":
-                return self._fell_idle(turn, mark.ts)
+                return self._went_idle(turn, signal.ts)
             case "finished":
-                ending = turn.ending or _ending(mark.ts, "completed", True)
-                return turn._replace(ending=ending._replace(firm=True))
-            case "interrupt" | "refusal" if not _is_for_previous(turn, mark):
-                return _cut_short(turn, _ending(mark.ts, "interrupted", True, mark.error))
+                ending = turn.ending or _ending(signal.ts, "completed", True)
+                return turn._replace(ending=ending._replace(final=True))
+            case "interrupt" | "refusal" if not _is_for_previous(turn, signal):
+                return _cut_short(turn, _ending(signal.ts, "interrupted", True, signal.error))
         return turn
 
-    def _fell_idle(self, turn: TurnState, ts: datetime) -> TurnState:
+    def _went_idle(self, turn: TurnState, ts: datetime) -> TurnState:
         if turn.ending:
             return self._closed(turn, ts)
-        # A client that is given a prompt at launch still reports idle once.
+        # An agent that is launched with a prompt still reports `idle` once. Ignore that.
         early = ts < turn.started_at + SLACK and not turn.loop.last_stop_at
         if early and not self._was_busy_with(turn, ts):
             return turn
-        # What explains the ending may come a moment later.
+        # Keep the ending provisional: its cause, such as an API error, may arrive just after it.
         ending = self._closed(turn, ts, ts).ending
         verdict = turn.loop.verdict or (_loop_outcome(ending) if ending else None)
         return turn._replace(
-            ending=ending and ending._replace(firm=False), loop=turn.loop._replace(verdict=verdict)
+            ending=ending and ending._replace(final=False), loop=turn.loop._replace(verdict=verdict)
         )
 
     def _was_busy_with(self, turn: TurnState, until: datetime) -> bool:
         status = self._threads.lifecycle.statuses.last_before(until)
-        since = self._thread.last_sign(turn.started_at)
+        since = self._thread.last_activity(turn.started_at)
         return bool(status and status.status == "busy" and status.ts > since)
 
-    def _as_of_now(self, turn: TurnState) -> TurnState:
+    def _with_implied_ending(self, turn: TurnState) -> TurnState:
         thread = self._thread
-        if turn.ending and turn.ending.firm:
+        if turn.ending and turn.ending.final:
             return turn
         if thread.agent_id is not None:
-            cut = self._threads.cut(thread, max(turn.started_at, thread.last_sign()))
-            if cut:
-                return self._closed(turn, MAX_TIME, cut.ts)
-            # The client's own helpers fire no hook when they finish.
+            cutoff = self._threads.cutoff(thread, max(turn.started_at, thread.last_activity()))
+            if cutoff:
+                return self._closed(turn, MAX_TIME, cutoff.ts)
+            # The agent's internal subagents fire no hooks, so their last reply is their end.
             quiet = not turn.by_hook and self._has_replied(turn, MAX_TIME)
             return self._closed(turn, MAX_TIME) if quiet or self._is_unlisted() else turn
         if not self._threads.lifecycle.running:
-            return self._left_behind(turn, MAX_TIME)
+            return self._after_exit(turn, MAX_TIME)
         call = thread.calls.last_before(MAX_TIME)
         refused = call and call.line_end and call.line_end.ends_turn
         if call and refused and not turn.ending and call.started_at >= turn.started_at:
@@ -315,12 +323,12 @@ class Turns:
         return turn
 
     def _is_unlisted(self) -> bool:
-        """Each Stop lists the subagents that are still at work."""
+        """Whether a later Stop of the main thread left this subagent out of its running tasks."""
         return any(
-            isinstance(stop, s.Stopped)
+            isinstance(stop, s.StopAttempted)
             and stop.background is not None
             and self._thread.agent_id not in stop.background
-            for stop in self._threads.main.endings.after(self._thread.last_sign())
+            for stop in self._threads.main.endings.after(self._thread.last_activity())
         )
 
     def _loop_id(self, number: int) -> str:
@@ -328,7 +336,7 @@ class Turns:
 
     def _publish(self, turn: TurnState, until: datetime) -> None:
         thread, ending, loop_id = self._thread, turn.ending, self._loop_id(turn.number)
-        if turn.loop.tally.blocks:
+        if turn.loop.best_count.blocks:
             outcome = turn.loop.verdict or (_loop_outcome(ending) if ending else "running")
             ended_at = ending.ts if ending else None
             loop = turn.loop.row(self._session_id, loop_id, thread, outcome, ended_at, until)
@@ -351,30 +359,30 @@ class Turns:
 
 
 def _is_for_previous(turn: TurnState, interrupt: s.TurnEnded) -> bool:
-    """Esc sends the queued prompts at once, and their lines can be older than its hook event."""
+    """Esc starts the queued prompts' turn at once, often before its own Interrupt event fires."""
     previous = turn.previous
-    if not (interrupt.hook and turn.written_at and previous):
+    if not (interrupt.from_hook and turn.written_at and previous):
         return False
     return previous.outcome == "interrupted" and interrupt.ts < previous.ts + SLACK
 
 
 def _cut_short(turn: TurnState, ending: Ending) -> TurnState:
-    """The status file can say idle just before the cause is told, which looks like a pass."""
-    guessed = turn.loop.verdict == "passed" and not (turn.ending and turn.ending.firm)
+    """End the turn early, and undo a `passed` that was guessed from an `idle` just before."""
+    guessed = turn.loop.verdict == "passed" and not (turn.ending and turn.ending.final)
     loop = turn.loop._replace(verdict=None) if guessed else turn.loop
     return turn._replace(ending=ending, loop=loop)
 
 
-def _with_verdict(turn: TurnState, ts: datetime, verdict: LoopOutcome, firm: bool) -> TurnState:
+def _with_verdict(turn: TurnState, ts: datetime, verdict: LoopOutcome, final: bool) -> TurnState:
     ending = turn.ending
-    if not (ending and (ending.firm or ending.outcome == "completed")):
-        ending = _ending(ts, "completed", firm)
-    ending = ending._replace(firm=firm or ending.firm, responses_until=ts)
+    if not (ending and (ending.final or ending.outcome == "completed")):
+        ending = _ending(ts, "completed", final)
+    ending = ending._replace(final=final or ending.final, responses_until=ts)
     return turn._replace(ending=ending, loop=turn.loop._replace(verdict=verdict))
 
 
 def _loop_outcome(ending: Ending) -> LoopOutcome:
-    """After a Stop alone, another hook may be blocking it at this very moment."""
+    """A loop stays `running` after a provisional ending, since a hook may still block that Stop."""
     if ending.outcome != "completed":
         return "interrupted"
-    return "passed" if ending.firm else "running"
+    return "passed" if ending.final else "running"

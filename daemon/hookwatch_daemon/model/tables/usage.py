@@ -1,4 +1,8 @@
-"""Billed tokens: each response once, and whatever else the client's running totals reveal."""
+"""The `usage` table: a row for each API response.
+
+Tokens that the agent's running totals include, but that no response line has, get `unlisted` rows.
+Compaction is billed that way.
+"""
 
 from __future__ import annotations
 
@@ -17,7 +21,7 @@ from hookwatch_daemon.model.timeline import MAX_TIME, MIN_TIME, NOTHING, Spend, 
 Totals = dict[str, list[int]]
 
 
-def _merged(lines: list[s.Responded]) -> s.Tokens | None:
+def _merged(lines: list[s.ResponseLine]) -> s.Tokens | None:
     """A response's lines repeat its usage, the early ones with a placeholder for the output."""
     counted = {line.tokens for line in lines if line.tokens}
     if len(counted) < 2:
@@ -51,47 +55,47 @@ class Usages:
         self._threads = threads
         self._prices = prices
         self._rows = rows
-        self._lines: dict[str, list[s.Responded]] = {}
+        self._lines: dict[str, list[s.ResponseLine]] = {}
         self._placed: dict[str, tuple[Thread, datetime, Spend]] = {}
-        self._stale: dict[str, list[s.Responded]] = {}
-        self._counts: Timeline[s.CostCounted] = Timeline()
-        self._inherited: Timeline[s.Inherited] = Timeline()
+        self._dirty: dict[str, list[s.ResponseLine]] = {}
+        self._counts: Timeline[s.UsageTotals] = Timeline()
+        self._inherited: Timeline[s.TotalsInherited] = Timeline()
         self._unlisted: dict[str, Spend] = {}
-        # Responses up to this time bear on the unlisted rows.
+        # A response up to this time changes the unlisted rows.
         self._counted_until = MIN_TIME
         self._recount = False
         # For a fork, the time of the last line that it copied.
         self.copied_until = MIN_TIME
         self.spend = NOTHING
 
-    def add(self, line: s.Responded) -> None:
+    def add(self, line: s.ResponseLine) -> None:
         key = line.message_id if line.source == "response" else line.id
-        lines = self._stale[key] = self._lines.setdefault(key, [])
+        lines = self._dirty[key] = self._lines.setdefault(key, [])
         lines.append(line)
 
-    def add_count(self, count: s.CostCounted) -> None:
+    def add_count(self, count: s.UsageTotals) -> None:
         self._counts.add(count.ts, order(count), count)
         self._recount = True
 
-    def add_inherited(self, inherited: s.Inherited) -> None:
+    def add_inherited(self, inherited: s.TotalsInherited) -> None:
         self._inherited.add(inherited.ts, order(inherited), inherited)
         self._recount = True
 
     def refresh(self) -> None:
-        for key, lines in self._stale.items():
+        for key, lines in self._dirty.items():
             self._place(key, lines)
-        self._stale = {}
+        self._dirty = {}
         if self._recount:
             self._recount = False
             self._find_unlisted()
 
-    def _place(self, key: str, lines: list[s.Responded]) -> None:
+    def _place(self, key: str, lines: list[s.ResponseLine]) -> None:
         lines.sort(key=lambda line: (line.ts, line.agent_id or "", line.id))
         first, last, tokens = lines[0], lines[-1], _merged(lines)
         if key in self._placed:
             thread, ts, spend = self._placed[key]
             thread.spending.discard(key)
-            thread.touch(ts)
+            thread.mark_dirty(ts)
             self.spend = self.spend.plus(spend, -1)
             if first.source == "response":
                 thread.responses.remove(ts, key)
@@ -103,9 +107,9 @@ class Usages:
             self.spend = self.spend.plus(spend)
             self._put(key, first, first.model, tokens, spend, first.source)
         if first.source == "response":
-            response = Response(key, ts, last.final, first.model, last.context)
+            response = Response(key, ts, last.final, first.model, last.context_tokens)
             thread.responses.add(ts, key, response)
-        thread.touch(ts)
+        thread.mark_dirty(ts)
         self._placed[key] = thread, ts, spend
         self._recount |= first.ts <= self._counted_until
 
@@ -117,10 +121,10 @@ class Usages:
         self._counted_until = MIN_TIME
         listed = [(lines[0].ts, lines[0].model, _merged(lines)) for lines in self._lines.values()]
         on_main = [lines[0].ts for lines in self._lines.values() if lines[0].agent_id is None]
-        # The totals run on over resumes, from the same starting time.
+        # A resumed session continues its totals, so subtract what earlier totals already gave.
         found: dict[datetime | None, Totals] = defaultdict(lambda: _totals(()))
         for number, count in enumerate(self._counts.items):
-            # The count has no time of its own, and a background agent can outlast the line before.
+            # Totals have no timestamp. They cover all up to the main thread's next response.
             start = count.counted_from or MIN_TIME
             end = self._counted_until = min(
                 (ts for ts in on_main if ts > count.ts), default=MAX_TIME
@@ -137,7 +141,7 @@ class Usages:
                 self._put(key, count, model.removesuffix("[1m]"), tokens, spend, "unlisted")
 
     def _gaps(
-        self, count: s.CostCounted, listed: Totals, earlier: Totals
+        self, count: s.UsageTotals, listed: Totals, earlier: Totals
     ) -> Iterable[tuple[str, list[int]]]:
         inherited = _totals(())
         if (count.counted_from or MIN_TIME) < self.copied_until:
@@ -145,11 +149,11 @@ class Usages:
                 one for one in self._inherited.items if one.counted_from == count.counted_from
             ]
             if not origins:
-                # It began with its origin's totals, and those are not known.
+                # A fork's totals include its origin's. Without those, the gap is unknown.
                 return
             inherited = _totals(origins[-1].totals.items())
         names = {plain_name(model): model for model in sorted(count.totals)}
-        # A gateway can answer under another name than the one that the client counts by.
+        # A gateway can answer under a model name that differs from the one in the totals.
         strays = [sums for name, sums in listed.items() if name not in names]
         unmatched = [sum(column) for column in zip(*strays, [0] * 5, strict=True)]
         for name, total in sorted(_totals(count.totals.items()).items()):
@@ -165,19 +169,19 @@ class Usages:
     def _put(
         self,
         key: str,
-        told: s.Responded | s.CostCounted,
+        signal: s.ResponseLine | s.UsageTotals,
         model: str | None,
         tokens: s.Tokens,
         spend: Spend,
         source: UsageSource,
     ) -> None:
-        line = told if isinstance(told, s.Responded) else None
+        line = signal if isinstance(signal, s.ResponseLine) else None
         row = Usage(
             session_id=self._session_id,
             id=key,
             agent_id=line.agent_id if line else None,
             message_id=line.message_id if line else None,
-            ts=told.ts,
+            ts=signal.ts,
             model=model,
             input_tokens=tokens.input,
             output_tokens=tokens.output,

@@ -1,4 +1,4 @@
-"""Stays in git worktrees. The client repeats the current one now and then."""
+"""The `worktrees` table. A signal that repeats the current worktree adds no row."""
 
 from __future__ import annotations
 
@@ -12,21 +12,21 @@ class Worktrees:
     def __init__(self, rows: RowSet) -> None:
         self._rows = rows
         self._changes: Timeline[WorktreeChanged] = Timeline()
-        self._stays: list[Worktree] = []
-        self._stale = False
+        self._visits: list[Worktree] = []
+        self._dirty = False
         # The project that each worktree was made from.
         self.projects: dict[str, str] = {}
 
     def add(self, change: WorktreeChanged) -> None:
         self._changes.add(change.ts, order(change), change)
-        self._stale = True
+        self._dirty = True
 
     def refresh(self) -> None:
-        if not self._stale:
+        if not self._dirty:
             return
-        for stay in self._stays:
-            self._rows.drop(Worktree, stay.id)
-        self._stale, self._stays, self.projects = False, [], {}
+        for visit in self._visits:
+            self._rows.drop(Worktree, visit.id)
+        self._dirty, self._visits, self.projects = False, [], {}
         current = None
         for change in self._changes.items:
             if current and current.path != change.path:
@@ -34,14 +34,14 @@ class Worktrees:
             if change.path and not current:
                 current = Worktree(
                     session_id=change.session_id,
-                    id=str(len(self._stays) + 1),
+                    id=str(len(self._visits) + 1),
                     name=change.name,
                     path=change.path,
                     branch=change.branch,
                     entered_at=change.ts,
                     left_at=None,
                 )
-                self._stays.append(current)
+                self._visits.append(current)
                 self.projects[change.path] = change.project or change.path
-        for stay in self._stays:
-            self._rows.put(stay.id, stay)
+        for visit in self._visits:
+            self._rows.put(visit.id, visit)

@@ -9,29 +9,31 @@ import orjson
 
 from hookwatch.home.http_hooks import ROUTE
 from hookwatch.rows import HookOutcome
-from hookwatch_daemon.adapters.claude.cursor import TranscriptCursor
-from hookwatch_daemon.adapters.claude.hooks import Head, Signals
-from hookwatch_daemon.adapters.claude.values import (
+from hookwatch_daemon.adapters.claude import tools
+from hookwatch_daemon.adapters.claude.transcript_cursor import TranscriptCursor
+from hookwatch_daemon.adapters.claude.versions import stop_cap
+from hookwatch_daemon.adapters.values import (
     Json,
     Scrub,
+    Signals,
     excerpt,
     items,
     mapping,
     number,
     small_number,
-    stop_cap,
     string,
 )
 from hookwatch_daemon.model import signals as s
+from hookwatch_daemon.model.signals import Header
 
-# A hook's command, if it is named, and what it said.
-Complaint = tuple[str | None, str]
+# A hook's command, if the transcript names it, and its error message.
+HookError = tuple[str | None, str]
 
 FEEDBACK = re.compile(r"(?:Subagent)?Stop hook feedback:\s*")
 STOP_EVENTS = ("Stop", "SubagentStop")
 
 _NAMED = re.compile(r"\[(.+?)\]: ", re.DOTALL)
-# Clients without failedHookErrorIndexes list these among the blocks.
+# A hook that crashed. Versions without failedHookErrorIndexes list it among the blocks.
 _FAILURE = re.compile(r"Failed (with non-blocking|to run)|(Hook )?JSON (output )?validation failed")
 _TOOL_EVENTS = ("PreToolUse", "PostToolUse", "PostToolUseFailure", "PermissionRequest")
 _RECORDS: dict[str, HookOutcome] = {
@@ -43,7 +45,7 @@ _RECORDS: dict[str, HookOutcome] = {
     "hook_cancelled": "cancelled",
     "hook_permission_decision": "success",
 }
-# These mostly repeat part of a run that has a record of its own.
+# These usually repeat part of a run that also has one of the lines above.
 _HINTS: dict[str, HookOutcome] = {
     "hook_additional_context": "success",
     "hook_system_message": "success",
@@ -53,7 +55,7 @@ _HINTS: dict[str, HookOutcome] = {
 
 
 def attachment_signals(
-    head: Head, line: Json, attachment: Json, cursor: TranscriptCursor, scrub: Scrub
+    header: Header, line: Json, attachment: Json, cursor: TranscriptCursor, scrub: Scrub
 ) -> Signals:
     kind, event = attachment["type"], string(attachment.get("hookEvent"))
     if not (outcome := _RECORDS.get(kind) or _HINTS.get(kind)):
@@ -79,22 +81,22 @@ def attachment_signals(
 
     if call and kind == "hook_deferred_tool":
         mode = string(attachment.get("permissionMode"))
-        yield s.CallDeferred(head[0], head[1], call, head[3], False, mode)
+        yield tools.call_deferred(header.with_id(call), mode)
     elif call and kind == "hook_permission_decision":
-        yield s.CallRuled(head[0], head[1], call, head[3], False, outcome == "success")
+        yield s.CallDecidedByHook(*header.with_id(call), outcome == "success")
     elif kind == "hook_stopped_continuation":
-        cause: s.Cause = "halted" if event in STOP_EVENTS else "interrupt"
-        yield s.TurnEnded(*head, cause, excerpt(output, scrub), "hook")
+        cause: s.EndCause = "halted" if event in STOP_EVENTS else "interrupt"
+        yield s.TurnEnded(*header, cause, excerpt(output, scrub), "hook")
     elif event in STOP_EVENTS and (context or kind == "hook_blocking_error"):
         reason = excerpt(context or output, scrub)
-        yield s.Blocked(*head, excerpt(command, scrub), reason, _cap(line))
+        yield s.StopBlocked(*header, excerpt(command, scrub), reason, _cap(line))
 
     if not _is_ours(command):
         call = call if event in _TOOL_EVENTS else None
-        # An async hook reports at some later time, apart from the others on its event.
-        group = head[2] if kind == "async_hook_response" else call or cursor.anchor
+        # An async hook reports later than the other hooks on its event, so it is its own group.
+        group = header.id if kind == "async_hook_response" else call or cursor.anchor
         yield s.HookRan(
-            *head,
+            *header,
             f"{event}:{group}",
             "record" if kind in _RECORDS else "hint",
             event,
@@ -108,25 +110,25 @@ def attachment_signals(
 
 
 def feedback_signals(
-    head: Head, line: Json, text: str, cursor: TranscriptCursor, scrub: Scrub
+    header: Header, line: Json, text: str, cursor: TranscriptCursor, scrub: Scrub
 ) -> Signals:
     named, said = _split(FEEDBACK.sub("", text, 1))
     command, reason = excerpt(named, scrub), excerpt(said, scrub)
-    yield s.Blocked(*head, command, reason, _cap(line))
-    event = "SubagentStop" if head[3] else "Stop"
+    yield s.StopBlocked(*header, command, reason, _cap(line))
+    event = "SubagentStop" if header.agent_id else "Stop"
     group = f"{event}:{cursor.anchor}"
-    yield s.HookRan(*head, group, "hint", event, None, command, "blocked", output=reason)
+    yield s.HookRan(*header, group, "hint", event, None, command, "blocked", output=reason)
 
 
-def summary_signals(head: Head, line: Json, cursor: TranscriptCursor, scrub: Scrub) -> Signals:
-    # Other events' hooks are summed up in the same kind of line, under a label.
+def summary_signals(header: Header, line: Json, cursor: TranscriptCursor, scrub: Scrub) -> Signals:
+    # The same kind of line, with a hookLabel, is written for other events.
     if line.get("hookLabel") not in (None, *STOP_EVENTS):
         return
     hooks = [mapping(info) for info in items(line.get("hookInfos"))]
     commands = [string(hook.get("command") or hook.get("promptText")) for hook in hooks]
     failed = items(line.get("failedHookErrorIndexes"))
-    blocks: list[Complaint] = []
-    failures: list[Complaint] = []
+    blocks: list[HookError] = []
+    failures: list[HookError] = []
     for index, error in enumerate(items(line.get("hookErrors"))):
         if type(error) is str:
             crashed = index in failed or _FAILURE.match(error)
@@ -134,22 +136,22 @@ def summary_signals(head: Head, line: Json, cursor: TranscriptCursor, scrub: Scr
     blocks += [(None, text) for text in items(line.get("hookAdditionalContext")) if string(text)]
     reasons = [reason for _, reason in blocks]
     others = [index for index, command in enumerate(commands) if not _is_ours(command)]
-    # The client gives no duration for a hook that blocked.
+    # Claude Code gives no duration for a hook that blocked.
     untimed = [index for index in others if "durationMs" not in hooks[index]]
-    blockers = _blame(blocks, commands, others, untimed)
-    crashers = _blame(failures, commands, [i for i in others if i not in blockers], [])
-    yield s.StopJudged(
-        *head,
+    blockers = _match_errors(blocks, commands, others, untimed)
+    crashers = _match_errors(failures, commands, [i for i in others if i not in blockers], [])
+    yield s.StopSummary(
+        *header,
         [name for index in sorted(blockers) if (name := excerpt(commands[index], scrub))],
         [excerpt(reason, scrub) for reason in reasons],
         line.get("preventedContinuation") is True,
         _cap(line),
     )
-    event = "SubagentStop" if head[3] else "Stop"
+    event = "SubagentStop" if header.agent_id else "Stop"
     for index, (hook, command) in enumerate(zip(hooks, commands, strict=True)):
         if not _is_ours(command):
             yield s.HookRan(
-                *(head[0], head[1], f"{head[2]}:{index}", head[3], False),
+                *header.with_id(f"{header.id}:{index}"),
                 f"{event}:{cursor.anchor}",
                 "summary",
                 event,
@@ -162,14 +164,18 @@ def summary_signals(head: Head, line: Json, cursor: TranscriptCursor, scrub: Scr
             )
 
 
-def _blame(
-    complaints: list[Complaint], commands: list[str | None], possible: list[int], likely: list[int]
+def _match_errors(
+    errors: list[HookError], commands: list[str | None], possible: list[int], likely: list[int]
 ) -> dict[int, str | None]:
-    """The place in a summary of each hook that complained, with its words if they can be told."""
+    """Match a summary's error messages to its hooks. Return each hook's message by its index.
+
+    A message that names no command goes to the hooks in `possible`, or if there are too many of
+    those, in `likely`. With several such messages, which is whose is unknown (None).
+    """
     found: dict[int, str | None] = {
-        commands.index(name): text for name, text in complaints if name and name in commands
+        commands.index(name): text for name, text in errors if name and name in commands
     }
-    if unclaimed := [text for name, text in complaints if not name or name not in commands]:
+    if unclaimed := [text for name, text in errors if not name or name not in commands]:
         suspects = [index for index in possible if index not in found]
         if len(suspects) != len(unclaimed):
             suspects = [index for index in likely if index not in found]
@@ -178,20 +184,20 @@ def _blame(
     return found
 
 
-def blocked_prompt_signals(head: Head, content: str, scrub: Scrub) -> Signals:
+def blocked_prompt_signals(header: Header, content: str, scrub: Scrub) -> Signals:
     command, said = _split(content.partition("\n")[2].partition("\nOriginal prompt:")[0])
     reason = excerpt(said, scrub)
-    yield s.TurnEnded(*head, "blocked", reason, "hook")
+    yield s.TurnEnded(*header, "blocked", reason, "hook")
     name = excerpt(command, scrub)
     yield s.HookRan(
-        *head, head[2], "record", "UserPromptSubmit", None, name, "blocked", output=reason
+        *header, header.id, "record", "UserPromptSubmit", None, name, "blocked", output=reason
     )
 
 
-def denial_signal(head: Head, call: str, text: str, scrub: Scrub) -> s.Signal:
+def denial_signal(header: Header, call: str, text: str, scrub: Scrub) -> s.Signal:
     command, reason = _split(text)
     return s.HookRan(
-        *(head[0], head[1], f"{head[2]}:{call}", head[3], False),
+        *header.with_id(f"{header.id}:{call}"),
         f"PreToolUse:{call}",
         "record",
         "PreToolUse",
@@ -202,7 +208,7 @@ def denial_signal(head: Head, call: str, text: str, scrub: Scrub) -> s.Signal:
     )
 
 
-def _split(text: str, commands: list[str | None] | None = None) -> Complaint:
+def _split(text: str, commands: list[str | None] | None = None) -> HookError:
     """A hook that blocks by exit code is quoted as `[command]: reason`."""
     for command in commands or ():
         if command and text.startswith(prefix := f"[{command}]: "):

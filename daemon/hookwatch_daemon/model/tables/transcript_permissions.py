@@ -1,4 +1,4 @@
-"""Waits that only a transcript tells of: deferred calls, and prompts from before the install."""
+"""Rows of `permissions` that have no hook event: deferred calls, and imported prompts."""
 
 from __future__ import annotations
 
@@ -11,18 +11,16 @@ from zlib import crc32
 from hookwatch.claude.summary import describe_call
 from hookwatch.events import EPOCH
 from hookwatch.rows import Permission, PermissionOutcome
-from hookwatch_daemon.adapters.claude.hooks import PROMPT_KINDS
 from hookwatch_daemon.model import signals as s
+from hookwatch_daemon.model.calls import Call
 from hookwatch_daemon.model.rowset import RowSet
 from hookwatch_daemon.model.tables.permissions import NOBODY_NOTE
-from hookwatch_daemon.model.tables.tool_calls import Call
 from hookwatch_daemon.model.timeline import MAX_TIME, milliseconds
 
-DEFERRED_NOTE = "If the run had --permission-prompt-tool, pass it again."
 IMPORTED_NOTE = "From the transcript, which does not show how long the wait was."
 
 
-class UnhookedWaits:
+class TranscriptPermissions:
     def __init__(self, session_id: str, rows: RowSet) -> None:
         self._session_id = session_id
         self._rows = rows
@@ -47,9 +45,9 @@ class UnhookedWaits:
 
     def _prompt(self, call: Call) -> Permission | None:
         end = call.line_end
-        if not end or end.decided_by not in ("user", "nobody") or call.answer or call.announced:
+        if not end or end.decided_by not in ("user", "nobody") or call.answer or call.hook_start:
             return None
-        resolved = (call.ran or call.declined or end).ts
+        resolved = (call.permitted or call.declined or end).ts
         return replace(
             self._row(call, call.started_at, "allowed" if call.has_run else "denied"),
             resolved_at=max(resolved, call.started_at),
@@ -63,8 +61,8 @@ class UnhookedWaits:
         row = replace(self._row(call, first.ts, "pending"), kind="deferred")
         dismissals = [ts for ts in self._dismissals.get(row.id, ()) if ts > last.ts]
         if not call.is_deferred:
-            resumed = [ts for ts in call.announcements if ts > last.ts]
-            at = min(*resumed, call.ran.ts if call.ran else MAX_TIME, call.known_end)
+            resumed = [ts for ts in call.hook_start_times if ts > last.ts]
+            at = min(*resumed, call.permitted.ts if call.permitted else MAX_TIME, call.known_end)
             row.resolved_at = last.ts if at == MAX_TIME else max(at, last.ts)
             ended = call.known_end != MAX_TIME
             row.outcome = "allowed" if call.has_run else "denied" if ended else "answered"
@@ -72,14 +70,11 @@ class UnhookedWaits:
         elif dismissals:
             row.resolved_at, row.outcome, row.decided_by = min(dismissals), "abandoned", "hookwatch"
         else:
-            row.note = DEFERRED_NOTE
+            row.note = last.resume_note
         row.wait_ms = milliseconds(first.ts, row.resolved_at) if row.resolved_at else None
-        resume = ["claude", "-p", "--resume", self._session_id]
-        if last.permission_mode not in (None, "default"):
-            resume += ["--permission-mode", str(last.permission_mode)]
-        row.resume_command = (f"cd {shlex.quote(folder)} && " if folder else "") + shlex.join(
-            resume
-        )
+        row.resume_command = last.resume_command
+        if folder and last.resume_command:
+            row.resume_command = f"cd {shlex.quote(folder)} && {last.resume_command}"
         return row
 
     def _row(self, call: Call, asked_at: datetime, outcome: PermissionOutcome) -> Permission:
@@ -88,10 +83,10 @@ class UnhookedWaits:
             session_id=self._session_id,
             # Shaped like the id of an event, as the other permissions' ids are.
             id=f"{nanoseconds:016x}{crc32(f'{self._session_id} {call.id}'.encode()):08x}",
-            agent_id=call.thread.agent_id if call.thread else None,
+            agent_id=call.agent_id,
             tool_use_id=call.id,
             tool_name=call.name,
-            kind=PROMPT_KINDS.get(call.name, "permission"),
+            kind=call.start.prompt_kind if call.start else "permission",
             summary=describe_call(call.name, call.input),
             input=call.input,
             suggestions=None,

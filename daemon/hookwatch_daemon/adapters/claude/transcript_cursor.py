@@ -1,4 +1,4 @@
-"""What a transcript's line needs from its path and from the lines before it."""
+"""The parser's state within one transcript, which is saved with the file's offset."""
 
 from __future__ import annotations
 
@@ -28,14 +28,14 @@ class TranscriptCursor:
     def __init__(self, path: str, saved: str | None = None) -> None:
         self.path = path
         self.session_id, self.agent_id = owners(path)
-        # The latest time so far, which stands in for that of a line without one.
+        # The latest time so far. It is used for a line that has no timestamp.
         self.ts: datetime | None = None
-        # The latest prompt or response: the hook runs that follow belong together.
+        # The id of the latest prompt or response, which groups the hook runs that follow it.
         self.anchor = ""
-        # What was last told of the folder and of a response, since most lines repeat it.
+        # The last details and response that became signals. Lines that repeat them are skipped.
         self.context: list[Any] = []
         self.response: list[Any] = []
-        # The same as the lines had it, which is quicker to compare but unmasked, so never saved.
+        # The same values before parsing, for a faster comparison. They are unmasked: never save.
         self.raw_context: tuple[Any, ...] = ()
         self.raw_usage: Any = None
         self.tokens: Tokens | None = None

@@ -2,39 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
-from datetime import UTC, datetime
+from collections.abc import Callable, Iterable
+from datetime import UTC
 from functools import lru_cache
-from typing import TypeAlias
 
 from hookwatch.events import Event
-from hookwatch.rows import PermissionKind
-from hookwatch_daemon.adapters.claude import calls
-from hookwatch_daemon.adapters.claude.values import (
+from hookwatch_daemon.adapters.claude import prompts, tools
+from hookwatch_daemon.adapters.claude.versions import is_headless, stop_cap, version_in
+from hookwatch_daemon.adapters.values import (
     Json,
+    Signals,
     content_text,
     excerpt,
-    is_headless,
     items,
     mapping,
     number,
     small_number,
-    stop_cap,
     string,
-    version_in,
 )
 from hookwatch_daemon.model import signals as s
+from hookwatch_daemon.model.signals import Header
 
-# The first fields of every happening: session, time, id, agent, and that a hook told of it.
-Head: TypeAlias = tuple[str, datetime, str, str | None, bool]
-Signals: TypeAlias = Iterator[s.Signal]
-
-PROMPT_KINDS: dict[str | None, PermissionKind] = {
-    "AskUserQuestion": "question",
-    "ExitPlanMode": "plan",
-}
-_REVIVING = {"SessionStart", "UserPromptSubmit", "PreToolUse"}
-_shared_origin = lru_cache(maxsize=512)(s.Origin)
+_PROVE_RUNNING = {"SessionStart", "UserPromptSubmit", "PreToolUse"}
+_shared_context = lru_cache(maxsize=512)(s.HookContext)
 
 
 def hook_signals(event: Event) -> list[s.Signal]:
@@ -44,20 +34,20 @@ def hook_signals(event: Event) -> list[s.Signal]:
     if not (session and name and name[0].isupper()):
         return []
     agent = string(payload.get("agent_id"))
-    head = (session, event.ts.astimezone(UTC), event.id, agent, True)
-    origin = _origin(event, payload, main=agent is None)
-    found: list[s.Signal] = [s.HookFired(*head, origin, name in _REVIVING)]
+    header = Header(session, event.ts.astimezone(UTC), event.id, agent, True)
+    context = _context(event, payload, main=agent is None)
+    found: list[s.Signal] = [s.HookFired(*header, context, name in _PROVE_RUNNING)]
     if reader := _READERS.get(name):
-        found += reader(head, payload, event)
+        found += reader(header, payload, event)
     if title := excerpt(payload.get("session_title")):
-        found.append(s.Titled(session, head[1], 3, title))
+        found.append(s.TitleSet(session, header.ts, s.USER_TITLE, title))
     return found
 
 
-def _origin(event: Event, payload: Json, main: bool) -> s.Origin:
+def _context(event: Event, payload: Json, main: bool) -> s.HookContext:
     env = event.env
     own = payload if main else {}
-    return _shared_origin(
+    return _shared_context(
         event.host,
         small_number(event.client_pid),
         event.client_started,
@@ -81,42 +71,40 @@ def _headless(env: dict[str, str]) -> bool | None:
     return is_headless(env.get("CLAUDE_CODE_ENTRYPOINT"))
 
 
-def _about(head: Head, subject: str) -> Head:
-    return head[0], head[1], subject, head[3], True
-
-
-def _session_start(head: Head, payload: Json, event: Event) -> Signals:
+def _session_start(header: Header, payload: Json, event: Event) -> Signals:
     source = string(payload.get("source"))
     if source == "compact":
-        yield s.Noted(*head, "over", None)
-    elif head[3] is None:
-        yield s.SessionStarted(*head, event.host, small_number(event.client_pid), source)
+        yield s.Notice(*header, "over", None)
+    elif header.agent_id is None:
+        yield s.SessionStarted(*header, event.host, small_number(event.client_pid), source)
 
 
-def _session_end(head: Head, payload: Json, event: Event) -> Signals:
-    if head[3] is None:
-        yield s.SessionEnded(*head, small_number(event.client_pid), string(payload.get("reason")))
+def _session_end(header: Header, payload: Json, event: Event) -> Signals:
+    if header.agent_id is None:
+        yield s.SessionEnded(*header, small_number(event.client_pid), string(payload.get("reason")))
 
 
-def _prompt(head: Head, payload: Json, event: Event) -> Signals:
+def _prompt(header: Header, payload: Json, event: Event) -> Signals:
     text = string(payload.get("prompt"))
-    yield s.Prompted(*head, string(payload.get("prompt_id")), text)
-    yield from calls.notification_signals(head[0], head[1], True, text or "")
+    yield s.PromptSubmitted(
+        *header, string(payload.get("prompt_id")), text, automatic=prompts.is_automatic(text)
+    )
+    yield from prompts.returned_agents(header, text or "")
 
 
-def _pre_tool_use(head: Head, payload: Json, event: Event) -> Signals:
+def _pre_tool_use(header: Header, payload: Json, event: Event) -> Signals:
     if call := string(payload.get("tool_use_id")):
         name, input = string(payload.get("tool_name")), payload.get("tool_input")
-        yield s.CallStarted(*_about(head, call), name, input)
-        if name == "TodoWrite" and input and head[3] is None:
-            yield calls.todos_signal(head[0], head[1], call, True, input)
+        yield tools.call_started(header.with_id(call), name, input)
+        if name == "TodoWrite" and input and header.agent_id is None:
+            yield tools.todos_written(header.with_id(call), input)
 
 
-def _call_end(head: Head, payload: Json, event: Event) -> Signals:
+def _call_end(header: Header, payload: Json, event: Event) -> Signals:
     if not (call := string(payload.get("tool_use_id"))):
         return
     end = s.CallEnded(
-        *_about(head, call),
+        *header.with_id(call),
         "ok",
         ran=True,
         duration_ms=number(payload.get("duration_ms"), 1 << 32),
@@ -130,18 +118,18 @@ def _call_end(head: Head, payload: Json, event: Event) -> Signals:
         end.result, end.ran, end.decided_by = "denied", False, "classifier"
         end.error = excerpt(payload.get("reason"))
     yield end
-    yield from calls.response_signals(*_about(head, call), mapping(payload.get("tool_response")))
+    yield from tools.response_signals(header.with_id(call), mapping(payload.get("tool_response")))
 
 
-def _batch(head: Head, payload: Json, event: Event) -> Signals:
-    yield s.BatchEnded(*head)
+def _batch(header: Header, payload: Json, event: Event) -> Signals:
+    yield s.BatchEnded(*header)
     for entry in map(mapping, items(payload.get("tool_calls"))):
         if call := string(entry.get("tool_use_id")):
-            # Most of these succeeded, and their responses have no place in memory.
+            # Keep only enough text to recognise an error. Most of these calls succeeded.
             text = content_text(entry.get("tool_response"))[:200]
-            result, decided_by = calls.read_wording(text)
-            yield s.CallListed(
-                *_about(head, call),
+            result, decided_by = tools.read_wording(text)
+            yield s.CallEndedInBatch(
+                *header.with_id(call),
                 result if result in ("invalid", "interrupted") else "denied",
                 text or None,
                 "user" if result == "rejected" else decided_by,
@@ -150,11 +138,11 @@ def _batch(head: Head, payload: Json, event: Event) -> Signals:
             )
 
 
-def _permission_request(head: Head, payload: Json, event: Event) -> Signals:
+def _permission_request(header: Header, payload: Json, event: Event) -> Signals:
     name = string(payload.get("tool_name"))
-    yield s.Asked(
-        *head,
-        PROMPT_KINDS.get(name, "permission"),
+    yield s.PermissionRequested(
+        *header,
+        tools.PROMPT_KINDS.get(name, "permission"),
         name,
         payload.get("tool_input"),
         payload.get("permission_suggestions"),
@@ -162,40 +150,51 @@ def _permission_request(head: Head, payload: Json, event: Event) -> Signals:
     )
 
 
-def _elicitation(head: Head, payload: Json, event: Event) -> Signals:
+def _elicitation(header: Header, payload: Json, event: Event) -> Signals:
     keys = ("message", "mode", "url", "elicitation_id", "requested_schema")
     form = {key: payload[key] for key in keys if key in payload}
     server = string(payload.get("mcp_server_name"))
-    yield s.Asked(*head, "elicitation", None, form, None, bool(_headless(event.env)), server)
+    yield s.PermissionRequested(
+        *header,
+        "elicitation",
+        None,
+        form,
+        None,
+        bool(_headless(event.env)),
+        server=server,
+        tool_prefix=server and tools.mcp_tool_prefix(server),
+        elicitation_id=string(payload.get("elicitation_id")),
+        message=string(payload.get("message")),
+    )
 
 
-def _elicitation_result(head: Head, payload: Json, event: Event) -> Signals:
+def _elicitation_result(header: Header, payload: Json, event: Event) -> Signals:
     keys = ("mcp_server_name", "elicitation_id", "action")
-    yield s.Elicited(*head, *(string(payload.get(key)) for key in keys))
+    yield s.ElicitationAnswered(*header, *(string(payload.get(key)) for key in keys))
 
 
-def _notification(head: Head, payload: Json, event: Event) -> Signals:
+def _notification(header: Header, payload: Json, event: Event) -> Signals:
     kind, text = payload.get("notification_type"), excerpt(payload.get("message"))
     if kind == "agent_needs_input":
-        yield s.Noted(*head, "needs_input", text)
+        yield s.Notice(*header, "needs_input", text)
     elif kind in ("permission_prompt", "elicitation_dialog"):
-        yield s.Noted(*head, "prompt_shown", text)
+        yield s.Notice(*header, "prompt_shown", text)
     elif kind == "idle_prompt":
-        yield s.TurnEnded(*head, "idle")
+        yield s.TurnEnded(*header, "idle")
 
 
-def _stop(head: Head, payload: Json, event: Event) -> Signals:
+def _stop(header: Header, payload: Json, event: Event) -> Signals:
     if payload["hook_event_name"] == "SubagentStop":
-        if head[3] is None:
+        if header.agent_id is None:
             return
-        yield from _agent_type(head, payload)
+        yield from _agent_type(header, payload)
     cap = stop_cap(string(event.env.get("AI_AGENT")))
     chosen = str(event.env.get("CLAUDE_CODE_STOP_HOOK_BLOCK_CAP"))
     if cap and chosen.isdecimal() and len(chosen) < 10:
         cap = int(chosen) or None
     tasks = payload.get("background_tasks")
-    yield s.Stopped(
-        *head,
+    yield s.StopAttempted(
+        *header,
         payload.get("stop_hook_active") is True,
         cap,
         string(payload.get("last_assistant_message")),
@@ -203,44 +202,44 @@ def _stop(head: Head, payload: Json, event: Event) -> Signals:
     )
 
 
-def _stop_failure(head: Head, payload: Json, event: Event) -> Signals:
+def _stop_failure(header: Header, payload: Json, event: Event) -> Signals:
     detail = excerpt(payload.get("last_assistant_message")) or excerpt(payload.get("error_details"))
     error = ": ".join(filter(None, (excerpt(payload.get("error")), detail)))
-    yield s.TurnEnded(*head, "failure", error or "API error")
+    yield s.TurnEnded(*header, "failure", error or "API error")
 
 
-def _interrupt(head: Head, payload: Json, event: Event) -> Signals:
+def _interrupt(header: Header, payload: Json, event: Event) -> Signals:
     by_system = payload.get("source") == "system"
     if payload.get("reason") == "permission_denied":
-        yield s.TurnEnded(*head, "refusal", by="hook" if by_system else "user")
+        yield s.TurnEnded(*header, "refusal", by="hook" if by_system else "user")
     else:
-        yield s.TurnEnded(*head, "interrupt", by=None if by_system else "user")
+        yield s.TurnEnded(*header, "interrupt", by=None if by_system else "user")
 
 
-def _subagent_start(head: Head, payload: Json, event: Event) -> Signals:
-    if head[3]:
-        yield s.Prompted(*head, None, None, False)
-        yield from _agent_type(head, payload)
+def _subagent_start(header: Header, payload: Json, event: Event) -> Signals:
+    if header.agent_id:
+        yield s.PromptSubmitted(*header, None, None, False)
+        yield from _agent_type(header, payload)
 
 
-def _agent_type(head: Head, payload: Json) -> Signals:
-    # Compaction and other work of the client's own stop as subagents with no type.
-    if head[3] and (agent_type := string(payload.get("agent_type"))):
-        yield s.AgentDescribed(head[0], head[1], head[3], agent_type, None, None)
+def _agent_type(header: Header, payload: Json) -> Signals:
+    # Compaction fires a SubagentStop with no agent type. It gets no row in `agents`.
+    if header.agent_id and (agent_type := string(payload.get("agent_type"))):
+        yield s.AgentDetails(header.session_id, header.ts, header.agent_id, agent_type, None, None)
 
 
-def _task(head: Head, payload: Json, event: Event) -> Signals:
+def _task(header: Header, payload: Json, event: Event) -> Signals:
     if task := string(payload.get("task_id")):
         done = payload["hook_event_name"] == "TaskCompleted"
-        yield s.TaskChanged(*_about(head, task), "completed" if done else "pending")
+        yield s.TaskChanged(*header.with_id(task), "completed" if done else "pending")
 
 
-def _compaction(head: Head, payload: Json, event: Event) -> Signals:
+def _compaction(header: Header, payload: Json, event: Event) -> Signals:
     starts = payload["hook_event_name"] == "PreCompact"
-    yield s.Noted(*head, "compacting" if starts else "over", None)
+    yield s.Notice(*header, "compacting" if starts else "over", None)
 
 
-_READERS: dict[str, Callable[[Head, Json, Event], Iterable[s.Signal]]] = {
+_READERS: dict[str, Callable[[Header, Json, Event], Iterable[s.Signal]]] = {
     "SessionStart": _session_start,
     "SessionEnd": _session_end,
     "UserPromptSubmit": _prompt,

@@ -1,21 +1,19 @@
-"""Read loose JSON. A value of the wrong type, or one that no column could hold, is unknown."""
+"""Read untrusted JSON. A value of the wrong type, or too large for its column, reads as None."""
 
 from __future__ import annotations
 
-import re
+from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
-from functools import lru_cache
 from typing import Any, Protocol
 
 from hookwatch.events import EPOCH
+from hookwatch_daemon.model.signals import Signal
 
 EXCERPT = 2000
-DEFAULT_STOP_CAP = 8
-_STOP_CAP_SINCE = (2, 1, 143)
 _LAST_TIME = datetime(2250, 1, 1, tzinfo=UTC)
-_VERSION = re.compile(r"(\d{1,6})[.-](\d{1,6})[.-](\d{1,6})")
 
 Json = dict[str, Any]
+Signals = Iterator[Signal]
 
 
 class Scrub(Protocol):
@@ -73,23 +71,6 @@ def scrubbed(value: Any, scrub: Scrub) -> str | None:
 
 
 def excerpt(value: Any, scrub: Scrub | None = None) -> str | None:
-    """Masked first, since a secret that is cut in two is no longer recognised."""
+    """The start of a text. It is masked before it is cut, since half a secret isn't recognised."""
     text = scrubbed(value, scrub) if scrub else string(value)
     return text and (text.strip()[:EXCERPT] or None)
-
-
-def is_headless(entrypoint: Any) -> bool | None:
-    return entrypoint.startswith("sdk") if string(entrypoint) else None
-
-
-@lru_cache(maxsize=64)
-def version_in(text: str | None) -> str | None:
-    found = _VERSION.search(text or "")
-    return ".".join(found.groups()) if found else None
-
-
-def stop_cap(version: str | None) -> int | None:
-    known = version_in(version)
-    if known and tuple(map(int, known.split("."))) < _STOP_CAP_SINCE:
-        return None
-    return DEFAULT_STOP_CAP

@@ -11,16 +11,16 @@ from zlib import crc32
 import orjson
 
 from hookwatch.events import EPOCH
-from hookwatch_daemon.adapters.claude import calls, hook_lines
-from hookwatch_daemon.adapters.claude.conversation import assistant_signals, user_signals
-from hookwatch_daemon.adapters.claude.cursor import TranscriptCursor
-from hookwatch_daemon.adapters.claude.hooks import Head, Signals
-from hookwatch_daemon.adapters.claude.values import (
+from hookwatch_daemon.adapters.claude import prompts, transcript_hook_runs
+from hookwatch_daemon.adapters.claude.transcript_cursor import TranscriptCursor
+from hookwatch_daemon.adapters.claude.transcript_messages import assistant_signals, user_signals
+from hookwatch_daemon.adapters.claude.versions import is_headless
+from hookwatch_daemon.adapters.values import (
     Json,
     Scrub,
+    Signals,
     content_text,
     excerpt,
-    is_headless,
     iso_time,
     mapping,
     number,
@@ -29,12 +29,13 @@ from hookwatch_daemon.adapters.claude.values import (
 )
 from hookwatch_daemon.model import signals as s
 from hookwatch_daemon.model.codec import UnreadableSignal, decode_signal, encode_signal
+from hookwatch_daemon.model.signals import Header
 
 _OVERRIDE = re.compile(r"blocked the turn from ending (\d{1,9}) consecutive")
 _TITLES = {
-    "custom-title": (3, "customTitle"),
-    "ai-title": (2, "aiTitle"),
-    "summary": (1, "summary"),
+    "custom-title": (s.USER_TITLE, "customTitle"),
+    "ai-title": (s.GENERATED_TITLE, "aiTitle"),
+    "summary": (s.SUMMARY_TITLE, "summary"),
 }
 _MAX_UNTIMED = 50
 
@@ -58,13 +59,13 @@ def line_signals(line: Json, cursor: TranscriptCursor, scrub: Scrub) -> list[s.S
         found += _untimed(cursor, session)
         if agent is None:
             origin = string(mapping(line.get("forkedFrom")).get("sessionId"))
-            found.append(s.Opened(session, ts, origin))
+            found.append(s.TranscriptOpened(session, ts, origin))
     elif ts > cursor.ts:
         cursor.ts = ts
-    head = (session, ts or EPOCH, string(line.get("uuid")) or _line_id(line), agent, False)
+    header = Header(session, ts or EPOCH, string(line.get("uuid")) or _line_id(line), agent, False)
     if "cwd" in line:
-        found += _context(head, line, cursor, scrub)
-    found += reader(head, line, cursor, scrub)
+        found += _context(header, line, cursor, scrub)
+    found += reader(header, line, cursor, scrub)
     if ts is None:
         cursor.untimed += [encode_signal(signal).decode() for signal in found]
         del cursor.untimed[:-_MAX_UNTIMED]
@@ -77,6 +78,7 @@ def _line_id(line: Json) -> str:
 
 
 def _untimed(cursor: TranscriptCursor, session: str) -> Signals:
+    """The signals of the lines before the first one with a time, dated to that time."""
     held, cursor.untimed = cursor.untimed, []
     for data in held:
         try:
@@ -88,69 +90,91 @@ def _untimed(cursor: TranscriptCursor, session: str) -> Signals:
         cursor.tick()
 
 
-def _context(head: Head, line: Json, cursor: TranscriptCursor, scrub: Scrub) -> list[s.Signal]:
+def _context(header: Header, line: Json, cursor: TranscriptCursor, scrub: Scrub) -> list[s.Signal]:
     get = line.get
-    raw = get("cwd"), get("gitBranch"), get("version"), get("entrypoint"), head[0], head[3]
+    raw = (
+        get("cwd"),
+        get("gitBranch"),
+        get("version"),
+        get("entrypoint"),
+        header.session_id,
+        header.agent_id,
+    )
     if raw == cursor.raw_context:
         return []
     cursor.raw_context = raw
     cwd, branch, version = map(string, raw[:3])
     headless = is_headless(raw[3])
-    # The cursor is stored too, so it holds no text that masking could apply to.
-    context = [head[0], head[3], cwd, branch and crc32(branch.encode()), version, headless]
+    # The cursor is stored unmasked, so it keeps a checksum of the branch and not its name.
+    context = [
+        header.session_id,
+        header.agent_id,
+        cwd,
+        branch and crc32(branch.encode()),
+        version,
+        headless,
+    ]
     if context == cursor.context:
         return []
     cursor.context = context
-    if head[3]:
-        return [s.AgentDescribed(head[0], head[1], head[3], None, None, None)]
+    if header.agent_id:
+        return [s.AgentDetails(header.session_id, header.ts, header.agent_id, None, None, None)]
     branch = excerpt(branch, scrub)
-    return [s.Described(head[0], head[1], cwd, branch, version, headless, None, cursor.path)]
+    return [
+        s.SessionDetails(
+            header.session_id, header.ts, cwd, branch, version, headless, None, cursor.path
+        )
+    ]
 
 
-def _system(head: Head, line: Json, cursor: TranscriptCursor, scrub: Scrub) -> Signals:
+def _system(header: Header, line: Json, cursor: TranscriptCursor, scrub: Scrub) -> Signals:
     content = string(line.get("content")) or ""
     match line.get("subtype"):
         case "stop_hook_summary":
-            yield from hook_lines.summary_signals(head, line, cursor, scrub)
+            yield from transcript_hook_runs.summary_signals(header, line, cursor, scrub)
         case "turn_duration":
-            yield s.TurnEnded(*head, "finished")
+            yield s.TurnEnded(*header, "finished")
         case "agents_killed":
-            yield s.TurnEnded(*head, "killed", by="user")
+            yield s.TurnEnded(*header, "killed", by="user")
         case "compact_boundary":
-            yield s.Compacted(*head, number(mapping(line.get("compactMetadata")).get("postTokens")))
+            yield s.Compacted(
+                *header, number(mapping(line.get("compactMetadata")).get("postTokens"))
+            )
         case "api_error":
             error = mapping(line.get("error"))
             text = excerpt(error.get("formatted") or error.get("message"), scrub)
-            yield s.Noted(*head, "retrying", text)
+            yield s.Notice(*header, "retrying", text)
         case _ if content.startswith("UserPromptSubmit operation blocked by hook"):
-            yield from hook_lines.blocked_prompt_signals(head, content, scrub)
+            yield from transcript_hook_runs.blocked_prompt_signals(header, content, scrub)
         case "informational" if override := _OVERRIDE.search(content):
-            yield s.TurnEnded(*head, "capped", cap=max(int(override[1]) - 1, 0))
+            yield s.TurnEnded(*header, "capped", cap=max(int(override[1]) - 1, 0))
 
 
-def _attachment(head: Head, line: Json, cursor: TranscriptCursor, scrub: Scrub) -> Signals:
+def _attachment(header: Header, line: Json, cursor: TranscriptCursor, scrub: Scrub) -> Signals:
     attachment = mapping(line.get("attachment"))
     kind = string(attachment.get("type")) or ""
     if "hook_" in kind:
-        yield from hook_lines.attachment_signals(head, line, attachment, cursor, scrub)
+        yield from transcript_hook_runs.attachment_signals(header, line, attachment, cursor, scrub)
     elif kind == "max_turns_reached":
-        yield s.TurnEnded(*head, "interrupt", "Reached the limit of --max-turns")
+        yield s.TurnEnded(*header, "interrupt", "Reached the limit of --max-turns")
     elif kind == "queued_command" and (text := content_text(attachment.get("prompt"))):
-        yield s.Said(*head, "user", scrub.text(text))
+        yield s.MessageText(*header, "user", scrub.text(text))
 
 
-def _call_started(head: Head, line: Json, cursor: TranscriptCursor, scrub: Scrub) -> Signals:
+def _call_started(header: Header, line: Json, cursor: TranscriptCursor, scrub: Scrub) -> Signals:
     if call := string(line.get("toolUseId")):
-        yield s.CallRan(head[0], head[1], call, head[3], False)
+        yield s.CallPermitted(*header.with_id(call))
 
 
-def _declined_call(head: Head, line: Json, cursor: TranscriptCursor, scrub: Scrub) -> Signals:
+def _declined_call(header: Header, line: Json, cursor: TranscriptCursor, scrub: Scrub) -> Signals:
     declined = mapping(line.get("call"))
     if call := string(declined.get("id")):
-        yield s.CallDeclined(head[0], iso_time(declined.get("at")) or head[1], call, head[3], False)
+        yield s.CallDeclined(
+            *header._replace(ts=iso_time(declined.get("at")) or header.ts, id=call)
+        )
 
 
-def _cost_state(head: Head, line: Json, cursor: TranscriptCursor, scrub: Scrub) -> Signals:
+def _cost_state(header: Header, line: Json, cursor: TranscriptCursor, scrub: Scrub) -> Signals:
     keys = (
         "inputTokens",
         "outputTokens",
@@ -163,40 +187,42 @@ def _cost_state(head: Head, line: Json, cursor: TranscriptCursor, scrub: Scrub) 
         for model, usage in mapping(line.get("modelUsage")).items()
     }
     start = unix_time(line.get("startTime"))
-    if start and start > head[1] + timedelta(seconds=1) and cursor.ts:
+    if start and start > header.ts + timedelta(seconds=1) and cursor.ts:
         start = None
     if totals:
-        yield s.CostCounted(head[0], head[1], start, totals)
+        yield s.UsageTotals(header.session_id, header.ts, start, totals)
 
 
-def _title(head: Head, line: Json, cursor: TranscriptCursor, scrub: Scrub) -> Signals:
+def _title(header: Header, line: Json, cursor: TranscriptCursor, scrub: Scrub) -> Signals:
     rank, key = _TITLES[line["type"]]
     if title := excerpt(line.get(key), scrub):
-        yield s.Titled(head[0], head[1], rank, title)
+        yield s.TitleSet(header.session_id, header.ts, rank, title)
 
 
-def _permission_mode(head: Head, line: Json, cursor: TranscriptCursor, scrub: Scrub) -> Signals:
-    yield s.Described(head[0], head[1], permission_mode=string(line.get("permissionMode")))
+def _permission_mode(header: Header, line: Json, cursor: TranscriptCursor, scrub: Scrub) -> Signals:
+    yield s.SessionDetails(
+        header.session_id, header.ts, permission_mode=string(line.get("permissionMode"))
+    )
 
 
-def _worktree(head: Head, line: Json, cursor: TranscriptCursor, scrub: Scrub) -> Signals:
+def _worktree(header: Header, line: Json, cursor: TranscriptCursor, scrub: Scrub) -> Signals:
     worktree = mapping(line.get("worktreeSession"))
     path, project = string(worktree.get("worktreePath")), string(worktree.get("originalCwd"))
     name, branch = (excerpt(worktree.get(key), scrub) for key in ("worktreeName", "worktreeBranch"))
-    yield s.WorktreeChanged(head[0], head[1], path, name, branch, project)
+    yield s.WorktreeChanged(header.session_id, header.ts, path, name, branch, project)
 
 
-def _queued(head: Head, line: Json, cursor: TranscriptCursor, scrub: Scrub) -> Signals:
+def _queued(header: Header, line: Json, cursor: TranscriptCursor, scrub: Scrub) -> Signals:
     """A subagent's result can wait in the queue for as long as the main thread's call runs."""
     if line.get("operation") == "enqueue":
         text = string(line.get("content")) or ""
-        for returned in calls.notification_signals(head[0], head[1], False, text):
+        for returned in prompts.returned_agents(header, text):
             if returned.completed:
-                # It is no sign of life from the main thread.
+                # Put it on the subagent's thread, so that it isn't activity of the main one.
                 yield replace(returned, agent_id=returned.id)
 
 
-_READERS: dict[str, Callable[[Head, Json, TranscriptCursor, Scrub], Iterable[s.Signal]]] = {
+_READERS: dict[str, Callable[[Header, Json, TranscriptCursor, Scrub], Iterable[s.Signal]]] = {
     "user": user_signals,
     "assistant": assistant_signals,
     "system": _system,

@@ -1,0 +1,27 @@
+"""Fill in the fields that 0.1.0 didn't store, for sessions whose transcript is gone."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from hookwatch_daemon.adapters.claude import prompts, tools
+from hookwatch_daemon.adapters.claude.status_files import MENU
+from hookwatch_daemon.model import signals as s
+
+
+def upgraded(signal: s.Signal) -> s.Signal:
+    """A signal that has these fields already comes back unchanged."""
+    match signal:
+        case s.CallStarted(prompt_kind="permission", starts_agent=False):
+            return tools.call_started(_header(signal), signal.tool_name, signal.input)
+        case s.CallDeferred(resume_command=None):
+            return tools.call_deferred(_header(signal), signal.permission_mode)
+        case s.PromptSubmitted() if prompts.is_automatic(signal.text):
+            return replace(signal, automatic=True)
+        case s.StatusChanged() if signal.waiting_for == MENU:
+            return replace(signal, in_menu=True)
+    return signal
+
+
+def _header(signal: s.ActivitySignal) -> s.Header:
+    return s.Header(signal.session_id, signal.ts, signal.id, signal.agent_id, signal.from_hook)

@@ -1,0 +1,220 @@
+"""One session's tables: routes each signal to the tables that use it, and refreshes their rows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any
+
+from hookwatch.rows import Permission, Session, StopLoop
+from hookwatch_daemon.model import signals as s
+from hookwatch_daemon.model.clocks import Alignment
+from hookwatch_daemon.model.lifecycle import Boundary, Lifecycle
+from hookwatch_daemon.model.prices import PriceList
+from hookwatch_daemon.model.rowset import RowSet
+from hookwatch_daemon.model.tables.agents import Agents
+from hookwatch_daemon.model.tables.hook_runs import HookRuns
+from hookwatch_daemon.model.tables.messages import Messages
+from hookwatch_daemon.model.tables.permissions import Permissions
+from hookwatch_daemon.model.tables.sessions import CurrentWork, SessionSummary
+from hookwatch_daemon.model.tables.tool_calls import ToolCalls
+from hookwatch_daemon.model.tables.transcript_permissions import TranscriptPermissions
+from hookwatch_daemon.model.tables.turns import Turns
+from hookwatch_daemon.model.tables.usage import Usages
+from hookwatch_daemon.model.tables.worktrees import Worktrees
+from hookwatch_daemon.model.threads import Thread, Threads
+from hookwatch_daemon.model.timeline import MAX_TIME, MIN_TIME, order
+
+# These signals don't count as work: a notification doesn't mean that a wait is over.
+_NO_PROGRESS = {s.HookFired, s.Notice, s.SessionStarted, s.SessionEnded, s.HookRan}
+
+
+class SessionTables:
+    def __init__(
+        self, session_id: str, prices: PriceList, rows: RowSet, alignment: Alignment | None
+    ) -> None:
+        self.alignment = alignment
+        self._session_id = session_id
+        self._rows = rows
+        self.lifecycle = Lifecycle()
+        self._threads = threads = Threads(self.lifecycle)
+        self._calls = ToolCalls(session_id, threads, rows)
+        self._permissions = Permissions(session_id, threads, self._calls, rows)
+        self._transcript_permissions = TranscriptPermissions(session_id, rows)
+        self._agents = Agents(session_id, threads, self._calls, rows)
+        self.usages = Usages(session_id, threads, prices, rows, alignment)
+        self._hook_runs = HookRuns(rows)
+        self._messages = Messages(rows)
+        self._worktrees = Worktrees(rows)
+        self.summary = SessionSummary(session_id, threads)
+        self._turns: dict[str | None, Turns] = {}
+        # The earliest change that can move a cutoff (see threads.Cutoff) on any thread.
+        self._cutoffs_dirty_from = MAX_TIME
+        self._statuses_dirty_from = MAX_TIME
+        self._last_cutoff_at = MIN_TIME
+        self.session: Session | None = None
+        self._handlers: dict[type[s.Signal], tuple[Callable[[Any], None], ...]] = {
+            s.HookFired: (self.lifecycle.add_hook, self.summary.add_hook),
+            s.SessionStarted: (self._add_boundary,),
+            s.SessionEnded: (self._add_boundary,),
+            s.ProcessExited: (self._add_boundary,),
+            s.SessionReplaced: (self._add_boundary,),
+            s.StatusChanged: (self._add_status,),
+            s.SessionDetails: (self.summary.add_description,),
+            s.TitleSet: (self.summary.add_title,),
+            s.Notice: (self.summary.add_notice,),
+            s.Compacted: (self.summary.add_compaction,),
+            s.TaskChanged: (self.summary.add_task,),
+            s.TodosWritten: (self.summary.add_todos,),
+            s.Seen: (self.summary.add_seen,),
+            s.PromptSubmitted: (self._add_turn_signal, self.summary.add_prompt),
+            s.StopAttempted: (self._add_turn_signal, self._add_ending),
+            s.StopBlocked: (self._add_turn_signal,),
+            s.StopSummary: (self._add_turn_signal,),
+            s.TurnEnded: (self._add_turn_signal, self._add_ending),
+            s.LoopBroken: (self._add_turn_signal,),
+            s.AgentDetails: (self._agents.add_description,),
+            s.AgentLinked: (self._agents.add_link,),
+            s.AgentReturned: (self._add_return,),
+            s.BatchEnded: (self._add_batch,),
+            s.PermissionRequested: (self._permissions.add_request,),
+            s.ElicitationAnswered: (self._permissions.add_result,),
+            s.Decided: (self._permissions.add_decision,),
+            s.Dismissed: (self._transcript_permissions.add_dismissal,),
+            s.UsageTotals: (self.usages.add_count,),
+            s.TotalsInherited: (self.usages.add_inherited,),
+            s.WorktreeChanged: (self._worktrees.add,),
+        }
+        # These tables keep a line's own time even if the clocks disagree, as an import does.
+        self._unaligned_handlers: dict[type[s.Signal], Callable[[Any], None]] = {
+            **dict.fromkeys(
+                (s.PromptSubmitted, s.MessageText, s.StopAttempted), self._messages.add
+            ),
+            s.ResponseLine: self.usages.add,
+            s.HookRan: self._hook_runs.add,
+        }
+
+    def add(self, original: s.Signal) -> None:
+        signal = self.alignment.retimed(original) if self.alignment else original
+        if isinstance(signal, s.ActivitySignal):
+            self._note_activity(signal)
+            if original.ts < self.summary.first_at:
+                self.summary.first_at = original.ts
+            if isinstance(signal, s.CallSignal):
+                self._calls.add(signal)
+                return
+        for handle in self._handlers.get(type(signal), ()):
+            handle(signal)
+        if handler := self._unaligned_handlers.get(type(original)):
+            handler(original)
+
+    def _note_activity(self, signal: s.ActivitySignal) -> None:
+        ts, summary = signal.ts, self.summary
+        if ts < summary.first_at:
+            summary.first_at = ts
+        if ts > summary.last_at:
+            summary.last_at = ts
+        if not signal.from_hook and not self._messages.has_transcript:
+            self._messages.found_transcript()
+        if type(signal) not in _NO_PROGRESS:
+            self._threads[signal.agent_id].add_activity(ts)
+            if ts > summary.progress_at:
+                summary.progress_at = ts
+        # A late signal can change a known cutoff: a crash is dated to the last activity before it.
+        if ts <= self._last_cutoff_at and ts < self._cutoffs_dirty_from:
+            self._cutoffs_dirty_from = ts
+
+    def _note_cutoff(self, ts: datetime) -> None:
+        self._cutoffs_dirty_from = min(self._cutoffs_dirty_from, ts)
+        self._last_cutoff_at = max(self._last_cutoff_at, ts)
+
+    def _add_turn_signal(self, signal: s.ActivitySignal | s.LoopBroken) -> None:
+        self._threads[signal.agent_id].add_turn_signal(signal)
+
+    def _add_ending(self, ending: s.ActivitySignal) -> None:
+        self._threads[ending.agent_id].endings.add(ending.ts, order(ending), ending)
+        self._note_cutoff(ending.ts)
+
+    def _add_return(self, returned: s.AgentReturned) -> None:
+        thread = self._threads[returned.id]
+        thread.add_turn_signal(returned)
+        thread.endings.add(returned.ts, order(returned), returned)
+        self._note_cutoff(returned.ts)
+
+    def _add_batch(self, batch: s.BatchEnded) -> None:
+        self._threads[batch.agent_id].batches.add(batch.ts, batch.id, None)
+
+    def _add_boundary(self, boundary: Boundary) -> None:
+        self.lifecycle.add_boundary(boundary)
+        self._threads.main.add_turn_signal(boundary)
+        self._note_cutoff(boundary.ts)
+
+    def _add_status(self, status: s.StatusChanged) -> None:
+        self.lifecycle.add_status(status)
+        self._statuses_dirty_from = min(self._statuses_dirty_from, status.ts)
+        if status.status in ("idle", "shell"):
+            self._threads.main.add_turn_signal(status)
+        else:
+            # A later `idle` may end a turn only if the status before it was `busy`.
+            self._threads.main.mark_dirty(status.ts)
+
+    @property
+    def pending(self) -> list[Permission]:
+        return [*self._permissions.pending.values(), *self._transcript_permissions.pending.values()]
+
+    @property
+    def loops(self) -> list[StopLoop]:
+        loops = (turns.running_loop for turns in self._turns.values())
+        return [loop for loop in loops if loop and loop.blocks > 1]
+
+    def refresh(self) -> None:
+        threads, calls = self._threads, self._calls
+        was_running = bool(self.lifecycle.running)
+        self.lifecycle.refresh()
+        cutoffs_from, self._cutoffs_dirty_from = self._cutoffs_dirty_from, MAX_TIME
+        if was_running != bool(self.lifecycle.running):
+            cutoffs_from = MIN_TIME
+        calls.place()
+        self.usages.refresh()
+        self._worktrees.refresh()
+        agent_call_changed = not calls.dirty.keys().isdisjoint(threads.agent_calls.values())
+        if agent_call_changed:
+            cutoffs_from = min(cutoffs_from, self.summary.last_at)
+
+        dirty_from = min(thread.dirty_from for thread in threads.all.values())
+        self._permissions.refresh(min(dirty_from, cutoffs_from, self._statuses_dirty_from))
+        self._statuses_dirty_from = MAX_TIME
+        if cutoffs_from != MAX_TIME:
+            calls.mark_open_calls_dirty(cutoffs_from)
+        self._transcript_permissions.refresh(calls.dirty, self.summary.folder)
+        calls.refresh()
+        self._hook_runs.refresh(self._permissions.answered_by_hookwatch)
+
+        for agent_id, thread in threads.all.items():
+            if agent_id is not None:
+                known = self._turns.get(agent_id)
+                unsettled = cutoffs_from != MAX_TIME and not (known and known.is_settled)
+                if thread.dirty_from != MAX_TIME or unsettled or agent_call_changed:
+                    self._agents.refresh(agent_id, thread, self._refresh_turns(thread))
+        threads.main.mark_dirty(cutoffs_from)
+        turn = self._refresh_turns(threads.main).latest
+
+        if self.summary.first_at != MAX_TIME:
+            work = CurrentWork(
+                turn,
+                self._permissions.pending.values(),
+                self._permissions.last_open_at,
+                calls.running.last_before(MAX_TIME),
+                self._agents.working.values(),
+                self.usages.spend.usd,
+            )
+            self.session = self.summary.row(work, self._worktrees.projects)
+            self._rows.put(self._session_id, self.session)
+
+    def _refresh_turns(self, thread: Thread) -> Turns:
+        if (turns := self._turns.get(thread.agent_id)) is None:
+            turns = Turns(self._session_id, self._threads, thread, self._rows)
+            self._turns[thread.agent_id] = turns
+        turns.refresh(thread.dirty_from)
+        thread.dirty_from = MAX_TIME
+        return turns
