@@ -179,7 +179,7 @@ def _dropped(setup: Setup | None, event: str) -> Iterator[HookAccount]:
     """Entries that were meant for this event and that the client never loaded."""
     for source in setup.sources if setup else ():
         for fault in source.faults:
-            unreadable = fault.voids and not source.meant
+            unreadable = fault.voids and not source.intended
             if unreadable or (fault.event and closest(fault.event, CONTRACTS) == event):
                 yield HookAccount(
                     file=str(source.path),
