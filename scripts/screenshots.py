@@ -21,9 +21,8 @@ from hookwatch.client import Client
 from hookwatch.rows import Permission, Session
 from hookwatch_cli.demo import running_demo
 from hookwatch_tui.app import Dashboard
-from hookwatch_tui.state.local_machine import LocalMachine
 from hookwatch_tui.state.preferences import Preferences
-from hookwatch_tui.state.timeline import Step
+from hookwatch_tui.state.timeline import TimelineStep
 from hookwatch_tui.widgets.row_list import RowList
 
 IMAGES = Path(__file__).resolve().parents[1] / "docs" / "images"
@@ -45,7 +44,7 @@ def is_audit(item: object) -> bool:
 
 
 def is_edit_step(item: object) -> bool:
-    return isinstance(item, Step) and getattr(item.row, "tool_name", None) == "Edit"
+    return isinstance(item, TimelineStep) and getattr(item.row, "tool_name", None) == "Edit"
 
 
 def is_gift_messages(item: object) -> bool:
@@ -88,13 +87,11 @@ async def play(pilot: Pilot[None], moves: list[Move]) -> None:
 
 async def picture(client: Client, scene: str, size: tuple[int, int], theme: str) -> str:
     assert client.home is not None
-    memory = Preferences(client.home.root / f"{scene}-{size[0]}-{theme}.json")
-    app = Dashboard(
-        client, memory, LocalMachine(client.home), theme=f"hookwatch-{theme}", demo=True
-    )
+    preferences = Preferences(client.home.root / f"{scene}-{size[0]}-{theme}.json")
+    app = Dashboard(client, preferences, theme=f"hookwatch-{theme}", demo=True)
     app.title = "hookwatch"
     async with app.run_test(size=size) as pilot:
-        while app.present.today is None:
+        while app.state.live.today is None:
             await pilot.pause(0.1)
         await play(pilot, SCENES[scene])
         await pilot.pause(SETTLE_S)

@@ -8,7 +8,6 @@ from textual._xterm_parser import XTermParser
 
 from hookwatch_tui import keyboard
 from hookwatch_tui.app import Dashboard
-from hookwatch_tui.state.local_machine import LocalMachine
 from hookwatch_tui.state.preferences import Preferences
 from tests.support.scripted import printed
 
@@ -39,13 +38,20 @@ class User:
         return next(line for line in self.text.splitlines() if text in line)
 
     async def press(self, *keys):
-        await self.pilot.press(*keys)
+        for key in keys:
+            await self.pilot.press(key)
+            await self.settle()
+
+    async def settle(self):
+        await self.app.input_queue.join()
+        await self.pilot.pause()
 
     async def type(self, text):
         """In one burst, as a fast typist's keys arrive."""
         for event in XTermParser().feed(text):
             self.app.post_message(event)
         await self.pilot.pause()
+        await self.settle()
 
     async def click_on(self, text, times=1):
         y, line = next((y, line) for y, line in enumerate(self.text.splitlines()) if text in line)
@@ -70,27 +76,26 @@ class User:
         pane = self.app.screen.pane
         await self.until(lambda: pane.prompt and pane.prompt.answerable, "an answerable prompt")
         await self.pilot.pause()
-        await self.hesitates(pane.hesitation)
+        await self.hesitates(pane.guard)
 
-    async def hesitates(self, hesitation):
-        await self.until(lambda: hesitation.over, "the reading time")
-        rested = self.app.keyboard.pressed_at + keyboard.REPEAT_DELAY_S
+    async def hesitates(self, guard):
+        await self.until(lambda: guard.elapsed, "the reading time")
+        rested = self.app.state.key.time + keyboard.REPEAT_DELAY_S
         await self.until(lambda: time.monotonic() > rested, "the last key to be let go")
 
     async def choose(self, *moves):
         await self.until(lambda: hasattr(self.app.screen, "choices"), "a choice")
-        await self.hesitates(self.app.screen.hesitation)
+        await self.hesitates(self.app.screen.guard)
         await self.press(*moves, "enter")
 
 
 @asynccontextmanager
 async def dashboard(sandbox, size=(80, 24), client=None):
     client = client or sandbox.client()
-    machine = LocalMachine(client.home) if client.home else None
-    app = Dashboard(client, Preferences(sandbox.home.root / "dashboard.json"), machine)
+    app = Dashboard(client, Preferences(sandbox.home.root / "dashboard.json"))
     async with app.run_test(size=size) as pilot:
         user = User(pilot)
-        await user.until(lambda: app.present.status or app.present.outage, "the daemon")
+        await user.until(lambda: app.state.live.status or app.state.live.outage, "the daemon")
         yield user
 
 

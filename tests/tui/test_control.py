@@ -67,7 +67,7 @@ async def test_a_key_never_lands_on_the_next_prompt(
         # However slow this machine is, the keys below come too soon after the change.
         monkeypatch.setattr(keyboard, "READING_TIME_S", 3600)
         client.decide(first.id, Decision("deny"))
-        await user.until(lambda: len(user.app.present.pending) == 1)
+        await user.until(lambda: len(user.app.state.live.pending) == 1)
         await user.press("a")
         await user.sees("no longer waiting" if in_dialog else "$ rm -rf /srv")
         await user.press("a", "a")
@@ -152,7 +152,7 @@ async def test_a_deferred_call_can_be_copied_and_dismissed(sandbox, client):
         await user.sees("deferred", "x dismiss", "A hook deferred")
         await user.press("c")
         assert f"--resume {session.id}" in user.app.clipboard
-        await user.hesitates(user.app.screen.pane.hesitation)
+        await user.hesitates(user.app.screen.pane.guard)
         await user.press("x")
         await user.sees("No live sessions")
     assert client.status().pending == []

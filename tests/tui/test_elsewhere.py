@@ -1,6 +1,5 @@
 """tmux, and a daemon that may be on another machine."""
 
-import shutil
 import subprocess
 from dataclasses import replace
 
@@ -9,25 +8,22 @@ import pytest
 import hookwatch
 from hookwatch.home.launch import daemon_pid
 from hookwatch_tui.actions import tmux
+from tests.support.programs import require
 from tests.support.sandbox import wait_for
 from tests.support.scripted import INTERACTIVE, ScriptedSession
 from tests.tui.driver import dashboard, printed_by
-
-TMUX = shutil.which("tmux", path="/usr/bin:/usr/local/bin:/opt/homebrew/bin")
 
 
 @pytest.fixture
 def own_tmux(sandbox):
     """A server of this test's own, with the first of its two windows in front."""
-    if TMUX is None:
-        pytest.skip("tmux is not installed")
-    (sandbox.bin / "tmux").symlink_to(TMUX)
+    (sandbox.bin / "tmux").symlink_to(require("tmux"))
     socket = sandbox.root / "tmux"
     sandbox.spawn(["tmux", "-D", "-f", "/dev/null", "-S", socket], stdin=subprocess.DEVNULL)
     wait_for(socket.exists)
 
     def run(*arguments):
-        command = [TMUX, "-S", socket, *arguments]
+        command = ["tmux", "-S", socket, *arguments]
         return subprocess.check_output(command, env=sandbox.env, text=True).strip()
 
     run("new-session", "-d", "cat")

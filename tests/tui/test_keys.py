@@ -23,7 +23,7 @@ def post_keys(user, keys, gap_s):
     """Keys that were pressed `gap_s` apart, whatever the speed of this machine."""
     for number, key in enumerate(keys, 1):
         event = events.Key(key, key if len(key) == 1 else None)
-        event.time = user.app.keyboard.pressed_at + number * gap_s
+        event.time = user.app.state.key.time + number * gap_s
         user.app.post_message(event)
 
 
@@ -57,7 +57,7 @@ async def test_keys_behind_a_filter_act_on_the_list(sandbox, prompts):
         await user.reads_prompt()
         await user.type("/command\rj")
         await user.sees("$ two command")
-        assert user.app.view.filter_text == "command"
+        assert user.app.tab_screen.filter_text == "command"
 
 
 async def test_the_first_repeat_of_a_held_key_does_not_allow_what_it_opened(
@@ -95,7 +95,7 @@ async def test_a_second_enter_does_not_answer_the_next_question(sandbox, client,
         await user.reads_prompt()
         await user.press("a")
         await user.sees("1/2")
-        await user.hesitates(user.app.screen.hesitation)
+        await user.hesitates(user.app.screen.guard)
         await user.type("\r\r")
         await user.sees("2/2", "only just appeared")
         assert client.status().answerable == [row.id]
@@ -105,9 +105,9 @@ async def test_every_character_can_be_typed_into_a_text_box(sandbox, client):
     text = f"x{string.punctuation}{string.digits}{string.ascii_letters}"
     async with dashboard(sandbox) as user:
         await user.type(f"5/{text}")
-        await user.until(lambda: user.app.view.filter_text == text, "the search")
+        await user.until(lambda: user.app.tab_screen.filter_text == text, "the search")
         assert "shorter" not in user.text
         await user.type(f"\r6{text}")
         await user.until(lambda: user.app.current_mode == "sql", "the editor")
-        await user.until(lambda: user.app.view.editor.text == text, "the query")
+        await user.until(lambda: user.app.tab_screen.editor.text == text, "the query")
         assert "/ filter" not in user.text

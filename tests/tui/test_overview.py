@@ -104,7 +104,7 @@ async def test_recorded_text_is_never_markup_or_an_escape(sandbox, client):
     session = working(sandbox, HOSTILE, HOSTILE)
     session.held(HOSTILE, {"command": HOSTILE, HOSTILE: HOSTILE}, [{"type": HOSTILE}])
     async with dashboard(sandbox, (160, 48)) as user:
-        user.app.memory.add_query("select prompt from turns")
+        user.app.state.preferences.add_query("select prompt from turns")
         await user.sees("answer here")
         for keys in (
             (),
@@ -129,7 +129,7 @@ async def test_a_dead_daemon_is_restarted_but_a_stopped_one_is_not(sandbox, sess
         await user.sees("● working")
         first = daemon_pid(sandbox.home)
         os.kill(first, signal.SIGKILL)
-        await user.until(lambda: user.app.present.status.daemon.pid != first, "a new daemon")
+        await user.until(lambda: user.app.state.live.status.daemon.pid != first, "a new daemon")
         await user.sees("daemon ok", "● working")
 
         sandbox.run("daemon", "stop")
@@ -155,7 +155,7 @@ async def test_the_theme_is_remembered(sandbox, client):
     async with dashboard(sandbox) as user:
         assert user.app.current_theme.dark
         await user.press("T")
-        await user.until(lambda: user.app.memory.theme)
+        await user.until(lambda: user.app.state.preferences.theme)
     async with dashboard(sandbox) as user:
         assert not user.app.current_theme.dark
 

@@ -1,4 +1,4 @@
-"""The dashboard's colours. A colour only ever repeats what a glyph or a word already says."""
+"""The dashboard's colours. Colour is never the only cue: a glyph or a word says the same."""
 
 from __future__ import annotations
 
@@ -20,21 +20,21 @@ ADDED = "$text-success on $success 12%"
 REMOVED = "$text-error on $error 12%"
 
 
-def _theme(name: str, *, dark: bool, ink: dict[str, str], **paper: str) -> Theme:
+def _theme(name: str, *, dark: bool, accents: dict[str, str], **base: str) -> Theme:
     # Textual would wash the text colours out; these are chosen to be legible as they are.
-    variables = {f"text-{role}": colour for role, colour in ink.items()}
+    variables = {f"text-{role}": colour for role, colour in accents.items()}
     variables |= {
-        "border": ink["primary"],
-        "scrollbar": paper["foreground"] + "40",
-        "scrollbar-background": paper["background"],
+        "border": accents["primary"],
+        "scrollbar": base["foreground"] + "40",
+        "scrollbar-background": base["background"],
     }
-    return Theme(name, dark=dark, variables=variables, **ink, **paper)  # type: ignore[arg-type]
+    return Theme(name, dark=dark, variables=variables, **accents, **base)  # type: ignore[arg-type]
 
 
 DARK = _theme(
     "hookwatch-dark",
     dark=True,
-    ink={
+    accents={
         "primary": "#7aa7ff",
         "secondary": "#6fd3e0",
         "accent": "#c29bff",
@@ -50,7 +50,7 @@ DARK = _theme(
 LIGHT = _theme(
     "hookwatch-light",
     dark=False,
-    ink={
+    accents={
         "primary": "#1f5bd0",
         "secondary": "#0a6f80",
         "accent": "#7b3fd0",

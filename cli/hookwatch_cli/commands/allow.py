@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 import click
 
+from hookwatch.claude.questions import read_questions
 from hookwatch.errors import HookwatchError
 from hookwatch.live import Decision, Prompt
 from hookwatch.output.suggestions import describe
@@ -94,13 +95,9 @@ def _suggestion_index(prompt: Prompt, number: int) -> int:
 
 
 def _answers(prompt: Prompt, given: Sequence[str], interactive: bool) -> dict[str, str]:
-    try:
-        options = {
-            str(entry["question"]): [str(option["label"]) for option in entry.get("options", ())]
-            for entry in prompt.input["questions"]
-        }
-    except (KeyError, TypeError):
-        raise HookwatchError("hookwatch can't read this question; use its terminal") from None
+    if not (questions := read_questions(prompt.input)):
+        raise HookwatchError("hookwatch can't read this question; use its terminal")
+    options = {asked.text: [option.label for option in asked.options] for asked in questions}
     if interactive and not given:
         given = [
             click.prompt(printable(f"{question} ({' / '.join(labels)})"), err=True)

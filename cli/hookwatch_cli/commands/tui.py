@@ -13,7 +13,7 @@ from hookwatch.errors import HookwatchError
 from hookwatch.home.paths import Home
 from hookwatch_cli.shared.options import open_client, socket_option
 
-MEMORY_FILE = "dashboard.json"
+PREFERENCES_FILE = "dashboard.json"
 ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
@@ -53,12 +53,10 @@ def open_dashboard(client: Client, *, demo: bool = False, theme: str | None = No
     import asyncio
 
     from hookwatch_tui.app import Dashboard
-    from hookwatch_tui.state.local_machine import LocalMachine
     from hookwatch_tui.state.preferences import Preferences
 
-    memory = Preferences((client.home or Home.locate()).root / MEMORY_FILE)
-    machine = LocalMachine(client.home) if client.home else None
-    dashboard = Dashboard(client, memory, machine, demo=demo, theme=theme)
+    preferences = Preferences((client.home or Home.locate()).root / PREFERENCES_FILE)
+    dashboard = Dashboard(client, preferences, demo=demo, theme=theme)
     loop = asyncio.new_event_loop()
     # Exit the way `q` does, which restores the terminal.
     for number in ENDING_SIGNALS:

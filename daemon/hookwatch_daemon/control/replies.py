@@ -10,6 +10,7 @@ from typing import Any
 
 import orjson
 
+from hookwatch.claude.questions import read_questions
 from hookwatch.errors import HookwatchError
 from hookwatch.live import Decision
 from hookwatch.output.suggestions import describe
@@ -74,10 +75,8 @@ def stop_reply(reason: str) -> bytes:
 
 
 def _checked_answers(tool_input: Any, answers: dict[str, str]) -> dict[str, str]:
-    try:
-        questions = [str(entry["question"]) for entry in tool_input["questions"]]
-    except (KeyError, TypeError):
-        raise HookwatchError("hookwatch can't read this question; use its terminal") from None
+    if not (questions := [question.text for question in read_questions(tool_input)]):
+        raise HookwatchError("hookwatch can't read this question; use its terminal")
     for question in questions:
         if not answers.get(question, "").strip():
             raise HookwatchError(f'"{question}" needs an answer')

@@ -6,49 +6,51 @@ from collections.abc import Callable
 
 from textual.binding import Binding
 
+from hookwatch.claude.questions import read_questions
 from hookwatch.live import Decision, Prompt
 from hookwatch.rows import Permission
 from hookwatch_tui.draw.hints import CONTROL_IS_OFF
-from hookwatch_tui.draw.prompts import questions_in, request, what
+from hookwatch_tui.draw.prompts import kind_label, request
 from hookwatch_tui.state.background import in_thread
 from hookwatch_tui.theme import GOOD, WARN
 from hookwatch_tui.widgets.base_screen import BaseScreen
+from hookwatch_tui.widgets.jobs import run_job
 from hookwatch_tui.widgets.prompt_pane import PromptPane
 
 ANSWER_KEYS = [
     Binding("a", "allow", "allow", tooltip="allow once, or approve a plan"),
     Binding("a", "answer", "answer", tooltip="answer a question"),
-    Binding("A", "always", "always", tooltip="allow always: shows the client's rule first"),
+    Binding("A", "always", "always", tooltip="allow always: shows Claude Code's rule first"),
     Binding("d", "deny", "deny", tooltip="deny, with a message for Claude"),
     Binding("x", "dismiss_call", "dismiss", tooltip="take a deferred call off the list"),
 ]
 
 
-class Answering(BaseScreen[None]):
-    """For a screen with a `pane`."""
+class AnsweringScreen(BaseScreen[None]):
+    """A screen with a `PromptPane`, whose prompt the answer keys act on."""
 
     pane: PromptPane
 
     def whole_input_in_view(self) -> bool:
-        """If not, say or do what gets the user there."""
+        """Whether the user has seen all of the input. If not, this leads them to the rest."""
         raise NotImplementedError
 
     def answered(self) -> None:
-        """The daemon took the user's word."""
+        """Called once the daemon has accepted the answer."""
 
-    def offers(self, action: str) -> bool | None:
+    def answer_key_applies(self, action: str) -> bool | None:
         """Whether one of `ANSWER_KEYS` applies now; None for any other action."""
         permission = self.pane.permission
         kind = permission.kind if permission else None
-        open_here = permission is not None and self.present.answerable(permission)
+        answerable = permission is not None and self.live.answerable(permission)
         suggested = permission is not None and bool(
             self.pane.prompt.suggestions if self.pane.prompt else permission.suggestions
         )
         return {
-            "allow": open_here and kind != "question",
-            "answer": open_here and kind == "question",
-            "always": open_here and kind != "question" and suggested,
-            "deny": open_here,
+            "allow": answerable and kind != "question",
+            "answer": answerable and kind == "question",
+            "always": answerable and kind != "question" and suggested,
+            "deny": answerable,
             "dismiss_call": kind == "deferred",
         }.get(action)
 
@@ -68,8 +70,8 @@ class Answering(BaseScreen[None]):
                     prompt.permission, Decision("allow", suggestion=index), "Always allowed"
                 )
 
-        dialog = choose_rule(self.pane.heading, prompt)
-        self.app.push_screen(dialog.deciding(prompt.permission), save)
+        dialog = choose_rule(self.state, self.pane.heading, prompt)
+        self.app.push_screen(dialog.for_prompt(prompt.permission), save)
 
     def action_answer(self) -> None:
         from hookwatch_tui.dialogs.question import QuestionDialog
@@ -81,18 +83,16 @@ class Answering(BaseScreen[None]):
             if answers is not None:
                 self._decide(prompt.permission, Decision("allow", answers=answers), "Answered")
 
-        if questions := questions_in(prompt.input):
-            dialog = QuestionDialog(self.pane.heading, questions)
-            self.app.push_screen(dialog.deciding(prompt.permission), send)
+        if questions := read_questions(prompt.input):
+            dialog = QuestionDialog(self.state, self.pane.heading, questions)
+            self.app.push_screen(dialog.for_prompt(prompt.permission), send)
         else:
-            self.dashboard.flash(
-                "This question has an unknown form; answer it in its terminal.", WARN
-            )
+            self.flash("This question has an unknown form; answer it in its terminal.", WARN)
 
     def action_deny(self) -> None:
         from hookwatch_tui.dialogs.text import TextDialog
 
-        if not (permission := self.pane.permission) or not self.key_stands_alone():
+        if not (permission := self.pane.permission) or not self.key_is_not_typing():
             return
 
         def send(message: str | None) -> None:
@@ -104,28 +104,28 @@ class Answering(BaseScreen[None]):
         about = request(permission)
         placeholder = "Tell Claude why, or what to do instead (optional)"
         title = f"Deny {self.pane.heading}"
-        dialog = TextDialog(title, about, placeholder=placeholder, verb="deny")
-        self.app.push_screen(dialog.deciding(permission), send)
+        dialog = TextDialog(self.state, title, about, placeholder=placeholder, verb="deny")
+        self.app.push_screen(dialog.for_prompt(permission), send)
 
     def action_dismiss_call(self) -> None:
-        if (permission := self.pane.permission) and self.key_is_meant(self.pane.hesitation):
+        if (permission := self.pane.permission) and self.key_is_deliberate(self.pane.guard):
             self._send(lambda: self.client.dismiss(permission.id), permission, "Dismissed")
 
     def say_why_not(self) -> None:
-        prompt, status = self.pane.prompt, self.present.status
-        if not self.present.connected:
-            self.dashboard.flash("Nothing can be answered while the daemon is away.", WARN)
+        prompt, status = self.pane.prompt, self.live.status
+        if not self.live.connected:
+            self.flash("Nothing can be answered while the daemon is disconnected.", WARN)
         elif prompt and prompt.why_not:
-            self.dashboard.flash(prompt.why_not, WARN)
+            self.flash(prompt.why_not, WARN)
         elif status and not status.daemon.control:
-            self.dashboard.flash(CONTROL_IS_OFF.replace("`", ""), WARN)
+            self.flash(CONTROL_IS_OFF.replace("`", ""), WARN)
 
     def _approvable(self) -> Prompt | None:
         prompt = self.pane.prompt
         if prompt is None or not prompt.answerable:
-            self.dashboard.flash("The prompt is still loading.", WARN)
+            self.flash("The prompt is still loading.", WARN)
             return None
-        ready = self.whole_input_in_view() and self.key_is_meant(self.pane.hesitation)
+        ready = self.whole_input_in_view() and self.key_is_deliberate(self.pane.guard)
         return prompt if ready else None
 
     def _decide(self, permission: Permission, decision: Decision, done: str) -> None:
@@ -134,8 +134,8 @@ class Answering(BaseScreen[None]):
     def _send(self, call: Callable[[], None], permission: Permission, done: str) -> None:
         async def send() -> None:
             await in_thread(call)
-            self.dashboard.flash(f"{done} {what(permission)}: {request(permission)}", GOOD)
+            self.flash(f"{done} {kind_label(permission)}: {request(permission)}", GOOD)
             self.answered()
 
-        # The dashboard owns the job, so that closing a dialog can't hide a failure.
-        self.dashboard.attempt(send)
+        # The app owns the job, so that closing this screen can't cancel it or hide its failure.
+        run_job(self.app, send)

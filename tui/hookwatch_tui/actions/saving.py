@@ -1,4 +1,4 @@
-"""Write a query's answer to a file on the machine where the dashboard runs."""
+"""Write a query's result to a file on the machine where the dashboard runs."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ FORMATS = {".csv": "csv", ".json": "json", ".jsonl": "jsonl", ".md": "markdown",
 
 
 def save(name: str, columns: tuple[Column, ...], batches: Batches) -> Path:
-    """The name's ending picks the format. No file is overwritten, and none is left half written."""
+    """The extension picks the format. No file is overwritten, and none is left half written."""
     path = Path(os.path.expanduser(name)).absolute()
     if (form := FORMATS.get(path.suffix.lower())) is None:
         raise HookwatchError(f"End the file's name in one of {', '.join(FORMATS)}.")

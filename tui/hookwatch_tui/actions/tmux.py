@@ -18,7 +18,7 @@ def jump(session: Session, *, local: bool) -> str:
     pane, server = session.tmux_pane, session.tmux_socket
     if session.state == "ended":
         raise HookwatchError("This session has ended; c copies the command that resumes it.")
-    # The pane is recorded text, and tmux reads much into a target.
+    # The pane is recorded text, and tmux would expand a name or a pattern in its place.
     if not pane or not re.fullmatch(r"%\d+", pane):
         raise HookwatchError("This session does not run in tmux.")
     # Two machines can have one name, so the name alone is no proof.

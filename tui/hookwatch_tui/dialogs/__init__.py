@@ -1,1 +1,1 @@
-"""What opens on top of a screen."""
+"""Dialogs, which open on top of a screen."""

@@ -9,10 +9,11 @@ from hookwatch.output.suggestions import describe
 from hookwatch_tui.dialogs.choice import ChoiceDialog
 from hookwatch_tui.draw.lines import BLANK, prose
 from hookwatch_tui.draw.prompts import request
+from hookwatch_tui.state.app_state import AppState
 from hookwatch_tui.theme import BOLD, MUTED
 
 
-def choose_rule(heading: str, prompt: Prompt) -> ChoiceDialog:
+def choose_rule(state: AppState, heading: str, prompt: Prompt) -> ChoiceDialog:
     choices = [
         [*prose(describe(rule), BOLD), *prose(json.dumps(rule, ensure_ascii=False), MUTED)]
         for rule in prompt.suggestions
@@ -22,4 +23,4 @@ def choose_rule(heading: str, prompt: Prompt) -> ChoiceDialog:
         BLANK,
         *prose("Allow this call, and have Claude Code save its own suggestion:", MUTED),
     ]
-    return ChoiceDialog(f"Always allow {heading}", about, choices)
+    return ChoiceDialog(state, f"Always allow {heading}", about, choices)

@@ -1,4 +1,4 @@
-"""Ask for one of a few things, each described in full."""
+"""A dialog that asks the user to pick one of a few choices."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from textual.app import ComposeResult
 from hookwatch_tui.dialogs.dialog import Dialog
 from hookwatch_tui.draw.lines import Page
 from hookwatch_tui.keyboard import KeyGuard
+from hookwatch_tui.state.app_state import AppState
 from hookwatch_tui.theme import WARN
 from hookwatch_tui.widgets.choices import Choices
 from hookwatch_tui.widgets.row_list import RowList
@@ -17,14 +18,14 @@ from hookwatch_tui.widgets.row_list import RowList
 T = TypeVar("T")
 
 
-class Choosing(Dialog[T]):
-    """Nothing is chosen before it could be read to its end."""
+class BaseChoiceDialog(Dialog[T]):
+    """A choice that is taller than the dialog must be scrolled to its end before it is chosen."""
 
-    def __init__(self, heading: str) -> None:
-        super().__init__(heading)
+    def __init__(self, state: AppState, heading: str) -> None:
+        super().__init__(state, heading)
         self.choices = Choices()
-        # The dialog may have opened by itself, under a key that was meant for the screen.
-        self.hesitation = KeyGuard()
+        # The dialog may have opened by itself just as the user pressed Enter for something else.
+        self.guard = KeyGuard()
 
     def compose_body(self) -> ComposeResult:
         yield self.choices
@@ -35,17 +36,17 @@ class Choosing(Dialog[T]):
     @on(RowList.Opened)
     def _opened(self) -> None:
         if self.choices.lines_below:
-            self.dashboard.flash("There is more below. Scroll on (j, ^d) to choose it.", WARN)
-        elif self.choices.item is not None and self.key_is_meant(self.hesitation):
+            self.flash("There is more below. Scroll on (j, ^d) to choose it.", WARN)
+        elif self.choices.item is not None and self.key_is_deliberate(self.guard):
             self.chosen(self.choices.item)
 
 
-class ChoiceDialog(Choosing[int]):
-    """Gives the index of the choice."""
+class ChoiceDialog(BaseChoiceDialog[int]):
+    """Returns the index of the choice."""
 
-    def __init__(self, heading: str, about: Page, choices: list[Page]) -> None:
-        super().__init__(heading)
-        self.choices.offer(about, choices)
+    def __init__(self, state: AppState, heading: str, about: Page, choices: list[Page]) -> None:
+        super().__init__(state, heading)
+        self.choices.set_choices(about, choices)
 
     def chosen(self, index: int) -> None:
         self.finish(index)

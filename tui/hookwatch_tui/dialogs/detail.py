@@ -1,4 +1,4 @@
-"""Any item in full, and its raw JSON."""
+"""A dialog that shows one item in full, either formatted or as raw JSON."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from textual.binding import Binding, BindingType
 from hookwatch_tui.dialogs.dialog import Dialog
 from hookwatch_tui.draw.code import json_page, json_text
 from hookwatch_tui.draw.lines import Page
+from hookwatch_tui.state.app_state import AppState
 from hookwatch_tui.state.background import in_thread
 from hookwatch_tui.widgets.reader import Reader
 
@@ -26,13 +27,14 @@ class DetailDialog(Dialog[None]):
 
     def __init__(
         self,
+        state: AppState,
         heading: str,
         page: Page,
         raw: object,
         complete: Callable[[DetailDialog], Awaitable[None]] | None = None,
     ) -> None:
-        """`complete` fetches what the caller didn't have at hand, and calls `update`."""
-        super().__init__()
+        """`complete` runs in the background, fetches the rest of the item and calls `update`."""
+        super().__init__(state)
         self._title = heading
         self._page = page
         self._raw = raw
@@ -46,11 +48,11 @@ class DetailDialog(Dialog[None]):
     def on_mount(self) -> None:
         self.update(self._page, self._raw)
         if complete := self._complete:
-            self.attempt(lambda: complete(self))
+            self.run_job(lambda: complete(self))
 
     def update(self, page: Page, raw: object) -> None:
         self._page, self._raw = page, raw
-        self.attempt(self._show, replaces="show")
+        self.run_job(self._show, replaces="show")
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != ("toggle_raw" if self._showing_raw else "toggle_formatted")
@@ -63,7 +65,7 @@ class DetailDialog(Dialog[None]):
     action_toggle_formatted = action_toggle_raw
 
     def action_copy(self) -> None:
-        self.dashboard.copy(json_text(self._plain_raw()), "the JSON")
+        self.copy(json_text(self._plain_raw()), "the JSON")
 
     def _plain_raw(self) -> object:
         raw = self._raw

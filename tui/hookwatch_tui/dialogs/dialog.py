@@ -12,6 +12,8 @@ from textual.screen import ModalScreen
 
 from hookwatch.rows import Permission
 from hookwatch_tui.draw.lines import Line, prose, title_text, wrap
+from hookwatch_tui.draw.status import notice_lines
+from hookwatch_tui.state.app_state import AppState
 from hookwatch_tui.theme import WARN
 from hookwatch_tui.widgets.base_screen import BaseScreen
 from hookwatch_tui.widgets.canvas import Canvas
@@ -23,14 +25,14 @@ T = TypeVar("T")
 class Dialog(BaseScreen[T | None], ModalScreen[T | None]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "close", "close")]
 
-    def __init__(self, heading: str = "") -> None:
-        super().__init__()
+    def __init__(self, state: AppState, heading: str = "") -> None:
+        super().__init__(state)
         self._heading = heading
-        self.decides: Permission | None = None
+        self.permission: Permission | None = None
 
-    def deciding(self, permission: Permission | None) -> Self:
-        """Have the dialog say so when this prompt stops waiting for it."""
-        self.decides = permission
+    def for_prompt(self, permission: Permission | None) -> Self:
+        """Make the dialog show a warning if this prompt is answered elsewhere or expires."""
+        self.permission = permission
         return self
 
     def compose(self) -> ComposeResult:
@@ -44,9 +46,9 @@ class Dialog(BaseScreen[T | None], ModalScreen[T | None]):
         raise NotImplementedError
 
     def _draw_notice(self, width: int) -> list[Line]:
-        if self.decides is None or self.present.answerable(self.decides):
-            return self.dashboard.draw_notice(width)
-        waits = self.present.still_pending(self.decides)
+        if self.permission is None or self.live.answerable(self.permission):
+            return notice_lines(self.state.notice, width)
+        waits = self.live.still_pending(self.permission)
         state = "can no longer be answered here" if waits else "is no longer waiting"
         return wrap(prose(f"This prompt {state}.", WARN, ("! ", WARN)), width)
 

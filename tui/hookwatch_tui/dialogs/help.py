@@ -1,4 +1,4 @@
-"""The keys, taken from the bindings themselves so that the two can't drift apart."""
+"""The help dialog. It is built from the key bindings, so it can't get out of date."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from textual.binding import Binding, BindingType
 from hookwatch_tui.dialogs.dialog import Dialog
 from hookwatch_tui.draw.hints import CONTROL_IS_OFF, hint
 from hookwatch_tui.draw.lines import BLANK, Page, Paragraph, prose
-from hookwatch_tui.screens.tab_screen import TabScreen
+from hookwatch_tui.state.app_state import AppState
 from hookwatch_tui.theme import ACCENT, BOLD, KEY, PLAIN
 from hookwatch_tui.widgets.reader import Reader
 from hookwatch_tui.widgets.scroller import Scroller
@@ -25,21 +25,30 @@ MOUSE = (
 class HelpDialog(Dialog[None]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("question_mark,q", "close", show=False)]
 
+    def __init__(
+        self,
+        state: AppState,
+        tab: str,
+        about: str,
+        own_keys: Iterable[BindingType],
+        common_keys: Iterable[BindingType],
+    ) -> None:
+        super().__init__(state)
+        self._about = about
+        self._sections = {tab: own_keys, "Everywhere": common_keys}
+
     def compose_body(self) -> ComposeResult:
         yield Reader()
 
     def on_mount(self) -> None:
-        view, status = self.dashboard.view, self.present.status
+        status = self.live.status
         control = (
             [Paragraph(hint(CONTROL_IS_OFF, PLAIN))] if status and not status.daemon.control else []
         )
         page = [
-            Paragraph(hint(view.ABOUT, PLAIN)),
+            Paragraph(hint(self._about, PLAIN)),
             *control,
-            *self._keys(
-                tab_title(view.TAB), [key for key in view.BINDINGS if key not in TabScreen.BINDINGS]
-            ),
-            *self._keys("Everywhere", [*TabScreen.BINDINGS, *self.dashboard.BINDINGS[len(TABS) :]]),
+            *(line for section in self._sections.items() for line in self._keys(*section)),
             _key(f"1 to {len(TABS)}", ", ".join(map(tab_title, TABS))),
             *self._keys("Moving", Scroller.BINDINGS),
             _key("enter", "open the selected row"),

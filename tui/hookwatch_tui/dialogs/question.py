@@ -6,27 +6,28 @@ from typing import ClassVar
 
 from textual.binding import Binding, BindingType
 
-from hookwatch_tui.dialogs.choice import Choosing
+from hookwatch.claude.questions import Question
+from hookwatch_tui.dialogs.choice import BaseChoiceDialog
 from hookwatch_tui.dialogs.text import TextDialog
 from hookwatch_tui.draw.lines import Page, prose
-from hookwatch_tui.draw.prompts import Question
+from hookwatch_tui.state.app_state import AppState
 from hookwatch_tui.theme import BOLD, GOOD, MUTED, PLAIN
 
 
-class QuestionDialog(Choosing[dict[str, str]]):
-    """Gives each question's text with its answer, once the last is answered."""
+class QuestionDialog(BaseChoiceDialog[dict[str, str]]):
+    """Returns a dict of each question's text to its answer, once the last is answered."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("space", "tick", "tick"),
         Binding("h,left", "previous", "previous question"),
     ]
 
-    def __init__(self, heading: str, questions: list[Question]) -> None:
-        super().__init__(heading)
+    def __init__(self, state: AppState, heading: str, questions: list[Question]) -> None:
+        super().__init__(state, heading)
         self._questions = questions
         self._answers: list[str] = []
         self._ticked: set[int] = set()
-        self._offer()
+        self._show_question()
 
     @property
     def _question(self) -> Question:
@@ -38,7 +39,7 @@ class QuestionDialog(Choosing[dict[str, str]]):
     def action_tick(self) -> None:
         if (index := self.choices.item) is not None and index < len(self._question.options):
             self._ticked ^= {index}
-            self._offer()
+            self._show_question()
 
     def action_previous(self) -> None:
         self._answers.pop()
@@ -55,8 +56,8 @@ class QuestionDialog(Choosing[dict[str, str]]):
             if text and text.strip():
                 self._answer([*ticked, text.strip()])
 
-        dialog = TextDialog("Your answer", question.text, verb="answer")
-        self.app.push_screen(dialog.deciding(self.decides), typed)
+        dialog = TextDialog(self.state, "Your answer", question.text, verb="answer")
+        self.app.push_screen(dialog.for_prompt(self.permission), typed)
 
     def _answer(self, parts: list[str]) -> None:
         self._answers.append(", ".join(parts))
@@ -68,11 +69,11 @@ class QuestionDialog(Choosing[dict[str, str]]):
 
     def _start_question(self) -> None:
         self._ticked = set()
-        self._offer()
+        self._show_question()
         self.choices.select("0")
-        self.hesitation.restart()
+        self.guard.restart()
 
-    def _offer(self) -> None:
+    def _show_question(self) -> None:
         question, total = self._question, len(self._questions)
         number = f"{len(self._answers) + 1}/{total}  " if total > 1 else ""
         choices: list[Page] = []
@@ -85,4 +86,4 @@ class QuestionDialog(Choosing[dict[str, str]]):
             detail = prose(option.description, MUTED, ("  ", PLAIN)) if option.description else []
             choices.append([*prose(option.label, PLAIN, mark), *detail])
         choices.append(prose("Type another answer…", PLAIN, ("  ", PLAIN)))
-        self.choices.offer(prose(question.text, BOLD, (number, MUTED)), choices)
+        self.choices.set_choices(prose(question.text, BOLD, (number, MUTED)), choices)

@@ -45,7 +45,8 @@ def highlighted(text: str, language: str, gutter: tuple[str, str] = ("", PLAIN))
     source = visible(text)
     tokens = [(kind, value) for _, kind, value in lexer.get_tokens_unprocessed(source + "\n")]
     if "".join(value for _, value in tokens) != source + "\n":
-        # A person may approve what they see here, so a lexer must not lose any of it.
+        # The user may approve this text, so show it plain if the lexer dropped or changed any of
+        # it.
         return prose(text, gutter=gutter)
     lines: list[Line] = [[]]
     for kind, value in tokens:
@@ -66,7 +67,7 @@ def json_page(value: Any) -> Page:
 
 
 def field(label: str, value: Any, style: str = PLAIN) -> Page:
-    """Nothing for a value that is unknown."""
+    """A label and its value, or no lines if the value is None."""
     if value is None:
         return []
     text = value if isinstance(value, str) else json_text(value)
@@ -77,7 +78,7 @@ def field(label: str, value: Any, style: str = PLAIN) -> Page:
 
 
 def diff(old: str, new: str) -> Page:
-    """Every line of both sides, since an edit's context is part of what it asks."""
+    """A diff with full context: the user must see all of an edit to approve it."""
     before, after = (text.split("\n") if text else [] for text in (old, new))
     if len(old) + len(new) > MAX_STYLED_CHARACTERS:
         return [*_marked("- ", REMOVED, before), *_marked("+ ", ADDED, after)]
@@ -98,7 +99,7 @@ def _marked(mark: str, style: str, lines: list[str]) -> Page:
 
 
 def tool_input(value: Any) -> Page:
-    """All of a call's input: the keys that it knows in their natural form, then every other."""
+    """Format a call's whole input. Known keys become a command or a diff; the rest are listed."""
     if not isinstance(value, dict):
         return json_page(value) if value is not None else prose("No input was recorded.", MUTED)
     rest: dict[Any, Any]

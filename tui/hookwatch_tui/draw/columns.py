@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from hookwatch_tui.draw.lines import Column
+from hookwatch_tui.draw.lines import TableColumn
 
-# From this width on, a state has room for its age.
+# In a table at least this wide, the state column also shows how long the state has lasted.
 ROOMY = 90
 
-STATE = Column("state", lambda table: 13 if table >= ROOMY else 9)
-PROJECT = Column("project", lambda table: max(11, min(table // 8, 24)))
-TITLE = Column("title", lambda table: table // 6, needs=100)
-COST = Column("cost", 7, right=True)
+STATE = TableColumn("state", lambda table: 13 if table >= ROOMY else 9)
+PROJECT = TableColumn("project", lambda table: max(11, min(table // 8, 24)))
+TITLE = TableColumn("title", lambda table: table // 6, min_table_width=100)
+COST = TableColumn("cost", 7, right=True)

@@ -10,18 +10,18 @@ from hookwatch_doctor.findings import Explanation
 from hookwatch_tui.draw.code import LABEL_WIDTH, field, json_page, tool_input
 from hookwatch_tui.draw.columns import PROJECT
 from hookwatch_tui.draw.figures import clock, timestamp
-from hookwatch_tui.draw.lines import BLANK, Column, Line, Page, Table, prose
+from hookwatch_tui.draw.lines import BLANK, Line, Page, TableColumn, TableLayout, prose
 from hookwatch_tui.draw.prompts import tool_label
 from hookwatch_tui.draw.sessions import folder_name, short_id, within
 from hookwatch_tui.theme import ACCENT, BAD, BOLD, GOOD, INFO, MUTED, PLAIN, WARN
 
 WIDE = 100
-TABLE = Table(
-    Column("time", lambda table: 15 if table >= WIDE else 8),
-    Column("session", 8, needs=120),
+TABLE = TableLayout(
+    TableColumn("time", lambda table: 15 if table >= WIDE else 8),
+    TableColumn("session", 8, min_table_width=120),
     PROJECT,
-    Column("event", 18),
-    Column("what", 10, grow=1),
+    TableColumn("event", 18),
+    TableColumn("what", 10, grow=1),
 )
 
 _STYLES = {
@@ -84,7 +84,7 @@ def event_page(event: Event, explained: Page | None = None) -> Page:
 
 
 def outcome_page(payload: object) -> Page:
-    """What a tool gave back, from its PostToolUse or PostToolUseFailure."""
+    """A tool's output or error, from its PostToolUse or PostToolUseFailure payload."""
     match payload:
         case {"error": str(error)}:
             body = prose(error, BAD)

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from datetime import UTC, datetime
+from datetime import datetime
 from math import ceil
 
 from hookwatch.output.text import duration
 from hookwatch_tui.draw.lines import Line
+from hookwatch_tui.state.periods import now
 from hookwatch_tui.theme import FAINT
 
 EIGHTHS = " ▁▂▃▄▅▆▇█"
@@ -15,12 +16,8 @@ EIGHTHS = " ▁▂▃▄▅▆▇█"
 SPARK_EIGHTHS = 6
 
 
-def now() -> datetime:
-    return datetime.now(UTC)
-
-
 def elapsed(start: datetime, end: datetime | None = None) -> str:
-    """A stopwatch, running until `end`."""
+    """The time from `start` to `end`, or to now in whole seconds."""
     seconds = ((end or now()) - start).total_seconds()
     return duration(seconds if end else int(seconds))
 

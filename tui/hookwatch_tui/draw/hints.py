@@ -1,4 +1,4 @@
-"""The dashboard's own words, where `backticks` mark a key or a command."""
+"""Hints and empty states. In their text, `backticks` highlight a key or a command."""
 
 from __future__ import annotations
 
@@ -12,12 +12,12 @@ def hint(text: str, style: str = MUTED) -> Line:
     return [(part, KEY if index % 2 else style) for index, part in enumerate(text.split("`"))]
 
 
-def advice(fact: str, *next_steps: str) -> Page:
-    """For an empty screen."""
+def empty_state(fact: str, *next_steps: str) -> Page:
+    """What an empty screen shows: why it is empty, and what to do next."""
     steps = [Paragraph(hint(step)) for step in next_steps]
     return [Paragraph([(fact, BOLD)]), *([BLANK, *steps] if steps else [])]
 
 
-NO_MATCH = advice("Nothing matches the filter.", "`esc` clears it.")
+NO_MATCH = empty_state("Nothing matches the filter.", "`esc` clears it.")
 LOADING = [Paragraph([("Loading…", MUTED)])]
-UNREACHABLE = advice("The daemon can't be reached.", "`r` tries again now.")
+UNREACHABLE = empty_state("The daemon can't be reached.", "`r` tries again now.")

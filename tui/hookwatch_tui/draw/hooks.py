@@ -10,27 +10,31 @@ from hookwatch.output.text import one_line
 from hookwatch_doctor.findings import Finding
 from hookwatch_tui.draw.code import field, highlighted
 from hookwatch_tui.draw.figures import milliseconds, timestamp
-from hookwatch_tui.draw.lines import Column, Line, Page, Span, Table, prose
+from hookwatch_tui.draw.lines import Line, Page, Span, TableColumn, TableLayout, prose
 from hookwatch_tui.theme import ACCENT, BAD, BOLD, FAINT, GOOD, INFO, MUTED, PLAIN, WARN
 
 SLOW_MS = 2000
-# Of a hook that is only mentioned in a row.
+# The width of a hook's command where it is only one part of a cell.
 HOOK_WIDTH = 24
 NO_TRACE = "A hook that succeeds in silence leaves no trace, except on Stop."
 UNNAMED = "(unnamed)"
 
-HOOKS = Table(
-    Column("event", lambda table: 18 if table >= 95 else 13),
-    Column("hook", 18, grow=8),
-    Column("runs", 6, right=True),
-    Column("blocks", 6, needs=95, right=True),
-    Column("failed", 6, right=True),
-    Column("timeouts", 8, right=True),
-    Column("p50", 6, right=True),
-    Column("p95", 6, right=True),
-    Column("last error", 16, grow=8, needs=110),
+HOOKS = TableLayout(
+    TableColumn("event", lambda table: 18 if table >= 95 else 13),
+    TableColumn("hook", 18, grow=8),
+    TableColumn("runs", 6, right=True),
+    TableColumn("blocks", 6, min_table_width=95, right=True),
+    TableColumn("failed", 6, right=True),
+    TableColumn("timeouts", 8, right=True),
+    TableColumn("p50", 6, right=True),
+    TableColumn("p95", 6, right=True),
+    TableColumn("last error", 16, grow=8, min_table_width=110),
 )
-FINDINGS = Table(Column("severity", 9), Column("event", 18, needs=100), Column("what", 20, grow=1))
+FINDINGS = TableLayout(
+    TableColumn("severity", 9),
+    TableColumn("event", 18, min_table_width=100),
+    TableColumn("what", 20, grow=1),
+)
 _FOLDERS = re.compile(r"[^\s]*/(?=[^\s/])")
 _SEVERITIES = {"error": ("✗ error", BAD), "warning": ("! warning", WARN), "note": ("· note", INFO)}
 
@@ -51,7 +55,7 @@ class HookRecord:
 
 
 def short_command(command: str | None, width: int) -> str:
-    """If it is too long, the folders go first: a script's name says more than its place."""
+    """If it is too long, drop the folders: `/home/dev/hooks/lint.sh` becomes `…/lint.sh`."""
     text = one_line(command, 400)
     return text if len(text) <= width else _FOLDERS.sub("…/", text)
 

@@ -46,13 +46,13 @@ def fit(line: Line, width: int, *, right: bool = False) -> Line:
 
 
 def spread(left: Line, right: Line, width: int) -> Line:
-    """`right` stands at the far edge; `left` gives way."""
+    """One line with `right` at the right edge. `left` is cut if there is no room for both."""
     room = max(0, width - width_of(right) - 1)
     return [*fit(left, room), (" ", PLAIN), *right]
 
 
 def dotted(*parts: Span | None) -> Line:
-    """The parts that say something, with a dot between them."""
+    """Join the parts that are not empty with ` · `."""
     line: Line = []
     for part in parts:
         if part and part[0]:
@@ -66,26 +66,26 @@ def heading(title: str, note: str, style: str, width: int) -> Line:
 
 
 @dataclass(frozen=True, slots=True)
-class Column:
+class TableColumn:
     title: str
-    # Its least width, which may depend on the table's.
+    # The minimum width, or a function of the table's width that gives it.
     width: int | Callable[[int], int]
-    # Its share of the room that is left over.
+    # Its share of the spare width, like `flex-grow` in CSS.
     grow: int = 0
-    # The narrowest table that has room for it.
-    needs: int = 0
+    # In a narrower table the column is hidden.
+    min_table_width: int = 0
     right: bool = False
 
-    def least(self, table: int) -> int:
-        if table < self.needs:
+    def min_width(self, table: int) -> int:
+        if table < self.min_table_width:
             return 0
         return self.width(table) if callable(self.width) else self.width
 
 
-class Table:
-    """Columns that stretch, and drop out, with the room that there is."""
+class TableLayout:
+    """Lays out columns, which grow or are hidden depending on the width."""
 
-    def __init__(self, *columns: Column) -> None:
+    def __init__(self, *columns: TableColumn) -> None:
         self._columns = columns
         self._widths: dict[int, list[int]] = {}
 
@@ -103,7 +103,7 @@ class Table:
     def widths(self, width: int) -> list[int]:
         """A column that is left out has width 0."""
         if width not in self._widths:
-            widths = [column.least(width) for column in self._columns]
+            widths = [column.min_width(width) for column in self._columns]
             shown = [(index, column) for index, column in enumerate(self._columns) if widths[index]]
             spare = max(0, width - sum(widths) - GAP * (len(shown) - 1))
             shares = sum(column.grow for _, column in shown)
@@ -116,7 +116,7 @@ class Table:
 
 
 class Paragraph(NamedTuple):
-    """A line that wraps, beside a gutter that only its first row fills."""
+    """A line that wraps. `gutter` is a prefix such as `$ `; further rows are indented as wide."""
 
     body: Line
     gutter: Span = ("", PLAIN)
@@ -127,7 +127,7 @@ BLANK = Paragraph([])
 
 
 def prose(text: str, style: str = PLAIN, gutter: Span = ("", PLAIN)) -> Page:
-    """Any recorded text, of any number of lines."""
+    """Plain text as a page, with control and invisible characters escaped."""
     return beside(gutter, [[(line, style)] for line in visible(text).split("\n")])
 
 

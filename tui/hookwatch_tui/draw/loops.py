@@ -8,11 +8,13 @@ from hookwatch_tui.draw.code import field
 from hookwatch_tui.draw.columns import COST, PROJECT, STATE, TITLE
 from hookwatch_tui.draw.figures import elapsed, gauge, timestamp
 from hookwatch_tui.draw.hooks import short_command
-from hookwatch_tui.draw.lines import GAP, Column, Line, Page, Table, dotted, fit
+from hookwatch_tui.draw.lines import GAP, Line, Page, TableColumn, TableLayout, dotted, fit
 from hookwatch_tui.draw.sessions import project_name, short_id
 from hookwatch_tui.theme import ACCENT, BAD, BOLD, GOOD, MUTED, PLAIN, WARN
 
-TABLE = Table(STATE, PROJECT, TITLE, Column("cap", 13), Column("blocks", 20, grow=1), COST)
+TABLE = TableLayout(
+    STATE, PROJECT, TITLE, TableColumn("cap", 13), TableColumn("blocks", 20, grow=1), COST
+)
 _ROOMY = 130
 
 
@@ -46,7 +48,7 @@ def loop_row(loop: StopLoop, session: Session | None, breaking: bool, width: int
 
 
 def reason_row(loop: StopLoop, width: int) -> Line:
-    indent = STATE.least(width) + GAP
+    indent = STATE.min_width(width) + GAP
     room = max(1, (width - indent) * 2 // 5)
     hooks = one_line(short_command(", ".join(loop.hooks), room), room) or "a Stop hook"
     reason = one_line(loop.last_reason)
@@ -56,11 +58,11 @@ def reason_row(loop: StopLoop, width: int) -> Line:
 def loop_page(loop: StopLoop) -> Page:
     blocks = f"{loop.blocks} since {timestamp(loop.started_at)}"
     if loop.cap is None:
-        cap = "This client has none: it loops for as long as the hook blocks."
+        cap = "This Claude Code has none: it loops for as long as the hook blocks."
     elif loop.escapes_cap:
-        cap = f"Tool calls between blocks reset the client's count toward {loop.cap}."
+        cap = f"Tool calls between blocks reset Claude Code's count toward {loop.cap}."
     else:
-        cap = f"{loop.blocks_toward_cap} of the {loop.cap} blocks in a row that the client allows."
+        cap = f"{loop.blocks_toward_cap} of the {loop.cap} blocks in a row that Claude Code allows."
     spent = (
         f"{money(loop.cost_usd)} and {count(loop.tool_calls, 'tool call')} since the first block"
     )

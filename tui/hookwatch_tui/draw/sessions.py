@@ -12,25 +12,26 @@ from hookwatch.output.text import money, one_line
 from hookwatch.rows import Session
 from hookwatch_tui.draw.code import field
 from hookwatch_tui.draw.columns import COST, PROJECT, ROOMY, STATE, TITLE
-from hookwatch_tui.draw.figures import age, compact, gauge, now, sparkline, timestamp
-from hookwatch_tui.draw.lines import Column, Line, Page, Span, Table, spread
+from hookwatch_tui.draw.figures import age, compact, gauge, sparkline, timestamp
+from hookwatch_tui.draw.lines import Line, Page, Span, TableColumn, TableLayout, spread
 from hookwatch_tui.state.live_state import PULSE_BARS, LiveState
+from hookwatch_tui.state.periods import now
 from hookwatch_tui.theme import BAD, BOLD, FAINT, GOOD, INFO, MUTED, PLAIN, WARN
 
 # A sparkline is scaled to at least this many events, so that one event is no spike.
 MIN_PEAK = 12
 
-TABLE = Table(
+TABLE = TableLayout(
     STATE,
     PROJECT,
     TITLE,
-    Column("activity", 20, grow=1),
-    Column("tasks", 5, needs=130, right=True),
-    Column("model", 11, needs=145),
-    Column("context", 8, needs=115),
-    Column("ctx", 4, right=True),
+    TableColumn("activity", 20, grow=1),
+    TableColumn("tasks", 5, min_table_width=130, right=True),
+    TableColumn("model", 11, min_table_width=145),
+    TableColumn("context", 8, min_table_width=115),
+    TableColumn("ctx", 4, right=True),
     COST,
-    Column(f"{PULSE_BARS} min", PULSE_BARS, right=True),
+    TableColumn(f"{PULSE_BARS} min", PULSE_BARS, right=True),
 )
 
 
@@ -44,7 +45,7 @@ def project_name(session: Session) -> str:
 
 
 def within(folder: str | None, text: str) -> str:
-    """In a narrow column, paths read better from the project's folder on."""
+    """Make paths relative to the folder: `cat /srv/shop/a.py` in `/srv/shop` becomes `cat a.py`."""
     if not folder or folder == "/":
         return text
     return f" {text}".replace(f" {folder}/", " ")[1:]
@@ -103,24 +104,24 @@ def tasks(session: Session) -> str:
 
 
 def _activity(session: Session) -> str:
-    """Questions and plans go by the names that their prompts have."""
+    """Say "Question" and "Plan" in place of the tool names, as the prompt rows do."""
     text = within(session.project, one_line(session.activity))
     tool, _, rest = text.partition(": ")
     name = {"AskUserQuestion": "Question", "ExitPlanMode": "Plan"}.get(tool)
     return f"{name}: {rest.lstrip('# ')}" if name and rest else text
 
 
-def session_row(session: Session, present: LiveState, width: int) -> Line:
+def session_row(session: Session, live: LiveState, width: int) -> Line:
     quiet = MUTED if session.state == "idle" and not session.unseen else PLAIN
     title = one_line(session.title)
     activity = (one_line(session.error), BAD) if session.error else (_activity(session), quiet)
-    if not TITLE.least(width) and session.state == "idle" and not session.error:
+    if not TITLE.min_width(width) and session.state == "idle" and not session.error:
         activity = (title or activity[0], quiet)
     bar, figure = context_fill(session, 8)
-    pulse = present.pulse(session.session_id, now())
+    pulse = live.pulse(session.session_id, now())
     state = [state_label(session)]
     if width >= ROOMY:
-        state = spread(state, [(age(session.state_since), MUTED)], STATE.least(width))
+        state = spread(state, [(age(session.state_since), MUTED)], STATE.min_width(width))
     return TABLE.row(
         width,
         state,

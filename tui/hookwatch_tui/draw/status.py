@@ -1,29 +1,64 @@
-"""The lines above and below every screen: trouble, today's totals and the daemon's health."""
+"""The banner above every screen and the status line below it."""
 
 from __future__ import annotations
 
 from hookwatch.output.text import count, duration, money
-from hookwatch_tui.draw.figures import compact
-from hookwatch_tui.draw.lines import Line, Page, Span, dotted, prose, spread, width_of
+from hookwatch_tui.draw.figures import compact, gauge
+from hookwatch_tui.draw.hints import hint
+from hookwatch_tui.draw.lines import (
+    Line,
+    Page,
+    Paragraph,
+    Span,
+    dotted,
+    prose,
+    spread,
+    width_of,
+    wrap,
+)
+from hookwatch_tui.state.app_state import AppState, Notice
 from hookwatch_tui.state.live_state import LiveState, Today
-from hookwatch_tui.theme import BAD, BOLD, GOOD, MUTED, PLAIN, WARN
+from hookwatch_tui.theme import BAD, BOLD, GOOD, INFO, MUTED, PLAIN, WARN
+
+MAX_NOTICE_LINES = 3
 
 
-def trouble(present: LiveState) -> Page:
-    if present.outage is not None:
-        stale = " This is the last known state." if present.status else ""
-        text = f"Disconnected: {present.outage.rstrip('.')}.{stale}"
+def notice_lines(notice: Notice | None, width: int) -> list[Line]:
+    if notice is None:
+        return []
+    mark = {GOOD: "✓ ", BAD: "✗ "}.get(notice.style, "! ")
+    return wrap(prose(notice.text, notice.style, (mark, notice.style)), width)[:MAX_NOTICE_LINES]
+
+
+def setup_banner(state: AppState, tab: str) -> Page:
+    if (progress := state.importing) is not None:
+        done = progress.done_bytes / progress.total_bytes if progress.total_bytes else 0
+        figures = f" {done:.0%} · {count(progress.sessions, 'session')}"
+        return [Paragraph([("Importing ", INFO), *gauge(done, 24, INFO), (figures, MUTED)])]
+    if tab == "overview" and state.installed is False and state.live.sessions:
+        text = "hookwatch is not installed in Claude Code. `i` installs it."
+        return [Paragraph(hint(text, WARN))]
+    if tab == "overview" and state.unimported:
+        text = "`I` imports the sessions from before hookwatch was installed."
+        return [Paragraph(hint(text, PLAIN))]
+    return []
+
+
+def problem_banner(live: LiveState) -> Page:
+    if live.outage is not None:
+        stale = " This is the last known state." if live.status else ""
+        text = f"Disconnected: {live.outage.rstrip('.')}.{stale}"
         return prose(text, f"{BOLD} {BAD}", ("✗ ", BAD))
     page: Page = []
-    for problem in present.status.daemon.problems if present.status else ():
+    for problem in live.status.daemon.problems if live.status else ():
         mark, style = ("✗ ", BAD) if problem.severity == "error" else ("! ", WARN)
         page += prose(f"{problem.message} → {problem.fix}", style, (mark, style))
     return page
 
 
-def status_line(present: LiveState, remote: bool, width: int) -> Line:
-    health = _health(present, remote)
-    totals = _totals(present.today) if present.today else []
+def status_line(live: LiveState, remote: bool, width: int) -> Line:
+    health = _health(live, remote)
+    totals = _totals(live.today) if live.today else []
     while totals and width_of(dotted(*totals)) + width_of(health) + 8 > width:
         totals.pop()
     return spread([("Today ", MUTED), *dotted(*totals)] if totals else [], health, width)
@@ -43,12 +78,12 @@ def _totals(today: Today) -> list[Span]:
     return totals
 
 
-def _health(present: LiveState, remote: bool) -> Line:
-    if present.outage is not None:
+def _health(live: LiveState, remote: bool) -> Line:
+    if live.outage is not None:
         return [("✗ disconnected", f"{BOLD} {BAD}")]
-    if present.status is None:
+    if live.status is None:
         return [("○ connecting…", MUTED)]
-    daemon = present.status.daemon
+    daemon = live.status.daemon
     failing = any(problem.severity == "error" for problem in daemon.problems)
     refused = sum(daemon.refused.values())
     return dotted(

@@ -9,20 +9,31 @@ from hookwatch.claude.summary import main_argument
 from hookwatch.output.text import count, money, one_line
 from hookwatch.rows import Agent, HookRun, Message, Permission, StopLoop, ToolCall, Turn
 from hookwatch_tui.draw.code import field, highlighted, tool_input
-from hookwatch_tui.draw.figures import clock, elapsed, milliseconds, now, timestamp
+from hookwatch_tui.draw.figures import clock, elapsed, milliseconds, timestamp
 from hookwatch_tui.draw.hooks import HOOK_WIDTH, short_command
-from hookwatch_tui.draw.lines import BLANK, Column, Line, Page, Span, Table, dotted, prose, spread
+from hookwatch_tui.draw.lines import (
+    BLANK,
+    Line,
+    Page,
+    Span,
+    TableColumn,
+    TableLayout,
+    dotted,
+    prose,
+    spread,
+)
 from hookwatch_tui.draw.loops import loop_page
-from hookwatch_tui.draw.prompts import input_page, tool_label, what
+from hookwatch_tui.draw.prompts import input_page, kind_label, tool_label
 from hookwatch_tui.draw.sessions import within
-from hookwatch_tui.state.timeline import Step, is_open, time_of
+from hookwatch_tui.state.periods import now
+from hookwatch_tui.state.timeline import TimelineStep, is_open, time_of
 from hookwatch_tui.theme import ACCENT, BAD, BOLD, FAINT, GOOD, INFO, MUTED, PLAIN, WARN
 
-TABLE = Table(
-    Column("time", 8, needs=70),
-    Column("step", 30, grow=3),
-    Column("took", 6, right=True),
-    Column("waterfall", 10, grow=2),
+TABLE = TableLayout(
+    TableColumn("time", 8, min_table_width=70),
+    TableColumn("step", 30, grow=3),
+    TableColumn("took", 6, right=True),
+    TableColumn("waterfall", 10, grow=2),
 )
 RUNNING, WAITING = "━", "░"
 
@@ -40,7 +51,7 @@ _HOOK_STYLES = {"success": MUTED, "error": BAD, "timeout": BAD}
 
 @dataclass(frozen=True, slots=True)
 class Scale:
-    """The time that a turn's waterfall spans. With no `end`, it runs to the present."""
+    """The time span of a turn's waterfall. With no `end`, it runs until now."""
 
     start: datetime
     end: datetime | None
@@ -55,8 +66,8 @@ class Scale:
         )
 
 
-def extent(step: Step) -> tuple[datetime, datetime | None]:
-    """From when to when. The end is None while it goes on."""
+def extent(step: TimelineStep) -> tuple[datetime, datetime | None]:
+    """The step's start and end. The end is None while it is running."""
     row, start = step.row, time_of(step.row)
     if step.agent is not None:
         # A background subagent outlasts the call that started it.
@@ -82,7 +93,7 @@ def turn_row(turn: Turn, number: int, width: int) -> Line:
     return spread([*time, (f"❯ {number} ", f"{BOLD} {ACCENT}"), (prompt, BOLD)], facts, width)
 
 
-def step_row(step: Step, depth: int, scale: Scale, project: str | None, width: int) -> Line:
+def step_row(step: TimelineStep, depth: int, scale: Scale, project: str | None, width: int) -> Line:
     row, time = step.row, (clock(time_of(step.row)), MUTED)
     indent = ("  " + "│ " * depth, FAINT)
     if isinstance(row, Message):
@@ -100,8 +111,8 @@ def step_row(step: Step, depth: int, scale: Scale, project: str | None, width: i
     return TABLE.row(width, time, [indent, *label], ("" if end == start else took, MUTED), bar)
 
 
-def _label(step: Step) -> tuple[Line, str]:
-    """The step in words, and the colour of its bar."""
+def _label(step: TimelineStep) -> tuple[Line, str]:
+    """The step's label, and the colour of its bar."""
     match step.row:
         case ToolCall() as call:
             mark, style = _CALL_MARKS.get(call.outcome, ("?", MUTED))
@@ -137,24 +148,24 @@ def _label(step: Step) -> tuple[Line, str]:
     return [], PLAIN
 
 
-def _bar(step: Step, scale: Scale, style: str, width: int) -> Line:
+def _bar(step: TimelineStep, scale: Scale, style: str, width: int) -> Line:
     cells: Line = [(" ", PLAIN)] * width
     glyph = WAITING if isinstance(step.row, Permission) else RUNNING
     for cell in scale.cells(*extent(step), width):
         cells[cell] = (glyph, style)
     for wait in step.waits:
-        for cell in scale.cells(*extent(Step(wait)), width):
+        for cell in scale.cells(*extent(TimelineStep(wait)), width):
             cells[cell] = (WAITING, WARN)
     return cells
 
 
-def searched_text(step: Step) -> str:
+def searched_text(step: TimelineStep) -> str:
     if isinstance(step.row, Turn | Message):
         return (step.row.prompt if isinstance(step.row, Turn) else step.row.text) or ""
     return "".join(text for text, _ in _label(step)[0])
 
 
-def step_title(step: Step) -> str:
+def step_title(step: TimelineStep) -> str:
     match step.row:
         case Turn():
             return "Prompt"
@@ -163,13 +174,13 @@ def step_title(step: Step) -> str:
         case ToolCall(tool_name=name):
             return tool_label(name) or "Tool call"
         case Permission() as wait:
-            return f"Wait · {what(wait)}"
+            return f"Wait · {kind_label(wait)}"
         case HookRun(event=event):
             return f"{event or 'A'} hook"
     return "Subagent" if isinstance(step.row, Agent) else "Stop loop"
 
 
-def step_page(step: Step) -> Page:
+def step_page(step: TimelineStep) -> Page:
     start, end = extent(step)
     when = timestamp(start) + (f", for {elapsed(start, end)}" if end and end > start else "")
     body: Page = []

@@ -17,15 +17,16 @@ from hookwatch.output.text import count
 from hookwatch_tui.dialogs.detail import DetailDialog
 from hookwatch_tui.draw.events import TABLE, event_page, event_row, explanation_page
 from hookwatch_tui.draw.figures import day_and_time
-from hookwatch_tui.draw.hints import LOADING, NO_MATCH, advice, hint
+from hookwatch_tui.draw.hints import LOADING, NO_MATCH, empty_state, hint
 from hookwatch_tui.draw.lines import Line, Page, prose, spread, wrap
 from hookwatch_tui.screens.tab_screen import TYPING_PAUSE_S, TabScreen
+from hookwatch_tui.state.app_state import AppState
 from hookwatch_tui.state.background import in_thread
-from hookwatch_tui.state.connection import News
+from hookwatch_tui.state.connection import LiveUpdate
 from hookwatch_tui.state.event_search import PAGE, EventSearch
 from hookwatch_tui.theme import BAD, BOLD, GOOD, MUTED, WARN
 from hookwatch_tui.widgets.canvas import Canvas
-from hookwatch_tui.widgets.row_list import Entry, RowList
+from hookwatch_tui.widgets.row_list import ListEntry, RowList
 
 KEPT_WHILE_FOLLOWING = 2 * PAGE
 # Past this, a paused feed only counts new events.
@@ -33,7 +34,7 @@ KEPT_WHILE_PAUSED = 10_000
 
 
 class EventList(RowList[Event]):
-    """While it follows there is no cursor, so there is none to move under the user."""
+    """It has no cursor while it follows new events. Moving up stops following and shows one."""
 
     following = True
 
@@ -75,16 +76,16 @@ class EventsScreen(TabScreen):
         Binding("c", "copy_id", "copy id", tooltip="copy the id, for hookwatch explain or replay"),
     ]
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, state: AppState) -> None:
+        super().__init__(state)
         self._search = EventSearch()
-        self._fault: str | None = None
+        self._filter_error: str | None = None
         self._reached_start = False
         self._paging = False
         self._new = 0
-        # Set once events are missing from the list's end; following then starts afresh.
-        self._behind = False
-        self._heard = (self.present.revision, self.present.gaps)
+        # Set when the list has missed some events. Following again then reloads it.
+        self._stale = False
+        self._last_seen = (self.live.revision, self.live.gaps)
         self.rows = EventList(TABLE.header)
         self.position = Canvas(self._draw_position, id="position")
 
@@ -92,51 +93,51 @@ class EventsScreen(TabScreen):
         yield self.rows
         yield self.position
 
-    def come_into_view(self) -> None:
-        if self._heard[0] != self.present.revision:
-            self._fall_behind()
-        super().come_into_view()
+    def activate(self) -> None:
+        if self._last_seen[0] != self.live.revision:
+            self._mark_stale()
+        super().activate()
 
-    def take_news(self, news: News) -> None:
-        if self._heard[1] != self.present.gaps:
-            self._fall_behind()
-        self._heard = (self.present.revision, self.present.gaps)
-        if not (events := [event for event in news.events if self._search.admits(event)]):
+    def handle_update(self, update: LiveUpdate) -> None:
+        if self._last_seen[1] != self.live.gaps:
+            self._mark_stale()
+        self._last_seen = (self.live.revision, self.live.gaps)
+        if not (events := [event for event in update.events if self._search.matches(event)]):
             return
         if not self.rows.following:
             self._new += len(events)
-            self._behind |= len(self.rows.entries) >= KEPT_WHILE_PAUSED
-        if not self._behind:
+            self._stale |= len(self.rows.entries) >= KEPT_WHILE_PAUSED
+        if not self._stale:
             self._merge(events)
         self.position.redraw()
 
-    def _fall_behind(self) -> None:
-        self._heard = (self.present.revision, self.present.gaps)
+    def _mark_stale(self) -> None:
+        self._last_seen = (self.live.revision, self.live.gaps)
         if self.rows.following:
-            self._start_afresh()
+            self._restart()
         else:
-            self._behind = True
+            self._stale = True
 
-    def _start_afresh(self) -> None:
-        self._new, self._behind, self._reached_start, self.loaded = 0, False, False, False
+    def _restart(self) -> None:
+        self._new, self._stale, self._reached_start, self.loaded = 0, False, False, False
         self._paging = False
         self.workers.cancel_group(self, "older")
         self.rows.select(None)
-        if self.present.connected:
+        if self.live.connected:
             self.rows.replace([], empty=LOADING)
             self.reload()
 
     def filter_changed(self) -> None:
         try:
-            self._search, self._fault = EventSearch.parse(self.filter_text), None
+            self._search, self._filter_error = EventSearch.parse(self.filter_text), None
         except HookwatchError as error:
-            self._fault = str(error)
+            self._filter_error = str(error)
         else:
-            self._start_afresh()
+            self._restart()
         self.redraw()
 
     def action_refresh(self) -> None:
-        self._start_afresh()
+        self._restart()
         super().action_refresh()
 
     async def load(self) -> None:
@@ -146,11 +147,11 @@ class EventsScreen(TabScreen):
         self._reached_start = len(events) < PAGE
         self._merge(events)
 
-    def fill(self) -> None:
+    def populate(self) -> None:
         self._merge([])
 
     def _merge(self, events: Iterable[Event]) -> None:
-        """Events come from the stream and from queries, so maybe twice, and maybe out of order."""
+        """Add events from the stream or from a query. They can be duplicates or out of order."""
         rows = self.rows
         top = (
             rows.entries[rows.scroll_offset.y].key
@@ -158,26 +159,26 @@ class EventsScreen(TabScreen):
             else None
         )
         added = {
-            event.id: Entry(partial(event_row, event), event.id, event)
+            event.id: ListEntry(partial(event_row, event), event.id, event)
             for event in events
             if rows.row_of(event.id) is None
         }
         entries = sorted([*rows.entries, *added.values()], key=lambda entry: entry.key or "")
         if rows.following and len(entries) > KEPT_WHILE_FOLLOWING:
             entries, self._reached_start = entries[-KEPT_WHILE_FOLLOWING:], False
-        rows.replace(entries, empty=self._advice())
+        rows.replace(entries, empty=self._empty_state())
         rows.jump_to(len(entries) if rows.following else rows.row_of(top) or 0)
         rows.redraw()
         self.update_keys(rows.following, rows.key is None, bool(entries))
 
     def on_resize(self) -> None:
-        self.call_after_refresh(self.fill)
+        self.call_after_refresh(self.populate)
 
     @on(RowList.Selected)
     @on(RowList.Scrolled)
     def _moved(self) -> None:
         rows = self.rows
-        if rows.row == len(rows.entries) - 1 and not self._behind:
+        if rows.row == len(rows.entries) - 1 and not self._stale:
             self._new = 0
         if (
             not rows.following
@@ -186,7 +187,7 @@ class EventsScreen(TabScreen):
             and not (self._reached_start or self._paging)
         ):
             self._paging = True
-            self.attempt(self._load_older, replaces="older")
+            self.run_job(self._load_older, replaces="older")
         self.position.redraw()
         self.update_keys(rows.following, rows.key is None, bool(rows.entries))
 
@@ -199,19 +200,19 @@ class EventsScreen(TabScreen):
         self._merge(events)
         self.position.redraw()
 
-    def _advice(self) -> Page:
+    def _empty_state(self) -> Page:
         if not self.loaded:
             return self.until_loaded
         if self.filter_text:
             return NO_MATCH
-        return advice(
+        return empty_state(
             "No events yet.", "Start `claude`, and its hook events appear here as they happen."
         )
 
     def _draw_position(self, width: int) -> list[Line]:
-        if self._fault:
-            return wrap(prose(self._fault, BAD), width)[:3]
-        if not self.present.connected:
+        if self._filter_error:
+            return wrap(prose(self._filter_error, BAD), width)[:3]
+        if not self.live.connected:
             return []
         state: Line = [("● following", GOOD)]
         if not self.rows.following:
@@ -241,33 +242,33 @@ class EventsScreen(TabScreen):
         self.rows.action_move(-1)
 
     def action_follow(self) -> None:
-        if self._behind:
-            self._start_afresh()
+        if self._stale:
+            self._restart()
         self._new = 0
         self.rows.select(None)
-        self.fill()
+        self.populate()
 
-    async def action_open_session(self) -> None:
+    def action_open_session(self) -> None:
         if (event := self.rows.item) and event.session_id:
-            await self.dashboard.open_session(event.session_id, event.ts)
+            self.open_session(event.session_id, event.ts)
 
     def action_copy_id(self) -> None:
         if event := self.rows.item:
-            self.dashboard.copy(event.id)
+            self.copy(event.id)
 
     @on(RowList.Opened)
     def _open(self) -> None:
         if event := self.rows.item:
             title = " · ".join(filter(None, [event.event or "Event", event.tool_name]))
             self.app.push_screen(
-                DetailDialog(title, LOADING, None, partial(self._complete, event.id))
+                DetailDialog(self.state, title, LOADING, None, partial(self._complete, event.id))
             )
 
     async def _complete(self, event_id: str, dialog: DetailDialog) -> None:
         event = await in_thread(self.client.event, event_id)
         page = await in_thread(event_page, event)
         dialog.update(page, event.payload)
-        if (machine := self.dashboard.machine) is None:
+        if (machine := self.state.machine) is None:
             explained = prose(
                 "They are on the daemon's machine: run hookwatch explain there.", MUTED
             )

@@ -19,36 +19,40 @@ from hookwatch_tui.draw import sessions
 from hookwatch_tui.draw.chart import DayCost, cost_chart
 from hookwatch_tui.draw.columns import COST, PROJECT
 from hookwatch_tui.draw.figures import day_and_time, elapsed
-from hookwatch_tui.draw.hints import advice, hint
-from hookwatch_tui.draw.lines import Column, Line, Page, Table
+from hookwatch_tui.draw.hints import empty_state, hint
+from hookwatch_tui.draw.lines import Line, Page, TableColumn, TableLayout
 from hookwatch_tui.draw.prompts import tool_label
 from hookwatch_tui.screens.tab_screen import EVENTS, PERIOD_KEYS, TYPING_PAUSE_S, TabScreen
+from hookwatch_tui.state.app_state import AppState
 from hookwatch_tui.state.periods import Period
-from hookwatch_tui.state.queries import fetch, fetch_rows, fetch_sql
+from hookwatch_tui.state.queries import fetch, fetch_rows, fetch_session, fetch_sql
 from hookwatch_tui.theme import ACCENT, BOLD, MUTED, PLAIN, WARN
 from hookwatch_tui.widgets.canvas import Canvas
-from hookwatch_tui.widgets.row_list import Entry, RowList, section, spacer
+from hookwatch_tui.widgets.row_list import ListEntry, RowList, section, spacer
 
 PAGE = 300
 MAX_MATCHES = 200
 
-SESSIONS = Table(
-    Column("last active", 12),
+SESSIONS = TableLayout(
+    TableColumn("last active", 12),
     PROJECT,
-    Column("title", 20, grow=6),
-    Column("branch", 10, grow=1, needs=130),
-    Column("model", 11, needs=110),
-    Column("state", 9, needs=95),
-    Column("length", 6, right=True),
+    TableColumn("title", 20, grow=6),
+    TableColumn("branch", 10, grow=1, min_table_width=130),
+    TableColumn("model", 11, min_table_width=110),
+    TableColumn("state", 9, min_table_width=95),
+    TableColumn("length", 6, right=True),
     COST,
 )
-MATCHES = Table(
-    Column("when", 12), PROJECT, Column("in", lambda table: table // 9), Column("text", 20, grow=1)
+MATCHES = TableLayout(
+    TableColumn("when", 12),
+    PROJECT,
+    TableColumn("in", lambda table: table // 9),
+    TableColumn("text", 20, grow=1),
 )
 
 
 @dataclass(frozen=True, slots=True)
-class Match:
+class SearchHit:
     ts: datetime
     project: str | None
     session_id: str
@@ -57,7 +61,7 @@ class Match:
     snippet: str
 
 
-Item: TypeAlias = Session | Match
+Item: TypeAlias = Session | SearchHit
 
 
 def _session_row(session: Session, width: int) -> Line:
@@ -74,7 +78,7 @@ def _session_row(session: Session, width: int) -> Line:
     )
 
 
-def _match_row(match: Match, sought: str, width: int) -> Line:
+def _match_row(match: SearchHit, sought: str, width: int) -> Line:
     text = one_line(match.snippet, 400)
     start = text.lower().find(sought.lower())
     end = start + len(sought)
@@ -118,21 +122,21 @@ class HistoryScreen(TabScreen):
         EVENTS,
     ]
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, state: AppState) -> None:
+        super().__init__(state)
         self._period = Period()
         self._limit = PAGE
         self._costs: list[DayCost] = []
         self._sessions: list[Session] = []
         # None while the search for the filter's text runs.
-        self._matches: list[Match] | None = []
+        self._matches: list[SearchHit] | None = []
         self.rows = RowList[Item]()
 
     def compose_body(self) -> ComposeResult:
         yield Canvas(self._draw_chart, id="chart")
         yield self.rows
 
-    def chosen_session(self) -> Session | None:
+    def selected_session(self) -> Session | None:
         return self.rows.item if isinstance(self.rows.item, Session) else None
 
     async def load(self) -> None:
@@ -148,63 +152,63 @@ class HistoryScreen(TabScreen):
             unwanted=self.filter.unwanted,
             limit=self._limit,
         )
-        self.fill()
+        self.populate()
         self._costs = await fetch(self.client, DayCost, "cost_by_day", since=since)
         self.redraw()
         if self._matches is None:
             query = search_sql(text, since, limit=MAX_MATCHES)
-            self._matches = await fetch_sql(self.client, Match, query, {})
+            self._matches = await fetch_sql(self.client, SearchHit, query, {})
 
     def filter_changed(self) -> None:
         self._limit, self._matches = PAGE, None if self.filter_text else []
         self.rows.key = None
         self.reload()
 
-    def fill(self) -> None:
-        entries: list[Entry[Item]] = []
+    def populate(self) -> None:
+        entries: list[ListEntry[Item]] = []
         if self._sessions:
             more = "+" if len(self._sessions) >= self._limit else ""
             below = " · matches in text follow" if self._matches else ""
             entries += [
                 section("Sessions", f"{len(self._sessions):,}{more}{below}"),
-                Entry(SESSIONS.header),
+                ListEntry(SESSIONS.header),
             ]
             entries += [
-                Entry(partial(_session_row, row), row.session_id, row) for row in self._sessions
+                ListEntry(partial(_session_row, row), row.session_id, row) for row in self._sessions
             ]
         if self._matches is None or self._matches:
             entries += [spacer()] if entries else []
             entries += self._match_entries()
-        self.rows.show(entries, empty=self._advice())
-        self._offer_keys()
+        self.rows.show(entries, empty=self._empty_state())
+        self._update_keys()
 
-    def _offer_keys(self) -> None:
+    def _update_keys(self) -> None:
         self.update_keys(type(self.rows.item), bool(self._sessions and self._matches))
 
-    def _match_entries(self) -> list[Entry[Item]]:
+    def _match_entries(self) -> list[ListEntry[Item]]:
         title = "Prompts, replies and tool inputs"
         if self._matches is None:
-            return [section(title), Entry(lambda _: hint("Searching…"))]
+            return [section(title), ListEntry(lambda _: hint("Searching…"))]
         total = len(self._matches)
         note = f"the newest {total}" if total == MAX_MATCHES else str(total)
         return [
             section(title, note),
             *(
-                Entry(partial(_match_row, match, self.filter_text), f"match {number}", match)
+                ListEntry(partial(_match_row, match, self.filter_text), f"match {number}", match)
                 for number, match in enumerate(self._matches)
             ),
         ]
 
-    def _advice(self) -> Page:
+    def _empty_state(self) -> Page:
         if not self.loaded:
             return self.until_loaded
         further = ["`+` looks further back."] if self._period.days else []
         if self.filter_text:
-            return advice(
+            return empty_state(
                 f"Nothing matches ({self._period}).", *further, "`esc` clears the search."
             )
-        how = "`I` imports" if self.dashboard.machine else "`hookwatch import` brings in"
-        return advice(
+        how = "`I` imports" if self.state.machine else "`hookwatch import` brings in"
+        return empty_state(
             f"No sessions ({self._period}).", *further, f"{how} those from before hookwatch."
         )
 
@@ -213,13 +217,13 @@ class HistoryScreen(TabScreen):
             return []
         tall = self.has_class("-tall")
         chart = cost_chart(self._costs, self._period, width, 9 if tall else 4)
-        # On a short screen, a search needs the room more.
+        # On a short screen, hide the chart to make room for a search's results.
         return [*chart, []] if tall else [] if self.filter_text else chart
 
     @on(RowList.Selected)
     @on(RowList.Scrolled)
     def _moved(self) -> None:
-        self._offer_keys()
+        self._update_keys()
         if (
             len(self._sessions) >= self._limit
             and self.rows.scroll_offset.y + 2 * self.rows.page_size > self._limit
@@ -228,11 +232,9 @@ class HistoryScreen(TabScreen):
             self.reload()
 
     @on(RowList.Opened)
-    async def _open(self) -> None:
+    def _open(self) -> None:
         if item := self.rows.item:
-            await self.dashboard.open_session(
-                item.session_id, item.ts if isinstance(item, Match) else None
-            )
+            self.open_session(item.session_id, item.ts if isinstance(item, SearchHit) else None)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "section":
@@ -245,7 +247,7 @@ class HistoryScreen(TabScreen):
         )
 
     def action_section(self, step: int) -> None:
-        wanted = Match if step > 0 else Session
+        wanted = SearchHit if step > 0 else Session
         if first := next((e for e in self.rows.entries if isinstance(e.item, wanted)), None):
             self.rows.jump_to(len(self.rows.entries))
             self.rows.select(first.key)
@@ -257,10 +259,10 @@ class HistoryScreen(TabScreen):
 
     def action_copy(self) -> None:
         async def copy(session_id: str) -> None:
-            for session in await fetch_rows(self.client, Session, "session", session=session_id):
-                self.dashboard.copy(sessions.resume_command(session))
+            for session in await fetch_session(self.client, session_id):
+                self.copy(sessions.resume_command(session))
 
-        if isinstance(item := self.rows.item, Match):
-            self.attempt(partial(copy, item.session_id))
+        if isinstance(item := self.rows.item, SearchHit):
+            self.run_job(partial(copy, item.session_id))
         else:
             self.action_copy_resume()

@@ -1,4 +1,4 @@
-"""How the user's own hooks fare, and what the doctor makes of their settings."""
+"""Statistics of the user's own hooks, and the doctor's findings about their settings."""
 
 from __future__ import annotations
 
@@ -24,20 +24,21 @@ from hookwatch_tui.draw.hooks import (
     hook_row,
 )
 from hookwatch_tui.draw.lines import Line, Page, fit
-from hookwatch_tui.machine import ConfiguredHook
 from hookwatch_tui.screens.tab_screen import PERIOD_KEYS, TabScreen
+from hookwatch_tui.state.app_state import AppState
 from hookwatch_tui.state.background import in_thread
+from hookwatch_tui.state.local_machine import ConfiguredHook
 from hookwatch_tui.state.periods import Period
 from hookwatch_tui.state.queries import fetch
 from hookwatch_tui.theme import BAD, GOOD
 from hookwatch_tui.widgets.reader import Reader
-from hookwatch_tui.widgets.row_list import Entry, RowList, section, spacer
+from hookwatch_tui.widgets.row_list import ListEntry, RowList, section, spacer
 
 Item: TypeAlias = HookRecord | Finding
 
 
-def _remark(line: Line) -> Entry[Item]:
-    return Entry(partial(fit, line))
+def _text_entry(line: Line) -> ListEntry[Item]:
+    return ListEntry(partial(fit, line))
 
 
 def _described(item: Item) -> tuple[str, Page]:
@@ -58,13 +59,13 @@ class HooksScreen(TabScreen):
         Binding("c", "copy", "copy", tooltip="copy the hook's command, or the finding's fix"),
     ]
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, state: AppState) -> None:
+        super().__init__(state)
         self._period = Period()
         self._hooks: list[HookRecord] = []
         self._configured: list[ConfiguredHook] = []
         self._findings: list[Finding] | None = None
-        self._doctor_fault: str | None = None
+        self._doctor_error: str | None = None
         self._doctor_called = False
         self.rows = RowList[Item]()
         self.details = Reader(id="hook")
@@ -77,22 +78,22 @@ class HooksScreen(TabScreen):
         self._hooks = await fetch(self.client, HookRecord, "hooks", since=self._period.start)
         if not self._doctor_called:
             self._doctor_called = True
-            self.attempt(self._call_doctor, replaces="doctor")
+            self.run_job(self._call_doctor, replaces="doctor")
 
     async def _call_doctor(self) -> None:
-        if (machine := self.dashboard.machine) is not None:
+        if (machine := self.state.machine) is not None:
             try:
                 self._configured = await in_thread(machine.hooks)
-                self.fill()
-                self._findings, self._doctor_fault = (
+                self.populate()
+                self._findings, self._doctor_error = (
                     await in_thread(machine.diagnose, self.client),
                     None,
                 )
             except HookwatchError as error:
-                self._doctor_fault = str(error)
-            self.fill()
+                self._doctor_error = str(error)
+            self.populate()
 
-    def fill(self) -> None:
+    def populate(self) -> None:
         findings = "" if self._findings is None else count(len(self._findings), "finding")
         self.rows.show(
             [
@@ -105,7 +106,7 @@ class HooksScreen(TabScreen):
         )
         self._show_details()
 
-    def _hook_entries(self) -> list[Entry[Item]]:
+    def _hook_entries(self) -> list[ListEntry[Item]]:
         untraced = dict.fromkeys(
             HookRecord(hook.event, hook.command)
             for hook in self._configured
@@ -115,42 +116,42 @@ class HooksScreen(TabScreen):
             )
         )
         hooks = [*self._hooks, *untraced]
-        entries: list[Entry[Item]] = [
-            Entry(partial(hook_row, hook), f"hook {hook.event} {hook.command}", hook)
+        entries: list[ListEntry[Item]] = [
+            ListEntry(partial(hook_row, hook), f"hook {hook.event} {hook.command}", hook)
             for hook in hooks
-            if self.filter.admits(hook.event, hook.command, hook.last_error)
+            if self.filter.matches(hook.event, hook.command, hook.last_error)
         ]
         if entries:
-            return [Entry(HOOKS.header), *entries]
+            return [ListEntry(HOOKS.header), *entries]
         if hooks:
-            return [_remark(hint("No hook matches the filter."))]
+            return [_text_entry(hint("No hook matches the filter."))]
         if not self.loaded:
-            return [_remark(line.body) for line in self.until_loaded]
+            return [_text_entry(line.body) for line in self.until_loaded]
         return [
-            _remark(hint("No runs were recorded. `+` looks further back.")),
-            _remark(hint(NO_TRACE)),
+            _text_entry(hint("No runs were recorded. `+` looks further back.")),
+            _text_entry(hint(NO_TRACE)),
         ]
 
-    def _finding_entries(self) -> list[Entry[Item]]:
-        if self.dashboard.machine is None:
+    def _finding_entries(self) -> list[ListEntry[Item]]:
+        if self.state.machine is None:
             return [
-                _remark(
+                _text_entry(
                     hint("The settings are on the daemon's machine: run `hookwatch doctor` there.")
                 )
             ]
-        if self._doctor_fault:
-            return [_remark([(one_line(self._doctor_fault), BAD)])]
+        if self._doctor_error:
+            return [_text_entry([(one_line(self._doctor_error), BAD)])]
         if self._findings is None:
-            return [_remark(hint("Checking…"))]
+            return [_text_entry(hint("Checking…"))]
         if not self._findings:
-            return [_remark([("✓ Nothing is wrong with your hooks or with hookwatch.", GOOD)])]
+            return [_text_entry([("✓ Nothing is wrong with your hooks or with hookwatch.", GOOD)])]
         return [
-            Entry(partial(finding_row, finding), f"finding {finding}", finding)
+            ListEntry(partial(finding_row, finding), f"finding {finding}", finding)
             for finding in self._findings
-            if self.filter.admits(
+            if self.filter.matches(
                 finding.severity, finding.event, finding.hook, finding.file, finding.message
             )
-        ] or [_remark(hint("No finding matches the filter."))]
+        ] or [_text_entry(hint("No finding matches the filter."))]
 
     @on(RowList.Selected)
     def _show_details(self) -> None:
@@ -163,7 +164,7 @@ class HooksScreen(TabScreen):
     @on(RowList.Opened)
     def _open(self) -> None:
         if item := self.rows.item:
-            self.app.push_screen(DetailDialog(*_described(item), item))
+            self.app.push_screen(DetailDialog(self.state, *_described(item), item))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return (
@@ -183,4 +184,4 @@ class HooksScreen(TabScreen):
     def action_copy(self) -> None:
         item = self.rows.item
         if text := item.fix if isinstance(item, Finding) else item and item.command:
-            self.dashboard.copy(text)
+            self.copy(text)

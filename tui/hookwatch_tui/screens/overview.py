@@ -13,21 +13,23 @@ from textual.containers import Horizontal
 
 from hookwatch.live import Status
 from hookwatch.rows import Permission, Session, StopLoop
-from hookwatch_tui.actions.answering import ANSWER_KEYS, Answering
+from hookwatch_tui.actions import session_keys
+from hookwatch_tui.actions.answering import ANSWER_KEYS, AnsweringScreen
 from hookwatch_tui.draw import sessions
-from hookwatch_tui.draw.hints import CONTROL_IS_OFF, NO_MATCH, UNREACHABLE, advice, hint
+from hookwatch_tui.draw.hints import CONTROL_IS_OFF, NO_MATCH, UNREACHABLE, empty_state, hint
 from hookwatch_tui.draw.lines import Page, prose
 from hookwatch_tui.draw.loops import loop_page, loop_row, reason_row
 from hookwatch_tui.draw.prompts import prompt_row
 from hookwatch_tui.screens.tab_screen import EVENTS, JUMP, TabScreen
+from hookwatch_tui.state.app_state import AppState
 from hookwatch_tui.state.background import in_thread
-from hookwatch_tui.state.connection import News
+from hookwatch_tui.state.connection import LiveUpdate
 from hookwatch_tui.state.live_state import RECENT_EVENTS
-from hookwatch_tui.state.queries import fetch_rows
+from hookwatch_tui.state.queries import fetch_session
 from hookwatch_tui.theme import BAD, GOOD, MUTED, WARN
 from hookwatch_tui.widgets.feed import Feed
 from hookwatch_tui.widgets.prompt_pane import PromptPane
-from hookwatch_tui.widgets.row_list import Entry, RowList, section, spacer
+from hookwatch_tui.widgets.row_list import ListEntry, RowList, section, spacer
 
 Item: TypeAlias = Permission | StopLoop | Session
 
@@ -52,7 +54,7 @@ def _session_key(item: Item) -> str:
     return f"session {item.session_id}"
 
 
-class OverviewScreen(TabScreen, Answering):
+class OverviewScreen(TabScreen, AnsweringScreen):
     TAB = "overview"
     ABOUT = (
         "Prompts come first, oldest on top, then Stop loops, then sessions by their need of you. "
@@ -72,8 +74,8 @@ class OverviewScreen(TabScreen, Answering):
         Binding("c", "copy", "copy resume", tooltip="copy the command that resumes it"),
     ]
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, state: AppState) -> None:
+        super().__init__(state)
         self.rows = RowList[Item](id="attention")
         self.pane = PromptPane(self, id="details")
         self.feed = Feed()
@@ -83,34 +85,34 @@ class OverviewScreen(TabScreen, Answering):
         yield self.rows
         yield self.below
 
-    def take_news(self, news: News) -> None:
-        if news.status is not None or news.outage is not None:
-            self.fill()
-        elif news.events:
+    def handle_update(self, update: LiveUpdate) -> None:
+        if update.status is not None or update.outage is not None:
+            self.populate()
+        elif update.events:
             self._fill_feed()
 
     async def _look_up(self, session_id: str) -> None:
-        for session in await fetch_rows(self.client, Session, "session", session=session_id):
-            self.present.ended[session_id] = session
-        self.fill()
+        for session in await fetch_session(self.client, session_id):
+            self.live.ended[session_id] = session
+        self.populate()
 
     async def load(self) -> None:
         from hookwatch_tui.state.event_search import EventSearch
 
-        self.present.recall(await EventSearch().page(self.client, size=RECENT_EVENTS))
+        self.live.recall(await EventSearch().page(self.client, size=RECENT_EVENTS))
 
-    def fill(self) -> None:
-        present = self.present
-        for session_id in {row.session_id for row in present.pending}:
-            if session_id not in present.sessions and session_id not in present.ended:
-                present.ended[session_id] = None
-                self.attempt(partial(self._look_up, session_id))
-        entries = self._entries(present.status) if present.status else []
-        self.rows.show(entries, empty=self._advice(), fallback=self._fallback(entries))
+    def populate(self) -> None:
+        live = self.live
+        for session_id in {row.session_id for row in live.pending}:
+            if session_id not in live.sessions and session_id not in live.ended:
+                live.ended[session_id] = None
+                self.run_job(partial(self._look_up, session_id))
+        entries = self._entries(live.status) if live.status else []
+        self.rows.show(entries, empty=self._empty_state(), fallback=self._fallback(entries))
         self._show_details()
         self._fill_feed()
 
-    def _fallback(self, entries: list[Entry[Item]]) -> str | None:
+    def _fallback(self, entries: list[ListEntry[Item]]) -> str | None:
         """Where the cursor goes if its row does: to its session or the nearest, not to a prompt."""
         if (item := self.rows.item) is None:
             return None
@@ -121,33 +123,33 @@ class OverviewScreen(TabScreen, Answering):
 
     def _fill_feed(self) -> None:
         """Under a filter, only the events of the sessions that it leaves."""
-        events = list(self.present.recent)
+        events = list(self.live.recent)
         if self.filter:
             shown = {entry.item.session_id for entry in self.rows.entries if entry.item}
             events = [event for event in events if event.session_id in shown]
         self.feed.show(events)
 
-    def chosen_session(self) -> Session | None:
+    def selected_session(self) -> Session | None:
         item = self.rows.item
-        return self.present.session(item.session_id) if item else None
+        return self.live.session(item.session_id) if item else None
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        if (offered := self.offers(action)) is not None:
+        if (offered := self.answer_key_applies(action)) is not None:
             return offered
-        item, session = self.rows.item, self.chosen_session()
+        item, session = self.rows.item, self.selected_session()
         match action:
             case "review":
                 return not isinstance(item, Permission) and self._next_prompt() is not None
             case "open_prompt":
                 return isinstance(item, Permission)
             case "break_loop":
-                return bool(self._chosen_loops())
+                return bool(self._selected_loops())
             case "mark_seen":
                 return session is not None and session.unseen
             case "open_session":
                 return isinstance(item, Permission | StopLoop)
             case "mark_all_seen":
-                return any(row.unseen for row in self.present.sessions.values())
+                return any(row.unseen for row in self.live.sessions.values())
             case "copy":
                 return item is not None
         return super().check_action(action, parameters)
@@ -168,35 +170,35 @@ class OverviewScreen(TabScreen, Answering):
         self.say_why_not()
 
     def action_break_loop(self) -> None:
-        if not self.key_stands_alone():
+        if not self.key_is_not_typing():
             return
-        loops, status = self._chosen_loops(), self.present.status
+        loops, status = self._selected_loops(), self.live.status
         if status is None or not status.daemon.control:
-            self.dashboard.flash(CONTROL_IS_OFF.replace("`", ""), WARN)
+            self.flash(CONTROL_IS_OFF.replace("`", ""), WARN)
             return
 
         async def send() -> None:
             for loop in loops:
                 await in_thread(self.client.break_loop, loop.session_id, loop.id)
-            self.dashboard.flash("The loop ends at its next Stop.", GOOD)
+            self.flash("The loop ends at its next Stop.", GOOD)
 
-        self.attempt(send)
+        self.run_job(send)
 
     def action_mark_seen(self) -> None:
-        if session := self.chosen_session():
-            self.dashboard.mark_seen(session)
+        if session := self.selected_session():
+            session_keys.mark_seen(self, session)
 
     def action_mark_all_seen(self) -> None:
-        self.dashboard.mark_seen(*self.present.sessions.values())
+        session_keys.mark_seen(self, *self.live.sessions.values())
 
-    async def action_open_session(self) -> None:
+    def action_open_session(self) -> None:
         if item := self.rows.item:
-            await self.dashboard.open_session(item.session_id)
+            self.open_session(item.session_id)
 
     def action_copy(self) -> None:
         item = self.rows.item
         if isinstance(item, Permission) and item.resume_command:
-            self.dashboard.copy(item.resume_command)
+            self.copy(item.resume_command)
         else:
             self.action_copy_resume()
 
@@ -212,12 +214,12 @@ class OverviewScreen(TabScreen, Answering):
         else:
             self.pane.show_other([], "", "")
         self._share_room()
-        session, status = self.chosen_session(), self.present.status
+        session, status = self.selected_session(), self.live.status
         self.update_keys(
             self.rows.key,
             session and session.unseen,
             status and (status.answerable, len(status.pending), len(status.loops)),
-            self.present.connected,
+            self.live.connected,
         )
 
     @on(PromptPane.Moved)
@@ -236,110 +238,114 @@ class OverviewScreen(TabScreen, Answering):
             self.below.styles.height = max(usual, min(needed, height // 2))
 
     @on(RowList.Opened)
-    async def _open(self) -> None:
+    def _open(self) -> None:
         from hookwatch_tui.dialogs.detail import DetailDialog
 
         item = self.rows.item
         if isinstance(item, Permission):
             self._review(item)
         elif isinstance(item, StopLoop):
-            self.app.push_screen(DetailDialog("Stop loop", loop_page(item), item))
+            self.app.push_screen(DetailDialog(self.state, "Stop loop", loop_page(item), item))
         else:
-            await self.action_open_session()
+            self.action_open_session()
 
     def _review(self, permission: Permission | None) -> None:
         from hookwatch_tui.screens.review import ReviewDialog
 
         if permission is not None:
-            self.app.push_screen(ReviewDialog(permission))
+            self.app.push_screen(ReviewDialog(self.state, permission))
 
     def _next_prompt(self) -> Permission | None:
         """The selected session's own, or else the oldest; first of all those answerable here."""
         item = self.rows.item
         return min(
-            self.present.pending,
+            self.live.pending,
             key=lambda row: (
                 item is None or row.session_id != item.session_id,
-                not self.present.answerable(row),
+                not self.live.answerable(row),
             ),
             default=None,
         )
 
-    def _chosen_loops(self) -> list[StopLoop]:
-        item, status = self.rows.item, self.present.status
+    def _selected_loops(self) -> list[StopLoop]:
+        item, status = self.rows.item, self.live.status
         if isinstance(item, StopLoop):
             return [item]
         loops = status.loops if status and isinstance(item, Session) else []
         return [loop for loop in loops if item and loop.session_id == item.session_id]
 
     def _project(self, item: Item) -> str:
-        session = self.present.session(item.session_id)
+        session = self.live.session(item.session_id)
         return sessions.project_name(session) if session else sessions.short_id(item.session_id)
 
-    def _admits(self, item: Item, *texts: str | None) -> bool:
+    def _matches_filter(self, item: Item, *texts: str | None) -> bool:
         if not self.filter:
             return True
-        session = self.present.session(item.session_id)
-        return self.filter.admits(*texts, *(sessions.searched_text(session) if session else ()))
+        session = self.live.session(item.session_id)
+        return self.filter.matches(*texts, *(sessions.searched_text(session) if session else ()))
 
-    def _entries(self, status: Status) -> list[Entry[Item]]:
+    def _entries(self, status: Status) -> list[ListEntry[Item]]:
         prompts, loops = self._prompt_entries(), self._loop_entries(status)
         if (prompts or loops) and not status.daemon.control:
-            (loops or prompts).append(Entry(lambda _: hint(CONTROL_IS_OFF)))
-        entries: list[Entry[Item]] = []
+            (loops or prompts).append(ListEntry(lambda _: hint(CONTROL_IS_OFF)))
+        entries: list[ListEntry[Item]] = []
         for part in (prompts, loops, self._session_entries(status)):
             if part and entries and self.has_class("-tall"):
                 entries.append(spacer())
             entries += part
         return entries
 
-    def _prompt_entries(self) -> list[Entry[Item]]:
-        entries: list[Entry[Item]] = []
-        for row in self.present.pending:
-            if self._admits(row, row.tool_name, row.kind, row.summary):
-                session = self.present.session(row.session_id)
-                draw = partial(prompt_row, row, session, self.present.answerable(row))
-                entries.append(Entry(draw, f"prompt {row.session_id} {row.id}", row))
+    def _prompt_entries(self) -> list[ListEntry[Item]]:
+        entries: list[ListEntry[Item]] = []
+        for row in self.live.pending:
+            if self._matches_filter(row, row.tool_name, row.kind, row.summary):
+                session = self.live.session(row.session_id)
+                draw = partial(prompt_row, row, session, self.live.answerable(row))
+                entries.append(ListEntry(draw, f"prompt {row.session_id} {row.id}", row))
         return [section("Waiting for you", str(len(entries)), WARN), *entries] if entries else []
 
-    def _loop_entries(self, status: Status) -> list[Entry[Item]]:
-        entries: list[Entry[Item]] = []
+    def _loop_entries(self, status: Status) -> list[ListEntry[Item]]:
+        entries: list[ListEntry[Item]] = []
         for loop in sorted(status.loops, key=lambda loop: loop.started_at):
-            if self._admits(loop, "loop", loop.last_reason, *loop.hooks):
+            if self._matches_filter(loop, "loop", loop.last_reason, *loop.hooks):
                 key = f"loop {loop.session_id} {loop.id}"
-                session = self.present.session(loop.session_id)
+                session = self.live.session(loop.session_id)
                 draw = partial(loop_row, loop, session, loop.id in status.breaking)
-                entries += [Entry(draw, key, loop), Entry(partial(reason_row, loop), key, loop)]
+                entries += [
+                    ListEntry(draw, key, loop),
+                    ListEntry(partial(reason_row, loop), key, loop),
+                ]
         return [section("Stop loops", str(len(entries) // 2), BAD), *entries] if entries else []
 
-    def _session_entries(self, status: Status) -> list[Entry[Item]]:
+    def _session_entries(self, status: Status) -> list[ListEntry[Item]]:
         looping = {loop.session_id for loop in status.loops}
         shown = sorted(
-            filter(self._admits, status.sessions), key=lambda row: need_of_attention(row, looping)
+            filter(self._matches_filter, status.sessions),
+            key=lambda row: need_of_attention(row, looping),
         )
         if not shown:
             return []
         return [
             section("Sessions", sessions.tally(shown)),
-            Entry(sessions.TABLE.header),
+            ListEntry(sessions.TABLE.header),
             *(
-                Entry(partial(sessions.session_row, row, self.present), _session_key(row), row)
+                ListEntry(partial(sessions.session_row, row, self.live), _session_key(row), row)
                 for row in shown
             ),
         ]
 
-    def _advice(self) -> Page:
-        if self.present.status is None:
-            return UNREACHABLE if self.present.outage else prose("Connecting to the daemon…", MUTED)
+    def _empty_state(self) -> Page:
+        if self.live.status is None:
+            return UNREACHABLE if self.live.outage else prose("Connecting to the daemon…", MUTED)
         if self.filter:
             return NO_MATCH
-        if self.dashboard.first_run.installed is False:
-            return advice(
+        if self.state.installed is False:
+            return empty_state(
                 "hookwatch is not installed in Claude Code yet.",
                 "`i` installs it, as `hookwatch install` does.",
                 "`hookwatch demo` shows the dashboard on scripted sessions.",
             )
-        return advice(
+        return empty_state(
             "No live sessions.",
             "Start `claude` in any folder, and it appears here.",
             "`5` shows past sessions. `hookwatch doctor` checks the set-up.",
@@ -347,7 +353,7 @@ class OverviewScreen(TabScreen, Answering):
 
     def on_screen_resume(self) -> None:
         # What the pane now holds may have come while something else covered it.
-        self.pane.hesitation.restart()
+        self.pane.guard.restart()
 
     def on_resize(self) -> None:
-        self.call_after_refresh(self.fill)
+        self.call_after_refresh(self.populate)

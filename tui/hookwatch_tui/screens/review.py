@@ -1,4 +1,4 @@
-"""One prompt on the whole screen. It stays this prompt, whatever happens behind it."""
+"""One prompt, full screen. It never switches to another, even if this one is answered."""
 
 from __future__ import annotations
 
@@ -9,18 +9,20 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
 from hookwatch.rows import Permission
-from hookwatch_tui.actions.answering import ANSWER_KEYS, Answering
+from hookwatch_tui.actions import session_keys
+from hookwatch_tui.actions.answering import ANSWER_KEYS, AnsweringScreen
 from hookwatch_tui.dialogs.dialog import Dialog
-from hookwatch_tui.draw.hints import advice
-from hookwatch_tui.draw.prompts import what
+from hookwatch_tui.draw.hints import empty_state
+from hookwatch_tui.draw.prompts import kind_label
 from hookwatch_tui.screens.tab_screen import JUMP
-from hookwatch_tui.state.connection import News
+from hookwatch_tui.state.app_state import AppState
+from hookwatch_tui.state.connection import LiveUpdate
 from hookwatch_tui.theme import WARN
 from hookwatch_tui.widgets.prompt_pane import PromptPane
 from hookwatch_tui.widgets.reader import Reader
 
 
-class ReviewDialog(Dialog[None], Answering):
+class ReviewDialog(Dialog[None], AnsweringScreen):
     BINDINGS: ClassVar[list[BindingType]] = [
         *ANSWER_KEYS,
         Binding("a,A,d", "why_not", show=False),
@@ -28,8 +30,8 @@ class ReviewDialog(Dialog[None], Answering):
         Binding("c", "copy", "copy resume"),
     ]
 
-    def __init__(self, permission: Permission) -> None:
-        super().__init__()
+    def __init__(self, state: AppState, permission: Permission) -> None:
+        super().__init__(state)
         self._permission = permission
         self._end_seen = False
         self.pane = PromptPane(self)
@@ -38,17 +40,17 @@ class ReviewDialog(Dialog[None], Answering):
         yield self.pane
 
     def on_mount(self) -> None:
-        self.take_news(News())
+        self.handle_update(LiveUpdate())
 
-    def take_news(self, news: News) -> None:
-        if current := self.present.still_pending(self._permission):
+    def handle_update(self, update: LiveUpdate) -> None:
+        if current := self.live.still_pending(self._permission):
             self.pane.show_prompt(current)
         else:
-            # Closing by itself would hand the user's next key to the screen behind.
-            gone = advice("This prompt is no longer waiting.", "`esc` goes back.")
-            self.pane.show_other(gone, what(self._permission), "")
+            # If the dialog closed by itself, the user's next key could answer a different prompt.
+            gone = empty_state("This prompt is no longer waiting.", "`esc` goes back.")
+            self.pane.show_other(gone, kind_label(self._permission), "")
         self._end_seen &= self.pane.prompt is not None
-        self.update_keys(self.pane.permission, self.present.answerable(self._permission))
+        self.update_keys(self.pane.permission, self.live.answerable(self._permission))
 
     @on(Reader.Moved)
     def _note_end(self) -> None:
@@ -56,7 +58,7 @@ class ReviewDialog(Dialog[None], Answering):
 
     def whole_input_in_view(self) -> bool:
         if not (seen := self._end_seen or self.pane.shows_end):
-            self.dashboard.flash("There is more below. Scroll to the end (j, G) to allow it.", WARN)
+            self.flash("There is more below. Scroll to the end (j, G) to allow it.", WARN)
         return seen
 
     def answered(self) -> None:
@@ -66,15 +68,15 @@ class ReviewDialog(Dialog[None], Answering):
         if action == "copy":
             return self._permission.resume_command is not None
         if action == "jump":
-            return self._permission.session_id in self.present.sessions
-        return self.offers(action) is not False
+            return self._permission.session_id in self.live.sessions
+        return self.answer_key_applies(action) is not False
 
     def action_why_not(self) -> None:
         self.say_why_not()
 
     def action_jump(self) -> None:
-        if session := self.present.sessions.get(self._permission.session_id):
-            self.dashboard.jump(session)
+        if session := self.live.sessions.get(self._permission.session_id):
+            session_keys.jump(self, session)
 
     def action_copy(self) -> None:
-        self.dashboard.copy(self._permission.resume_command or "")
+        self.copy(self._permission.resume_command or "")

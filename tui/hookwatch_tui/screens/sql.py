@@ -1,4 +1,4 @@
-"""Ask anything, in SQL."""
+"""The SQL screen: an editor, its result, and a library of reports and tables."""
 
 from __future__ import annotations
 
@@ -24,28 +24,29 @@ from hookwatch_tui.dialogs.detail import DetailDialog
 from hookwatch_tui.dialogs.text import TextDialog
 from hookwatch_tui.draw.code import field
 from hookwatch_tui.draw.figures import milliseconds
-from hookwatch_tui.draw.hints import NO_MATCH, advice
+from hookwatch_tui.draw.hints import NO_MATCH, empty_state
 from hookwatch_tui.draw.lines import Line, Page, prose, wrap
 from hookwatch_tui.screens.tab_screen import BACK, TabScreen
+from hookwatch_tui.state.app_state import AppState
 from hookwatch_tui.state.background import in_thread
 from hookwatch_tui.theme import BAD, MUTED
 from hookwatch_tui.widgets.canvas import Canvas
 from hookwatch_tui.widgets.editor import EXAMPLE, Editor
-from hookwatch_tui.widgets.grid import Answer, Grid
+from hookwatch_tui.widgets.grid import Grid, QueryRows
 from hookwatch_tui.widgets.library import Library
 from hookwatch_tui.widgets.row_list import RowList
 
-# Saving runs the query again for the rest.
+# A longer result is cut for display. Saving it runs the query again, to get all rows.
 MAX_SHOWN_ROWS = 20_000
-_START = advice(
+_START = empty_state(
     "Ask your history anything.",
     "`^r` runs the query.",
     "`tab` reaches the reports and the schema.",
 )
 
 
-def _read(result: Result, query: str) -> Answer:
-    answer = Answer(query, result.schema)
+def _read(result: Result, query: str) -> QueryRows:
+    answer = QueryRows(query, result.schema)
     for batch in result.batches():
         answer.rows += batch
         if len(answer.rows) > MAX_SHOWN_ROWS:
@@ -86,11 +87,11 @@ class SqlScreen(TabScreen):
         Binding("w", "save", "save", tooltip="save the result as CSV, JSON or Markdown"),
     ]
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, state: AppState) -> None:
+        super().__init__(state)
         self._tables: list[schema.TableInfo] = []
-        self._answer = Answer("")
-        self._instead_of_rows: Page = _START
+        self._answer = QueryRows("")
+        self._placeholder: Page = _START
         self._running_query: Result | None = None
         self._started = 0.0
         self.library, self.grid = Library(), Grid()
@@ -104,10 +105,10 @@ class SqlScreen(TabScreen):
     async def load(self) -> None:
         self._tables = await in_thread(schema.tables, self.client)
 
-    def fill(self) -> None:
-        self.library.stock(self._tables, self.dashboard.memory.queries)
-        empty = NO_MATCH if self._answer.rows else self._instead_of_rows
-        self.grid.show_answer(self._answer, self.filter, empty)
+    def populate(self) -> None:
+        self.library.populate(self._tables, self.state.preferences.queries)
+        empty = NO_MATCH if self._answer.rows else self._placeholder
+        self.grid.show_rows(self._answer, self.filter, empty)
         self.refresh_bindings()
 
     def tick(self) -> None:
@@ -125,7 +126,7 @@ class SqlScreen(TabScreen):
             case "leave_editor":
                 return self.focused is self.editor
             case "recall":
-                return self.focused is self.editor and bool(self.dashboard.memory.queries)
+                return self.focused is self.editor and bool(self.state.preferences.queries)
             case "copy" | "save":
                 return bool(self._answer.columns)
         return super().check_action(action, parameters)
@@ -137,7 +138,7 @@ class SqlScreen(TabScreen):
         self.set_focus(self.grid if self.grid.entries else self.library)
 
     def action_recall(self, step: int) -> None:
-        queries, text = self.dashboard.memory.queries, self.editor.text.strip()
+        queries, text = self.state.preferences.queries, self.editor.text.strip()
         index = queries.index(text) + step if text in queries else 0
         if 0 <= index < len(queries):
             self.editor.put(queries[index])
@@ -146,8 +147,8 @@ class SqlScreen(TabScreen):
         if not self.editor.text.strip():
             self.editor.put(EXAMPLE)
         query = (self.editor.selected_text or self.editor.text).strip()
-        self.dashboard.memory.add_query(query)
-        self.attempt(partial(self._run, query), replaces="query")
+        self.state.preferences.add_query(query)
+        self.run_job(partial(self._run, query), replaces="query")
 
     def action_cancel(self) -> None:
         if self._running_query is not None:
@@ -162,21 +163,19 @@ class SqlScreen(TabScreen):
             try:
                 answer = await in_thread(_read, result, query)
             except HookwatchError as error:
-                answer, title = Answer(query), "Failed"
-                self._instead_of_rows = prose(str(error), BAD)
+                answer, title = QueryRows(query), "Failed"
+                self._placeholder = prose(str(error), BAD)
             else:
                 rows = f"{'' if answer.complete else 'The first '}{count(len(answer.rows), 'row')}"
                 title = f"{rows} · {milliseconds((time.monotonic() - self._started) * 1000)}"
-                self._instead_of_rows = prose("No rows.", MUTED)
+                self._placeholder = prose("No rows.", MUTED)
         self._answer, self._running_query, self.grid.border_title = answer, None, Content(title)
-        self.fill()
+        self.populate()
 
     def action_copy(self, form: str) -> None:
         rows = [entry.item for entry in self.grid.entries if entry.item is not None]
         text = "".join(render(form, self._answer.columns, [rows]))
-        self.dashboard.copy(
-            text, f"{count(len(rows), 'row')} as {'CSV' if form == 'csv' else 'Markdown'}"
-        )
+        self.copy(text, f"{count(len(rows), 'row')} as {'CSV' if form == 'csv' else 'Markdown'}")
 
     def action_save(self) -> None:
         answer = self._answer
@@ -185,15 +184,17 @@ class SqlScreen(TabScreen):
             with Result(self.client, answer.query, wait=False) as again:
                 batches = [answer.rows] if answer.complete else again.batches()
                 path = await in_thread(saving.save, name, tuple(answer.columns), batches)
-            self.dashboard.flash(f"Saved the whole result as {path}")
+            self.flash(f"Saved the whole result as {path}")
 
         def named(name: str | None) -> None:
             if name and name.strip():
-                self.attempt(partial(save, name.strip()))
+                self.run_job(partial(save, name.strip()))
 
         about = f"The ending picks the format: {', '.join(saving.FORMATS)}."
         name = f"hookwatch-{datetime.now():%Y%m%d-%H%M%S}.csv"
-        self.app.push_screen(TextDialog("Save the result", about, verb="save", value=name), named)
+        self.app.push_screen(
+            TextDialog(self.state, "Save the result", about, verb="save", value=name), named
+        )
 
     @on(RowList.Selected, "#library")
     def _describe(self) -> None:
@@ -209,13 +210,13 @@ class SqlScreen(TabScreen):
             return
         if snippet.table:
             self.library.unfolded ^= {snippet.table}
-            self.fill()
+            self.populate()
         elif snippet.column:
             self.editor.insert(snippet.column)
             self.action_edit()
         elif snippet.query:
             self.editor.put(snippet.query)
-            self.attempt(partial(self._run, snippet.query), replaces="query")
+            self.run_job(partial(self._run, snippet.query), replaces="query")
 
     @on(RowList.Opened, "#results")
     def _open_row(self) -> None:
@@ -225,4 +226,4 @@ class SqlScreen(TabScreen):
             )
             page = [line for name, text in values.items() for line in field(name, text)]
             raw = orjson.loads("".join(render("jsonl", self._answer.columns, [[row]])))
-            self.app.push_screen(DetailDialog("Row", page, raw))
+            self.app.push_screen(DetailDialog(self.state, "Row", page, raw))

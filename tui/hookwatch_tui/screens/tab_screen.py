@@ -15,10 +15,13 @@ from textual.worker import Worker
 
 from hookwatch.errors import DaemonUnavailable
 from hookwatch.rows import Session
+from hookwatch_tui.actions import session_keys
 from hookwatch_tui.draw.hints import LOADING, UNREACHABLE
 from hookwatch_tui.draw.lines import Line, Page, wrap
 from hookwatch_tui.draw.sessions import resume_command
-from hookwatch_tui.draw.status import status_line, trouble
+from hookwatch_tui.draw.status import notice_lines, problem_banner, setup_banner, status_line
+from hookwatch_tui.messages import GoBack, OpenEvents
+from hookwatch_tui.state.app_state import AppState
 from hookwatch_tui.state.filtering import Filter
 from hookwatch_tui.widgets.base_screen import BaseScreen
 from hookwatch_tui.widgets.canvas import Canvas
@@ -43,7 +46,7 @@ class TabScreen(BaseScreen[None]):
     TAB: ClassVar[str]
     ABOUT: ClassVar[str]
     FILTER_HINT: ClassVar[str] = "words to find; !word leaves out"
-    # How often `load` may run again while news arrives. None: only when the screen is opened.
+    # The least time between two calls of `load`. None: it runs only when the screen is opened.
     RELOAD_S: ClassVar[float | None] = None
 
     AUTO_FOCUS = "RowList"
@@ -53,8 +56,8 @@ class TabScreen(BaseScreen[None]):
         Binding("r", "refresh", "refresh", show=False, tooltip="load again, or reconnect"),
     ]
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, state: AppState) -> None:
+        super().__init__(state)
         self.filter = Filter()
         self.filter_text = ""
         self.loaded = False
@@ -71,10 +74,10 @@ class TabScreen(BaseScreen[None]):
 
     @property
     def until_loaded(self) -> Page:
-        return LOADING if self.present.outage is None else UNREACHABLE
+        return LOADING if self.live.outage is None else UNREACHABLE
 
     def compose(self) -> ComposeResult:
-        yield TabBar(self.TAB, self.present)
+        yield TabBar(self.TAB, self.live)
         yield Canvas(self._draw_banner, id="banner")
         with Vertical(id="body"):
             yield from self.compose_body()
@@ -85,16 +88,16 @@ class TabScreen(BaseScreen[None]):
     def compose_body(self) -> ComposeResult:
         raise NotImplementedError
 
-    def fill(self) -> None:
-        """Put what is known on the screen, through the filter."""
+    def populate(self) -> None:
+        """Rebuild the widgets from the data at hand, applying the filter."""
 
     async def load(self) -> None:
-        """Ask the daemon for what the live stream doesn't bring."""
+        """Query the daemon for the data that the live stream doesn't include."""
 
     def filter_changed(self) -> None:
-        self.fill()
+        self.populate()
 
-    def chosen_session(self) -> Session | None:
+    def selected_session(self) -> Session | None:
         """The session that the session keys act on."""
         return None
 
@@ -102,73 +105,72 @@ class TabScreen(BaseScreen[None]):
         self.set_focus(self.query(self.AUTO_FOCUS).first())
 
     def on_screen_resume(self) -> None:
-        self.come_into_view()
+        self.activate()
 
-    def come_into_view(self) -> None:
-        self.fill()
+    def activate(self) -> None:
+        self.populate()
         self.redraw()
         self.call_after_refresh(self.tick)
 
     def tick(self) -> None:
         busy = self._loading is not None and not self._loading.is_finished
-        stale = self.RELOAD_S is not None and self._loaded_revision != self.present.revision
+        stale = self.RELOAD_S is not None and self._loaded_revision != self.live.revision
         due = not self.loaded or (stale and time.monotonic() >= self._next_load)
-        if due and not busy and self.present.connected:
+        if due and not busy and self.live.connected:
             self.reload()
-        elif not self.loaded and self.present.outage is not None:
-            self.fill()
+        elif not self.loaded and self.live.outage is not None:
+            self.populate()
 
     def reload(self) -> None:
-        self._loading = self.attempt(self._timed_load, replaces="load")
+        self._loading = self.run_job(self._timed_load, replaces="load")
 
     async def _timed_load(self) -> None:
-        revision, started = self.present.revision, time.monotonic()
+        revision, started = self.live.revision, time.monotonic()
         try:
             await self.load()
         except DaemonUnavailable:
-            # The banner says so, and the next tick with a daemon tries again.
+            # The banner shows the outage, and `tick` retries once the daemon is back.
             self.loaded = False
             return
         except Exception:
             self.loaded = True
             raise
         self.loaded, self._loaded_revision = True, revision
-        # However large the history, the daemon spends at most a tenth of its time on us.
+        # Wait ten times as long as the query took, so that a large history can't hog the daemon.
         self._next_load = started + max(self.RELOAD_S or 0, 10 * (time.monotonic() - started))
-        self.fill()
+        self.populate()
         self.redraw()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "back":
             return self.TAB != "overview" or self._filter_bar.display
         if action in ("jump", "session_events", "copy_resume"):
-            return self.chosen_session() is not None
+            return self.selected_session() is not None
         return True
 
     def action_refresh(self) -> None:
-        if self.present.connected:
+        if self.live.connected:
             self.reload()
         else:
-            self.dashboard.link.reconnect()
+            self.state.connection.reconnect()
 
     async def action_back(self) -> None:
         if self._filter_bar.display:
             await self.set_filter("")
         else:
-            await self.dashboard.go_back()
+            self.app.post_message(GoBack())
 
     def action_jump(self) -> None:
-        if session := self.chosen_session():
-            self.dashboard.jump(session)
+        if session := self.selected_session():
+            session_keys.jump(self, session)
 
-    async def action_session_events(self) -> None:
-        if session := self.chosen_session():
-            await self.dashboard.action_go("events")
-            await self.dashboard.view.set_filter(f"session:{session.session_id[:8]}")
+    def action_session_events(self) -> None:
+        if session := self.selected_session():
+            self.app.post_message(OpenEvents(session.session_id))
 
     def action_copy_resume(self) -> None:
-        if session := self.chosen_session():
-            self.dashboard.copy(resume_command(session))
+        if session := self.selected_session():
+            self.copy(resume_command(session))
 
     async def action_filter(self) -> None:
         box = await self._open_filter()
@@ -211,9 +213,9 @@ class TabScreen(BaseScreen[None]):
             self.filter_changed()
 
     def _draw_banner(self, width: int) -> list[Line]:
-        page = trouble(self.present) or self.dashboard.first_run.banner(self.TAB)
+        page = problem_banner(self.live) or setup_banner(self.state, self.TAB)
         return wrap(page, width)[:MAX_BANNER_LINES]
 
     def _draw_status(self, width: int) -> list[Line]:
         remote = self.client.home is None
-        return self.dashboard.draw_notice(width) or [status_line(self.present, remote, width)]
+        return notice_lines(self.state.notice, width) or [status_line(self.live, remote, width)]

@@ -1,1 +1,1 @@
-"""What the dashboard knows, and how it finds out. Nothing here draws."""
+"""The dashboard's data, and the code that fetches it. Nothing here draws."""

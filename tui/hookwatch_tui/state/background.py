@@ -1,4 +1,4 @@
-"""Blocking calls, off the event loop."""
+"""Run a blocking call in a thread, so that the screen stays responsive."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ T = TypeVar("T")
 
 
 async def in_thread(call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-    """Unlike `asyncio.to_thread`, a call that is never answered can't delay quitting."""
+    """Unlike `asyncio.to_thread`, it uses a daemon thread, so a hung call can't delay quitting."""
     outcome: Future[T] = Future()
 
     def run() -> None:

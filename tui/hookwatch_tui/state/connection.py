@@ -16,20 +16,20 @@ from hookwatch.protocol.transport import NotListening
 
 FIRST_RETRY_S = 0.1
 LAST_RETRY_S = 2.0
-# A daemon that can't start is not tried again as eagerly as a socket is.
+# Starting a daemon costs more than connecting to one, so a failed start is retried less often.
 FAILED_START_RETRY_S = 10.0
 MAX_QUEUED_EVENTS = 5_000
 
 
 @dataclass(slots=True)
-class News:
-    """All that happened since the screen last looked."""
+class LiveUpdate:
+    """Everything that the daemon has sent since the last redraw."""
 
     status: Status | None = None
     events: deque[Event] = field(default_factory=lambda: deque(maxlen=MAX_QUEUED_EVENTS))
     # Why the stream is down, if it is.
     outage: str | None = None
-    # Events may be missing before these.
+    # Some events before these may have been missed, in an outage or because too many were queued.
     gap: bool = False
 
 
@@ -40,7 +40,7 @@ class DaemonConnection:
         self._first_client: Client | None = client
         self._wake = wake
         self._lock = threading.Lock()
-        self._news: News | None = None
+        self._update: LiveUpdate | None = None
         self._stream: Stream[Status | list[Event]] | None = None
         self._retry = threading.Event()
         self._start_asked = False
@@ -56,14 +56,14 @@ class DaemonConnection:
             stream.close()
 
     def reconnect(self) -> None:
-        """At the user's word: at once, and even after they stopped the daemon."""
+        """Retry now, and start the daemon even after `hookwatch daemon stop`: the user asked."""
         self._start_asked = True
         self._retry.set()
 
-    def take(self) -> News | None:
+    def take(self) -> LiveUpdate | None:
         with self._lock:
-            news, self._news = self._news, None
-        return news
+            update, self._update = self._update, None
+        return update
 
     def _run(self) -> None:
         pause = FIRST_RETRY_S
@@ -75,7 +75,7 @@ class DaemonConnection:
                     pause, self._start_asked = FIRST_RETRY_S, False
                     self._read(self._stream)
             except NotListening as error:
-                pause = max(pause, self._revive(str(error)))
+                pause = max(pause, self._restart_daemon(str(error)))
             except HookwatchError as error:
                 self._post(str(error))
             except OSError as error:
@@ -89,7 +89,7 @@ class DaemonConnection:
             for update in stream:
                 self._post(update)
 
-    def _revive(self, reason: str) -> float:
+    def _restart_daemon(self, reason: str) -> float:
         """Start a local daemon that died. Returns how long to wait at least."""
         home = self.client.home
         asked, self._start_asked = self._start_asked, False
@@ -107,16 +107,17 @@ class DaemonConnection:
                 return FAILED_START_RETRY_S
         return 0
 
-    def _post(self, update: Status | list[Event] | str) -> None:
+    def _post(self, item: Status | list[Event] | str) -> None:
+        """Add a status, events or the reason for an outage to the queued update."""
         with self._lock:
-            asleep = self._news is None
-            news = self._news = self._news or News()
-            if isinstance(update, Status):
-                news.status, news.outage = update, None
-            elif isinstance(update, str):
-                news.outage, news.gap = update, True
+            was_empty = self._update is None
+            update = self._update = self._update or LiveUpdate()
+            if isinstance(item, Status):
+                update.status, update.outage = item, None
+            elif isinstance(item, str):
+                update.outage, update.gap = item, True
             else:
-                news.gap |= len(news.events) + len(update) > MAX_QUEUED_EVENTS
-                news.events += update
-        if asleep and not self._closed:
+                update.gap |= len(update.events) + len(item) > MAX_QUEUED_EVENTS
+                update.events += item
+        if was_empty and not self._closed:
             self._wake()

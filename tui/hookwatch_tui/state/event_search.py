@@ -1,4 +1,4 @@
-"""Find the events that match a filter, page by page, from the present backwards."""
+"""Find the events that match a filter, a page at a time, newest page first."""
 
 from __future__ import annotations
 
@@ -9,17 +9,19 @@ from typing import Any
 from hookwatch.client import Client
 from hookwatch.events import Event, event_time
 from hookwatch.reports import parse_since
-from hookwatch_tui.draw.figures import now
 from hookwatch_tui.state.filtering import Filter
-from hookwatch_tui.state.queries import fetch
+from hookwatch_tui.state.periods import now
+from hookwatch_tui.state.queries import fetch, fetch_sql
 
 PAGE = 400
-# Each slice of time that gives too few is followed by a longer one.
+# A search looks at the last 10 minutes, then the 80 before those, and so on until a page is full.
 FIRST_SLICE = timedelta(minutes=10)
 GROWTH = 8
 # Later than any event, even one stamped by a clock that ran ahead. Sorts after any id, too.
 END_OF_TIME, AFTER_ALL_IDS = datetime(9000, 1, 1, tzinfo=UTC), "z"
-_UNLISTED = dict.fromkeys(field.name for field in fields(Event))
+# DuckDB answers this from its statistics, without a scan.
+_FIRST_EVENT = "SELECT min(ts) AS ts FROM events"
+_EMPTY_EVENT = dict.fromkeys(field.name for field in fields(Event))
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,8 +43,8 @@ class EventSearch:
         before = parse_since(named["before"]) if named.get("before") else None
         return cls(Filter.parse(" ".join(words)), named.get("session") or None, before)
 
-    def admits(self, event: Event) -> bool:
-        """As `queries/events.sql` does for stored events."""
+    def matches(self, event: Event) -> bool:
+        """For live events. `queries/events.sql` applies the same filter to stored ones."""
         texts = (
             event.event,
             event.tool_name,
@@ -54,14 +56,14 @@ class EventSearch:
         return (
             (self.before is None or event.ts <= self.before)
             and (event.session_id or "").startswith(self.session or "")
-            and self.words.admits(*texts)
+            and self.words.matches(*texts)
         )
 
     async def page(
         self, client: Client, before_id: str | None = None, size: int = PAGE
     ) -> list[Event]:
         """Oldest first. Fewer than `size` means that history has no more."""
-        first = (await fetch(client, dict[str, datetime | None], "first_event"))[0]["ts"]
+        first = (await fetch_sql(client, dict[str, datetime | None], _FIRST_EVENT, {}))[0]["ts"]
         until = event_time(before_id) if before_id else self.before or END_OF_TIME
         found: list[Event] = []
         length = FIRST_SLICE
@@ -84,6 +86,6 @@ class EventSearch:
 
 
 def _listed(**columns: Any) -> Event:
-    """An event with only what a list shows."""
-    values: dict[str, Any] = _UNLISTED | columns
+    """An event with the columns that a list needs, and None in the others."""
+    values: dict[str, Any] = _EMPTY_EVENT | columns
     return Event(**values)

@@ -1,4 +1,4 @@
-"""What `/` means on every screen: all these words, and none of those that start with `!`."""
+"""The `/` filter. `make !test` keeps rows that contain "make" and don't contain "test"."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ class Filter:
     def __bool__(self) -> bool:
         return bool(self.wanted or self.unwanted)
 
-    def admits(self, *texts: str | None) -> bool:
+    def matches(self, *texts: str | None) -> bool:
         if not self:
             return True
         text = " ".join(filter(None, texts)).lower()

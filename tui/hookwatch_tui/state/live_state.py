@@ -1,4 +1,4 @@
-"""What the dashboard knows of the present, for every screen to draw from."""
+"""The daemon's latest status and today's totals, which every screen draws from."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from datetime import datetime
 from hookwatch.events import Event
 from hookwatch.live import Status
 from hookwatch.rows import Permission, Session
-from hookwatch_tui.state.connection import News
+from hookwatch_tui.state.connection import LiveUpdate
 
 RECENT_EVENTS = 60
 # A sparkline has this many bars, of this many seconds each.
@@ -31,9 +31,9 @@ class Today:
 class LiveState:
     status: Status | None = None
     outage: str | None = None
-    # Rises when events may have been missed, which tells a screen to query again.
+    # Incremented when events may have been missed, so that a screen knows to query again.
     gaps: int = 0
-    # Rises with any news, which tells a screen that a query could now give more.
+    # Incremented on every update, so that a screen can tell whether its query results are stale.
     revision: int = 0
     sessions: dict[str, Session] = field(default_factory=dict)
     # Ended sessions that still have a pending row, as a deferred call does. None until fetched.
@@ -52,14 +52,14 @@ class LiveState:
         """Oldest first."""
         return sorted(self.status.pending, key=lambda row: row.asked_at) if self.status else []
 
-    def absorb(self, news: News) -> None:
-        if news.status is not None:
-            self.status = news.status
-            self.sessions = {session.session_id: session for session in news.status.sessions}
-        if news.status is not None or news.outage is not None:
-            self.outage = news.outage
-        self.recent += news.events
-        self.gaps += news.gap
+    def apply(self, update: LiveUpdate) -> None:
+        if update.status is not None:
+            self.status = update.status
+            self.sessions = {session.session_id: session for session in update.status.sessions}
+        if update.status is not None or update.outage is not None:
+            self.outage = update.outage
+        self.recent += update.events
+        self.gaps += update.gap
         self.revision += 1
 
     def session(self, session_id: str) -> Session | None:

@@ -1,18 +1,26 @@
-"""The installer and the doctor, for the dashboard, which may not import them itself."""
+"""The installer and the doctor, which work only on the machine that has the daemon's files."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 from hookwatch.client import Client
 from hookwatch.events import Event
 from hookwatch.home.paths import Home, claude_folder
 from hookwatch_doctor.findings import Explanation, Finding
-from hookwatch_tui.machine import ConfiguredHook
+
+
+class ConfiguredHook(NamedTuple):
+    event: str
+    command: str
+    # Whether a command in a transcript is this hook, which may appear under its `statusMessage`.
+    is_recorded_as: Callable[[str | None], bool]
 
 
 class LocalMachine:
-    """Imports wait until they are needed, so that they don't delay the first paint."""
+    """Every method blocks. Imports are lazy, so that they don't delay the first paint."""
 
     def __init__(self, home: Home) -> None:
         self._home = home

@@ -1,14 +1,18 @@
-"""How far back a screen looks."""
+"""The current time, and the periods that `+` and `-` step through."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from datetime import date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 
 from hookwatch.events import EPOCH
 
 # None is all of history.
 DAYS = (1, 7, 30, 90, 365, None)
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
 
 
 def midnight(day: date) -> datetime:

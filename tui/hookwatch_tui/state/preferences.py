@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import json
-import os
-import tempfile
 from contextlib import suppress
 from pathlib import Path
+
+from hookwatch.home.atomic import write_atomically
 
 MAX_QUERIES = 200
 
 
 class Preferences:
-    """All of it is a convenience, so a file that can't be read or written is no error."""
+    """Nothing here is essential, so a file that can't be read or written is ignored."""
 
     def __init__(self, file: Path) -> None:
         self._file = file
@@ -35,6 +35,4 @@ class Preferences:
     def save(self) -> None:
         content = {"theme": self.theme, "offered": self.offered, "queries": self.queries}
         with suppress(OSError):
-            with tempfile.NamedTemporaryFile("w", dir=self._file.parent, delete=False) as draft:
-                json.dump(content, draft, indent=2)
-            os.replace(draft.name, self._file)
+            write_atomically(self._file, json.dumps(content, indent=2).encode())

@@ -1,4 +1,4 @@
-"""A session's rows, arranged as it happened: turns, their steps, and what nests under each."""
+"""Arrange a session's rows as a tree: turns, their steps, and the steps nested under those."""
 
 from __future__ import annotations
 
@@ -10,8 +10,16 @@ from typing import TypeAlias, TypeVar
 
 from hookwatch.rows import Agent, HookRun, Message, Permission, Row, StopLoop, ToolCall, Turn
 
-Happening: TypeAlias = Turn | Message | ToolCall | Agent | Permission | HookRun | StopLoop
-KINDS: tuple[type[Happening], ...] = (Turn, Message, ToolCall, Agent, Permission, HookRun, StopLoop)
+TimelineRow: TypeAlias = Turn | Message | ToolCall | Agent | Permission | HookRun | StopLoop
+KINDS: tuple[type[TimelineRow], ...] = (
+    Turn,
+    Message,
+    ToolCall,
+    Agent,
+    Permission,
+    HookRun,
+    StopLoop,
+)
 R = TypeVar("R", bound=Row)
 
 
@@ -24,7 +32,7 @@ def key_of(row: Row) -> str:
     return f"{row.TABLE} {getattr(row, row.KEY[0])}"
 
 
-def is_open(row: Happening) -> bool:
+def is_open(row: TimelineRow) -> bool:
     """Whether the row can still change."""
     if isinstance(row, Agent):
         return row.ended_at is None
@@ -32,38 +40,38 @@ def is_open(row: Happening) -> bool:
 
 
 @dataclass(slots=True)
-class Step:
-    row: Happening
-    children: list[Step] = field(default_factory=list)
-    # For a tool call: the prompts that held it up, and the subagent that it started.
+class TimelineStep:
+    row: TimelineRow
+    children: list[TimelineStep] = field(default_factory=list)
+    # For a tool call: its permission prompts, and the subagent that it started.
     waits: list[Permission] = field(default_factory=list)
     agent: Agent | None = None
 
-    def walk(self, depth: int = 0) -> Iterator[tuple[int, Step]]:
+    def walk(self, depth: int = 0) -> Iterator[tuple[int, TimelineStep]]:
         yield depth, self
         for child in sorted(self.children, key=lambda step: time_of(step.row)):
             yield from child.walk(depth + 1)
 
 
 @dataclass(slots=True)
-class Chapter:
-    """A turn, or with no `turn` what came before the first."""
+class TurnSteps:
+    """A turn and its steps. Steps from before the first turn have no `turn`."""
 
     turn: Turn | None
     number: int
-    steps: list[Step] = field(default_factory=list)
+    steps: list[TimelineStep] = field(default_factory=list)
 
 
-def arrange(rows: list[Happening]) -> list[Chapter]:
+def arrange(rows: list[TimelineRow]) -> list[TurnSteps]:
     rows = sorted(rows, key=time_of)
     turns = _of(Turn, rows)
-    chapters = [Chapter(None, 0), *(Chapter(turn, n) for n, turn in enumerate(turns, 1))]
+    groups = [TurnSteps(None, 0), *(TurnSteps(turn, n) for n, turn in enumerate(turns, 1))]
     starts = [turn.started_at for turn in turns]
-    calls = {call.tool_use_id: Step(call) for call in _of(ToolCall, rows)}
+    calls = {call.tool_use_id: TimelineStep(call) for call in _of(ToolCall, rows)}
     agents = _agent_steps(_of(Agent, rows), calls)
     prompts = {turn.prompt for turn in turns}
     for row in rows:
-        step = calls[row.tool_use_id] if isinstance(row, ToolCall) else Step(row)
+        step = calls[row.tool_use_id] if isinstance(row, ToolCall) else TimelineStep(row)
         parent = agents.get(getattr(row, "agent_id", None) or "")
         match row:
             case Turn():
@@ -80,24 +88,24 @@ def arrange(rows: list[Happening]) -> list[Chapter]:
                 parent = calls[call]
             case HookRun(tool_use_id=str(call)) if call in calls:
                 parent = calls[call]
-        siblings = parent.children if parent else chapters[bisect_right(starts, time_of(row))].steps
+        siblings = parent.children if parent else groups[bisect_right(starts, time_of(row))].steps
         siblings.append(step)
-    return chapters if chapters[0].steps else chapters[1:]
+    return groups if groups[0].steps else groups[1:]
 
 
-def _agent_steps(agents: list[Agent], calls: dict[str, Step]) -> dict[str, Step]:
+def _agent_steps(agents: list[Agent], calls: dict[str, TimelineStep]) -> dict[str, TimelineStep]:
     """A subagent's work nests under the call that started it, or else under a step of its own."""
-    steps: dict[str, Step] = {}
+    steps: dict[str, TimelineStep] = {}
     for agent in agents:
         call = calls.get(agent.parent_tool_use_id or "")
-        # Agents come in order of time, so requiring a known caller rules out any cycle.
+        # Agents are sorted by time. Nesting only under an agent that came earlier prevents cycles.
         caller = getattr(call.row, "agent_id", None) if call else None
         if call is None or call.agent is not None or (caller and caller not in steps):
-            call = Step(agent)
+            call = TimelineStep(agent)
         call.agent = agent
         steps[agent.agent_id] = call
     return steps
 
 
-def _of(kind: type[R], rows: list[Happening]) -> list[R]:
+def _of(kind: type[R], rows: list[TimelineRow]) -> list[R]:
     return [row for row in rows if isinstance(row, kind)]

@@ -1,4 +1,4 @@
-"""Keep today's totals and the sparklines fresh, without querying a daemon that has no news."""
+"""Refresh today's totals and the sparklines, but only after something has changed."""
 
 from __future__ import annotations
 
@@ -9,9 +9,8 @@ from datetime import date, timedelta
 
 from hookwatch.client import Client
 from hookwatch.errors import HookwatchError
-from hookwatch_tui.draw.figures import now
 from hookwatch_tui.state.live_state import PULSE_BAR_S, PULSE_BARS, LiveState, Today
-from hookwatch_tui.state.periods import midnight
+from hookwatch_tui.state.periods import midnight, now
 from hookwatch_tui.state.queries import fetch
 
 REFRESH_S = 2.0
@@ -25,27 +24,27 @@ class Bar:
 
 
 class Totals:
-    def __init__(self, client: Client, present: LiveState) -> None:
+    def __init__(self, client: Client, live: LiveState) -> None:
         self._client = client
-        self._present = present
+        self._live = live
         self._known_for: tuple[int, date] | None = None
         self._not_before = 0.0
 
     @property
     def due(self) -> bool:
-        stale = self._known_for != (self._present.revision, date.today())
-        return stale and self._present.connected and time.monotonic() >= self._not_before
+        stale = self._known_for != (self._live.revision, date.today())
+        return stale and self._live.connected and time.monotonic() >= self._not_before
 
     async def refresh(self) -> None:
         started, self._not_before = time.monotonic(), float("inf")
-        asked_for = (self._present.revision, date.today())
-        # Whatever keeps these from working, the banner or the next screen's query will name.
+        asked_for = (self._live.revision, date.today())
+        # A failure needs no notice here: the banner or the screen's own query reports the cause.
         with suppress(HookwatchError):
             since = now() - timedelta(seconds=PULSE_BARS * PULSE_BAR_S)
             bars = await fetch(self._client, Bar, "pulses", since=since, bar_s=PULSE_BAR_S)
-            self._present.pulses = {}
+            self._live.pulses = {}
             for bar in bars:
-                self._present.pulses.setdefault(bar.session_id, {})[bar.bar] = bar.events
+                self._live.pulses.setdefault(bar.session_id, {})[bar.bar] = bar.events
             today = await fetch(self._client, Today, "today", midnight=midnight(asked_for[1]))
-            self._present.today, self._known_for = today[0], asked_for
+            self._live.today, self._known_for = today[0], asked_for
         self._not_before = started + max(REFRESH_S, 10 * (time.monotonic() - started))

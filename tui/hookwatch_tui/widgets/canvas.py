@@ -1,4 +1,4 @@
-"""A few lines that are drawn by a function of the width, and repainted only when they differ."""
+"""A widget that shows the lines that a function returns for its width."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from hookwatch_tui.widgets.painter import Painter
 
 
 class Canvas(Widget):
-    """It is as tall as what it draws, and takes no room when that is nothing."""
+    """Its height follows the number of lines, down to zero. It repaints only when they change."""
 
     ALLOW_SELECT = False
 

@@ -1,4 +1,4 @@
-"""A text, and under it a few choices that wrap rather than hide anything."""
+"""A list of choices under an introduction. Long choices wrap, and are never cut."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import ClassVar
 from textual.binding import Binding, BindingType
 
 from hookwatch_tui.draw.lines import BLANK, Line, Page, wrap
-from hookwatch_tui.widgets.row_list import Entry, RowList
+from hookwatch_tui.widgets.row_list import ListEntry, RowList
 from hookwatch_tui.widgets.scroller import FAR
 
 # What a dialog's border, notice and keys need of the screen's height.
@@ -24,11 +24,11 @@ class Choices(RowList[int]):
 
     @property
     def lines_below(self) -> int:
-        """Of the selected choice."""
+        """How many lines of the selected choice are below the view."""
         return max(0, self._extent().stop - self.scroll_offset.y - self.page_size)
 
     def action_move(self, lines: int) -> None:
-        """Through a choice that doesn't fit, line by line, before going on to the next."""
+        """Scroll through a choice that is taller than the view before moving on to the next."""
         above = max(0, self.scroll_offset.y - self._extent().start)
         hidden = self.lines_below if lines > 0 else above
         if hidden and abs(lines) < FAR:
@@ -46,7 +46,7 @@ class Choices(RowList[int]):
         else:
             super()._reveal()
 
-    def offer(self, about: Page, choices: list[Page]) -> None:
+    def set_choices(self, about: Page, choices: list[Page]) -> None:
         self._about, self._choices = about, choices
         if self.size.width:
             self.on_resize()
@@ -64,5 +64,5 @@ class Choices(RowList[int]):
         self.screen.refresh_bindings()
 
 
-def _entry(line: Line, index: int | None) -> Entry[int]:
-    return Entry(lambda _: line, None if index is None else str(index), index)
+def _entry(line: Line, index: int | None) -> ListEntry[int]:
+    return ListEntry(lambda _: line, None if index is None else str(index), index)

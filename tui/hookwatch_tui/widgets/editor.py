@@ -34,16 +34,16 @@ class Editor(TextArea):
         self.cursor_blink = False
 
     def on_mount(self) -> None:
-        self._take_colours()
-        self.app.theme_changed_signal.subscribe(self, lambda _: self._take_colours())
+        self._apply_theme()
+        self.app.theme_changed_signal.subscribe(self, lambda _: self._apply_theme())
 
     def put(self, query: str) -> None:
-        """As an edit, so that ctrl+z brings back what was there."""
+        """Replace the text in a way that ctrl+z can undo."""
         self.history.checkpoint()
         self.replace(printable(query), (0, 0), self.document.end)
         self.move_cursor((0, 0))
 
-    def _take_colours(self) -> None:
+    def _apply_theme(self) -> None:
         parsed = {name: self.app.stylesheet.parse_style(style) for name, style in _STYLES.items()}
         styles = {
             name: Style(

@@ -1,4 +1,4 @@
-"""A query's rows, of any number and any width."""
+"""A query's result as a table that scrolls in both directions."""
 
 from __future__ import annotations
 
@@ -16,14 +16,14 @@ from hookwatch.protocol.columns import NUMBERS, Column
 from hookwatch_tui.draw.lines import GAP, Line, Page, fit
 from hookwatch_tui.state.filtering import Filter
 from hookwatch_tui.theme import BOLD, FAINT, INFO, PLAIN, WARN
-from hookwatch_tui.widgets.row_list import Entry, RowList
+from hookwatch_tui.widgets.row_list import ListEntry, RowList
 
 MAX_COLUMN_WIDTH = 48
 MEASURED_ROWS = 200
 
 
 @dataclass(slots=True)
-class Answer:
+class QueryRows:
     """Rows in their wire form, as `hookwatch.output.formats` takes them."""
 
     query: str
@@ -44,11 +44,11 @@ class Grid(RowList[list[Any]]):
 
     def __init__(self) -> None:
         super().__init__(self._draw_header, id="results")
-        self.answer = Answer("")
+        self.answer = QueryRows("")
         self._widths: list[int] = []
         self._first_column = 0
 
-    def show_answer(self, answer: Answer, words: Filter, empty: Page) -> None:
+    def show_rows(self, answer: QueryRows, words: Filter, empty: Page) -> None:
         if answer is not self.answer:
             self.answer, self.key, self._first_column = answer, None, 0
             names = [column.name for column in answer.columns]
@@ -63,10 +63,10 @@ class Grid(RowList[list[Any]]):
                     longest = max((len(str(row[index])) for row in answer.rows), default=0)
                     self._widths[index] = max(self._widths[index], longest)
             self.jump_to(0)
-        entries: list[Entry[list[Any]]] = [
-            Entry(partial(self._draw_row, row), str(number), row)
+        entries: list[ListEntry[list[Any]]] = [
+            ListEntry(partial(self._draw_row, row), str(number), row)
             for number, row in enumerate(answer.rows)
-            if not words or words.admits(*answer.texts(row))
+            if not words or words.matches(*answer.texts(row))
         ]
         self.show(entries, empty=empty)
 
@@ -99,7 +99,7 @@ class Grid(RowList[list[Any]]):
             last = index == len(cells) - 1 and not right
             size = max(self._widths[index], width - used if last else 0)
             if right and line and used + size > width:
-                break  # Half a number says nothing.
+                break  # A cut number would be misread.
             line += [
                 *fit([(one_line(text, size + 1), style)], size, right=right),
                 (" " * GAP, PLAIN),

@@ -12,7 +12,7 @@ from hookwatch_tui.keyboard import is_text
 from hookwatch_tui.theme import KEY, MUTED
 from hookwatch_tui.widgets.canvas import Canvas
 
-# These are the same everywhere, so they give way to the row's own keys.
+# These work on every screen, so they are the first to be dropped when the line is too short.
 COMMON_KEYS = ("slash", "colon")
 # These stay when the line is too short for all.
 LAST_KEYS = ("escape", "question_mark", "q")

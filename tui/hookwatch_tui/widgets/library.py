@@ -1,4 +1,4 @@
-"""What a query can start from: the named reports, the schema and earlier queries."""
+"""The SQL screen's side bar: the named reports, the schema and earlier queries."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from hookwatch.reports.schema import TableInfo
 from hookwatch_tui.draw.lines import Line, fit, spread
 from hookwatch_tui.state.periods import Period
 from hookwatch_tui.theme import FAINT, MUTED, PLAIN
-from hookwatch_tui.widgets.row_list import Entry, RowList, section, spacer
+from hookwatch_tui.widgets.row_list import ListEntry, RowList, section, spacer
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,25 +35,25 @@ class Library(RowList[Snippet]):
         super().__init__(id="library")
         self.unfolded: set[str] = set()
 
-    def stock(self, tables: list[TableInfo], queries: list[str]) -> None:
+    def populate(self, tables: list[TableInfo], queries: list[str]) -> None:
         period = Period()
-        entries: list[Entry[Snippet]] = [section("Reports")]
+        entries: list[ListEntry[Snippet]] = [section("Reports")]
         for name, report in REPORTS.items():
             snippet = Snippet(f"{report.summary}, {period}", query=report_sql(name, period.start))
-            entries.append(Entry(partial(fit, [(name, PLAIN)]), f"report {name}", snippet))
+            entries.append(ListEntry(partial(fit, [(name, PLAIN)]), f"report {name}", snippet))
         entries += [spacer(), section("Schema")]
         for table in tables:
             mark = "▾ " if table.name in self.unfolded else "▸ "
             draw = partial(fit, [(mark, MUTED), (table.name, PLAIN)])
             entries.append(
-                Entry(draw, f"table {table.name}", Snippet(table.description, table=table.name))
+                ListEntry(draw, f"table {table.name}", Snippet(table.description, table=table.name))
             )
             for column in table.columns if table.name in self.unfolded else ():
                 snippet = Snippet(f"{column.type}. {column.description}", column=column.name)
                 key = f"column {table.name}.{column.name}"
-                entries.append(Entry(partial(_typed, column.name, column.type), key, snippet))
+                entries.append(ListEntry(partial(_typed, column.name, column.type), key, snippet))
         entries += [spacer(), section("Query history")] if queries else []
         for query in queries:
             draw = partial(fit, [(one_line(query), MUTED)])
-            entries.append(Entry(draw, f"query {query}", Snippet(query, query=query)))
+            entries.append(ListEntry(draw, f"query {query}", Snippet(query, query=query)))
         self.show(entries)

@@ -1,4 +1,4 @@
-"""The one place where lines become terminal cells, so control characters are spelt out here."""
+"""Turn styled lines into terminal cells. All text passes here, and has its controls escaped."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A pending prompt in full. It alone knows whether the person has had it all in view."""
+"""The pane that shows a pending prompt in full, and tracks when it became readable."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from hookwatch.live import Prompt
 from hookwatch.rows import Permission
 from hookwatch_tui.draw.hints import LOADING
 from hookwatch_tui.draw.lines import BLANK, Page, prose
-from hookwatch_tui.draw.prompts import input_page, prompt_page, tool_label, what
+from hookwatch_tui.draw.prompts import input_page, kind_label, prompt_page, tool_label
 from hookwatch_tui.draw.sessions import project_name
 from hookwatch_tui.keyboard import KeyGuard
 from hookwatch_tui.state.background import in_thread
@@ -17,14 +17,14 @@ from hookwatch_tui.widgets.reader import Reader
 
 
 class PromptPane(Reader):
-    def __init__(self, surface: BaseScreen[None], *, id: str | None = None) -> None:
+    def __init__(self, screen: BaseScreen[None], *, id: str | None = None) -> None:
         super().__init__(id=id)
-        self._surface = surface
+        self._owner = screen
         self._fetched_for: object = None
         self.permission: Permission | None = None
-        # As the daemon gave it, unmasked, and as it is now on the screen.
+        # The unmasked prompt that is on the screen. None while it is being fetched.
         self.prompt: Prompt | None = None
-        self.hesitation = KeyGuard()
+        self.guard = KeyGuard()
 
     @property
     def heading(self) -> str:
@@ -40,20 +40,20 @@ class PromptPane(Reader):
         self.show(page, title=title, subject=subject)
 
     def show_prompt(self, permission: Permission) -> None:
-        present = self._surface.present
-        control = present.status is not None and present.status.daemon.control
-        wanted = (permission, present.answerable(permission), control, present.connected)
+        live = self._owner.live
+        control = live.status is not None and live.status.daemon.control
+        wanted = (permission, live.answerable(permission), control, live.connected)
         if wanted == self._fetched_for:
             return
         if self.permission is None or self.permission.id != permission.id:
             self.show(LOADING, title=self._title(permission), subject=permission.id)
         self._fetched_for, self.permission, self.prompt = wanted, permission, None
         self.add_class("-prompt")
-        self._surface.attempt(lambda: self._fetch(permission, wanted), replaces="prompt")
+        self._owner.run_job(lambda: self._fetch(permission, wanted), replaces="prompt")
 
     async def _fetch(self, permission: Permission, wanted: object) -> None:
         try:
-            prompt = await in_thread(self._surface.client.prompt, permission.id)
+            prompt = await in_thread(self._owner.client.prompt, permission.id)
             page = await in_thread(prompt_page, prompt)
         except HookwatchError as error:
             prompt = None
@@ -62,13 +62,13 @@ class PromptPane(Reader):
         if wanted == self._fetched_for:
             self.show(page, title=self._title(permission), subject=permission.id)
             self.prompt = prompt
-            self.hesitation.restart()
-            self.call_after_refresh(self.hesitation.restart)
+            self.guard.restart()
+            self.call_after_refresh(self.guard.restart)
 
     def _title(self, permission: Permission) -> str:
-        session = self._surface.present.session(permission.session_id)
+        session = self._owner.live.session(permission.session_id)
         name = tool_label(permission.tool_name) if permission.kind == "permission" else ""
-        parts = [name or what(permission), "subagent" if permission.agent_id else None]
+        parts = [name or kind_label(permission), "subagent" if permission.agent_id else None]
         if session:
             parts += [project_name(session), session.title]
         return " · ".join(filter(None, parts))

@@ -15,7 +15,7 @@ from hookwatch_tui.widgets.scroller import Scroller
 
 class Reader(Scroller):
     class Moved(Message):
-        """Other lines are in view."""
+        """Posted when the view has scrolled or its text has changed."""
 
     def __init__(self, *, id: str | None = None) -> None:
         super().__init__(id=id)
@@ -41,7 +41,7 @@ class Reader(Scroller):
         return self.shows_end and self.scroll_offset.y == 0
 
     def show(self, page: Page, *, title: str | None = None, subject: str = "") -> None:
-        """A new page about the same `subject` keeps the reader's place."""
+        """The scroll position is kept if `subject` is the same as for the page before."""
         heading = None if title is None else Content(title_text(title))
         if heading is not None and heading.markup != self.border_title:
             self.border_title = heading

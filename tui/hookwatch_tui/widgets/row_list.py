@@ -1,4 +1,4 @@
-"""A list of any length whose selection sticks to a thing, not to a position."""
+"""A list that draws only the rows in view. Its cursor stays on the same item when rows move."""
 
 from __future__ import annotations
 
@@ -20,51 +20,53 @@ from hookwatch_tui.widgets.scroller import Scroller
 
 T = TypeVar("T")
 Draw = Callable[[int], Line]
-# A line and what it is painted on.
+# A line and its background style.
 Painted = tuple[Line, str]
 
 
 @dataclass(slots=True)
-class Entry(Generic[T]):
-    """One line. Neighbours with one key are selected together; without a key it is passed over."""
+class ListEntry(Generic[T]):
+    """One line. Adjacent entries with the same key are selected together. The cursor skips keyless
+    ones.
+    """
 
     draw: Draw
     key: str | None = None
     item: T | None = None
 
 
-def spacer() -> Entry[Any]:
-    return Entry(lambda _: [])
+def spacer() -> ListEntry[Any]:
+    return ListEntry(lambda _: [])
 
 
-def section(title: str, note: str = "", style: str = INFO) -> Entry[Any]:
-    return Entry(partial(heading, title, note, style))
+def section(title: str, note: str = "", style: str = INFO) -> ListEntry[Any]:
+    return ListEntry(partial(heading, title, note, style))
 
 
 class RowList(Scroller, Generic[T]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "open", "open")]
 
     @dataclass
-    class Notice(Message):
+    class ListMessage(Message):
         rows: RowList[Any]
 
         @property
         def control(self) -> RowList[Any]:
             return self.rows
 
-    class Selected(Notice):
+    class Selected(ListMessage):
         """The user chose another entry."""
 
-    class Opened(Notice):
+    class Opened(ListMessage):
         """Enter, or a double click."""
 
-    class Scrolled(Notice):
+    class Scrolled(ListMessage):
         """The user moved the view or the cursor."""
 
     def __init__(self, header: Draw | None = None, *, id: str | None = None) -> None:
         super().__init__(id=id)
         self.header = header
-        self.entries: list[Entry[T]] = []
+        self.entries: list[ListEntry[T]] = []
         self.key: str | None = None
         self._empty: Page = []
         self._last_page_size = 0
@@ -100,7 +102,7 @@ class RowList(Scroller, Generic[T]):
         return None if key is None else self._rows.get(key)
 
     def show(
-        self, entries: list[Entry[T]], *, empty: Page | None = None, fallback: str | None = None
+        self, entries: list[ListEntry[T]], *, empty: Page | None = None, fallback: str | None = None
     ) -> None:
         """If the selected entry is gone, `fallback` takes over, or else its neighbour."""
         before = self.row
@@ -111,7 +113,7 @@ class RowList(Scroller, Generic[T]):
             self.jump_to(self.scroll_offset.y + self.row - before)
         self.redraw()
 
-    def replace(self, entries: list[Entry[T]], *, empty: Page | None = None) -> None:
+    def replace(self, entries: list[ListEntry[T]], *, empty: Page | None = None) -> None:
         """Leave the selection and the scroll position to the caller, who then calls `redraw`."""
         self.entries, self._empty = entries, empty or []
         self._rows = {}
@@ -120,9 +122,8 @@ class RowList(Scroller, Generic[T]):
                 self._rows.setdefault(entry.key, row)
         height = len(entries) + self._header_height
         if height != self.virtual_size.height:
-            # The list's own size is fixed, so its length is no reason to lay the screen out again.
-            self.set_reactive(RowList.virtual_size, Size(0, height))
-            self._scroll_update(self.virtual_size)
+            self.virtual_size = Size(0, height)
+            self.jump_to(self.scroll_offset.y)
 
     def select(self, key: str | None) -> None:
         self.key = key
@@ -161,7 +162,7 @@ class RowList(Scroller, Generic[T]):
         step = 1 if lines > 0 else -1
         top, start = self.scroll_offset.y, self.row
         if start is None or not self._cursor_in_view:
-            # The view does not leap back to a cursor that was left behind.
+            # The user scrolled the cursor out of view with the mouse, so start from the view.
             start = top - 1 if step > 0 else min(top + self.page_size, len(self.entries))
         target = max(0, min(start + lines, len(self.entries) - 1))
         while 0 <= target + step < len(self.entries) and self.entries[target].key == self.key:
@@ -189,7 +190,7 @@ class RowList(Scroller, Generic[T]):
                 self.select(key)
 
     def on_resize(self) -> None:
-        """A pane that grows must not cover the row that it is about."""
+        """If the list shrinks because the detail pane grew, keep the selected row in view."""
         before, self._last_page_size = self._last_page_size, self.page_size
         if self.row is not None and self.page_size <= self.row - self.scroll_offset.y < before:
             self._reveal()

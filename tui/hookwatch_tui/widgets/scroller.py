@@ -1,4 +1,4 @@
-"""What lists and pages share: vi keys, and painting only the lines in view."""
+"""The base class of lists and pages: vi keys, and painting only the lines in view."""
 
 from __future__ import annotations
 
@@ -18,10 +18,10 @@ class Scroller(ScrollView, can_focus=True, inherit_bindings=False):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("j,down", "move(1)", "down", show=False),
         Binding("k,up", "move(-1)", "up", show=False),
-        Binding("ctrl+d", "leaf(0.5)", "half a page down", show=False),
-        Binding("ctrl+u", "leaf(-0.5)", "half a page up", show=False),
-        Binding("pagedown,ctrl+f", "leaf(1)", "a page down", show=False),
-        Binding("pageup,ctrl+b", "leaf(-1)", "a page up", show=False),
+        Binding("ctrl+d", "move_pages(0.5)", "half a page down", show=False),
+        Binding("ctrl+u", "move_pages(-0.5)", "half a page up", show=False),
+        Binding("pagedown,ctrl+f", "move_pages(1)", "a page down", show=False),
+        Binding("pageup,ctrl+b", "move_pages(-1)", "a page up", show=False),
         Binding("g,home", f"move({-FAR})", "top", show=False),
         Binding("G,end", f"move({FAR})", "bottom", show=False),
     ]
@@ -42,7 +42,7 @@ class Scroller(ScrollView, can_focus=True, inherit_bindings=False):
     def action_move(self, lines: int) -> None:
         self.jump_to(self.scroll_offset.y + lines)
 
-    def action_leaf(self, pages: float) -> None:
+    def action_move_pages(self, pages: float) -> None:
         self.action_move(int(pages * max(2, self.size.height - 1)))
 
     def jump_to(self, y: int) -> None:

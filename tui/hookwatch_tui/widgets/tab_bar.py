@@ -1,4 +1,4 @@
-"""Where you are, and who needs you, on every screen."""
+"""The top line: the tabs, and counts of the sessions that need attention."""
 
 from __future__ import annotations
 
@@ -18,10 +18,10 @@ def tab_title(tab: str) -> str:
 
 
 class TabBar(Canvas):
-    def __init__(self, current: str, present: LiveState) -> None:
+    def __init__(self, current: str, live: LiveState) -> None:
         super().__init__(self._draw_tabs)
         self._current = current
-        self._present = present
+        self._live = live
         self._ends: list[tuple[int, str]] = []
 
     async def on_click(self, event: events.Click) -> None:
@@ -41,8 +41,8 @@ class TabBar(Canvas):
         return [spread(line, self._needs(width - width_of(line)), width)]
 
     def _needs(self, room: int) -> Line:
-        status = self._present.status
-        if status is None or not self._present.connected:
+        status = self._live.status
+        if status is None or not self._live.connected:
             return []
         unseen = [row for row in status.sessions if row.state == "idle" and row.unseen]
         failed = sum(1 for row in unseen if row.error)

@@ -1,14 +1,15 @@
-"""The dashboard's questions about the past. Each `.sql` file here is bound by time."""
+"""The dashboard's SQL queries. Each `.sql` file filters by time, to avoid a scan of all history."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import fields
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
 from hookwatch.client import Client
-from hookwatch.rows import Row
+from hookwatch.rows import Row, Session
 from hookwatch_tui.state.background import in_thread
 
 T = TypeVar("T")
@@ -26,10 +27,19 @@ async def fetch(client: Client, make: Callable[..., T], name: str, **parameters:
 
 
 async def fetch_rows(client: Client, kind: type[R], name: str, **parameters: Any) -> list[R]:
-    """For a query that serves any derived table, as `{table}` with its `{columns}` and `{time}`."""
-    columns = ", ".join(f'"{column}"' for column in kind.__dataclass_fields__ if column.islower())
-    query = source(name).format(table=kind.TABLE, time=kind.TIME, columns=columns)
+    """Fill in the query's `{table}`, `{columns}` and `{time}` from the row type, and run it."""
+    query = source(name).format(table=kind.TABLE, time=kind.TIME, columns=_columns(kind))
     return await fetch_sql(client, kind, query, parameters)
+
+
+async def fetch_session(client: Client, session_id: str) -> list[Session]:
+    """The session's row, or nothing if it isn't stored."""
+    query = f"SELECT {_columns(Session)} FROM sessions WHERE session_id = $session"
+    return await fetch_sql(client, Session, query, {"session": session_id})
+
+
+def _columns(kind: type[Row]) -> str:
+    return ", ".join(f'"{field.name}"' for field in fields(kind))
 
 
 async def fetch_sql(

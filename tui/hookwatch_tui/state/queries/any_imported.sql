@@ -1,1 +1,0 @@
-SELECT session_id FROM sessions WHERE imported LIMIT 1

@@ -1,2 +1,0 @@
--- DuckDB answers this from its statistics, without a scan.
-SELECT min(ts) AS ts FROM events

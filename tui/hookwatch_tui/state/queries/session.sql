@@ -1,1 +1,0 @@
-SELECT {columns} FROM {table} WHERE session_id = $session
