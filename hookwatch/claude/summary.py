@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from hookwatch.claude.questions import read_questions
 from hookwatch.output.text import count, one_line
 
 WIDTH = 160
@@ -65,9 +66,8 @@ def describe_call(tool_name: str | None, input: Any) -> str:
 def main_argument(input: Any) -> str:
     if not isinstance(input, dict):
         return ""
-    match input.get("questions"):
-        case [{"question": str(question)}, *_]:
-            return one_line(question, WIDTH)
+    if questions := read_questions(input):
+        return one_line(questions[0].text, WIDTH)
     if isinstance(todos := input.get("todos"), list):
         return count(len(todos), "task")
     for value in (*map(input.get, _CALL_KEYS), *input.values()):

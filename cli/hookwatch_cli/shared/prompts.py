@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from hookwatch.claude.questions import Question, read_questions
 from hookwatch.errors import HookwatchError
 from hookwatch.live import Prompt
 from hookwatch.output.suggestions import describe
@@ -38,27 +39,19 @@ def format_prompt(prompt: Prompt) -> str:
     asked = prompt.permission
     lines = [f"{asked.tool_name or asked.kind} in session {asked.session_id} ({asked.id})"]
     fields = prompt.input if isinstance(prompt.input, dict) else {"input": prompt.input}
+    questions = read_questions(prompt.input) if asked.kind == "question" else []
     for name, value in fields.items():
-        is_question = asked.kind == "question" and name == "questions"
-        lines += (is_question and _questions(value)) or _field(name, value)
+        lines += _questions(questions) if questions and name == "questions" else _field(name, value)
     for number, suggestion in enumerate(prompt.suggestions, 1):
         lines.append(f"Suggestion {number}: {describe(suggestion)}")
     return printable("\n".join(lines))
 
 
-def _questions(entries: Any) -> list[str]:
-    """The lines for AskUserQuestion's input, or none if its shape is not the expected one."""
-    lines: list[str] = []
-    try:
-        for entry in entries:
-            several = " (one or more)" if entry.get("multiSelect") else ""
-            lines += _field("question", entry["question"] + several)
-            for option in entry.get("options", ()):
-                parts = filter(None, map(option.get, ("label", "description", "preview")))
-                lines += (f"  {line}" for line in _field("option", " – ".join(parts)))
-    except (AttributeError, KeyError, TypeError):
-        return []
-    return lines
+def _questions(questions: list[Question]) -> Iterator[str]:
+    for question in questions:
+        yield from _field("question", question.text + " (one or more)" * question.multiple)
+        for option in question.options:
+            yield from (f"  {line}" for line in _field("option", " – ".join(filter(None, option))))
 
 
 def _field(name: str, value: Any) -> Iterator[str]:

@@ -11,7 +11,7 @@ from textual.binding import Binding
 from textual.command import DiscoveryHit, Hit, Hits, Provider
 from textual.content import Content
 
-from hookwatch.output.text import one_line, spelt_out
+from hookwatch.output.text import one_line
 from hookwatch_tui.draw.sessions import project_name
 from hookwatch_tui.theme import KEY
 from hookwatch_tui.widgets.base_screen import BaseScreen
@@ -22,7 +22,7 @@ KEY_WIDTH = 5
 
 
 def _labelled(name: str, key: str) -> Content:
-    return Content.assemble((key.ljust(KEY_WIDTH), KEY), spelt_out(name))
+    return Content.assemble((key.ljust(KEY_WIDTH), KEY), name)
 
 
 class PaletteCommands(Provider):

@@ -10,8 +10,9 @@ from textual.containers import Vertical
 from textual.content import Content
 from textual.screen import ModalScreen
 
+from hookwatch.output.text import one_line
 from hookwatch.rows import Permission
-from hookwatch_tui.draw.lines import Line, prose, title_text, wrap
+from hookwatch_tui.draw.lines import Line, prose, wrap
 from hookwatch_tui.draw.status import notice_lines
 from hookwatch_tui.state.app_state import AppState
 from hookwatch_tui.theme import WARN
@@ -37,7 +38,7 @@ class Dialog(BaseScreen[T | None], ModalScreen[T | None]):
 
     def compose(self) -> ComposeResult:
         with Vertical(id="box") as box:
-            box.border_title = Content(title_text(self._heading))
+            box.border_title = Content(one_line(self._heading))
             yield from self.compose_body()
             yield Canvas(self._draw_notice, id="notice")
             yield KeyBar()

@@ -8,17 +8,13 @@ from typing import NamedTuple, TypeAlias
 
 from rich.cells import cell_len, set_cell_size
 
-from hookwatch.output.text import one_line, printable, spelt_out
+from hookwatch.output.text import printable
 from hookwatch_tui.theme import BOLD, FAINT, MUTED, PLAIN
 
 Span: TypeAlias = tuple[str, str]  # text, style
 Line: TypeAlias = list[Span]
 
 GAP = 2
-
-
-def title_text(text: str) -> str:
-    return spelt_out(one_line(text))
 
 
 def plain(line: Line) -> str:
@@ -31,7 +27,7 @@ def width_of(line: Line) -> int:
 
 def fit(line: Line, width: int, *, right: bool = False) -> Line:
     """Pad to `width` cells, or cut with an ellipsis."""
-    line = [(spelt_out(text), style) for text, style in line]
+    line = [(printable(text), style) for text, style in line]
     spare = width - width_of(line)
     if spare >= 0:
         padding = (" " * spare, PLAIN)
@@ -137,7 +133,7 @@ def beside(gutter: Span, lines: Sequence[Line]) -> Page:
 
 
 def visible(text: str) -> str:
-    return spelt_out(printable(text.replace("\r\n", "\n"))).expandtabs(4)
+    return printable(text.replace("\r\n", "\n")).expandtabs(4)
 
 
 def wrap(page: Page, width: int) -> list[Line]:

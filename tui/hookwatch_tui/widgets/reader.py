@@ -8,8 +8,8 @@ from textual.geometry import Size
 from textual.message import Message
 from textual.strip import Strip
 
-from hookwatch.output.text import count
-from hookwatch_tui.draw.lines import Line, Page, title_text, wrap
+from hookwatch.output.text import count, one_line
+from hookwatch_tui.draw.lines import Line, Page, wrap
 from hookwatch_tui.widgets.scroller import Scroller
 
 
@@ -42,7 +42,7 @@ class Reader(Scroller):
 
     def show(self, page: Page, *, title: str | None = None, subject: str = "") -> None:
         """The scroll position is kept if `subject` is the same as for the page before."""
-        heading = None if title is None else Content(title_text(title))
+        heading = None if title is None else Content(one_line(title))
         if heading is not None and heading.markup != self.border_title:
             self.border_title = heading
         if subject != self._subject:
