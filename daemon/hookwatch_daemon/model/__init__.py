@@ -12,7 +12,11 @@ from hookwatch_daemon.model.signals import (
     Signal,
 )
 
+# Raise this when the same events and signals give other rows. Stored history is then rebuilt.
+MODEL_VERSION = 2
+
 __all__ = [
+    "MODEL_VERSION",
     "Changes",
     "Decided",
     "Dismissed",

@@ -6,11 +6,13 @@ import re
 from collections.abc import Mapping
 from datetime import UTC, date, datetime
 from functools import cache, lru_cache
-from typing import Any
+from typing import Any, TypeVar
 
 from hookwatch.home.config import CACHE_PRICE_FACTORS, Price
 from hookwatch_daemon.model.signals import Tokens
 from hookwatch_daemon.model.timeline import Spend
+
+T = TypeVar("T")
 
 # Prices by the number of input tokens above which they hold, highest first.
 Tiers = list[tuple[int, Price]]
@@ -33,9 +35,18 @@ def plain_name(model: str) -> str:
     return _DECORATION.sub("", model[:300].lower()).replace(".", "-").removesuffix("-0")
 
 
+def configured_price(configured: Mapping[str, T], model: str) -> T | None:
+    """The config's entry for a model: `house-4.1` finds `[prices."house-4-1"]`."""
+    by_name = {name.lower(): price for name, price in configured.items()}
+    return by_name.get(model.lower()) or by_name.get(plain_name(model))
+
+
 class PriceList:
     def __init__(self, configured: Mapping[str, Price]) -> None:
-        self._configured = {name.lower(): price for name, price in configured.items()}
+        self.configure(configured)
+
+    def configure(self, configured: Mapping[str, Price]) -> None:
+        self._configured = configured
         self._tiers = lru_cache(maxsize=256)(self._look_up)
 
     def spend(
@@ -60,9 +71,8 @@ class PriceList:
         return Spend(round(min(microdollars, 1e30) * 1e6), 1, 0)
 
     def _look_up(self, model: str, day: date, fast: bool) -> Tiers:
-        name = plain_name(model)
-        price = self._configured.get(model.lower()) or self._configured.get(name)
-        return [(-1, price)] if price else _listed(name, day, fast)
+        price = configured_price(self._configured, model)
+        return [(-1, price)] if price else _listed(plain_name(model), day, fast)
 
 
 @cache

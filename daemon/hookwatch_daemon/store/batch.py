@@ -55,6 +55,11 @@ class StoredDamage(NamedTuple):
     fault: str
 
 
+class StaleSession(NamedTuple):
+    session_id: str
+    reread: bool
+
+
 class TimeRange(NamedTuple):
     """A time range that contains all of a session's stored rows."""
 
@@ -74,6 +79,11 @@ class Batch:
     followed: dict[str, str | None] | None = None
     # Sessions whose stored rows are all replaced by the ones in `added`.
     rebuilt: dict[str, TimeRange] = field(default_factory=dict)
+    # Sessions whose stored signals are all replaced by the ones in `signals`.
+    reread: dict[str, TimeRange] = field(default_factory=dict)
+    # Sessions to add to the rebuild queue, and sessions to take off it first.
+    stale: list[StaleSession] = field(default_factory=list)
+    up_to_date: list[str] = field(default_factory=list)
     removed: list[Row] = field(default_factory=list)
     added: dict[RowKey, Row] = field(default_factory=dict)
     # Spool files to delete after the commit, including duplicates and excluded events.

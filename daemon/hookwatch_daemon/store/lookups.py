@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import UTC, date, datetime, time, timedelta
 from functools import cache
 from pathlib import Path
@@ -15,7 +15,7 @@ import orjson
 from duckdb import DuckDBPyConnection
 
 from hookwatch.events import Event, event_time
-from hookwatch.rows import Usage
+from hookwatch.rows import Session, Usage
 from hookwatch_daemon.store.batch import TimeRange
 
 _FETCH_ROWS = 256
@@ -81,6 +81,42 @@ def session_signals(cursor: DuckDBPyConnection, session_id: str, span: TimeRange
     query = "SELECT data FROM internal.signals WHERE ts BETWEEN $1 AND $2 AND session_id = $3"
     for (lines,) in _rows(cursor, query, *span, session_id):
         yield from lines.split("\n")
+
+
+def session_size(cursor: DuckDBPyConnection, session_id: str, span: TimeRange) -> int:
+    """How many rows of events and signals must be read to load the session."""
+    count = "SELECT count(*) FROM {} WHERE ts BETWEEN $1 AND $2 AND session_id = $3"
+    query = f"SELECT ({count.format('events')}) + ({count.format('internal.signals')})"
+    return int(next(_rows(cursor, query, *span, session_id))[0])
+
+
+def session_row(cursor: DuckDBPyConnection, session_id: str, span: TimeRange) -> Session | None:
+    names = [field.name for field in fields(Session)]
+    where = "started_at BETWEEN $1 AND $2 AND session_id = $3"
+    rows = _rows(
+        cursor, f"SELECT {', '.join(names)} FROM sessions WHERE {where}", *span, session_id
+    )
+    return next((Session(**dict(zip(names, row, strict=True))) for row in rows), None)
+
+
+def session_positions(cursor: DuckDBPyConnection, session_id: str) -> dict[str, str]:
+    query = "SELECT path, position FROM internal.offsets WHERE session_id = $1"
+    return {os.fsdecode(path): position for path, position in _rows(cursor, query, session_id)}
+
+
+def session_end_times(cursor: DuckDBPyConnection) -> dict[str, datetime]:
+    """Every stored session, with about the time of its last activity."""
+    query = (
+        "SELECT session_id, coalesce(max(last_activity_at), max(day)::TIMESTAMPTZ) "
+        "FROM internal.session_days LEFT JOIN sessions USING (session_id) GROUP BY session_id"
+    )
+    return dict(_rows(cursor, query))
+
+
+def stale_sessions(cursor: DuckDBPyConnection) -> dict[str, bool]:
+    """The rebuild queue, with whether each session's transcripts must be read again."""
+    query = "SELECT session_id, bool_or(reread) FROM internal.stale_sessions GROUP BY session_id"
+    return dict(_rows(cursor, query))
 
 
 def sharing_responses(cursor: DuckDBPyConnection, rows: Sequence[Usage]) -> list[tuple[str, str]]:

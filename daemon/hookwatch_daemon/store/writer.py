@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields
 from datetime import datetime
 from operator import attrgetter
@@ -15,7 +15,7 @@ import orjson
 from duckdb import DuckDBPyConnection
 
 from hookwatch.rows import ROW_TYPES, Row
-from hookwatch_daemon.store.batch import Batch, key_columns
+from hookwatch_daemon.store.batch import Batch, TimeRange, key_columns
 from hookwatch_daemon.store.database import Database
 from hookwatch_daemon.store.lookups import stored_ids
 
@@ -54,6 +54,7 @@ def _commit(database: Database, batch: Batch, rows: Iterable[Row]) -> None:
     with database.cursor() as cursor:
         cursor.begin()
         _append(cursor, "events", batch.events)
+        _delete_sessions(cursor, "internal.signals", "ts", batch.reread)
         _append(cursor, "internal.signals", list(_signal_rows(batch)))
         _append(cursor, "internal.session_days", batch.days)
         _replace(cursor, "internal.offsets", "path", list(batch.offsets.values()))
@@ -67,7 +68,14 @@ def _commit(database: Database, batch: Batch, rows: Iterable[Row]) -> None:
         if batch.followed is not None:
             cursor.execute("DELETE FROM internal.followed")
             _append(cursor, "internal.followed", list(batch.followed.items()))
-        _delete_rebuilt(cursor, batch)
+        if batch.up_to_date:
+            cursor.execute(
+                "DELETE FROM internal.stale_sessions WHERE session_id IN (SELECT unnest(?))",
+                [batch.up_to_date],
+            )
+        _append(cursor, "internal.stale_sessions", batch.stale)
+        for kind in ROW_TYPES:
+            _delete_sessions(cursor, kind.TABLE, kind.TIME, batch.rebuilt)
         for kind, removed in _by_kind(batch.removed).items():
             _delete_rows(cursor, kind, removed)
         _append_rows(cursor, rows)
@@ -142,16 +150,14 @@ def _delete_rows(cursor: DuckDBPyConnection, kind: type[Row], rows: list[Row]) -
     )
 
 
-def _delete_rebuilt(cursor: DuckDBPyConnection, batch: Batch) -> None:
-    if not batch.rebuilt:
-        return
-    spans = batch.rebuilt.values()
-    bounds = [min(span.start for span in spans), max(span.end for span in spans)]
-    for kind in ROW_TYPES:
+def _delete_sessions(
+    cursor: DuckDBPyConnection, table: str, time_column: str, sessions: Mapping[str, TimeRange]
+) -> None:
+    if spans := sessions.values():
         cursor.execute(
-            f"DELETE FROM {kind.TABLE} WHERE {kind.TIME} BETWEEN ? AND ? "
+            f"DELETE FROM {table} WHERE {time_column} BETWEEN ? AND ? "
             "AND session_id IN (SELECT unnest(?))",
-            [*bounds, list(batch.rebuilt)],
+            [min(span.start for span in spans), max(span.end for span in spans), list(sessions)],
         )
 
 
