@@ -49,6 +49,8 @@ class Effect:
     halts: bool = False
     context: str | None = None
     rewrites: bool = False
+    # `updatedInput`, which replaces the whole input of the tool.
+    new_input: Mapping[str, Any] | None = None
     # Claude Code shows this as a hook error, and continues.
     error: str | None = None
     # One sentence for each part of the output that Claude Code ignores.
@@ -151,18 +153,23 @@ def interpret(
 
 
 def combine(event: str, effects: Sequence[Effect]) -> Effect:
-    """The overall effect of all the hooks that ran for one event."""
+    """The overall effect of the hooks that ran for one event, given in the order they finished."""
+    if event == "PermissionRequest":
+        # The first answer closes the prompt, so a quick allow beats a slow deny.
+        return next((effect for effect in effects if effect.decision), Effect())
     decision = next((d for d in PRECEDENCE if any(e.decision == d for e in effects)), None)
     halting = [effect for effect in effects if effect.halts]
     winners = halting or [effect for effect in effects if decision and effect.decision == decision]
     if halting and event in _STOPS:
         decision = None
+    new_inputs = [effect.new_input for effect in effects if effect.new_input is not None]
     return Effect(
         decision,
         "; ".join(effect.reason for effect in winners if effect.reason) or None,
         halts=bool(halting),
         context="\n".join(effect.context for effect in effects if effect.context) or None,
         rewrites=decision != "block" and any(effect.rewrites for effect in effects),
+        new_input=new_inputs[-1] if new_inputs and decision not in ("block", "defer") else None,
     )
 
 
@@ -238,6 +245,8 @@ def _read_specific(event: str, specific: Mapping[str, Any], effect: Effect) -> N
     effect.reason = _string(fields.get("permissionDecisionReason") or fields.get("message"))
     effect.context = _string(fields.get("additionalContext"))
     effect.rewrites = any(key.startswith("updated") and "Perm" not in key for key in fields)
+    if isinstance(fields.get("updatedInput"), dict) and effect.decision != "block":
+        effect.new_input = fields["updatedInput"]
     if event in _STOPS and effect.context:
         effect.decision, effect.reason = "block", effect.context
     if event == "PreSkillShellCommand" and (effect.rewrites or effect.decision in ("ask", "defer")):

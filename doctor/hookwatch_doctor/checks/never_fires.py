@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import fnmatch
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
@@ -271,7 +270,7 @@ def _check_handler(hook: Hook, setup: Setup) -> Iterator[Finding]:
             f"{hook.event} usually fires before MCP servers have connected, and then this fails.",
             "Use a command hook for what must happen at launch.",
         )
-    elif hook.type == "http" and not _url_allowed(hook, setup):
+    elif hook.type == "http" and not setup.allows_url(hook):
         yield hook.finding(
             "error",
             "url-not-allowed",
@@ -288,12 +287,3 @@ def _check_handler(hook: Hook, setup: Setup) -> Iterator[Finding]:
             "Watches nothing: FileChanged takes the matcher's parts as literal file names.",
             "List the names, as in `.env|.envrc`, or return `watchPaths` from a SessionStart hook.",
         )
-
-
-def _url_allowed(hook: Hook, setup: Setup) -> bool:
-    lists = [source.content.get("allowedHttpHookUrls") for source in setup.settings()]
-    lists = [patterns for patterns in lists if isinstance(patterns, list)]
-    if not lists or hook.source.kind == "managed":
-        return True
-    globs = (re.sub(r"[?\[]", r"[\g<0>]", str(p)) for patterns in lists for p in patterns or ())
-    return any(fnmatch.fnmatchcase(hook.text, glob) for glob in globs)

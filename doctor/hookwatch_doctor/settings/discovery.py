@@ -39,19 +39,23 @@ _SWITCHES = {
 
 
 def discover(
-    project: Path, version: Version | None = None, plugin_folders: Sequence[Path] = ()
+    project: Path,
+    version: Version | None = None,
+    plugin_folders: Sequence[Path] = (),
+    *,
+    personal: bool = True,
 ) -> Setup:
     """`plugin_folders` are loaded as Claude Code's --plugin-dir does."""
-    setup = Setup(project, claude_folder(), version)
+    setup = Setup(project, claude_folder(), version, personal)
     for kind, path in _settings_files(project):
-        if _is_new(setup, path):
+        if (personal or kind == "project") and _is_new(setup, path):
             _add_json(setup, Source(path, kind))
     for plugin in [*(plugin_at(f, "inline") for f in plugin_folders), *enabled_plugins(setup)]:
         if plugin.root is None:
             setup.missing_plugins.append(plugin.id)
         else:
             _add_plugin(setup, plugin, plugin.root)
-    for folder in (setup.client_folder, project / ".claude"):
+    for folder in setup.claude_folders:
         _add_components(setup, folder)
     _apply_switches(setup)
     return setup

@@ -33,7 +33,7 @@ def enabled_plugins(setup: Setup) -> Iterator[Plugin]:
     for plugin_id in (name for name, on in enabled.items() if on):
         if not plugin_id.endswith(("@skills-dir", "@builtin", "@inline")):
             yield _from_marketplace(setup, plugin_id)
-    for folder in dict.fromkeys((setup.client_folder, setup.project / ".claude")):
+    for folder in setup.claude_folders:
         for manifest in files_under(folder / "skills", MANIFEST, depth=2):
             plugin = plugin_at(manifest.parent.parent, "skills-dir")
             if enabled.get(plugin.id, True):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,14 +19,19 @@ class Choice:
     why: str
 
 
-def choose_hooks(setup: Setup, event: str, payload: Mapping[str, Any]) -> list[Choice]:
-    """A choice for each of the user's hooks on this event. hookwatch's own are left out."""
+def choose_hooks(
+    setup: Setup, event: str, payload: Mapping[str, Any], skills: Collection[str] | None = None
+) -> list[Choice]:
+    """A choice for each of the user's hooks on this event. hookwatch's own are left out.
+
+    `skills` names the skills that the session has invoked, if that is known.
+    """
     choices = []
     running: dict[str, Hook] = {}
     for hook in setup.hooks:
         if hook.event != event or hook.is_hookwatch:
             continue
-        runs, why = _judge(hook, setup, payload)
+        runs, why = _judge(hook, setup, payload, skills)
         if runs and (first := running.setdefault(hook.identity, hook)) is not hook:
             runs, why = (
                 False,
@@ -36,7 +41,9 @@ def choose_hooks(setup: Setup, event: str, payload: Mapping[str, Any]) -> list[C
     return choices
 
 
-def _judge(hook: Hook, setup: Setup, payload: Mapping[str, Any]) -> tuple[bool | None, str]:
+def _judge(
+    hook: Hook, setup: Setup, payload: Mapping[str, Any], skills: Collection[str] | None
+) -> tuple[bool | None, str]:
     source, matcher, field = hook.source, hook.matcher, hook.contract.matcher
     if source.not_loaded:
         return False, source.not_loaded
@@ -44,6 +51,8 @@ def _judge(hook: Hook, setup: Setup, payload: Mapping[str, Any]) -> tuple[bool |
         return False, f"the plugin's entry in {source.replaced[hook.event]} replaces it"
     if hook.type not in hook.contract.types:
         return False, f"{hook.event} doesn't run {hook.type} hooks"
+    if hook.type == "http" and not setup.allows_url(hook):
+        return False, "its URL is not in `allowedHttpHookUrls`"
     agent = str(payload.get("agent_type") or "").rpartition(":")[2]
     if source.kind == "agent" and agent != source.name:
         return False, f"it runs only inside the agent {source.name}"
@@ -70,6 +79,8 @@ def _judge(hook: Hook, setup: Setup, payload: Mapping[str, Any]) -> tuple[bool |
             return False, f"`if` is `{rule}`, which doesn't match this call"
         runs = runs and fits
         why += f", and `if` {'matches' if fits else 'may match'}: `{rule}`"
-    if source.kind == "skill":
+    if source.kind == "skill" and skills is None:
         return None, f"{why}, if the skill {source.name} had been invoked in this session"
+    if source.kind == "skill" and source.name not in (skills or ()):
+        return False, f"it runs only after the skill {source.name} is invoked"
     return runs, why

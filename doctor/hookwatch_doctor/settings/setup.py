@@ -161,12 +161,20 @@ class Setup:
     project: Path
     client_folder: Path
     version: Version | None
+    # False leaves out all that isn't shared with the project: user, local and managed settings.
+    personal: bool = True
     sources: list[Source] = field(default_factory=list)
     hooks: list[Hook] = field(default_factory=list)
     agent_names: set[str] = field(default_factory=set)
     switches: list[Switch] = field(default_factory=list)
     plugin_roots: list[Path] = field(default_factory=list)
     missing_plugins: list[str] = field(default_factory=list)
+
+    @property
+    def claude_folders(self) -> list[Path]:
+        """The folders that can hold skills, commands and agents."""
+        own = self.project / ".claude"
+        return list(dict.fromkeys([self.client_folder, own] if self.personal else [own]))
 
     def settings(self) -> list[Source]:
         """The settings files in force, from the lowest precedence to the highest."""
@@ -176,6 +184,15 @@ class Setup:
     def merged(self, key: str) -> dict[str, Any]:
         tables = (source.content.get(key) for source in self.settings())
         return {k: v for table in tables if isinstance(table, dict) for k, v in table.items()}
+
+    def allows_url(self, hook: Hook) -> bool:
+        """Whether `allowedHttpHookUrls` lets this http hook run. Its only wildcard is `*`."""
+        lists = [source.content.get("allowedHttpHookUrls") for source in self.settings()]
+        lists = [patterns for patterns in lists if isinstance(patterns, list)]
+        if not lists or hook.source.kind == "managed":
+            return True
+        globs = (re.sub(r"[?\[]", r"[\g<0>]", str(p)) for patterns in lists for p in patterns or ())
+        return any(fnmatch.fnmatchcase(hook.text, pattern) for pattern in globs)
 
     def variables(self, source: Source) -> dict[str, str]:
         """The variables that Claude Code sets for this source's hooks."""
