@@ -20,6 +20,7 @@ from hookwatch.output.formats import render  # noqa: E402
 from hookwatch.protocol.columns import Column  # noqa: E402
 from hookwatch.reports.schema import tables  # noqa: E402
 from hookwatch_cli.main import COMMANDS, hookwatch  # noqa: E402
+from hookwatch_doctor.rules import RULES_BY_KIND  # noqa: E402
 from tests.support.sandbox import Sandbox  # noqa: E402
 
 GENERATED = re.compile(r"(<!-- generated: (\w+) -->\n).*?(?=<!-- end generated -->)", re.DOTALL)
@@ -71,7 +72,18 @@ def _describe(context: click.Context) -> Iterator[str]:
             yield from _describe(click.Context(child, parent=context, info_name=name))
 
 
-GENERATORS: dict[str, Callable[[], Iterator[str]]] = {"columns": columns, "commands": commands}
+def rules() -> Iterator[str]:
+    """A table for each kind of fault that doctor finds."""
+    for kind, finds in RULES_BY_KIND.items():
+        rows = ("| `{}` | {} |".format(rule, finds[rule].replace("|", r"\|")) for rule in finds)
+        yield "\n".join([f"| {kind} | Finds |", "|---|---|", *rows])
+
+
+GENERATORS: dict[str, Callable[[], Iterator[str]]] = {
+    "columns": columns,
+    "commands": commands,
+    "rules": rules,
+}
 
 
 def regenerated(page: Path) -> str:

@@ -1,4 +1,4 @@
-"""Every rule of `hookwatch doctor`. `scripts/doctor_rules.py` writes the manual's list from it."""
+"""Every rule of `hookwatch doctor`. `scripts/generate_docs.py` lists them in the manual."""
 
 from __future__ import annotations
 
