@@ -48,6 +48,8 @@ class Status:
     answerable: list[str] = field(default_factory=list)
     # Ids of the rows in `loops` that hookwatch will end at their next Stop.
     breaking: list[str] = field(default_factory=list)
+    # Loops that were capped or broken, so never passed their hook, until the user has seen them.
+    flagged_loops: list[StopLoop] = field(default_factory=list)
 
 
 @dataclass(slots=True)

@@ -67,6 +67,14 @@ class Session(Row):
     tmux_pane: str | None
     tmux_socket: str | None
     transcript_path: str | None
+    start_folder: str | None = None
+    worktree: str | None = None
+    background: bool = False
+    attach_command: str | None = None
+    background_shells: int = 0
+    team: str | None = None
+    teammate: str | None = None
+    flagged_loop: LoopOutcome | None = None
 
 
 @dataclass(slots=True, kw_only=True)
@@ -80,6 +88,7 @@ class Turn(Row):
     outcome: TurnOutcome
     error: str | None
     cost_usd: float | None
+    background_shells: int = 0
 
 
 @dataclass(slots=True, kw_only=True)
@@ -95,6 +104,7 @@ class Agent(Row):
     ended_at: datetime | None
     error: str | None
     cost_usd: float | None
+    teammate: str | None = None
 
 
 @dataclass(slots=True, kw_only=True)

@@ -16,7 +16,13 @@ def status(services: Services) -> Status:
     live = services.live
     rows = live.rows
     return Status(
-        rows.sessions, rows.pending, rows.loops, health(services), live.answerable, live.breaking
+        rows.sessions,
+        rows.pending,
+        rows.loops,
+        health(services),
+        live.answerable,
+        live.breaking,
+        rows.flagged_loops,
     )
 
 

@@ -26,7 +26,7 @@ class Live:
     """Used on the event loop only."""
 
     def __init__(self) -> None:
-        self.rows = LiveRows([], [], [])
+        self.rows = LiveRows()
         self.known = False
         self.answerable: list[str] = []
         self.breaking: list[str] = []

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from hookwatch.home.config import Price
@@ -21,9 +21,10 @@ _REMEMBERED_PROCESSES = 1000
 
 @dataclass(slots=True)
 class LiveRows:
-    sessions: list[Session]
-    pending: list[Permission]
-    loops: list[StopLoop]
+    sessions: list[Session] = field(default_factory=list)
+    pending: list[Permission] = field(default_factory=list)
+    loops: list[StopLoop] = field(default_factory=list)
+    flagged_loops: list[StopLoop] = field(default_factory=list)
 
 
 @dataclass(slots=True, frozen=True)
@@ -97,16 +98,18 @@ class Model:
         return changes
 
     def live(self) -> LiveRows:
-        live = LiveRows([], [], [])
+        live = LiveRows()
         for session in self._sessions.values():
             tables = session.tables
             live.pending += tables.pending
             if tables.session and tables.lifecycle.running:
                 live.sessions.append(tables.session)
                 live.loops += tables.loops
+                live.flagged_loops += tables.flagged_loops
         live.sessions.sort(key=lambda row: (row.started_at, row.session_id))
         live.pending.sort(key=lambda row: (row.asked_at, row.id))
-        live.loops.sort(key=lambda row: (row.started_at, row.id))
+        for loops in (live.loops, live.flagged_loops):
+            loops.sort(key=lambda row: (row.started_at, row.id))
         return live
 
     def watched(self) -> list[Watch]:

@@ -55,7 +55,7 @@ class SessionTables:
         self.session: Session | None = None
         self._handlers: dict[type[s.Signal], tuple[Callable[[Any], None], ...]] = {
             s.HookFired: (self.lifecycle.add_hook, self.summary.add_hook),
-            s.SessionStarted: (self._add_boundary,),
+            s.SessionStarted: (self._add_boundary, self.summary.add_start),
             s.SessionEnded: (self._add_boundary,),
             s.ProcessExited: (self._add_boundary,),
             s.SessionReplaced: (self._add_boundary,),
@@ -167,6 +167,13 @@ class SessionTables:
         loops = (turns.running_loop for turns in self._turns.values())
         return [loop for loop in loops if loop and loop.blocks > 1]
 
+    @property
+    def flagged_loops(self) -> list[StopLoop]:
+        """The loops that were capped or broken since the user last looked, oldest first."""
+        loops = (loop for turns in self._turns.values() for loop in turns.failed_loops.values())
+        unseen = (loop for loop in loops if (loop.ended_at or MIN_TIME) > self.summary.seen_at)
+        return sorted(unseen, key=lambda loop: (loop.ended_at, loop.id))
+
     def refresh(self) -> None:
         threads, calls = self._threads, self._calls
         was_running = bool(self.lifecycle.running)
@@ -207,6 +214,7 @@ class SessionTables:
                 calls.running.last_before(MAX_TIME),
                 self._agents.working.values(),
                 self.usages.spend.usd,
+                self.flagged_loops,
             )
             self.session = self.summary.row(work, self._worktrees.projects)
             self._rows.put(self._session_id, self.session)

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from hookwatch.claude.summary import describe_call
 from hookwatch.output.text import count, one_line
-from hookwatch.rows import Agent, Permission, Session, SessionState
+from hookwatch.rows import Agent, Permission, Session, SessionState, StopLoop
 from hookwatch_daemon.model import signals as s
 from hookwatch_daemon.model.calls import Call
 from hookwatch_daemon.model.latest import LatestValues
 from hookwatch_daemon.model.lifecycle import shows_prompt
-from hookwatch_daemon.model.tables.turns import TurnState
+from hookwatch_daemon.model.tables.turns import Ending, TurnState
 from hookwatch_daemon.model.threads import Threads
 from hookwatch_daemon.model.timeline import MAX_TIME, MIN_TIME, SLACK
 
@@ -34,6 +34,7 @@ class CurrentWork(NamedTuple):
     latest_call: Call | None
     agents: Collection[Agent]
     cost_usd: float | None
+    flagged_loops: list[StopLoop]
 
 
 class State(NamedTuple):
@@ -53,6 +54,9 @@ class SessionSummary:
         self.first_at = MAX_TIME
         self.last_at = MIN_TIME
         self.progress_at = MIN_TIME
+        self._opened_at = MIN_TIME
+        # When the user last looked at the session in hookwatch, opened it or typed a prompt.
+        self.seen_at = MIN_TIME
 
     def add_hook(self, hook: s.HookFired) -> None:
         for name in _FROM_HOOKS:
@@ -70,9 +74,12 @@ class SessionSummary:
         self.facts.set(f"title {signal.rank}", signal.ts, signal.title)
 
     def add_prompt(self, prompt: s.PromptSubmitted) -> None:
-        if not prompt.text or prompt.automatic:
+        if prompt.automatic or prompt.agent_id is not None:
             return
-        if prompt.agent_id is None and prompt.ts <= self._first_prompt[0]:
+        # A queued prompt's line is written long after it was typed.
+        if prompt.from_hook:
+            self.seen_at = max(self.seen_at, prompt.ts)
+        if prompt.text and prompt.ts <= self._first_prompt[0]:
             self._first_prompt = min(self._first_prompt, (prompt.ts, one_line(prompt.text, 80)))
 
     def add_task(self, task: s.TaskChanged) -> None:
@@ -92,7 +99,11 @@ class SessionSummary:
         self.facts.set("todos", todos.ts, (todos.total, todos.done))
 
     def add_seen(self, seen: s.Seen) -> None:
-        self.facts.set("seen", seen.ts, True)
+        self.seen_at = max(self.seen_at, seen.ts)
+
+    def add_start(self, start: s.SessionStarted) -> None:
+        self._opened_at = max(self._opened_at, start.ts)
+        self.seen_at = max(self.seen_at, start.ts)
 
     def _add_folder(self, kind: str, ts: datetime, folder: str | None) -> None:
         if folder and (ts, folder) < self._folders.get(kind, (MAX_TIME, "")):
@@ -107,7 +118,7 @@ class SessionSummary:
     def row(self, work: CurrentWork, worktree_projects: dict[str, str]) -> Session:
         lifecycle, facts, folder = self._threads.lifecycle, self.facts, self.folder
         state = self._state(work)
-        ending = work.turn.ending if work.turn else None
+        ending = self._current_ending(work)
         finished = ending and ending.outcome in ("completed", "failed")
         response = self._threads.main.responses.last_before(MAX_TIME)
         model, context = facts.get("model"), facts.get("compacted")
@@ -141,9 +152,7 @@ class SessionSummary:
             state_since=state.since,
             activity=state.activity,
             error=ending.error if ending and ending.outcome == "failed" else None,
-            unseen=bool(
-                state.name == "idle" and ending and finished and ending.ts > facts.since("seen")
-            ),
+            unseen=bool(state.name == "idle" and ending and finished and ending.ts > self.seen_at),
             context_tokens=context,
             context_window=facts.get("context_window"),
             tasks_created=created,
@@ -155,7 +164,17 @@ class SessionSummary:
             tmux_pane=facts.get("tmux_pane"),
             tmux_socket=facts.get("tmux_socket"),
             transcript_path=facts.get("transcript_path") or facts.get("file"),
+            start_folder=folder,
+            flagged_loop=work.flagged_loops[-1].outcome
+            if work.flagged_loops and lifecycle.running
+            else None,
         )
+
+    def _current_ending(self, work: CurrentWork) -> Ending | None:
+        """How the last turn ended. A live session that was resumed since then starts clean."""
+        ending = work.turn.ending if work.turn else None
+        resumed = ending and ending.ts < self._opened_at and self._threads.lifecycle.running
+        return None if resumed else ending
 
     def _task_counts(self) -> tuple[int | None, int | None]:
         if not self._tasks:
@@ -212,8 +231,8 @@ class SessionSummary:
         busy = status and status.status == "busy" and status.ts < started_at
         if busy and turn is None and not self.facts.get("headless"):
             return State("working", started_at, "Busy in the background")
-        ending = turn.ending if turn else None
-        since = max(started_at, ending.ts if ending else MIN_TIME)
+        ending = self._current_ending(work)
+        since = max(started_at, self._opened_at, ending.ts if ending else MIN_TIME)
         return State("idle", since, one_line(ending.error) or None if ending else None)
 
 

@@ -61,6 +61,8 @@ class Turns:
         self._states: list[TurnState | None] = []
         self.latest: TurnState | None = None
         self.running_loop: StopLoop | None = None
+        # The loops that were capped or broken, by id.
+        self.failed_loops: dict[str, StopLoop] = {}
         # True if the thread's own signals have ended its last turn, so no cutoff can change it.
         self.is_settled = False
 
@@ -79,6 +81,7 @@ class Turns:
             self._publish(turn, MAX_TIME)
         for number in range(turn.number if turn else 0, self.latest.number if self.latest else 0):
             self._rows.drop(StopLoop, self._loop_id(number + 1))
+            self.failed_loops.pop(self._loop_id(number + 1), None)
             if self._thread.agent_id is None:
                 self._rows.drop(Turn, str(number + 1))
         self.latest = turn
@@ -336,12 +339,15 @@ class Turns:
 
     def _publish(self, turn: TurnState, until: datetime) -> None:
         thread, ending, loop_id = self._thread, turn.ending, self._loop_id(turn.number)
+        self.failed_loops.pop(loop_id, None)
         if turn.loop.best_count.blocks:
             outcome = turn.loop.verdict or (_loop_outcome(ending) if ending else "running")
             ended_at = ending.ts if ending else None
             loop = turn.loop.row(self._session_id, loop_id, thread, outcome, ended_at, until)
             self._rows.put(loop_id, loop)
             self.running_loop = loop if outcome == "running" else None
+            if outcome in ("capped", "broken"):
+                self.failed_loops[loop_id] = loop
         else:
             self._rows.drop(StopLoop, loop_id)
         if thread.agent_id is None:
