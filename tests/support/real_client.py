@@ -72,7 +72,7 @@ class RealClient:
 
     def start(self, prompt, *args, env=None, **options):
         child = self.sandbox.spawn(
-            _argv("-p", prompt, "--output-format", "json", *args),
+            client_argv("-p", prompt, "--output-format", "json", *args),
             env=self.env | (env or {}),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
@@ -91,9 +91,9 @@ class RealClient:
 
     def open(self, *args, env=None, cwd=None, **size):
         cwd = cwd or self.sandbox.project
-        self._skip_first_run_dialogs(cwd)
+        self.skip_first_run_dialogs(cwd)
         terminal = ClientTerminal(
-            self.sandbox, _argv(*args), env=self.env | (env or {}), cwd=cwd, **size
+            self.sandbox, client_argv(*args), env=self.env | (env or {}), cwd=cwd, **size
         )
         self._terminals.append(terminal)
         terminal.wait_for("for shortcuts")
@@ -117,7 +117,7 @@ class RealClient:
     def __exit__(self, *_):
         self.close()
 
-    def _skip_first_run_dialogs(self, cwd):
+    def skip_first_run_dialogs(self, cwd):
         file = self.sandbox.user_home / ".claude.json"
         state = json.loads(file.read_bytes()) if file.exists() else {}
         state.update(hasCompletedOnboarding=True, theme="dark")
@@ -175,6 +175,6 @@ class Witness:
         return [p for p in payloads if event in (None, p["hook_event_name"])]
 
 
-def _argv(*args):
+def client_argv(*args):
     mode = () if "--permission-mode" in args else ("--permission-mode", "default")
     return [str(CLAUDE), "--model", MODEL, *mode, *map(str, args)]
