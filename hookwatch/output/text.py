@@ -27,9 +27,6 @@ def printable_json(text: str) -> str:
     return _UNSAFE.sub(lambda match: json.dumps(match[0])[1:-1], text)
 
 
-spelt_out = printable
-
-
 def one_line(text: str | None, width: int = 200) -> str:
     """Printable, on one line, and at most `width` characters."""
     if not text:
