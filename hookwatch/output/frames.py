@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import Any
 
 from hookwatch.errors import HookwatchError
+from hookwatch.extras import install_hint
 from hookwatch.output.formats import Batches, text_rows, unique_names
 from hookwatch.protocol.columns import (
     BINARY,
@@ -130,9 +131,8 @@ def _import_optional(name: str, purpose: str) -> Any:
     try:
         return import_module(name)
     except ModuleNotFoundError:
-        raise ModuleNotFoundError(
-            f"{purpose} needs {name}: pip install {name}", name=name
-        ) from None
+        message = f"{purpose} needs {name}: {install_hint(name)}"
+        raise ModuleNotFoundError(message, name=name) from None
 
 
 def _conversion_error(column: Column, error: Exception) -> HookwatchError:

@@ -9,6 +9,7 @@ from email.utils import formatdate
 import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
+from hookwatch.extras import install_hint
 from hookwatch_cli.export.otlp import sender
 from tests.support.exporting import at
 from tests.support.otlp_backend import Answer, Backend, attributes
@@ -353,4 +354,4 @@ def test_without_the_extra_it_says_what_to_install(one_turn, backend, monkeypatc
         if name.startswith("opentelemetry"):
             monkeypatch.setitem(sys.modules, name, None)
     monkeypatch.delitem(sys.modules, "hookwatch_cli.export.otlp.exporter", raising=False)
-    assert "pip install opentelemetry-proto" in one_turn.export(backend.url, code=1).stderr
+    assert install_hint("opentelemetry-proto") in one_turn.export(backend.url, code=1).stderr

@@ -131,7 +131,7 @@ def test_a_null_makes_no_float_of_an_integer(client):
 
 def test_a_missing_library_is_named(client, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyarrow", None)
-    with pytest.raises(ImportError, match="pip install pyarrow"):
+    with pytest.raises(ImportError, match=r"needs pyarrow: .* install .*pyarrow"):
         client.sql("select 1").arrow()
 
 

@@ -13,6 +13,7 @@ import click
 
 from hookwatch.client import Client
 from hookwatch.errors import HookwatchError
+from hookwatch.extras import install_hint
 from hookwatch.home.paths import Home
 from hookwatch.output.text import count, one_line, printable
 from hookwatch.protocol.exports import TABLES, FileFormat
@@ -153,10 +154,8 @@ def _send_traces(
     try:
         from hookwatch_cli.export.otlp.exporter import Exporter
     except ModuleNotFoundError:
-        raise HookwatchError(
-            "otlp needs hookwatch's `otlp` extra. In hookwatch's environment "
-            f"({sys.prefix}), run: pip install opentelemetry-proto"
-        ) from None
+        hint = install_hint("opentelemetry-proto")
+        raise HookwatchError(f"otlp needs hookwatch's `otlp` extra: {hint}") from None
 
     client = _open_source()
     with open_sent_log(Home.locate(), settings.url) as sent_log, _progress() as show:

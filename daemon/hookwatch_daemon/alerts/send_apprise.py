@@ -7,12 +7,14 @@ import json
 import logging
 import sys
 
+from hookwatch.extras import install_hint
+
 
 def main() -> str | None:
     try:
         import apprise
     except ImportError:
-        return "apprise is not installed; install hookwatch[apprise]"
+        return f"apprise is not installed: {install_hint('apprise')}"
     # Its log lines can quote the URL.
     logging.disable()
     job = json.load(sys.stdin.buffer)
