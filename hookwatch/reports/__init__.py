@@ -21,18 +21,22 @@ class Report(NamedTuple):
 
 
 class _CostGrouping(NamedTuple):
-    """The values of `$group` and `$order` in cost.sql."""
+    """The values of `$group`, `$order` and `$labels` in cost.sql."""
 
     group: str
     order: str = "cost_usd DESC NULLS LAST, 1"
+    labels: str | None = None
 
 
 _COST_GROUPS = {
     "day": _CostGrouping("ts::DATE AS day", "day"),
+    "week": _CostGrouping("date_trunc('week', ts::DATE)::DATE AS week", "week"),
     "month": _CostGrouping("strftime(ts::DATE, '%Y-%m') AS month", "month"),
     "project": _CostGrouping("project"),
+    # Many projects have a branch called main, so each project's is a row of its own.
+    "branch": _CostGrouping("branch", labels="project"),
     "model": _CostGrouping("usage.model"),
-    "session": _CostGrouping("session_id"),
+    "session": _CostGrouping("session_id", labels="project, title"),
 }
 
 REPORTS = {

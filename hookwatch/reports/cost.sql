@@ -7,7 +7,8 @@ SELECT
     sum(cache_read_tokens)::BIGINT AS cache_read_tokens,
     sum(cache_write_tokens)::BIGINT AS cache_write_tokens,
     round(sum(usage.cost_usd), 9) AS cost_usd,
-    count(usage.cost_usd) < count(*) AS incomplete
+    count(usage.cost_usd) < count(*) AS incomplete,
+    $labels
 FROM usage
 LEFT JOIN sessions USING (session_id)
 WHERE true

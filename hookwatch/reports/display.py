@@ -31,7 +31,7 @@ _HIDDEN = ("incomplete", "agent_id", "stuck")
 _DROP_ORDER = (
     *("invalid", "allowed", "kind", "sessions", "p50_ms", "max_ms", "session_id", "last_reason"),
     *("tool_calls", "duration_ms", "cache_write_tokens", "cache_read_tokens", "blocked", "denied"),
-    *("last_seen", "last_failure", "project", "hooks"),
+    *("variants", "last_seen", "last_failure", "input_tokens", "output_tokens", "project", "hooks"),
 )
 
 
@@ -44,7 +44,11 @@ def report_table(
     limit: int | None = None,
 ) -> Iterator[str]:
     """Totals and advice cover all the rows, also those past `limit`."""
-    total = _cost_total(rows) if report.name == "cost" else None
+    total = None
+    if report.name == "cost":
+        total = _cost_total(columns, rows)
+        # The labels come last in the query, so that the figures keep their places in CSV.
+        columns = sorted(columns, key=lambda one: one.kind in NUMBERS)
     shown = [dict(row) for row in rows[:limit]]
     yield table(columns, shown, width, bar=report.bar, total=total)
     if more := len(rows) - len(shown):
@@ -133,10 +137,13 @@ def _advice(rows: Sequence[Record], waited: int) -> Iterator[str]:
         yield ",\n".join(f"  {orjson.dumps(rule).decode()}" for rule in rules)
 
 
-def _cost_total(rows: Sequence[Record]) -> dict[str, Any]:
-    group, *amounts = rows[0].keys()
-    known = {name: [row[name] for row in rows if row[name] is not None] for name in amounts}
-    return {group: "total"} | {name: sum(parts) if parts else None for name, parts in known.items()}
+def _cost_total(columns: Sequence[Column], rows: Sequence[Record]) -> dict[str, Any]:
+    total: dict[str, Any] = {"incomplete": any(row.incomplete for row in rows)}
+    for column in columns:
+        if column.kind in NUMBERS:
+            known = [row[column.name] for row in rows if row[column.name] is not None]
+            total[column.name] = sum(known) if known else None
+    return total | {columns[0].name: "total"}
 
 
 def _heading(name: str) -> str:
@@ -145,7 +152,7 @@ def _heading(name: str) -> str:
 
 
 def _cell(name: str, row: dict[str, Any], marked: bool, wide: bool) -> str:
-    value = row[name]
+    value = row.get(name, "")
     if name == "cost_usd":
         return money(value) + ("*" if row.get("incomplete") else " " * marked)
     if value is None:
@@ -154,10 +161,10 @@ def _cell(name: str, row: dict[str, Any], marked: bool, wide: bool) -> str:
         return _milliseconds(value)
     if name == "outcome" and row.get("stuck"):
         return f"{value}, stuck"
-    # Side by side, a short id and the project's name are enough to identify a session.
+    # Beside each other or a branch, a short id and the project's name are enough.
     if name == "session_id" and "project" in row:
         return str(value)[:8]
-    if name == "project" and "session_id" in row:
+    if name == "project" and ("session_id" in row or "branch" in row):
         return str(value).rpartition("/")[2] or "/"
     if name.endswith("_tokens") and value >= 10_000 and not wide:
         scale, unit = next((s, u) for s, u in ((1e9, "B"), (1e6, "M"), (1e3, "k")) if value >= s)

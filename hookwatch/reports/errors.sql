@@ -1,4 +1,5 @@
 -- API errors, failed tools and failed hooks, grouped by the start of their message.
+-- Messages that differ only in numbers are one group: error is the latest, and variants counts them.
 WITH failures AS (
     SELECT 'api' AS source, 'turn' AS name, error, session_id, coalesce(ended_at, started_at) AS ts
     FROM turns
@@ -26,8 +27,9 @@ SELECT
     count(*) AS count,
     count(DISTINCT session_id) AS sessions,
     max(ts) AS last_seen,
-    replace(left(error, 160), chr(10), ' ') AS error
+    replace(left(arg_max(error, ts), 160), chr(10), ' ') AS error,
+    count(DISTINCT left(error, 160)) AS variants
 FROM failures
 WHERE session_id IN $project
-GROUP BY ALL
+GROUP BY source, name, left(regexp_replace(failures.error, '[0-9]+([.,][0-9]+)*', '0', 'g'), 160)
 ORDER BY count DESC, last_seen DESC, source, name, error

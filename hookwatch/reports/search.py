@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Sequence
 from datetime import datetime
 
 import orjson
@@ -9,15 +11,39 @@ import orjson
 from hookwatch.errors import HookwatchError
 from hookwatch.reports import fill, filters, literal
 
+_TERM = re.compile(r'["“]([^"“”]+)["”](?!\S)|(\S+)')
+
+
+def search_terms(text: str) -> list[str]:
+    """Split `stripe "webhook retries"` into `stripe` and `webhook retries`."""
+    return [phrase or word for phrase, word in _TERM.findall(text)]
+
 
 def search_sql(
-    text: str, since: datetime | None = None, project: str | None = None, limit: int | None = 50
+    terms: Sequence[str],
+    since: datetime | None = None,
+    project: str | None = None,
+    limit: int | None = 50,
 ) -> str:
-    """`text` is matched as it is: no character in it is a wildcard."""
+    """A match has every term, in any order. No character in a term is a wildcard."""
     try:
-        escaped = orjson.dumps(text).decode()[1:-1]
+        escaped = [orjson.dumps(term).decode()[1:-1] for term in terms]
     except orjson.JSONEncodeError:
         raise HookwatchError("the text to find is not UTF-8") from None
-    values = {"text": literal(text), "escaped": literal(escaped)}
-    most = None if limit is None else str(limit)
-    return fill("search", {**filters(since, project), **values, "limit": most})
+    values = {
+        "terms": f"[{', '.join(map(_lower, terms))}]",
+        "text_has_terms": _contains_all("text", terms),
+        "prompt_has_terms": _contains_all("prompt", terms),
+        "input_has_terms": _contains_all("input", escaped),
+        "snippet_length": str(160 + sum(map(len, terms))),
+        "limit": None if limit is None else str(limit),
+    }
+    return fill("search", filters(since, project) | values)
+
+
+def _contains_all(column: str, terms: Sequence[str]) -> str:
+    return " AND ".join(f"contains(lower({column}), {_lower(term)})" for term in terms) or "false"
+
+
+def _lower(term: str) -> str:
+    return f"lower({literal(term)})"

@@ -1,8 +1,8 @@
 -- Two projects over three days, small enough to work out every report by hand.
 
-INSERT INTO sessions (session_id, project, title, state, imported, started_at, last_activity_at, cost_usd) VALUES
-    ('shop-1', '/home/dev/shop', 'Fix the cart', 'ended', false, '2026-03-01 09:00Z', '2026-03-02 23:40Z', 3.5),
-    ('blog-1', '/home/dev/o''brien/workshop', 'Drafts', 'ended', false, '2026-03-03 09:00Z', '2026-03-03 12:00Z', NULL);
+INSERT INTO sessions (session_id, project, branch, title, state, imported, started_at, last_activity_at, cost_usd) VALUES
+    ('shop-1', '/home/dev/shop', 'main', 'Fix the cart', 'ended', false, '2026-03-01 09:00Z', '2026-03-02 23:40Z', 3.5),
+    ('blog-1', '/home/dev/o''brien/workshop', 'main', 'Drafts', 'ended', false, '2026-03-03 09:00Z', '2026-03-03 12:00Z', NULL);
 
 INSERT INTO events (id, ts, session_id, event, tool_name, payload) VALUES
     ('18a0000000000000aaaaaaaa', '2026-03-01 10:00Z', 'shop-1', 'PostToolUse', 'Bash',
@@ -31,8 +31,8 @@ INSERT INTO messages (session_id, ts, role, text) VALUES
 INSERT INTO tool_calls (session_id, tool_name, input, started_at, duration_ms, outcome, error) VALUES
     ('shop-1', 'Bash', '{"command":"npm test"}', '2026-03-01 10:00Z', 100, 'ok', NULL),
     ('shop-1', 'Bash', '{"command":"npm test"}', '2026-03-01 10:01Z', 200, 'failed', 'Exit code 1' || chr(10) || 'boom'),
-    ('shop-1', 'Bash', '{"command":"echo \"it''s\" C:\\new\nls"}', '2026-03-02 10:02Z', 1200, 'failed', 'Exit code 1' || chr(10) || 'boom'),
-    ('shop-1', 'Bash', '{"command":"rm -rf build"}', '2026-03-02 10:03Z', NULL, 'denied', 'No'),
+    ('shop-1', 'Bash', '{"command":"echo \"it''s\" C:\\new\nls"}', '2026-03-02 10:02Z', 1200, 'failed', 'Exit code 127' || chr(10) || 'boom'),
+    ('shop-1', 'Bash', '{"command":"rm -rf build","description":"Start afresh"}', '2026-03-02 10:03Z', NULL, 'denied', 'No'),
     ('blog-1', 'Edit', '{"file_path":"/src/a.py","edits":[{"new_string":"café au lait"}]}', '2026-03-03 10:30Z', 5, 'ok', NULL);
 
 INSERT INTO permissions (session_id, tool_name, kind, input, suggestions, asked_at, wait_ms, outcome)

@@ -10,7 +10,7 @@ import pytest
 from hookwatch import HookwatchError
 from hookwatch.reports import REPORTS, parse_since, report_sql
 from hookwatch.reports.display import report_table
-from hookwatch.reports.search import search_sql
+from hookwatch.reports.search import search_sql, search_terms
 
 SHOP, WORKSHOP = "/home/dev/shop", "/home/dev/o'brien/workshop"
 LAST_DAY = datetime(2026, 3, 3, tzinfo=UTC)
@@ -33,6 +33,8 @@ def test_cost(client):
     [
         ("project", [(SHOP, 3.5, False), (WORKSHOP, 0.25, True)]),
         ("model", [("opus", 3.25, False), ("haiku", 0.5, False), ("unpriced", None, True)]),
+        ("week", [(date(2026, 2, 23), 2.5, False), (date(2026, 3, 2), 1.25, True)]),
+        ("branch", [("main", 3.5, False), ("main", 0.25, True)]),
         ("month", [("2026-03", 3.75, True)]),
         ("session", [("shop-1", 3.5, False), ("blog-1", 0.25, True)]),
     ],
@@ -57,6 +59,15 @@ def test_the_cost_table_has_bars_a_total_and_its_caveats(history):
     assert lines[6].split() == ["total", "3,580", "358", "6,000", "300", "$3.75*"]
     assert lines[8] == "Costs are estimates at list price."
     assert lines[9].startswith("* incomplete")
+
+
+def test_cost_by_session_names_the_title_and_project_even_at_80_columns(client):
+    result = client.sql(report_sql("cost", by="session"))
+    rows = result.fetchall()
+    assert (rows[0].project, rows[0].title) == (SHOP, "Fix the cart")
+    lines = next(report_table(REPORTS["cost"], result.schema, rows, width=80)).splitlines()
+    assert lines[2].split()[:5] == ["shop-1", "shop", "Fix", "the", "cart"]
+    assert (lines[-1].split()[0], lines[-1].split()[-1]) == ("total", "$3.75*")
 
 
 def test_tools(client):
@@ -108,7 +119,7 @@ def test_hooks(client):
 
 def test_errors(client):
     assert pick(client, report_sql("errors"), "source", "name", "count", "error") == [
-        ("tool", "Bash", 2, "Exit code 1 boom"),
+        ("tool", "Bash", 2, "Exit code 127 boom"),
         ("api", "turn", 1, "rate_limit"),
         ("hook", "./lint.sh", 1, "timeout"),
         ("hook", "./lint.sh", 1, "not found"),
@@ -178,21 +189,43 @@ def test_since():
         ('"it\'s" c:\\new', ["Bash"]),
         ("100%", ["reply"]),
         ("f_x", []),
+        ("cart café", ["prompt"]),
+        ('"the café"', ["reply", "prompt"]),
+        ("“café cart” fix", ["prompt"]),
+        ('"cart café"', []),
+        ("afresh build", ["Bash"]),
+        ("build description", []),
+        ('"', ["Bash"]),
         # A key, and the letter of an escape, are not part of the input's text.
         ("new_string", []),
         ("nls", []),
     ],
 )
 def test_search(client, text, sources):
-    rows = client.sql(search_sql(text)).fetchall()
+    rows = client.sql(search_sql(search_terms(text))).fetchall()
     assert [row.source for row in rows] == sources
-    assert all(text in row.snippet.lower() for row in rows)
+    assert all(term in row.snippet.lower() for row in rows for term in search_terms(text))
 
 
 def test_search_filters(client):
-    recent = pick(client, search_sql("café", since=LAST_DAY), "source")
-    assert recent == pick(client, search_sql("café", project="workshop"), "source")
+    recent = pick(client, search_sql(["café"], since=LAST_DAY), "source")
+    assert recent == pick(client, search_sql(["café"], project="workshop"), "source")
     assert recent == [("Edit",), ("prompt",)]
+
+
+@pytest.mark.slow
+def test_shell_quotes_make_a_phrase_unless_nothing_has_it(history):
+    def search(*words):
+        done = history.run("search", *words, "-f", "json")
+        return len(json.loads(done.stdout)), done.stderr
+
+    assert search("fix", "the") == (2, "")
+    assert search("fix the") == (1, "")
+    assert search("cart fix") == (
+        1,
+        "Nothing has that phrase. These have all of its words.\n",
+    )
+    assert search('"cart fix"')[0] == 0
 
 
 def test_search_shows_text_safely_and_says_when_there_is_more(history):

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from datetime import datetime
+from typing import Any
 
 import click
 
 from hookwatch.output.formats import render
 from hookwatch.reports.display import table
-from hookwatch.reports.search import search_sql
+from hookwatch.reports.search import search_sql, search_terms
+from hookwatch.result import Result
 from hookwatch_cli.shared.history_options import history_options, report_no_results
 from hookwatch_cli.shared.options import socket_option
 from hookwatch_cli.shared.output import format_option, run_query, terminal_width, write
@@ -37,23 +39,35 @@ def command(
 ) -> None:
     """Find text in prompts, replies and tool inputs.
 
-    TEXT is matched as it is, in any letter case. Several words are one phrase.
+    A match has all the words, in any order and any letter case. Put a phrase in quotes.
 
     \b
     Examples:
+      hookwatch search stripe backoff
       hookwatch search "connection refused"
       hookwatch search migrate --project shop --since 2w
       hookwatch search --format jsonl -- --force
     """
-    text = " ".join(words)
-    if not text.strip():
+    loose_terms = search_terms(" ".join(words))
+    if not loose_terms:
         raise click.UsageError("Give the text to find.")
+    # The shell removes the quotes around a phrase, and leaves it as one argument.
+    has_quotes = any(quote in word for word in words for quote in '"“')
+    terms = loose_terms if has_quotes else [word for word in words if word.strip()]
     if show_sql:
-        write([search_sql(text, since, project, limit or None)])
+        write([search_sql(terms, since, project, limit or None)])
         return
-    # Fetch one extra row, to know whether there are more.
-    result = run_query(search_sql(text, since, project, limit + 1 if limit else None))
-    found = [row for batch in result.batches() for row in batch]
+
+    def search(terms: list[str]) -> tuple[Result, list[list[Any]]]:
+        # Fetch one extra row, to know whether there are more.
+        result = run_query(search_sql(terms, since, project, limit + 1 if limit else None))
+        return result, [row for batch in result.batches() for row in batch]
+
+    result, found = search(terms)
+    if not found and terms != loose_terms:
+        result, found = search(loose_terms)
+        if found:
+            click.echo("Nothing has that phrase. These have all of its words.", err=True)
     shown = found[: limit or None]
     width = terminal_width()
     if format_name != "table":

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import re
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
@@ -13,7 +14,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
 from hookwatch.output.text import money, one_line
-from hookwatch.reports.search import search_sql
+from hookwatch.reports.search import search_sql, search_terms
 from hookwatch.rows import Session
 from hookwatch_tui.draw import sessions
 from hookwatch_tui.draw.chart import DayCost, cost_chart
@@ -79,20 +80,18 @@ def _session_row(session: Session, width: int) -> Line:
 
 
 def _match_row(match: SearchHit, sought: str, width: int) -> Line:
-    text = one_line(match.snippet, 400)
-    start = text.lower().find(sought.lower())
-    end = start + len(sought)
+    terms = "|".join(map(re.escape, search_terms(sought)))
+    # Splitting on a group puts the terms at the odd indexes.
+    parts = re.split(f"({terms})", one_line(match.snippet, 400), flags=re.IGNORECASE)
     marked = [
-        (text[:start], PLAIN),
-        (text[start:end], f"{BOLD} underline {WARN}"),
-        (text[end:], PLAIN),
+        (part, f"{BOLD} underline {WARN}" if n % 2 else PLAIN) for n, part in enumerate(parts)
     ]
     return MATCHES.row(
         width,
         (day_and_time(match.ts), MUTED),
         (sessions.folder_name(match.project), BOLD),
         (tool_label(match.source), ACCENT),
-        marked if start >= 0 else (text, PLAIN),
+        marked,
     )
 
 
@@ -156,7 +155,7 @@ class HistoryScreen(TabScreen):
         self._costs = await fetch(self.client, DayCost, "cost_by_day", since=since)
         self.redraw()
         if self._matches is None:
-            query = search_sql(text, since, limit=MAX_MATCHES)
+            query = search_sql(search_terms(text), since, limit=MAX_MATCHES)
             self._matches = await fetch_sql(self.client, SearchHit, query, {})
 
     def filter_changed(self) -> None:
