@@ -1,7 +1,7 @@
-"""shim.c in Python, for machines without a compiler. Its comments give the reasons.
+"""shim.c in Python, for machines without a compiler. See the comments in the C files.
 
 It is copied out of the package and may be run by any Python from 3.8, so it uses the standard
-library alone. Every import delays the client, hence `_socket` and `_signal`.
+library alone. `_socket` and `_signal` are quicker to import than `socket` and `signal`.
 """
 
 import _signal as signal  # type: ignore[import-not-found]
@@ -17,18 +17,18 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
 MAX_PAYLOAD = 64 << 20
-KEPT_WHEN_CUT = 64 << 10
+TRUNCATED_SIZE = 64 << 10
 MAX_INLINE = 7 << 10
 MAX_VARIABLE = 4096
 MAX_SOCKET_PATH = 103
 BLOCK = 4096
 MAX_SPOOL_BLOCKS = 2 << 20
 DISK_RESERVE = 256 << 20
-MAX_OVERDRAFT_BLOCKS = 4096
+MAX_RESERVE_BLOCKS = 4096
 STDIN_S = 3.0
 STDIN_PAUSE_S = 0.02
 UNSPOOLED_S = 0.2
-# Less than in C, since starting Python has used some of a Stop's 250 ms.
+# A Stop may take 250 ms in all. This is less than in C, because Python takes time to start.
 STOP_S = 0.16
 HEARTBEAT_S = 2.0
 START_INTERVAL_S = 5
@@ -45,16 +45,16 @@ VARIABLES = (
 )
 STOPS = ("Stop", "SubagentStop")
 HELD = (*STOPS, "PermissionRequest")
-ENDINGS = {signal.SIGTERM, signal.SIGINT, signal.SIGHUP}
+TERMINATING = {signal.SIGTERM, signal.SIGINT, signal.SIGHUP}
 ESCAPES = {code: f"\\u{code:04x}" for code in (*range(32), *b'"\\')}
 
 
 class Event:
-    def __init__(self, event_id: str, header: bytes, payload: bytearray, cut: bool) -> None:
+    def __init__(self, event_id: str, header: bytes, payload: bytearray, truncated: bool) -> None:
         self.id = event_id
         self.header = header
         self.payload = payload
-        self.cut = cut
+        self.truncated = truncated
         self.size = len(header) + len(payload)
 
     def write(self, fd: int, deadline: float, head: bytes = b"") -> bool:
@@ -64,7 +64,7 @@ class Event:
         return write_all(fd, head, deadline) and write_all(fd, self.payload, deadline)
 
 
-def left(deadline: float) -> float:
+def seconds_until(deadline: float) -> float:
     return max(0.0, deadline - time.monotonic())
 
 
@@ -78,7 +78,10 @@ def write_all(fd: int, data: "bytes | bytearray", deadline: float) -> bool:
         try:
             rest = rest[os.write(fd, rest) :]
         except BlockingIOError:
-            if not left(deadline) or not select.select([], [fd], [], left(deadline))[1]:
+            if (
+                not seconds_until(deadline)
+                or not select.select([], [fd], [], seconds_until(deadline))[1]
+            ):
                 return False
         except OSError:
             return False
@@ -106,12 +109,12 @@ def event_name(payload: bytearray) -> "str | None":
 
 
 def read_payload(deadline: float) -> "tuple[bytearray, bool]":
-    payload, cut = bytearray(), False
-    while not cut or left(deadline):
-        if not readable(0, STDIN_PAUSE_S if left(deadline) else 0):
-            if not cut and event_name(payload) is not None:
+    payload, truncated = bytearray(), False
+    while not truncated or seconds_until(deadline):
+        if not readable(0, STDIN_PAUSE_S if seconds_until(deadline) else 0):
+            if not truncated and event_name(payload) is not None:
                 break
-            if not readable(0, left(deadline)):
+            if not readable(0, seconds_until(deadline)):
                 break
         try:
             piece = os.read(0, 64 << 10)
@@ -123,11 +126,11 @@ def read_payload(deadline: float) -> "tuple[bytearray, bool]":
         except OSError:
             break
         except MemoryError:
-            cut = True
-        cut = cut or len(payload) > MAX_PAYLOAD
-        if cut:
-            del payload[KEPT_WHEN_CUT:]
-    return payload, cut
+            truncated = True
+        truncated = truncated or len(payload) > MAX_PAYLOAD
+        if truncated:
+            del payload[TRUNCATED_SIZE:]
+    return payload, truncated
 
 
 def json_string(text: str) -> str:
@@ -147,12 +150,12 @@ def process_start(pid: int) -> int:
         return 0
 
 
-def header(event_id: str, parent: str, cut: bool) -> bytes:
+def header(event_id: str, parent: str, truncated: bool) -> bytes:
     pid = parse_pid(os.environ.get("CLAUDE_PID", "")) or parse_pid(parent)
     variables = ",".join(
         f'"{name}":{json_string(os.environ[name])}' for name in VARIABLES if name in os.environ
     )
-    mark = ',"cut":true' if cut else ""
+    mark = ',"cut":true' if truncated else ""
     return (
         f'{{"v":1,"id":"{event_id}","host":{json_string(os.uname().nodename)},'
         f'"pid":{pid or "null"},"pid_start":{process_start(pid) or "null"},'
@@ -166,25 +169,25 @@ def count(counter: str, amount: int) -> None:
             marks.truncate(marks.tell() + amount)
 
 
-def disk_has_room(fd: int, size: int, overdraft: bool) -> bool:
+def disk_has_room(fd: int, size: int, use_reserve: bool) -> bool:
     disk = os.fstatvfs(fd)
-    spare = min(disk.f_blocks * disk.f_frsize // 20, DISK_RESERVE) // (16 if overdraft else 1)
+    spare = min(disk.f_blocks * disk.f_frsize // 20, DISK_RESERVE) // (16 if use_reserve else 1)
     return not disk.f_blocks or disk.f_bavail * disk.f_frsize >= spare + size
 
 
-def spool(event: Event, overdraft: bool = False) -> bool:
-    draft = f"spool/{event.id}.tmp"
+def spool(event: Event, use_reserve: bool = False) -> bool:
+    temporary = f"spool/{event.id}.tmp"
     attempt(os.mkdir, "spool")
     try:
-        with open(draft, "xb", buffering=0) as file:
+        with open(temporary, "xb", buffering=0) as file:
             fd = file.fileno()
-            written = disk_has_room(fd, event.size, overdraft) and event.write(fd, 0)
+            written = disk_has_room(fd, event.size, use_reserve) and event.write(fd, 0)
         if written:
-            os.rename(draft, f"spool/{event.id}")
+            os.rename(temporary, f"spool/{event.id}")
             return True
     except OSError:
         pass
-    attempt(os.unlink, draft)
+    attempt(os.unlink, temporary)
     return False
 
 
@@ -200,7 +203,6 @@ def blocks_waiting() -> int:
 
 
 def connect_daemon(home: bytes) -> int:
-    """Raises BlockingIOError if the daemon is too busy, and another OSError if it is absent."""
     path = home + b"/daemon.sock"
     if len(path) > MAX_SOCKET_PATH:
         folder = f"/tmp/hookwatch-{os.getuid()}"
@@ -237,8 +239,16 @@ def claim_start() -> bool:
         return True
 
 
+def daemon_exists() -> bool:
+    try:
+        with open("daemon.lock", "rb") as lock:
+            return not attempt(os.lockf, lock.fileno(), os.F_TEST, 0)
+    except OSError:
+        return False
+
+
 def start_daemon() -> None:
-    if os.path.exists("daemon.stopped"):
+    if os.path.exists("daemon.stopped") or daemon_exists():
         return
     with open("daemon.launch", "rb") as launch:
         command, _, variables = launch.read().partition(b"\0\0")
@@ -257,17 +267,23 @@ def start_daemon() -> None:
     os.execve(arguments[0], arguments, {name: value for name, _, value in pairs})
 
 
+def stdout_is_closed() -> bool:
+    stdout = select.poll()
+    stdout.register(1, select.POLLOUT)
+    return any(events & ~select.POLLOUT for _, events in stdout.poll(0))
+
+
 def relay_answer(fd: int, stop_deadline: "float | None") -> None:
-    for number in ENDINGS:
+    for number in TERMINATING:
         signal.signal(number, lambda *_: os._exit(0))
-    signal.pthread_sigmask(signal.SIG_UNBLOCK, ENDINGS)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, TERMINATING)
     watched = select.poll()
     watched.register(fd, select.POLLIN)
     watched.register(1, 0)
     answer = bytearray()
     while len(answer) < 2 * MAX_PAYLOAD:
-        wait_s = HEARTBEAT_S if stop_deadline is None else left(stop_deadline)
-        if [found for found, _ in watched.poll(wait_s * 1000)] != [fd]:
+        wait_s = HEARTBEAT_S if stop_deadline is None else seconds_until(stop_deadline)
+        if not watched.poll(wait_s * 1000) or stdout_is_closed():
             return
         piece = os.read(fd, 1 << 20)
         answer += piece
@@ -284,8 +300,8 @@ def relay_answer(fd: int, stop_deadline: "float | None") -> None:
 
 
 def held_event(event: Event) -> "str | None":
-    # Searching first spares most events the import of json.
-    if event.cut or not os.path.exists("control"):
+    # A text search first, so that most events don't have to import json.
+    if event.truncated or not os.path.exists("control"):
         return None
     if not any(f'"{name}"'.encode() in event.payload for name in HELD):
         return None
@@ -299,14 +315,13 @@ def deliver(event: Event, home: bytes, started: float) -> None:
     held = held_event(event)
     try:
         fd = connect_daemon(home)
-    except OSError as error:
+    except OSError:
         blocks = event.size // BLOCK + 1
-        if spooled or (waiting + blocks <= MAX_OVERDRAFT_BLOCKS and spool(event, overdraft=True)):
+        if spooled or (waiting + blocks <= MAX_RESERVE_BLOCKS and spool(event, use_reserve=True)):
             attempt(count, "spool.waiting", blocks)
         else:
             attempt(count, "spool.refused", 1)
-        if not isinstance(error, BlockingIOError):
-            start_daemon()
+        start_daemon()
         return
     if waiting:
         attempt(os.unlink, "spool.waiting")
@@ -320,20 +335,22 @@ def deliver(event: Event, home: bytes, started: float) -> None:
     elif held:
         relay_answer(fd, deadline if held in STOPS else None)
     elif not spooled:
-        readable(fd, left(deadline))
+        readable(fd, seconds_until(deadline))
 
 
 def main() -> None:
     event_id = f"{time.time_ns():016x}{os.getpid():08x}"
     started = time.monotonic()
     # Python itself ignores SIGPIPE and SIGXFSZ.
-    signal.pthread_sigmask(signal.SIG_BLOCK, ENDINGS)
+    signal.pthread_sigmask(signal.SIG_BLOCK, TERMINATING)
     os.umask(0o077)
-    payload, cut = read_payload(started + STDIN_S)
+    payload, truncated = read_payload(started + STDIN_S)
     if payload and "HOOKWATCH_REPLAY" not in os.environ:
         home = os.path.dirname(os.path.dirname(os.path.realpath(sys.argv[0])))
         os.chdir(home)
-        event = Event(event_id, header(event_id, "".join(sys.argv[1:2]), cut), payload, cut)
+        event = Event(
+            event_id, header(event_id, "".join(sys.argv[1:2]), truncated), payload, truncated
+        )
         deliver(event, os.fsencode(home), started)
 
 

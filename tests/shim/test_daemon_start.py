@@ -7,6 +7,7 @@ import time
 
 import pytest
 
+from hookwatch.home.lock import take_lock
 from tests.support.sandbox import wait_for
 from tests.support.shims import FakeDaemon, listen, payload
 
@@ -90,6 +91,13 @@ def test_nothing_is_started_after_a_stop(shim, starts):
 def test_nothing_is_started_while_a_daemon_listens(shim, starts):
     with FakeDaemon(shim.home):
         shim.fire(payload())
+    assert not attempted(shim)
+
+
+def test_nothing_is_started_while_a_daemon_that_refuses_connections_holds_the_lock(shim, starts):
+    lock = take_lock(shim.home)
+    shim.fire(payload())
+    os.close(lock)
     assert not attempted(shim)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Iterable
 
 import psutil
@@ -31,13 +32,15 @@ class Processes:
         return dead
 
     def _is_alive(self, watch: Watch, pid: int) -> bool:
-        if watch.pid_start is not None:
+        if watch.pid_start is not None and sys.platform == "linux":
             return _start_ticks(pid) == watch.pid_start
         try:
             process = self._known.get((watch.session_id, pid))
             if process is None:
                 process = self._known[watch.session_id, pid] = psutil.Process(pid)
-                if process.create_time() > watch.seen_at.timestamp() + _START_TOLERANCE_S:
+                # On macOS, the C shim gives the start time in milliseconds since 1970.
+                started_by = (watch.pid_start or 0) / 1000 or watch.seen_at.timestamp()
+                if process.create_time() > started_by + _START_TOLERANCE_S:
                     return False
             return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
         except psutil.NoSuchProcess:
