@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, ClassVar, Literal, NamedTuple, TypeAlias, TypeVar
 
-from hookwatch.rows import HookOutcome, PermissionKind, UsageSource
+from hookwatch.rows import HookOutcome, LimitPeriod, PermissionKind, UsageSource
 
 # `rejected` is ambiguous: either the user said No to the prompt, or pressed Esc while the tool ran.
 CallResult: TypeAlias = Literal["ok", "failed", "denied", "interrupted", "invalid", "rejected"]
@@ -272,6 +272,9 @@ class HookFired(ActivitySignal):
     # True for an event that shows an ended session to be running again, such as a prompt.
     # Others, such as a notification, can arrive just after the session's end.
     proves_running: bool
+    event: str | None = None
+    # What separates concurrent events of one kind: the tool_use_id, or a file event's path.
+    subject: str | None = None
 
 
 @stored_as("SessionStarted")
@@ -471,6 +474,45 @@ class HookRan(ActivitySignal):
     exit_code: int | None = None
     duration_ms: int | None = None
     output: str | None = None
+
+
+@stored_as("HookTraced")
+@dataclass(slots=True)
+class HookTraced(ActivitySignal):
+    """A run of a hook that the mod's wrapper observed. `ts` is its start."""
+
+    event: str
+    subject: str | None
+    tool_use_id: str | None
+    command: str | None
+    outcome: HookOutcome
+    exit_code: int | None
+    duration_ms: int
+    stdout: str | None
+    stderr: str | None
+
+
+@stored_as("HooksAwaited")
+@dataclass(slots=True)
+class HooksAwaited(ActivitySignal):
+    """The mod timed the wait for all hooks of one event. `ts` is its start."""
+
+    event: str
+    subject: str | None
+    duration_ms: int
+    # How many hooks ran, including hookwatch's own, and how many succeeded. None if unknown.
+    hook_count: int | None = None
+    successes: int | None = None
+    # The name of the matching hook that the wrapper can't trace, if the settings have exactly one.
+    untraced: str | None = None
+
+
+@stored_as("LimitRead")
+@dataclass(slots=True)
+class LimitRead(Signal):
+    period: LimitPeriod
+    used_percent: float
+    resets_at: datetime | None
 
 
 @dataclass(slots=True)

@@ -36,12 +36,17 @@ def hook_signals(event: Event) -> list[s.Signal]:
     agent = string(payload.get("agent_id"))
     header = Header(session, event.ts.astimezone(UTC), event.id, agent, True)
     context = _context(event, payload, main=agent is None)
-    found: list[s.Signal] = [s.HookFired(*header, context, name in _PROVE_RUNNING)]
+    fired = s.HookFired(*header, context, name in _PROVE_RUNNING, name, subject_of(payload))
+    found: list[s.Signal] = [fired]
     if reader := _READERS.get(name):
         found += reader(header, payload, event)
     if title := excerpt(payload.get("session_title")):
         found.append(s.TitleSet(session, header.ts, s.USER_TITLE, title))
     return found
+
+
+def subject_of(payload: Json) -> str | None:
+    return string(payload.get("tool_use_id")) or string(payload.get("file_path"))
 
 
 def _context(event: Event, payload: Json, main: bool) -> s.HookContext:
