@@ -8,12 +8,12 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-_DRAFT = ".draft"
+_SUFFIX = ".draft"
 
 
 def write_atomically(path: Path, content: bytes, *, mode: int | None = None) -> None:
     """The file keeps its owner and, unless one is given, its mode. A new one is private."""
-    fd, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.", suffix=_DRAFT)
+    fd, temporary = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.", suffix=_SUFFIX)
     try:
         with open(fd, "wb") as file:
             file.write(content)
@@ -22,15 +22,15 @@ def write_atomically(path: Path, content: bytes, *, mode: int | None = None) -> 
                 old = path.stat()
                 with suppress(PermissionError):
                     os.fchown(fd, old.st_uid, old.st_gid)
-                shutil.copymode(path, draft)
+                shutil.copymode(path, temporary)
             if mode is not None:
                 os.fchmod(fd, mode)
             os.fsync(fd)
-        os.replace(draft, path)
+        os.replace(temporary, path)
     finally:
-        Path(draft).unlink(missing_ok=True)
+        Path(temporary).unlink(missing_ok=True)
 
 
-def drafts_of(pattern: str) -> str:
-    """A glob for what a killed `write_atomically` leaves beside the files that match `pattern`."""
-    return str(Path(pattern).with_name(f".{Path(pattern).name}.*{_DRAFT}"))
+def temporary_files_of(pattern: str) -> str:
+    """A glob for the temporary files left if `write_atomically` is killed writing `pattern`."""
+    return str(Path(pattern).with_name(f".{Path(pattern).name}.*{_SUFFIX}"))

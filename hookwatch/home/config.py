@@ -1,6 +1,6 @@
 """`config.toml`: a class per section, and a strict reader.
 
-Nothing is skipped or guessed, because a misspelt `exclude` that passed would record the project.
+An unknown key is an error: ignoring a misspelt `exclude` would record an excluded project.
 """
 
 from __future__ import annotations
@@ -23,7 +23,7 @@ Reader: TypeAlias = Callable[[str, Any], Any]
 
 ALERT_KINDS = ("prompt", "loop", "api_error", "denied", "long_turn")
 MAX_CONFIG_BYTES = 1 << 20
-# What text copied from a page brings along.
+# Characters that come with text pasted from a web page, and the advice for each.
 _PASTED = {
     "“”‘’": "use straight quotes, not curly ones",
     "\xa0\u202f\u200b": "there is a no-break or zero-width space there",
@@ -156,7 +156,7 @@ class Price:
     cache_read: float = field(metadata=_read_by(_number(0)))
 
 
-# What a cache price is when the config leaves it out, as a multiple of the input price.
+# The default cache prices, as multiples of the input price.
 CACHE_PRICE_FACTORS = {"cache_write_5m": 1.25, "cache_write_1h": 2, "cache_read": 0.1}
 
 
@@ -208,7 +208,7 @@ class Config:
 
 def load_config(home: Home) -> Config:
     """The defaults if there is no file. A file that can't be read is an error."""
-    # A link to a file that is gone, as on an unmounted drive, is not the same as no file.
+    # A broken symlink, as to an unmounted drive, must be an error and not mean "no config".
     if not os.path.lexists(home.config):
         return Config()
     try:

@@ -1,4 +1,4 @@
-"""What the installer and the daemon agree on for `http` hooks."""
+"""The routes, address and token for `http` hooks, shared by the installer and the daemon."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from hookwatch.home.paths import Home
 
 # The listener's only route. Its name also marks a handler in the settings as ours.
 ROUTE = "/hookwatch/v1/hooks"
-# On the daemon's own socket: obey the switch again.
+# On the daemon's Unix socket: read the address file again.
 RELOAD_ROUTE = "/v1/http-hooks/reload"
 TOKEN_VARIABLE = "HOOKWATCH_TOKEN"
 
@@ -45,12 +45,12 @@ class Address:
 
     @property
     def url(self) -> str:
-        """Where a client on this machine posts."""
+        """The URL that Claude Code posts to from this machine."""
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
         return f"http://{Address(host, self.port)}{ROUTE}"
 
 
-class HttpSwitch:
+class HttpListenerFiles:
     """The daemon listens while the address file exists."""
 
     def __init__(self, home: Home) -> None:

@@ -1,4 +1,4 @@
-"""Start and stop the daemon, the same way whoever asks."""
+"""Start, stop and replace the daemon."""
 
 from __future__ import annotations
 
@@ -62,7 +62,7 @@ def daemon_command(home: Home) -> list[str]:
 
 
 def allow_start(home: Home) -> None:
-    """Make the home, and undo `stop_daemon`'s ban."""
+    """Create the home, and remove the file with which `stop_daemon` prevents starts."""
     try:
         home.create()
         if home.stopped.exists():
@@ -80,8 +80,8 @@ def start_daemon(home: Home) -> None:
         if time.monotonic() > deadline:
             raise DaemonUnavailable(f"the daemon did not start in time; see {home.log}")
         if child is not None and child.poll():
-            raise DaemonUnavailable(f"the daemon could not start: {_last_words(home, child)}")
-        # A child that exits 0 met another daemon, which may be on its way out, or a stop.
+            raise DaemonUnavailable(f"the daemon could not start: {_failure_reason(home, child)}")
+        # A child exits 0 if another daemon held the lock or a stop was requested. Try again.
         if (child is None or child.returncode == 0) and daemon_pid(home) is None:
             allow_start(home)
             child = _spawn(home)
@@ -101,7 +101,7 @@ def wait_while_starting(home: Home) -> None:
 
 def stop_daemon(home: Home) -> bool:
     """Return whether one was running. The shim won't start another."""
-    # First, so that a daemon that is starting either sees this or is seen to hold the lock.
+    # Before checking the lock: a starting daemon then either sees this file or holds the lock.
     with suppress(OSError):
         home.stopped.touch(mode=0o600)
     pid = daemon_pid(home)
@@ -149,15 +149,15 @@ def _spawn(home: Home) -> subprocess.Popen[bytes]:
         cwd="/",
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
-        # A pipe carries the reason for a failed start even where the disk takes no log.
+        # A pipe, so that the reason for a failed start arrives even if the disk is full.
         stderr=subprocess.PIPE,
         start_new_session=True,
     )
 
 
-def _last_words(home: Home, child: subprocess.Popen[bytes]) -> str:
-    said = child.communicate()[1].decode(errors="replace").strip()
-    return said or f"exit status {child.returncode}; see {home.log}"
+def _failure_reason(home: Home, child: subprocess.Popen[bytes]) -> str:
+    stderr = child.communicate()[1].decode(errors="replace").strip()
+    return stderr or f"exit status {child.returncode}; see {home.log}"
 
 
 def _listening(home: Home) -> bool:

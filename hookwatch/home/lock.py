@@ -1,7 +1,7 @@
-"""The lock that keeps the daemon single. The kernel frees it when the process dies.
+"""The lock that allows one daemon per home. The kernel frees it when the process dies.
 
-It is a POSIX lock, because the kernel then also names its holder: a pid file would be empty on a
-full disk, and could name a stranger after a crash.
+It is a POSIX lock, so the kernel can report the holder's pid. A pid file would be empty on a full
+disk, and could name an unrelated process after a crash.
 """
 
 from __future__ import annotations
@@ -29,7 +29,7 @@ def take_lock(home: Home) -> int | None:
 
 
 def is_in_place(home: Home, descriptor: int) -> bool:
-    """False once the home was deleted, after which another daemon may own its successor."""
+    """False if the lock file was deleted or replaced, so that another daemon may be running."""
     try:
         return os.path.samestat(os.fstat(descriptor), home.lock.stat())
     except OSError:
@@ -39,13 +39,13 @@ def is_in_place(home: Home, descriptor: int) -> bool:
 def daemon_pid(home: Home) -> int | None:
     """The process that holds the lock, whether or not it answers.
 
-    Not for the daemon itself: closing any descriptor of the file would free its lock.
+    The daemon must not call this: closing any descriptor of the file would free its lock.
     """
-    question = list(struct.unpack(_FLOCK, bytes(struct.calcsize(_FLOCK))))
-    question[_TYPE] = fcntl.F_WRLCK
+    query = list(struct.unpack(_FLOCK, bytes(struct.calcsize(_FLOCK))))
+    query[_TYPE] = fcntl.F_WRLCK
     try:
         with home.lock.open() as lock:
-            answer = fcntl.fcntl(lock, fcntl.F_GETLK, struct.pack(_FLOCK, *question))
+            answer = fcntl.fcntl(lock, fcntl.F_GETLK, struct.pack(_FLOCK, *query))
     except FileNotFoundError:
         return None
     pid: int = struct.unpack(_FLOCK, answer)[_PID]

@@ -1,4 +1,4 @@
-"""Where hookwatch and the client keep their files. The shims know these names too."""
+"""Where hookwatch and Claude Code keep their files. The shims repeat some of these names."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ class Home:
     """hookwatch's own folder."""
 
     def __init__(self, root: Path) -> None:
-        # Resolved, so that every spelling of one home names one socket and one hook command.
+        # Resolved, so that a symlink to the home gives the same socket and hook command.
         self.root = root = Path(os.path.realpath(root))
         self.config = root / "config.toml"
         self.database = root / "hookwatch.duckdb"
@@ -61,7 +61,7 @@ class Home:
 
 
 def claude_folder() -> Path:
-    """The client's folder, with its user settings, transcripts and status files."""
+    """Claude Code's folder, with its user settings, transcripts and status files."""
     return _absolute(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude")
 
 
@@ -72,7 +72,7 @@ def make_private_folder(folder: Path) -> None:
 
 
 def check_socket_folder(home: Home) -> None:
-    """Refuse a short socket folder that someone else could have planted in /tmp."""
+    """A long home has its socket in /tmp. Refuse a folder there that others could control."""
     folder = home.socket.parent
     if folder == home.root:
         return
@@ -94,7 +94,7 @@ def _socket_path(root: Path) -> Path:
 
 
 def _fnv1a(data: bytes) -> int:
-    """A hash that the C shim can repeat in three lines."""
+    """FNV-1a, chosen because the C shim can compute it in two lines."""
     digest = 0xCBF29CE484222325
     for byte in data:
         digest = (digest ^ byte) * 0x100000001B3 % 2**64

@@ -1,1 +1,1 @@
-"""The hook side: the shim, its installer and the doctor."""
+"""All that runs inside Claude Code (the shim, the mod and its wrapper), and their installer."""

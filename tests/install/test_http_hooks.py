@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from hookwatch.errors import HookwatchError
-from hookwatch.home.http_hooks import ROUTE, Address, HttpSwitch
+from hookwatch.home.http_hooks import ROUTE, Address, HttpListenerFiles
 from tests.support.mock_api import bash
 from tests.support.real_client import RealClient
 from tests.support.sandbox import wait_for
@@ -21,9 +21,9 @@ def free_address():
         return Address(*probe.getsockname())
 
 
-def post(switch, body, *, method="POST", route=ROUTE, **headers):
-    address = switch.address()
-    headers = {"Authorization": f"Bearer {switch.token()}", **headers}
+def post(files, body, *, method="POST", route=ROUTE, **headers):
+    address = files.address()
+    headers = {"Authorization": f"Bearer {files.token()}", **headers}
     with closing(HTTPConnection(address.host, address.port, timeout=60)) as connection:
         connection.request(method, route, body, {k: v for k, v in headers.items() if v})
         response = connection.getresponse()
@@ -36,16 +36,16 @@ def ports(sandbox):
 
 
 @pytest.fixture
-def switch(sandbox, user):
+def files(sandbox, user):
     user.install(http=True, http_listen=free_address())
-    return HttpSwitch(sandbox.home)
+    return HttpListenerFiles(sandbox.home)
 
 
-def test_the_real_client_is_recorded_as_a_witness_saw_it(sandbox, user, switch):
-    assert switch.token().encode() not in user.bytes()
+def test_the_real_client_is_recorded_as_a_witness_saw_it(sandbox, user, files):
+    assert files.token().encode() not in user.bytes()
     with RealClient(sandbox, bash("touch x")) as claude:
         witness = claude.add_witness(user.events())
-        result = claude.run("Go", "--allowedTools", "Bash", env={"HOOKWATCH_TOKEN": switch.token()})
+        result = claude.run("Go", "--allowedTools", "Bash", env={"HOOKWATCH_TOKEN": files.token()})
         assert "hook_non_blocking_error" not in json.dumps(claude.transcript(result["session_id"]))
     rows = sandbox.sql("select payload::varchar as payload from events order by id")
     assert [json.loads(row["payload"]) for row in rows] == witness.payloads()
@@ -53,7 +53,7 @@ def test_the_real_client_is_recorded_as_a_witness_saw_it(sandbox, user, switch):
     assert sandbox.sql("select state from sessions") == [{"state": "ended"}]
 
 
-def test_a_forgotten_token_harms_no_run_and_is_reported(sandbox, switch):
+def test_a_forgotten_token_harms_no_run_and_is_reported(sandbox, files):
     with RealClient(sandbox, bash("touch x")) as claude:
         claude.run("Go", "--allowedTools", "Bash")
     assert (sandbox.project / "x").exists()
@@ -61,40 +61,40 @@ def test_a_forgotten_token_harms_no_run_and_is_reported(sandbox, switch):
     assert "HOOKWATCH_TOKEN" in sandbox.client().health().problems[0].fix
 
 
-def test_it_takes_hook_posts_and_nothing_else(sandbox, switch):
+def test_it_takes_hook_posts_and_nothing_else(sandbox, files):
     refusals = [
         (401, {"Authorization": None}),
         (401, {"Authorization": "Bearer "}),
-        (401, {"Authorization": f"Bearer {switch.token()}é"}),
+        (401, {"Authorization": f"Bearer {files.token()}é"}),
         (403, {"Origin": "null"}),
         (403, {"Sec-Fetch-Site": "none"}),
         (404, {"route": "/v1/sql"}),
         (404, {"route": "/v1/events"}),
         (405, {"method": "GET"}),
     ]
-    assert [(post(switch, payload(), **how)[0], how) for _, how in refusals] == refusals
-    assert post(switch, b"")[0] == 400
+    assert [(post(files, payload(), **how)[0], how) for _, how in refusals] == refusals
+    assert post(files, b"")[0] == 400
     assert sandbox.sql("select id from events") == []
 
-    assert post(switch, payload(pad="x" * 3_000_000), Expect="100-continue") == (200, b"")
-    assert post(switch, iter([b"not ", b"JSON"])) == (200, b"")
-    assert post(switch, b"x" * 100_000, **{"Content-Length": str(1 << 40)})[0] == 413
+    assert post(files, payload(pad="x" * 3_000_000), Expect="100-continue") == (200, b"")
+    assert post(files, iter([b"not ", b"JSON"])) == (200, b"")
+    assert post(files, b"x" * 100_000, **{"Content-Length": str(1 << 40)})[0] == 413
     rows = sandbox.sql("select fault is not null as marked from events order by id")
     assert [row["marked"] for row in rows] == [False, True, True]
     assert sum(sandbox.client().health().refused.values()) == 1
 
-    switch.token_file.unlink()
-    assert post(switch, payload())[0] == 401
+    files.token_file.unlink()
+    assert post(files, payload())[0] == 401
 
 
-def test_an_answered_event_outlives_a_kill(sandbox, switch):
+def test_an_answered_event_outlives_a_kill(sandbox, files):
     daemon = psutil.Process(sandbox.client().health().pid)
-    assert post(switch, payload(n=1))[0] == 200
+    assert post(files, payload(n=1))[0] == 200
     daemon.kill()
     wait_for(lambda: not sandbox.daemons())
     assert len(sandbox.sql("select id from events")) == 1
     wait_for(lambda: ports(sandbox))
-    assert post(switch, payload(n=2))[0] == 200
+    assert post(files, payload(n=2))[0] == 200
 
 
 def test_the_port_is_open_only_while_settings_use_it(sandbox, user):
@@ -104,7 +104,7 @@ def test_the_port_is_open_only_while_settings_use_it(sandbox, user):
     assert ports(sandbox) == []
 
     user.install(http=True)
-    assert ports(sandbox) == [("127.0.0.1", HttpSwitch(sandbox.home).address().port)]
+    assert ports(sandbox) == [("127.0.0.1", HttpListenerFiles(sandbox.home).address().port)]
     assert {handler["type"] for _, handler in user.handlers(ours=True)} == {"http"}
     assert "SessionStart" not in user.events()
     installed = user.bytes()
@@ -118,15 +118,15 @@ def test_the_port_is_open_only_while_settings_use_it(sandbox, user):
     assert (user.path.exists(), ports(sandbox)) == (False, [])
 
 
-def test_a_taken_port_fails_the_install_and_keeps_the_old_one(user, switch):
-    installed, address = user.bytes(), switch.address()
+def test_a_taken_port_fails_the_install_and_keeps_the_old_one(user, files):
+    installed, address = user.bytes(), files.address()
     with (
         socket.create_server(("127.0.0.1", 0)) as taken,
         pytest.raises(HookwatchError, match="use"),
     ):
         user.install(http=True, http_listen=Address(*taken.getsockname()))
-    assert (user.bytes(), switch.address()) == (installed, address)
-    assert post(switch, payload())[0] == 200
+    assert (user.bytes(), files.address()) == (installed, address)
+    assert post(files, payload())[0] == 200
 
 
 @pytest.mark.parametrize("text", ["", "0", "70000", "name:80", "127.0.0.1", "::1:80", "80/x"])

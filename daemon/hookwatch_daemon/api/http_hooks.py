@@ -14,7 +14,13 @@ from aiohttp import web
 
 from hookwatch.errors import HookwatchError
 from hookwatch.events import new_event_id
-from hookwatch.home.http_hooks import RELOAD_ROUTE, ROUTE, TOKEN_VARIABLE, Address, HttpSwitch
+from hookwatch.home.http_hooks import (
+    RELOAD_ROUTE,
+    ROUTE,
+    TOKEN_VARIABLE,
+    Address,
+    HttpListenerFiles,
+)
 from hookwatch.live import Problem
 from hookwatch_daemon.api.replies import json_reply
 from hookwatch_daemon.services import SERVICES, Services
@@ -46,7 +52,7 @@ def setup(app: web.Application) -> None:
 class HookListener:
     def __init__(self, services: Services) -> None:
         self._services = services
-        self._switch = HttpSwitch(services.home)
+        self._files = HttpListenerFiles(services.home)
         self._changing = asyncio.Lock()
         self._runner: web.ServerRunner | None = None
         self.address: Address | None = None
@@ -63,7 +69,7 @@ class HookListener:
 
     async def apply_setting(self) -> None:
         async with self._changing:
-            wanted = self._switch.address()
+            wanted = self._files.address()
             if wanted != self.address:
                 await self.close()
                 if wanted is not None:
@@ -117,7 +123,7 @@ class HookListener:
                 self._services.problems.notice(
                     "http-token",
                     "an http hook was refused, because its token was missing or wrong",
-                    f"Start Claude Code with {TOKEN_VARIABLE} set from {self._switch.token_file}.",
+                    f"Start Claude Code with {TOKEN_VARIABLE} set from {self._files.token_file}.",
                 )
             raise web.HTTPUnauthorized(
                 text=f"set {TOKEN_VARIABLE} to hookwatch's token",
@@ -130,7 +136,7 @@ class HookListener:
 
     def _has_token(self, request: web.BaseRequest) -> bool:
         # Read each time, so that replacing or deleting the file revokes the old token at once.
-        token = self._switch.token().encode()
+        token = self._files.token().encode()
         scheme, _, given = request.headers.get("Authorization", "").partition(" ")
         matches = hmac.compare_digest(given.strip().encode(errors="replace"), token)
         return bool(token) and scheme.lower() == "bearer" and matches

@@ -17,7 +17,7 @@ from hookwatch.claude.events import EVENTS
 from hookwatch.client import Client
 from hookwatch.events import PROBE_EVENT
 from hookwatch.home.config import ConfigError, load_config
-from hookwatch.home.http_hooks import ROUTE, HttpSwitch
+from hookwatch.home.http_hooks import ROUTE, HttpListenerFiles
 from hookwatch.home.paths import Home
 from hookwatch.live import Health
 from hookwatch.output.text import count
@@ -46,7 +46,7 @@ def own_finding(
 
 def own_hooks(setup: Setup, home: Home) -> list[Hook]:
     """hookwatch's own hooks that send events to this home."""
-    listens = HttpSwitch(home).address_file.exists()
+    listens = HttpListenerFiles(home).address_file.exists()
     return [
         hook
         for hook in setup.hooks
@@ -198,16 +198,14 @@ def _run(hook: Hook, payload: bytes) -> str | None:
 
 def _post(home: Home, payload: bytes) -> str | None:
     """Post to the daemon's own address, so that a URL in a settings file never gets the token."""
-    switch = HttpSwitch(home)
-    address = switch.address()
+    files = HttpListenerFiles(home)
+    address = files.address()
     if address is None:
         return "the daemon has no address for http hooks"
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address.host, address.host)
     try:
         with closing(HTTPConnection(host, address.port, timeout=PROBE_TIMEOUT_S)) as connection:
-            connection.request(
-                "POST", ROUTE, payload, {"Authorization": f"Bearer {switch.token()}"}
-            )
+            connection.request("POST", ROUTE, payload, {"Authorization": f"Bearer {files.token()}"})
             status = connection.getresponse().status
     except (OSError, HTTPException) as error:
         return f"{address} did not answer ({error})"

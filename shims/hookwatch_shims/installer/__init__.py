@@ -1,4 +1,4 @@
-"""Put hookwatch into the client's settings, and take it out again. Nothing here prints."""
+"""Add hookwatch to Claude Code's settings, and remove it. Nothing here prints."""
 
 from hookwatch_shims.installer.handlers import hook_command, is_ours, shim_of
 from hookwatch_shims.installer.install import Options, install

@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-Route = tuple[str | int, ...]
+KeyPath = tuple[str | int, ...]
 
 _SPACE = re.compile(r"[ \t\r\n]*")
 _INDENT = re.compile(r"[\r\n]([ \t]*)[^\s]")
@@ -17,7 +17,7 @@ _DECODER = json.JSONDecoder()
 
 @dataclass(frozen=True, slots=True)
 class _Span:
-    """A member or an element. `start` is before its key, if it has one."""
+    """Where an object member or a list element is in the text. `start` includes the key."""
 
     key: str | int
     start: int
@@ -37,22 +37,22 @@ class Document:
         if not self._children(self._find(())):
             self._indent = "  "
 
-    def get(self, route: Route = ()) -> Any:
-        """The value at `route`, or None if there is none."""
+    def get(self, path: KeyPath = ()) -> Any:
+        """The value at `path`, or None if there is none."""
         value = json.loads(self.text)
-        for step in route:
+        for step in path:
             try:
                 value = value[step]
             except (LookupError, TypeError):
                 return None
         return value
 
-    def line_of(self, route: Route) -> int:
-        return self.text.count("\n", 0, self._find(route).start) + 1
+    def line_of(self, path: KeyPath) -> int:
+        return self.text.count("\n", 0, self._find(path).start) + 1
 
-    def append(self, route: Route, value: object, key: str | None = None) -> None:
+    def append(self, path: KeyPath, value: object, key: str | None = None) -> None:
         """Add an element to a list or, with `key`, a member to an object."""
-        container = self._find(route)
+        container = self._find(path)
         children = self._children(container)
         if children:
             last = children[-1]
@@ -71,15 +71,15 @@ class Document:
             inside = self._line_end.join(("", inner + self._render(key, value, inner), outer))
         self._splice(container.value_start + 1, container.end - 1, inside)
 
-    def replace(self, route: Route, value: object) -> None:
-        span = self._find(route)
+    def replace(self, path: KeyPath, value: object) -> None:
+        span = self._find(path)
         spread = _LINE_END.search(self.text, span.value_start, span.end)
         margin = self._margin(span.start) if spread else None
         self._splice(span.value_start, span.end, self._render(None, value, margin))
 
-    def remove(self, route: Route) -> None:
+    def remove(self, path: KeyPath) -> None:
         """The inverse of `append`."""
-        container, span = self._find(route[:-1]), self._find(route)
+        container, span = self._find(path[:-1]), self._find(path)
         children = self._children(container)
         index = children.index(span)
         if index > 0:
@@ -89,14 +89,14 @@ class Document:
         else:
             self._splice(container.value_start + 1, container.end - 1, "")
 
-    def is_repeated(self, route: Route) -> bool:
+    def is_repeated(self, path: KeyPath) -> bool:
         """Whether removing this member would bring an earlier one of its name into force."""
-        return [child.key for child in self._children(self._find(route[:-1]))].count(route[-1]) > 1
+        return [child.key for child in self._children(self._find(path[:-1]))].count(path[-1]) > 1
 
-    def _find(self, route: Route) -> _Span:
+    def _find(self, path: KeyPath) -> _Span:
         start = self._skip_space(0)
         span = _Span("", start, start, len(self.text.rstrip(" \t\r\n")))
-        for step in route:
+        for step in path:
             span = {child.key: child for child in self._children(span)}[step]
         return span
 

@@ -11,16 +11,16 @@ from typing import Any
 
 from hookwatch.home.http_hooks import ROUTE, TOKEN_VARIABLE
 from hookwatch.home.paths import Home
-from hookwatch_shims.installer.document import Document, Route
+from hookwatch_shims.installer.document import Document, KeyPath
 
 Json = dict[str, Any]
 
 TIMEOUT_S = 10
-# SessionEnd hooks share 1.5 s, and a longer timeout of ours would raise that for all of them.
+# Claude Code gives all SessionEnd hooks 1.5 s. A longer timeout here would extend that for all.
 SESSION_END_TIMEOUT_S = 1.5
 CONTROL_TIMEOUT_S = 3600
 
-# Only a command that runs nothing but the shim is ours. One that wraps it is the user's.
+# Matches a command that runs only the shim. One such as `shim | tee log` belongs to the user.
 _COMMAND = re.compile(
     r"""((?:'[^']*'|"[^"]*"|[^\s'";|&<>()`])+)(?: "\$PPID")?(?: 2>/dev/null)?(?: \|\| true)?"""
 )
@@ -28,7 +28,7 @@ _COMMAND = re.compile(
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    """One of our handlers, and where it stands."""
+    """One of hookwatch's handlers, and its position in the settings."""
 
     event: str
     group_index: int
@@ -41,12 +41,12 @@ class Entry:
         return handler
 
     @property
-    def group_route(self) -> Route:
+    def group_path(self) -> KeyPath:
         return ("hooks", self.event, self.group_index)
 
 
 def hook_command(home: Home) -> str:
-    """The same in every scope, so the client runs it once; silent even if the shim is gone."""
+    """Identical in every scope, so Claude Code runs it once. Silent if the shim is missing."""
     quoted = str(home.shim).replace("'", "'\"'\"'")
     return f"""'{quoted}' "$PPID" 2>/dev/null || true"""
 
@@ -64,7 +64,7 @@ def shim_of(command: str) -> Path | None:
 
 
 def is_ours(handler: object) -> bool:
-    """By content, because the client drops unknown keys when it rewrites a file."""
+    """Judged by command or URL: Claude Code would drop a marker key when it rewrites the file."""
     match handler:
         case {"type": "http", "url": str(url)}:
             return url.endswith(ROUTE)
@@ -102,21 +102,21 @@ def find_entries(document: Document) -> list[Entry]:
 
 
 def set_groups(document: Document, wanted: Mapping[str, Json], original: Document) -> None:
-    """Leave `wanted`, a group for each event, as our only entries.
+    """Replace hookwatch's entries with `wanted`, which has one group per event.
 
-    A list or object that this empties goes too, unless the `original` settings had it empty.
+    A list or object that becomes empty is removed, unless it was empty in `original` too.
     """
     missing = dict(wanted)
     entries = find_entries(document)
-    # From the end, so that an edit moves nothing that is still to come.
+    # In reverse, so that removing an entry doesn't shift the indexes of the others.
     for entry in reversed(entries):
-        group = document.get(entry.group_route)
+        group = document.get(entry.group_path)
         if len(group["hooks"]) > 1:
-            document.remove((*entry.group_route, "hooks", entry.handler_index))
+            document.remove((*entry.group_path, "hooks", entry.handler_index))
         elif entry.event not in missing:
-            document.remove(entry.group_route)
+            document.remove(entry.group_path)
         elif (replacement := missing.pop(entry.event)) != group:
-            document.replace(entry.group_route, replacement)
+            document.replace(entry.group_path, replacement)
     if missing and document.get(("hooks",)) is None:
         document.append((), {}, key="hooks")
     for event, group in missing.items():
@@ -124,8 +124,8 @@ def set_groups(document: Document, wanted: Mapping[str, Json], original: Documen
             document.append(("hooks",), [group], key=event)
         else:
             document.append(("hooks", event), group)
-    touched: list[Route] = [("hooks", entry.event) for entry in entries]
-    for route in [*touched, ("hooks",)] if touched else ():
-        now = document.get(route)
-        if now in ([], {}) and original.get(route) != now and not document.is_repeated(route):
-            document.remove(route)
+    touched: list[KeyPath] = [("hooks", entry.event) for entry in entries]
+    for path in [*touched, ("hooks",)] if touched else ():
+        now = document.get(path)
+        if now in ([], {}) and original.get(path) != now and not document.is_repeated(path):
+            document.remove(path)

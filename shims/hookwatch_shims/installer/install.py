@@ -12,12 +12,13 @@ from hookwatch.claude.schema import load_hooks, settings_faults, stray_hooks
 from hookwatch.claude.scopes import Scope, settings_path
 from hookwatch.claude.version import Version, detect_version
 from hookwatch.errors import HookwatchError
-from hookwatch.home.http_hooks import TOKEN_VARIABLE, Address, HttpSwitch
+from hookwatch.home.http_hooks import TOKEN_VARIABLE, Address, HttpListenerFiles
 from hookwatch.home.launch import record_launch
 from hookwatch.home.paths import Home, claude_folder
 from hookwatch.output.text import count
 from hookwatch_shims.installer import listener
-from hookwatch_shims.installer.document import Document, Route
+from hookwatch_shims.installer.backups import Backups
+from hookwatch_shims.installer.document import Document, KeyPath
 from hookwatch_shims.installer.handlers import (
     CONTROL_TIMEOUT_S,
     Entry,
@@ -26,7 +27,6 @@ from hookwatch_shims.installer.handlers import (
     make_handler,
     set_groups,
 )
-from hookwatch_shims.installer.ledger import Ledger
 from hookwatch_shims.installer.program import place_shim
 from hookwatch_shims.installer.report import Report
 from hookwatch_shims.installer.selection import Selection, check_watchable, select_events
@@ -36,7 +36,7 @@ from hookwatch_shims.installer.survey import installations
 
 @dataclass(frozen=True, slots=True)
 class Options:
-    """What is None or empty stays as an earlier install chose it."""
+    """An option that is None or empty keeps the choice of the previous install."""
 
     scope: Scope = "user"
     control: bool | None = None
@@ -69,7 +69,7 @@ def install(home: Home, project: Path, options: Options) -> Report:
     _describe(plan, options, report)
     if not options.dry_run:
         try:
-            _carry_out(home, plan, report)
+            _apply(home, plan, report)
         except OSError as error:
             raise HookwatchError(f"{home.unwritable(error)}, so nothing was installed") from None
         listener.close_if_unused(home, project)
@@ -90,7 +90,7 @@ def _plan(home: Home, project: Path, options: Options) -> _Plan:
     if options.http or (options.http is None and earlier_url):
         _check_http(version, options)
         address = options.http_listen or listener.choose_address(home)
-        kept_url = earlier_url if address == HttpSwitch(home).address() else None
+        kept_url = earlier_url if address == HttpListenerFiles(home).address() else None
         url = options.http_url or kept_url or address.url
 
     for name in options.watch_files:
@@ -109,7 +109,7 @@ def _plan(home: Home, project: Path, options: Options) -> _Plan:
     }
     if watched and "FileChanged" in groups:
         groups["FileChanged"] = {"matcher": "|".join(watched), **groups["FileChanged"]}
-    set_groups(document, groups, Ledger(home, file).original().document())
+    set_groups(document, groups, Backups(home, file).original().document())
     content = file.encode(document)
     if content != file.content:
         file.check_writable()
@@ -124,7 +124,7 @@ def _check_http(version: Version | None, options: Options) -> None:
 
 
 def _watched_files(entries: list[Entry]) -> list[str]:
-    # In a group that the user's handlers share, the matcher is the user's.
+    # Skip groups that also hold the user's handlers: their matcher was written by the user.
     groups = (e.group for e in entries if e.event == "FileChanged" and len(e.group["hooks"]) == 1)
     names = (name for group in groups for name in str(group.get("matcher") or "").split("|"))
     return [name for name in names if name not in ("", "*")]
@@ -137,11 +137,11 @@ def _check_shape(file: SettingsFile, document: Document, events: list[str]) -> N
         raise file.fault('"hooks" must be an object of events', document.line_of(("hooks",)))
     for event in events:
         if not isinstance(hooks.get(event, []), list):
-            route: Route = ("hooks", event)
-            raise file.fault(f'"{event}" must be a list of groups', document.line_of(route))
+            path: KeyPath = ("hooks", event)
+            raise file.fault(f'"{event}" must be a list of groups', document.line_of(path))
 
 
-def _carry_out(home: Home, plan: _Plan, report: Report) -> None:
+def _apply(home: Home, plan: _Plan, report: Report) -> None:
     home.create()
     record_launch(home)
     if plan.address is not None:
@@ -151,10 +151,10 @@ def _carry_out(home: Home, plan: _Plan, report: Report) -> None:
             "This build had no C compiler, so it uses the slower Python shim. "
             "To change that, install a compiler, reinstall hookwatch and run this again."
         )
-    ledger = Ledger(home, plan.file)
-    ledger.remember(plan.content)
+    backups = Backups(home, plan.file)
+    backups.save_record(plan.content)
     if plan.content != plan.file.content:
-        if backup := ledger.back_up():
+        if backup := backups.back_up():
             report.lines.append(f"Backup: {backup}")
         plan.file.replace(plan.content)
     if plan.control:
@@ -218,18 +218,18 @@ def _warnings(home: Home, project: Path, plan: _Plan, options: Options) -> list[
             continue
         again = f"`hookwatch install --scope {other.scope}`" if other.scope else "install there"
         if other.scope and other.foreign:
-            warnings.append(f"{other.path} runs the shim of another home. To mend it, run {again}.")
+            warnings.append(f"{other.path} runs the shim of another home. To fix it, run {again}.")
         elif other.scope and other.uses_http != (plan.address is not None):
             warnings.append(
                 f"{other.path} uses {'http hooks' if other.uses_http else 'the shim'}. "
                 "A client that reads both files records each event twice."
             )
-        elif plan.control and not other.uses_http and _cuts_prompts_short(other.current):
+        elif plan.control and not other.uses_http and _has_short_prompt_timeout(other.current):
             warnings.append(f"{other.path} predates control, so prompts time out. Run {again}.")
     return warnings
 
 
-def _cuts_prompts_short(entries: list[Entry]) -> bool:
+def _has_short_prompt_timeout(entries: list[Entry]) -> bool:
     return any(
         entry.event == "PermissionRequest" and entry.handler.get("timeout") != CONTROL_TIMEOUT_S
         for entry in entries
@@ -239,7 +239,7 @@ def _cuts_prompts_short(entries: list[Entry]) -> bool:
 def _next_steps(home: Home, plan: _Plan) -> list[str]:
     steps = ["Use Claude Code as usual. Running sessions are picked up too."]
     if plan.address is not None:
-        token_file = shlex.quote(str(HttpSwitch(home).token_file))
+        token_file = shlex.quote(str(HttpListenerFiles(home).token_file))
         steps = [f'Start Claude Code with the token: export {TOKEN_VARIABLE}="$(cat {token_file})"']
     steps.append(
         "Run `hookwatch` to open the dashboard, or `hookwatch doctor` to check the set-up."

@@ -10,17 +10,17 @@ from pathlib import Path
 from hookwatch.client import connect
 from hookwatch.errors import DaemonUnavailable, HookwatchError
 from hookwatch.home.atomic import write_atomically
-from hookwatch.home.http_hooks import RELOAD_ROUTE, Address, HttpSwitch
+from hookwatch.home.http_hooks import RELOAD_ROUTE, Address, HttpListenerFiles
 from hookwatch.home.paths import Home
 from hookwatch_shims.installer.survey import installations
 
-# Below the range that systems hand to outgoing connections, so it is still free after a reboot.
+# Below the range of ephemeral ports, so that no outgoing connection takes it after a reboot.
 PORTS = range(24680, 24700)
 
 
 def choose_address(home: Home) -> Address:
-    """The address in force, or else the first free port on loopback."""
-    if current := HttpSwitch(home).address():
+    """The current address, or else the first free port on loopback."""
+    if current := HttpListenerFiles(home).address():
         return current
     for port in PORTS:
         with suppress(OSError), socket.create_server(("127.0.0.1", port)):
@@ -29,11 +29,11 @@ def choose_address(home: Home) -> Address:
 
 
 def open_at(home: Home, address: Address) -> None:
-    """Return once the daemon listens there. If it can't, the switch stays as it was."""
-    switch = HttpSwitch(home)
-    earlier = switch.address()
-    if not switch.token():
-        write_atomically(switch.token_file, f"{secrets.token_hex(32)}\n".encode())
+    """Return once the daemon listens there. If it can't, restore the previous address."""
+    files = HttpListenerFiles(home)
+    earlier = files.address()
+    if not files.token():
+        write_atomically(files.token_file, f"{secrets.token_hex(32)}\n".encode())
     try:
         _set(home, address, start=True)
     except HookwatchError:
@@ -43,7 +43,7 @@ def open_at(home: Home, address: Address) -> None:
 
 
 def close_if_unused(home: Home, project: Path) -> None:
-    if HttpSwitch(home).address() is None:
+    if HttpListenerFiles(home).address() is None:
         return
     if not any(found.uses_http for found in installations(home, project, everywhere=True)):
         with suppress(DaemonUnavailable):
@@ -51,7 +51,7 @@ def close_if_unused(home: Home, project: Path) -> None:
 
 
 def _set(home: Home, address: Address | None, *, start: bool) -> None:
-    file = HttpSwitch(home).address_file
+    file = HttpListenerFiles(home).address_file
     if address is None:
         file.unlink(missing_ok=True)
     else:

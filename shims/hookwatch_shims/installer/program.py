@@ -1,4 +1,4 @@
-"""The copy of the shim in the home, which outlives the package that it came from."""
+"""The copy of the shim in the home, which keeps working if the package is deleted."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ exit 0
 class ShimState:
     # None if there is no shim that can run.
     kind: Literal["c", "python"] | None
-    # It differs from the one that `install` would put there now.
+    # True if it differs from this package's shim.
     stale: bool
 
 
@@ -63,7 +63,7 @@ def place_shim(home: Home) -> ShimState:
         make_private_folder(home.shim.parent)
         write_atomically(home.shim, packaged_shim(), mode=0o700)
     try:
-        # The installed command hides every failure, so this is the time to find one.
+        # The hook command hides all errors, so check now that the shim can run.
         subprocess.run([home.shim], stdin=subprocess.DEVNULL)
     except OSError as error:
         raise HookwatchError(

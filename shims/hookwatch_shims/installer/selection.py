@@ -12,7 +12,7 @@ from hookwatch.claude.events import EVENTS, TOLERATES_UNKNOWN_EVENTS, HookEvent
 from hookwatch.claude.version import Version
 from hookwatch.errors import HookwatchError
 
-# Stands in for a client that can't be found, so that only long-standing events are written.
+# Used when Claude Code's version is unknown, so that only long-supported events are installed.
 ASSUMED_VERSION = Version(2, 1, 0)
 
 
@@ -27,7 +27,7 @@ def select_events(
     version: Version | None, *, include: Sequence[str], present: Collection[str], http: bool
 ) -> Selection:
     """`present` are the events of an earlier install, whose opt-ins are kept."""
-    # An earlier install may have known the version, and its events show how new that was.
+    # If an earlier install added StopFailure, say, then Claude Code is at least that new.
     at_least = version or max(
         [ASSUMED_VERSION, *(EVENTS[name].since for name in present if name in EVENTS)]
     )
@@ -46,7 +46,7 @@ def select_events(
 
 
 def check_watchable(name: str) -> None:
-    """The client watches a matcher's names literally, but matches them as a pattern."""
+    """Claude Code uses the name both as a file name and as a regex, so it must match itself."""
     try:
         matches_itself = re.search(name, name) is not None
     except re.error:

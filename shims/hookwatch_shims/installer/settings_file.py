@@ -1,4 +1,4 @@
-"""One of the client's settings files: read as strictly as the client does, replaced atomically."""
+"""A settings file, parsed as strictly as Claude Code does and replaced atomically."""
 
 from __future__ import annotations
 
@@ -55,7 +55,7 @@ class SettingsFile:
     def document(self) -> Document:
         try:
             text = (self.content or b"").decode("utf-8-sig")
-            # The client reads an empty file as empty settings.
+            # Claude Code reads an empty file as empty settings.
             text = text if text.strip() else "{}\n"
             value = json.loads(text)
         except UnicodeDecodeError as error:
@@ -78,8 +78,8 @@ class SettingsFile:
         return Document(text)
 
     def encode(self, document: Document) -> bytes:
-        has_mark = (self.content or b"").startswith(codecs.BOM_UTF8)
-        return document.text.encode("utf-8-sig" if has_mark else "utf-8")
+        has_bom = (self.content or b"").startswith(codecs.BOM_UTF8)
+        return document.text.encode("utf-8-sig" if has_bom else "utf-8")
 
     def diff(self, content: bytes | None) -> str:
         old, new = (_LINES.findall((data or b"").decode()) for data in (self.content, content))
@@ -92,7 +92,7 @@ class SettingsFile:
         )
 
     def check_writable(self) -> None:
-        """Renaming over a read-only file would succeed, but its owner meant it to stay."""
+        """Refuse a read-only file, although an atomic rename could replace it."""
         target = self.target
         if self.content is not None and not _is_writable(target):
             raise self.fault("it is read-only, so it can't be written")

@@ -9,14 +9,14 @@ from pathlib import Path
 from hookwatch.claude.scopes import SCOPES, Scope, settings_path
 from hookwatch.errors import HookwatchError
 from hookwatch.home.paths import Home
+from hookwatch_shims.installer.backups import recorded_files
 from hookwatch_shims.installer.handlers import Entry, find_entries, shim_of
-from hookwatch_shims.installer.ledger import recorded_files
 from hookwatch_shims.installer.settings_file import SettingsFile
 
 
 @dataclass(frozen=True, slots=True)
 class Installation:
-    # None for a file of another project, or of another client folder.
+    # None for a file of another project, or of another CLAUDE_CONFIG_DIR.
     scope: Scope | None
     path: Path
     # Handlers that record into this home, and those that run the shim of another.
@@ -31,7 +31,7 @@ class Installation:
 def installations(home: Home, project: Path, *, everywhere: bool = False) -> list[Installation]:
     """The files with hookwatch's handlers that apply in `project`, or `everywhere`.
 
-    A file that doesn't parse is left out, since the client ignores it too.
+    A file that doesn't parse is left out, since Claude Code ignores it too.
     """
     found = []
     for scope, path in known_files(home, project):
@@ -49,7 +49,7 @@ def installations(home: Home, project: Path, *, everywhere: bool = False) -> lis
 
 
 def known_files(home: Home, project: Path) -> Iterable[tuple[Scope | None, Path]]:
-    """Each file once: in the home folder, the project's settings are the user's."""
+    """Without duplicates: if the project is `~`, its settings file is also the user's."""
     files: dict[Path, tuple[Scope | None, Path]] = {}
     scoped = [(scope, settings_path(scope, project)) for scope in SCOPES]
     for scope, path in [*scoped, *((None, path) for path in recorded_files(home))]:

@@ -7,11 +7,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from hookwatch.claude.scopes import Scope, settings_path
-from hookwatch.home.atomic import drafts_of
+from hookwatch.home.atomic import temporary_files_of
 from hookwatch.home.launch import stop_daemon
 from hookwatch.home.paths import Home
 from hookwatch.output.text import count
-from hookwatch_shims.installer import ledger, listener
+from hookwatch_shims.installer import backups, listener
 from hookwatch_shims.installer.handlers import find_entries
 from hookwatch_shims.installer.report import Report
 from hookwatch_shims.installer.settings_file import SettingsFile
@@ -22,7 +22,7 @@ OWN_FILES = (
     "alerts.sent",
     "alerts.tmp",
     "bin/hookwatch-shim",
-    f"backups/{ledger.FOLDERS}",
+    f"backups/{backups.FOLDERS}",
     "config.toml",
     "control",
     "damaged-*-hookwatch.duckdb*",
@@ -42,7 +42,7 @@ OWN_FILES = (
     "daemon.lock",
     "daemon.log",
     "daemon.log.1",
-    # Last, since it turns away a daemon that a shim has just started.
+    # Deleted last: while it exists, a daemon that a shim has just started exits at once.
     "daemon.stopped",
 )
 
@@ -72,7 +72,7 @@ def purge(home: Home, project: Path, *, dry_run: bool = False) -> Report:
     """Uninstall from every file that this home knows of, stop the daemon, and delete the home."""
     report = Report()
     files = [SettingsFile.read(path) for _, path in known_files(home, project)]
-    # A broken file matters only if it may hold us. A rehearsal finds it before anything changes.
+    # A dry run first, so that an invalid file stops the purge before anything has changed.
     files = [file for file in files if b"hookwatch" in (file.content or b"")]
     for file in files:
         _remove_from(home, file, Report(), dry_run=True, back_up=False)
@@ -91,29 +91,29 @@ def _remove_from(
     home: Home, file: SettingsFile, report: Report, *, dry_run: bool, back_up: bool
 ) -> bool:
     entries = find_entries(file.document())
-    history = ledger.Ledger(home, file)
+    saved = backups.Backups(home, file)
     if entries:
-        content = history.without_hookwatch()
+        content = saved.without_hookwatch()
         file.check_writable()
         verb = "Would remove" if dry_run else "Removed"
         report.lines.append(f"{verb} {count(len(entries), 'handler')} from {file.path}.")
         report.diff += file.diff(content)
         if not dry_run:
             if back_up:
-                _back_up(home, history, report)
+                _back_up(home, saved, report)
             file.replace(content)
-            if history.record and history.record.made_folder:
+            if saved.record and saved.record.made_folder:
                 _remove_if_empty(file.target.parent)
     if not dry_run:
         with suppress(OSError):
-            history.forget()
+            saved.delete_record()
     return bool(entries)
 
 
-def _back_up(home: Home, history: ledger.Ledger, report: Report) -> None:
-    """Trouble with hookwatch's own disk must not keep anyone from removing it."""
+def _back_up(home: Home, saved: backups.Backups, report: Report) -> None:
+    """A failed backup is only a warning, so that uninstall works on a full disk."""
     try:
-        report.lines.append(f"Backup: {history.back_up()}")
+        report.lines.append(f"Backup: {saved.back_up()}")
     except OSError as error:
         report.warnings.append(f"There is no new backup: {home.unwritable(error)}.")
 
@@ -124,7 +124,7 @@ def _delete_home(home: Home, report: Report) -> None:
     stop_daemon(home)
     home.socket.unlink(missing_ok=True)
     for pattern in OWN_FILES:
-        for path in [*home.root.glob(pattern), *home.root.glob(drafts_of(pattern))]:
+        for path in [*home.root.glob(pattern), *home.root.glob(temporary_files_of(pattern))]:
             if path.is_dir() and not path.is_symlink():
                 shutil.rmtree(path)
             else:

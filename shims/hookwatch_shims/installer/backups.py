@@ -1,4 +1,4 @@
-"""What the home remembers about each settings file: backups, and the bytes to go back to."""
+"""Backups of each settings file, and its original content, which uninstall restores."""
 
 from __future__ import annotations
 
@@ -20,15 +20,15 @@ _RECORD = "installed.json"
 
 
 @dataclass(frozen=True, slots=True)
-class Record:
+class InstallRecord:
     path: str
-    # The file without hookwatch, or None if install made it.
+    # The file without hookwatch, or None if install created it.
     original: str | None
     made_folder: bool
     written_sha256: str
 
 
-class Ledger:
+class Backups:
     def __init__(self, home: Home, file: SettingsFile) -> None:
         self._file = file
         self._folder = home.backups / FOLDERS.replace("*", _sha256(os.fsencode(file.target))[:12])
@@ -40,7 +40,7 @@ class Ledger:
         return SettingsFile(self._file.path, None if text is None else text.encode())
 
     def without_hookwatch(self) -> bytes | None:
-        """The file's content with our entries gone: the very bytes, if nothing else changed."""
+        """The content without hookwatch's entries: the original bytes, if nothing else changed."""
         file = self._file
         document = file.document()
         if file.content is None or not find_entries(document):
@@ -58,15 +58,15 @@ class Ledger:
         self._create()
         backup = self._folder / f"{datetime.now(UTC):%Y%m%dT%H%M%S.%fZ}-{self._file.path.name}"
         write_atomically(backup, self._file.content)
-        # The oldest is from before hookwatch, so it stays.
+        # Keep the oldest too: it is the file from before hookwatch was installed.
         for old in sorted(self._folder.glob("[0-9]*"))[1:-KEPT_BACKUPS]:
             old.unlink()
         return backup
 
-    def remember(self, written: bytes) -> None:
+    def save_record(self, written: bytes) -> None:
         original = self.without_hookwatch()
         made_before = self.record is not None and self.record.made_folder
-        record = Record(
+        record = InstallRecord(
             str(self._file.path),
             None if original is None else original.decode(),
             made_before or not self._file.target.parent.exists(),
@@ -76,7 +76,7 @@ class Ledger:
             self._create()
             write_atomically(self._folder / _RECORD, json.dumps(asdict(record)).encode())
 
-    def forget(self) -> None:
+    def delete_record(self) -> None:
         (self._folder / _RECORD).unlink(missing_ok=True)
 
     def _create(self) -> None:
@@ -90,9 +90,9 @@ def recorded_files(home: Home) -> list[Path]:
     return [Path(record.path) for record in records if record]
 
 
-def _load(path: Path) -> Record | None:
+def _load(path: Path) -> InstallRecord | None:
     try:
-        return Record(**json.loads(path.read_bytes()))
+        return InstallRecord(**json.loads(path.read_bytes()))
     except (OSError, ValueError, TypeError):
         return None
 
