@@ -71,6 +71,8 @@ class Decision:
     suggestion: int | None = None
     # For AskUserQuestion: each question's text, mapped to its answer.
     answers: dict[str, str] | None = None
+    # For a plan: the permission mode to continue in, such as `acceptEdits`.
+    mode: str | None = None
 
 
 @dataclass(slots=True)

@@ -75,6 +75,8 @@ class Session(Row):
     team: str | None = None
     teammate: str | None = None
     flagged_loop: LoopOutcome | None = None
+    last_prompt: str | None = None
+    last_reply: str | None = None
 
 
 @dataclass(slots=True, kw_only=True)

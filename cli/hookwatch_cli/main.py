@@ -16,7 +16,7 @@ from hookwatch.version import __version__
 from hookwatch_cli.shared.options import socket_option
 
 SECTIONS = {
-    "Watch": ("tui", "status", "tail", "demo"),
+    "Watch": ("tui", "status", "jump", "tail", "demo"),
     "Control": ("allow", "deny", "dismiss", "break"),
     "History": ("sql", "report", "search", "import", "export", "prune", "forget"),
     "Your hooks": ("doctor", "explain", "replay"),

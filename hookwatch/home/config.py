@@ -169,6 +169,7 @@ class Loops:
 @dataclass(frozen=True, slots=True)
 class Alerts:
     desktop: bool = field(default=True, metadata=_read_by(_flag))
+    bell: bool = field(default=False, metadata=_read_by(_flag))
     # A shell command.
     command: str | None = field(default=None, metadata=_read_by(_text))
     urls: tuple[str, ...] = field(default=(), metadata=_read_by(_list_of(_url)))

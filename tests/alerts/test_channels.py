@@ -13,6 +13,7 @@ from hookwatch_daemon.alerts import channels
 from hookwatch_daemon.alerts.alert import Alert
 from hookwatch_daemon.alerts.channels import Channels, deliveries, desktop_argv
 from hookwatch_daemon.alerts.sent import SentAlerts
+from hookwatch_daemon.alerts.terminal import SessionTerminal
 from hookwatch_daemon.problems import Problems
 from tests.support.sandbox import wait_for
 
@@ -42,8 +43,8 @@ def test_recorded_text_is_neither_markup_nor_an_option_nor_script():
 
 async def test_a_missing_desktop_is_a_problem_only_if_it_was_asked_for(problems, monkeypatch):
     monkeypatch.setattr(channels.sys, "platform", "linux")
-    assert list(deliveries(ALERT, parse_config(""))) == []
-    Channels(problems).send(ALERT, parse_config("alerts.desktop = true"))
+    assert list(deliveries(ALERT, parse_config(""), SessionTerminal())) == []
+    Channels(problems).send(ALERT, parse_config("alerts.desktop = true"), SessionTerminal())
     (problem,) = await until(problems.current)
     assert "notify-send: No such file" in problem.message
 
@@ -52,7 +53,7 @@ async def test_a_hung_command_is_killed_with_its_children(sandbox, problems, mon
     monkeypatch.setattr(channels, "TIMEOUT_S", 2)
     noted = sandbox.root / "pid"
     config = parse_config(f"alerts.command = 'sleep 600 & echo $! >{noted}; wait'")
-    Channels(problems).send(ALERT, config)
+    Channels(problems).send(ALERT, config, SessionTerminal())
     child = psutil.Process(int(await until(lambda: noted.exists() and noted.read_text())))
     (problem,) = await until(problems.current)
     assert "killed after 2 s" in problem.message
@@ -72,7 +73,7 @@ async def test_apprise_delivers_and_a_bad_url_stays_secret(problems):
         threading.Thread(target=server.handle_request, daemon=True).start()
         urls = ["nonsense://hunter2@127.0.0.1", f"json://127.0.0.1:{server.server_port}"]
         sender = Channels(problems)
-        sender.send(ALERT, parse_config(f"alerts.urls = {urls}"))
+        sender.send(ALERT, parse_config(f"alerts.urls = {urls}"), SessionTerminal())
         await until(lambda: received and problems.current())
         await sender.close()
     assert (received[0]["title"], received[0]["message"]) == ("--help", TEXT)

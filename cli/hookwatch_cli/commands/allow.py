@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 import click
 
+from hookwatch.claude.plans import PLAN_MODES
 from hookwatch.claude.questions import read_questions
 from hookwatch.errors import HookwatchError
 from hookwatch.live import Decision, Prompt
@@ -33,6 +34,11 @@ from hookwatch_cli.shared.prompts import checked_id, checked_text, format_prompt
     callback=checked_text,
     help="An option's label or your own words. Repeat it for each question, in order.",
 )
+@click.option(
+    "--mode",
+    type=click.Choice([mode.name for mode in PLAN_MODES]),
+    help="For a plan: the permission mode to continue in. At a terminal you are asked.",
+)
 @click.option("--show", is_flag=True, help="Print the prompt in full, and decide nothing.")
 @click.option("-y", "--yes", is_flag=True, help="At a terminal, don't ask to confirm.")
 @socket_option
@@ -41,6 +47,7 @@ def command(
     always: bool,
     suggestion: int | None,
     answers: tuple[str, ...],
+    mode: str | None,
     show: bool,
     yes: bool,
 ) -> None:
@@ -54,6 +61,7 @@ def command(
       hookwatch allow 18f3a2c41b
       hookwatch allow 18f3a2c41b --show
       hookwatch allow 18f3a2c41b --always
+      hookwatch allow 18f3a2c41b --mode acceptEdits
       hookwatch allow 18f3a2c41b --answer Pagefind --answer "Guides, Changelog"
     """
     client = open_client()
@@ -67,7 +75,7 @@ def command(
     click.echo(format_prompt(prompt), err=True)
     interactive = sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty() and not yes
 
-    decision = Decision("allow")
+    decision = Decision("allow", mode=mode)
     saved = ""
     if always or suggestion:
         decision.suggestion = _suggestion_index(prompt, suggestion or 1)
@@ -76,6 +84,11 @@ def command(
         decision.answers = _answers(prompt, answers, interactive)
     elif answers:
         raise HookwatchError("this prompt is not a question; drop --answer")
+    if prompt.permission.kind == "plan":
+        decision.mode = mode or (_ask_mode() if interactive else None)
+        saved += "".join(f", and {m.label}" for m in PLAN_MODES if m.name == decision.mode)
+    elif mode:
+        raise HookwatchError("this prompt is not a plan; drop --mode")
     if interactive and (saved or not decision.answers):
         click.confirm(f"Allow this{saved}?", abort=True, err=True)
 
@@ -83,6 +96,13 @@ def command(
     client.decide(prompt.permission.id, decision)
     done = {"question": "Answered", "plan": "Approved"}.get(prompt.permission.kind, "Allowed")
     click.echo(f"{done} {one_line(prompt.permission.summary or prompt.permission.id)}{saved}")
+
+
+def _ask_mode() -> str:
+    for number, mode in enumerate(PLAN_MODES, 1):
+        click.echo(f"{number}. Yes, and {mode.label}. {mode.note}", err=True)
+    chosen: int = click.prompt("Mode", 1, type=click.IntRange(1, len(PLAN_MODES)), err=True)
+    return PLAN_MODES[chosen - 1].name
 
 
 def _suggestion_index(prompt: Prompt, number: int) -> int:

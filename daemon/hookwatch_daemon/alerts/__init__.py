@@ -15,6 +15,8 @@ from hookwatch_daemon.alerts.alert import build_alert
 from hookwatch_daemon.alerts.channels import Channels
 from hookwatch_daemon.alerts.pending import PendingAlerts
 from hookwatch_daemon.alerts.sent import SentAlerts
+from hookwatch_daemon.alerts.terminal import find_terminal
+from hookwatch_daemon.alerts.visits import PaneVisits
 from hookwatch_daemon.live import Update
 from hookwatch_daemon.services import SERVICES, Services
 
@@ -26,6 +28,7 @@ MAX_SLEEP_S = 1.0
 
 def setup(app: web.Application) -> None:
     app.cleanup_ctx.append(Alerter(app[SERVICES]).running)
+    app.cleanup_ctx.append(PaneVisits(app[SERVICES]).running)
 
 
 class Alerter:
@@ -78,7 +81,8 @@ class Alerter:
         if problem := await self._services.recorder.settle():
             raise DaemonUnavailable(problem.message)
         config = self._services.config
-        for key, due, session in self._pending.take_due(config.alerts, now):
+        for key, due, session in list(self._pending.take_due(config.alerts, now)):
             if key not in self._sent:
                 self._sent.add(key)
-                self._channels.send(build_alert(due.kind, due.row, session, now), config)
+                terminal = await asyncio.to_thread(find_terminal, session)
+                self._channels.send(build_alert(due.kind, due.row, session, now), config, terminal)

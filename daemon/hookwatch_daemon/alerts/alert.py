@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from datetime import datetime
-from pathlib import PurePath
 
+from hookwatch.labels import place_name
 from hookwatch.output.text import duration, money, one_line
 from hookwatch.rows import Agent, Permission, Session, StopLoop, Turn
 
@@ -34,6 +34,11 @@ class Alert:
     # The id of the permission, loop, turn or subagent.
     id: str
     tmux_pane: str | None
+    branch: str | None = None
+    worktree: str | None = None
+    # On `long_turn`, the turn's prompt and the agent's last reply, as Markdown.
+    prompt: str | None = None
+    reply: str | None = None
 
 
 def subject_id(row: Subject) -> str:
@@ -41,11 +46,17 @@ def subject_id(row: Subject) -> str:
 
 
 def build_alert(kind: str, row: Subject, session: Session, now: datetime) -> Alert:
-    name = PurePath(session.project or "").name or session.session_id[:8]
     headline, detail = _headline_and_detail(kind, row)
+    prompt, reply = None, None
+    if kind == "long_turn" and isinstance(row, Turn):
+        prompt, reply = row.prompt, session.last_reply
+    if reply:
+        from hookwatch.output.markdown import plain_text
+
+        detail = " → ".join(filter(None, [one_line(detail, 80), plain_text(reply)]))
     return Alert(
         kind=kind,
-        title=f"{one_line(name, 40)} {headline}",
+        title=f"{place_name(session, 60)} {headline}",
         message=one_line(detail or session.title or headline, 300),
         ts=now,
         session_id=session.session_id,
@@ -53,6 +64,10 @@ def build_alert(kind: str, row: Subject, session: Session, now: datetime) -> Ale
         session_title=session.title,
         id=subject_id(row),
         tmux_pane=session.tmux_pane,
+        branch=session.branch,
+        worktree=session.worktree,
+        prompt=prompt,
+        reply=reply,
     )
 
 

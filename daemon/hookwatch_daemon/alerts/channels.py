@@ -21,6 +21,7 @@ from hookwatch.home.config import Config
 from hookwatch.live import Problem
 from hookwatch.output.text import one_line
 from hookwatch_daemon.alerts.alert import Alert
+from hookwatch_daemon.alerts.terminal import SessionTerminal
 from hookwatch_daemon.privacy import mask
 from hookwatch_daemon.problems import Problems
 
@@ -44,10 +45,13 @@ class Delivery:
     stdin: bytes = field(default=b"", repr=False)
 
 
-def deliveries(alert: Alert, config: Config) -> Iterator[Delivery]:
+def deliveries(alert: Alert, config: Config, terminal: SessionTerminal) -> Iterator[Delivery]:
     # It is on by default, so skip it silently if there is no desktop and the user didn't ask.
-    if config.alerts.desktop and (("alerts", "desktop") in config.given or _has_desktop()):
+    desktop = config.alerts.desktop and (("alerts", "desktop") in config.given or _has_desktop())
+    if desktop and not terminal.attended:
         yield Delivery("alerts.desktop", desktop_argv(alert, sys.platform))
+    for tty in terminal.ttys if config.alerts.bell and not terminal.attended else ():
+        yield Delivery("alerts.bell", ["/bin/sh", "-c", r'printf "\a" >"$0"', tty])
     if command := config.alerts.command:
         line = orjson.dumps(alert, option=orjson.OPT_APPEND_NEWLINE)
         yield Delivery("alerts.command", ["/bin/sh", "-c", command], line)
@@ -79,8 +83,8 @@ class Channels:
             lambda: asyncio.Semaphore(RUNNING_PER_CHANNEL)
         )
 
-    def send(self, alert: Alert, config: Config) -> None:
-        for delivery in deliveries(alert, config):
+    def send(self, alert: Alert, config: Config, terminal: SessionTerminal) -> None:
+        for delivery in deliveries(alert, config, terminal):
             task = asyncio.create_task(self._deliver(delivery))
             self._tasks.add(task)
             task.add_done_callback(self._tasks.discard)

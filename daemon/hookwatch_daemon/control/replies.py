@@ -10,6 +10,7 @@ from typing import Any
 
 import orjson
 
+from hookwatch.claude.plans import PLAN_MODES
 from hookwatch.claude.questions import read_questions
 from hookwatch.errors import HookwatchError
 from hookwatch.live import Decision
@@ -40,9 +41,12 @@ def read_decision(body: Any) -> Decision:
         isinstance(answers, dict) and all(isinstance(text, str) for text in answers.values())
     ):
         raise HookwatchError("\"answers\" must map each question's text to its answer's text")
-    if body["behavior"] == "deny" and (suggestion is not None or answers):
-        raise HookwatchError("a denial takes a message, but no suggestion or answers")
-    return Decision(body["behavior"], message, suggestion, answers)
+    mode, modes = body.get("mode"), [known.name for known in PLAN_MODES]
+    if mode is not None and mode not in modes:
+        raise HookwatchError(f'"mode" must be one of {", ".join(modes)}')
+    if body["behavior"] == "deny" and (suggestion is not None or answers or mode):
+        raise HookwatchError("a denial takes a message, but no suggestion, answers or mode")
+    return Decision(body["behavior"], message, suggestion, answers, mode)
 
 
 def permission_reply(request: PermissionRequest, kind: PermissionKind, decision: Decision) -> Reply:
@@ -66,6 +70,12 @@ def permission_reply(request: PermissionRequest, kind: PermissionKind, decision:
         suggestion = request.suggestions[decision.suggestion]
         verdict["updatedPermissions"] = [suggestion]
         remarks.append(f"always: {describe(suggestion)}")
+    if decision.mode is not None:
+        if kind != "plan":
+            raise HookwatchError("this prompt is not a plan, so it takes no mode")
+        switch = {"type": "setMode", "mode": decision.mode, "destination": "session"}
+        verdict.setdefault("updatedPermissions", []).append(switch)
+        remarks.append(describe(switch))
     output = {"hookSpecificOutput": {"hookEventName": "PermissionRequest", "decision": verdict}}
     return Reply(_line(output), "; ".join(remarks) or None)
 

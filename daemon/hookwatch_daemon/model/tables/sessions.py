@@ -23,6 +23,8 @@ _FROM_HOOKS = (
 )
 _FROM_LINES = ("cwd", "branch", "version", "headless", "permission_mode")
 _TASK_STAGES = {"pending": 0, "in_progress": 1, "completed": 2}
+# The row is sent to every dashboard on each change, so it holds only this much of a message.
+_MESSAGE_CHARS = 6000
 
 
 class CurrentWork(NamedTuple):
@@ -82,6 +84,16 @@ class SessionSummary:
         if prompt.text and prompt.ts <= self._first_prompt[0]:
             self._first_prompt = min(self._first_prompt, (prompt.ts, one_line(prompt.text, 80)))
 
+    def add_message(self, signal: s.PromptSubmitted | s.MessageText | s.StopAttempted) -> None:
+        if signal.agent_id is not None:
+            return
+        # "" stands for a text that wasn't recorded, which must still replace the one before.
+        match signal:
+            case s.PromptSubmitted(automatic=False) | s.MessageText(role="user"):
+                self.facts.set("prompt", signal.ts, _shortened(signal.text or ""))
+            case s.MessageText(text=reply) | s.StopAttempted(reply=str(reply)):
+                self.facts.set("reply", signal.ts, _shortened(reply or ""))
+
     def add_task(self, task: s.TaskChanged) -> None:
         # `pending` means created. If that signal is late, it must not undo a later status.
         ts = MIN_TIME if task.status == "pending" else task.ts
@@ -130,6 +142,7 @@ class SessionSummary:
             facts.get(f"title {rank}")
             for rank in (s.USER_TITLE, s.GENERATED_TITLE, s.SUMMARY_TITLE)
         )
+        replied = facts.since("reply") >= facts.since("prompt")
         created, done = self._task_counts()
         return Session(
             session_id=self._session_id,
@@ -168,6 +181,8 @@ class SessionSummary:
             flagged_loop=work.flagged_loops[-1].outcome
             if work.flagged_loops and lifecycle.running
             else None,
+            last_prompt=facts.get("prompt") or None,
+            last_reply=(facts.get("reply") or None) if replied else None,
         )
 
     def _current_ending(self, work: CurrentWork) -> Ending | None:
@@ -234,6 +249,12 @@ class SessionSummary:
         ending = self._current_ending(work)
         since = max(started_at, self._opened_at, ending.ts if ending else MIN_TIME)
         return State("idle", since, one_line(ending.error) or None if ending else None)
+
+
+def _shortened(text: str) -> str:
+    """Keep the end too, which is where a reply usually asks something."""
+    half = _MESSAGE_CHARS // 2
+    return text if len(text) <= _MESSAGE_CHARS else f"{text[:half]}\n\n[…]\n\n{text[-half:]}"
 
 
 def _activity(work: CurrentWork, notice: s.Notice | None) -> str:
