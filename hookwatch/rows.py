@@ -207,6 +207,7 @@ class Usage(Row):
     cache_write_1h_tokens: int | None
     cost_usd: float | None
     source: UsageSource
+    web_searches: int | None = None
 
 
 @dataclass(slots=True, kw_only=True)

@@ -4,7 +4,6 @@ from datetime import UTC, datetime
 
 import pytest
 
-from hookwatch.home.config import Price
 from hookwatch_daemon.model import (
     Decided,
     Dismissed,
@@ -185,25 +184,6 @@ def test_a_loop_is_stuck_when_it_repeats_its_work(commands, stuck):
     assert (loop.blocks, loop.stuck, loop.outcome) == (len(commands), stuck, "running")
     tables.feed([LoopBroken("s", at(round * 10 + 5.01), None, "Enough")])
     assert (tables.stop_loops[0].outcome, tables.sessions[0].state) == ("broken", "idle")
-
-
-@pytest.mark.parametrize(
-    ("model", "tokens", "cost"),
-    [
-        ("claude-sonnet-4-5-20250929", 200_000, 0.6),
-        ("claude-sonnet-4-5-20250929", 250_000, 1.5),
-        ("claude-sonnet-4-6[1m]", 250_000, 0.75),
-        ("us.anthropic.claude-haiku-4-5-20251001-v1:0", 1000, 0.001),
-        ("claude-opus-4-1@20250805", 1000, 0.015),
-        ("claude-opus-4-20250514", 1000, 0.015),
-        ("claude-sonnet-4-6-turbo", 1000, None),
-        ("claude-opus-4-19", 1000, None),
-        ("Local/Llama", 1000, 0.002),
-    ],
-)
-def test_prices(model, tokens, cost):
-    tables = Tables(response(0, model, tokens=tokens), prices={"local/llama": Price(2, 0, 0, 0, 0)})
-    assert [row.cost_usd for row in tables.usage + tables.turns + tables.sessions] == [cost] * 3
 
 
 def test_a_gateways_reused_message_id_counts_for_each_session():

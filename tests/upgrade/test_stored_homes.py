@@ -16,6 +16,13 @@ def count(client, table, session_id):
     return row[0]
 
 
+def without_new_fields(new, old):
+    """A later version may add fields at the end of a list, or to an object."""
+    if isinstance(old, dict):
+        return {key: without_new_fields(new[key], value) for key, value in old.items()}
+    return list(map(without_new_fields, new, old)) if isinstance(old, list) else new
+
+
 def test_the_first_release_is_kept():
     assert "0.1.0" in RELEASES
 
@@ -27,9 +34,7 @@ def test_stored_signals_keep_their_tags_and_field_order(release):
     for line in lines:
         stored = json.loads(line)
         again = json.loads(encode_signal(decode_signal(line)))
-        # Fields may have been added since: at the end of the signal, or to an object in it.
-        for old, new in zip(stored, again[: len(stored)], strict=True):
-            assert new.items() >= old.items() if isinstance(old, dict) else new == old
+        assert without_new_fields(again, stored) == stored
 
 
 @pytest.mark.parametrize(

@@ -1,38 +1,30 @@
-"""List prices: the config's, else those that genai-prices has for exactly that model."""
+"""What a response costs: at the config's price for its model, or else at the list price."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
-from datetime import UTC, date, datetime
-from functools import cache, lru_cache
-from typing import Any, TypeVar
+from datetime import date, datetime
+from functools import lru_cache
+from math import prod
+from typing import NamedTuple, TypeVar
 
-from hookwatch.home.config import CACHE_PRICE_FACTORS, Price
+from hookwatch.home.config import Price
+from hookwatch_daemon.model import list_prices
+from hookwatch_daemon.model.list_prices import Tier, plain_name
 from hookwatch_daemon.model.signals import Tokens
 from hookwatch_daemon.model.timeline import Spend
 
 T = TypeVar("T")
 
-# Prices by the number of input tokens above which they hold, highest first.
-Tiers = list[tuple[int, Price]]
-
-_DECORATION = re.compile(
-    r"^(.*[./])?anthropic[./]|(-latest|[-@]\d{8})?(-v\d+(:\d+)?(@\d{8})?)?(\[\w+\])?$"
-)
-_CATALOG_FIELDS = {
-    "input": "input_mtok",
-    "output": "output_mtok",
-    "cache_write_5m": "cache_write_mtok",
-    "cache_write_1h": "cache_write_1h_mtok",
-    "cache_read": "cache_read_mtok",
-}
+UNPRICED = Spend(unpriced=1)
+# Anthropic and OpenAI both charge $10 for 1,000 web searches, on every model.
+_WEB_SEARCH_MICRODOLLARS = 10_000
 
 
-@lru_cache(maxsize=1024)
-def plain_name(model: str) -> str:
-    """A model's name without a cloud's prefix, a date or a context size."""
-    return _DECORATION.sub("", model[:300].lower()).replace(".", "-").removesuffix("-0")
+class _Rate(NamedTuple):
+    tiers: list[Tier]
+    # What the response's modifiers multiply the price by: 2.2 for fast mode in the US only.
+    factor: float
 
 
 def configured_price(configured: Mapping[str, T], model: str) -> T | None:
@@ -47,59 +39,43 @@ class PriceList:
 
     def configure(self, configured: Mapping[str, Price]) -> None:
         self._configured = configured
-        self._tiers = lru_cache(maxsize=256)(self._look_up)
+        self._rate = lru_cache(maxsize=256)(self._look_up)
 
     def spend(
-        self, model: str | None, ts: datetime, tokens: Tokens, fast: bool, one_request: bool = True
+        self,
+        model: str | None,
+        ts: datetime,
+        tokens: Tokens,
+        modifiers: tuple[str, ...] = (),
+        *,
+        one_request: bool = True,
     ) -> Spend:
-        """Long-context prices go by the size of a request, which a sum of several doesn't show."""
-        tiers = self._tiers(model, ts.date(), fast) if model else []
-        if not tiers:
-            return Spend(0, 0, 1)
-        fresh, output = tokens.input or 0, tokens.output or 0
+        """Unpriced if the model or one of the modifiers, such as `fast`, has no known price.
+
+        Long-context prices depend on the size of one request, so a sum of several gets none.
+        """
+        rate = self._rate(model, ts.date(), modifiers) if model else None
+        if rate is None:
+            return UNPRICED
+        uncached, output = tokens.input or 0, tokens.output or 0
         read, written = tokens.cache_read or 0, tokens.cache_write or 0
-        for_an_hour = min(tokens.cache_write_1h or 0, written)
-        size = fresh + read + written if one_request else 0
-        price = tiers[0][1] if len(tiers) == 1 else next(at for above, at in tiers if size > above)
-        microdollars = (
-            fresh * price.input
+        written_1h = min(tokens.cache_write_1h or 0, written)
+        size = uncached + read + written if one_request else 0
+        price = next(tier.price for tier in rate.tiers if size > tier.above_tokens)
+        microdollars = rate.factor * (
+            uncached * price.input
             + output * price.output
             + read * price.cache_read
-            + (written - for_an_hour) * price.cache_write_5m
-            + for_an_hour * price.cache_write_1h
+            + (written - written_1h) * price.cache_write_5m
+            + written_1h * price.cache_write_1h
         )
-        return Spend(round(min(microdollars, 1e30) * 1e6), 1, 0)
+        microdollars += (tokens.web_searches or 0) * _WEB_SEARCH_MICRODOLLARS
+        return Spend(round(min(microdollars, 1e30) * 1e6), priced=1)
 
-    def _look_up(self, model: str, day: date, fast: bool) -> Tiers:
-        price = configured_price(self._configured, model)
-        return [(-1, price)] if price else _listed(plain_name(model), day, fast)
-
-
-@cache
-def _catalog() -> dict[str, Any]:
-    # Slow to import, and an idle daemon never needs it.
-    from genai_prices.data_snapshot import get_snapshot
-
-    provider = next(found for found in get_snapshot().providers if found.id == "anthropic")
-    return {plain_name(model.id): model for model in provider.models}
-
-
-def _listed(name: str, day: date, fast: bool) -> Tiers:
-    # The library's own look-up goes by prefix, and would price a model that it doesn't know.
-    if not (model := _catalog().get(name)):
-        return []
-    noon = datetime(day.year, day.month, day.day, 12, tzinfo=UTC)
-    prices = model.get_prices(noon, {"speed": "fast"}) if fast else model.get_prices(noon)
-    rates = {ours: getattr(prices, theirs, None) for ours, theirs in _CATALOG_FIELDS.items()}
-    starts = {tier.start for rate in rates.values() for tier in getattr(rate, "tiers", ())}
-    return [(above, _price_above(above, rates)) for above in sorted({-1, *starts}, reverse=True)]
-
-
-def _price_above(size: int, rates: dict[str, Any]) -> Price:
-    found = {}
-    for name, rate in rates.items():
-        reached = [tier.price for tier in getattr(rate, "tiers", ()) if tier.start <= size]
-        if rate is not None:
-            found[name] = float(reached[-1] if reached else getattr(rate, "base", rate))
-    usual = {name: found["input"] * factor for name, factor in CACHE_PRICE_FACTORS.items()}
-    return Price(**usual | found)
+    def _look_up(self, model: str, day: date, modifiers: tuple[str, ...]) -> _Rate | None:
+        configured = configured_price(self._configured, model)
+        tiers = [Tier(-1, configured)] if configured else list_prices.tiers(model, day)
+        factors = [list_prices.factor(model, day, modifier) for modifier in modifiers]
+        if not tiers or None in factors:
+            return None
+        return _Rate(tiers, prod(filter(None, factors)))

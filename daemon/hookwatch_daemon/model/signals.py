@@ -34,6 +34,8 @@ class Tokens(NamedTuple):
     cache_read: int | None
     cache_write: int | None
     cache_write_1h: int | None
+    # Not tokens, but counted and billed in the same way.
+    web_searches: int | None = None
 
 
 @dataclass(slots=True)
@@ -358,6 +360,8 @@ class ResponseLine(ActivitySignal):
     # The response ends the turn: it calls no tool and was not aborted.
     final: bool
     context_tokens: int | None
+    # What else changes the price, besides `fast`: `us-only`, or a service tier such as `batch`.
+    modifiers: list[str] | None = None
 
 
 @stored_as("Stopped")

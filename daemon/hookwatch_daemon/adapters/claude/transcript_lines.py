@@ -181,6 +181,7 @@ def _cost_state(header: Header, line: Json, cursor: TranscriptCursor, scrub: Scr
         "cacheReadInputTokens",
         "cacheCreationInputTokens",
         "cacheCreationEphemeral1hInputTokens",
+        "webSearchRequests",
     )
     totals = {
         model: s.Tokens(*(number(mapping(usage).get(key)) for key in keys))

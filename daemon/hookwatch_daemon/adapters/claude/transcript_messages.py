@@ -23,6 +23,12 @@ from hookwatch_daemon.model.signals import Header
 # Commands that Claude Code runs locally, such as `/cost`, and their output. They start no turn.
 _LOCAL = ("<command-name>", "<local-command-", "<bash-input>", "<bash-std", "<user-memory-input>")
 _COMMAND = re.compile(r"<command-(?:name|args)>([^<]*(?:<(?!/?command-)[^<]*)*)</command-")
+# The values in `usage` that add no price modifier. Fast mode has a field of its own.
+_STANDARD_USAGE = {
+    "speed": ("standard", "fast"),
+    "service_tier": ("standard",),
+    "inference_geo": ("global", "not_available"),
+}
 _DECIDERS = {"rule": "rule", "subcommandResults": "rule", "mode": "mode", "hook": "hook"}
 
 
@@ -61,23 +67,35 @@ def assistant_signals(
     reason = message.get("stop_reason")
     final = reason != "tool_use" and bool(reason or texts) and "isAbortedMidStream" not in line
     rounds = items(usage.get("iterations"))
-    response = [header.session_id, header.agent_id, message_id, final, len(rounds), *(tokens or ())]
+    fast, modifiers = usage.get("speed") == "fast", _price_modifiers(usage)
+    response = [header.session_id, header.agent_id, message_id, final, len(rounds), fast, modifiers]
+    response += tokens or ()
     if response == cursor.response:
         return
     cursor.response = response
-    fast = usage.get("speed") == "fast"
     latest = tokens
     for index, entry in enumerate(map(mapping, rounds)):
         if entry.get("type") == "advisor_message":
             advisor = string(entry.get("model")) or string(line.get("advisorModel"))
             own = header.with_id(f"{message_id}:advisor{index}")
             yield s.ResponseLine(
-                *own, message_id, advisor, "advisor", _tokens(entry), False, False, 0
+                *own, message_id, advisor, "advisor", _tokens(entry), False, False, 0, modifiers
             )
         else:
             latest = _tokens(entry) or latest
     context = sum(filter(None, latest[:4])) if latest else None
-    yield s.ResponseLine(*header, message_id, model, "response", tokens, fast, final, context)
+    yield s.ResponseLine(
+        *header, message_id, model, "response", tokens, fast, final, context, modifiers
+    )
+
+
+def _price_modifiers(usage: Json) -> list[str] | None:
+    """Any value that isn't known to be standard is passed on, so that it can't go unnoticed."""
+    return [
+        "us-only" if value == "us" else str(value)[:40]
+        for key, standard in _STANDARD_USAGE.items()
+        if (value := usage.get(key)) and value not in standard
+    ] or None
 
 
 def _tokens(usage: Json) -> s.Tokens | None:
@@ -94,6 +112,7 @@ def _tokens(usage: Json) -> s.Tokens | None:
         number(get("cache_read_input_tokens")),
         written,
         for_an_hour,
+        number(mapping(get("server_tool_use")).get("web_search_requests")),
     )
     return tokens if tokens.count(None) < len(tokens) else None
 

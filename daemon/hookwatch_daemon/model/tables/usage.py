@@ -13,7 +13,8 @@ from datetime import datetime
 from hookwatch.rows import Usage, UsageSource
 from hookwatch_daemon.model import signals as s
 from hookwatch_daemon.model.clocks import Alignment
-from hookwatch_daemon.model.prices import PriceList, plain_name
+from hookwatch_daemon.model.list_prices import plain_name
+from hookwatch_daemon.model.prices import PriceList
 from hookwatch_daemon.model.rowset import RowSet
 from hookwatch_daemon.model.threads import Response, Thread, Threads
 from hookwatch_daemon.model.timeline import MAX_TIME, MIN_TIME, NOTHING, Spend, Timeline, order
@@ -30,6 +31,11 @@ def _merged(lines: list[s.ResponseLine]) -> s.Tokens | None:
     return s.Tokens(
         *(max((n for n in column if n is not None), default=None) for column in columns)
     )
+
+
+def _modifiers(lines: list[s.ResponseLine]) -> tuple[str, ...]:
+    names = {name for line in lines for name in line.modifiers or ()}
+    return tuple(sorted(names | {"fast"} if any(line.fast for line in lines) else names))
 
 
 def _totals(entries: Iterable[tuple[str | None, s.Tokens | None]]) -> Totals:
@@ -102,7 +108,7 @@ class Usages:
         thread, spend = self._threads[first.agent_id], NOTHING
         ts = self._alignment.time(first.ts) if self._alignment else first.ts
         if tokens:
-            spend = self._prices.spend(first.model, first.ts, tokens, first.fast or last.fast)
+            spend = self._prices.spend(first.model, first.ts, tokens, _modifiers(lines))
             thread.spending.set(key, ts, spend)
             self.spend = self.spend.plus(spend)
             self._put(key, first, first.model, tokens, spend, first.source)
@@ -134,11 +140,24 @@ class Usages:
             for model, gap in self._gaps(count, known, earlier):
                 name = plain_name(model)
                 earlier[name] = [a + b for a, b in zip(earlier[name], gap, strict=True)]
-                key, tokens = f"unlisted:{number}:{model}", s.Tokens._make([*gap[:4], min(gap[3:])])
-                spend = self._prices.spend(model, count.ts, tokens, False, one_request=False)
+                key, tokens = f"unlisted:{number}:{model}", s.Tokens._make(gap)
+                tokens = tokens._replace(cache_write_1h=min(gap[3:5]))
+                modifiers = self._likely_modifiers(model, end)
+                spend = self._prices.spend(model, count.ts, tokens, modifiers, one_request=False)
                 self._unlisted[key] = spend
                 self.spend = self.spend.plus(spend)
                 self._put(key, count, model.removesuffix("[1m]"), tokens, spend, "unlisted")
+
+    def _likely_modifiers(self, model: str, until: datetime) -> tuple[str, ...]:
+        """Totals name no modifiers, so take those of the latest response.
+
+        Its region is the account's and holds for every model. Its speed holds only for its own.
+        """
+        earlier = (lines for lines in self._lines.values() if lines[0].ts < until)
+        if not (latest := max(earlier, key=lambda lines: (lines[0].ts, lines[0].id), default=None)):
+            return ()
+        same_model = plain_name(latest[0].model or "") == plain_name(model)
+        return tuple(name for name in _modifiers(latest) if same_model or name != "fast")
 
     def _gaps(
         self, count: s.UsageTotals, listed: Totals, earlier: Totals
@@ -155,7 +174,9 @@ class Usages:
         names = {plain_name(model): model for model in sorted(count.totals)}
         # A gateway can answer under a model name that differs from the one in the totals.
         strays = [sums for name, sums in listed.items() if name not in names]
-        unmatched = [sum(column) for column in zip(*strays, [0] * 5, strict=True)]
+        unmatched = [
+            sum(column) for column in zip(*strays, [0] * len(s.Tokens._fields), strict=True)
+        ]
         for name, total in sorted(_totals(count.totals.items()).items()):
             gap = []
             for index, tokens in enumerate(total):
@@ -163,7 +184,7 @@ class Usages:
                 covered = min(rest, unmatched[index])
                 unmatched[index] -= covered
                 gap.append(max(0, rest - covered - earlier[name][index]))
-            if any(gap[:4]):
+            if any(s.Tokens._make(gap)._replace(cache_write_1h=0)):
                 yield names[name], gap
 
     def _put(
@@ -190,5 +211,6 @@ class Usages:
             cache_write_1h_tokens=tokens.cache_write_1h,
             cost_usd=spend.usd,
             source=source,
+            web_searches=tokens.web_searches,
         )
         self._rows.put(key, row)
