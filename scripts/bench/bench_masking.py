@@ -20,7 +20,8 @@ HOSTILE = (
     *("sk-", "sk-ant-", "AKIA", "ghp_", "xoxb-", "eyJ", "eyJaaaaaaaaa.", "://a:", "://a:b/@ "),
     *("bearer ", "authorization: ", "token", "token=", 'token="', 'A_TOKEN=\\"x', "password=a&"),
     *("password=a1b2c3d4,", "--secret ", "key:", "key", "-----BEGIN PRIV" + "ATE KEY-----"),
-    *("-----END PRIV" + "ATE KEY-----", "@", "é"),
+    *("-----END PRIV" + "ATE KEY-----", "@", "é", "hf_", "SG.", "mysql ", "docker login -p "),
+    *("echo a sudo ", ";Password=", "identified by '", "htpasswd -b "),
 )
 # One start, then one endless run.
 ENDLESS = ("A_TOKEN=", "password: ", "://u:", "eyJ", "Bearer ", "-----BEGIN PRIV" + "ATE KEY-----")

@@ -36,6 +36,15 @@ _SHAPES = [
     ("google-key", "GOCSPX-", noise(28, 22)),
     ("google-token", "ya29.", noise(120, 23)),
     ("npm-token", "npm_", noise(36, 24)),
+    ("huggingface-token", "hf_", noise(34, 28, string.ascii_letters)),
+    ("pypi-token", "pypi-", "AgEIcHlwaS5vcmc" + noise(60, 29) + "-_" + noise(90, 30)),
+    ("groq-token", "gsk_", noise(52, 31)),
+    ("docker-token", "dckr_pat_", noise(12, 32) + "-" + noise(14, 33)),
+    ("sendgrid-token", "SG.", noise(22, 34) + "." + noise(43, 35)),
+    ("digitalocean-token", "dop_v1_", noise(64, 36, "0123456789abcdef")),
+    ("sentry-token", "sntrys_", "eyJ" + noise(90, 37) + "=_" + noise(43, 38)),
+    ("vault-token", "hvs.", noise(95, 39)),
+    ("discord-token", "MTI", noise(23, 40) + ".G" + noise(5, 41) + "." + noise(38, 42)),
     ("jwt", "eyJ", noise(33, 25) + ".eyJ" + noise(70, 26) + "." + noise(43, 27)),
 ]
 TOKENS = [(kind, prefix + rest) for kind, prefix, rest in _SHAPES]

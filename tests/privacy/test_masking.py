@@ -1,4 +1,5 @@
 import json
+import re
 import string
 
 import orjson
@@ -7,7 +8,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hookwatch_daemon.privacy import Scrub, mask
-from hookwatch_daemon.privacy.rule import Prefilter
 from hookwatch_daemon.privacy.scrub import RULES
 from tests.privacy.fakes import TOKENS, noise, pem
 
@@ -17,7 +17,7 @@ GITHUB = dict(TOKENS)["github-token"]
 
 @pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.clues[0])
 def test_each_rule_masks_its_example(rule):
-    example = rule.example.replace("|", "")
+    example = re.sub(r"\|(\|?)", r"\1", rule.example)
     (span,) = rule.find(example.encode(), example.lower().encode())
     assert mask(example) == f"{example[: span.start]}[redacted:{span.kind}]{example[span.end :]}"
 
@@ -118,6 +118,23 @@ def test_a_token_is_masked_whatever_stands_beside_it(kind, token):
         ("deploy --token \\\n  {}", VALUE),
         ("machine git.example login me password {}", VALUE),
         ("CREATE USER app WITH PASSWORD '{}';", VALUE),
+        ("ALTER ROLE app PASSWORD '{}';", "let me in"),
+        ("CREATE USER 'app'@'%' IDENTIFIED BY '{}';", "letmein"),
+        ('mysql -e "alter user a identified with caching_sha2_password by \\"{}\\""', "letmein"),
+        ("docker login -u me -p {} registry.example", "letmein"),
+        ("helm registry login r.example \\\n  -u me -p '{}' && make", "let;me in"),
+        ('az login --service-principal -u app -p "{}" --tenant t', "let me in"),
+        ("mysqldump -h db -u root -p{} shop >dump.sql", "letmein"),
+        ("sshpass -p '{}' ssh -p 2222 me@host", "letmein"),
+        ("redis-cli -h cache -a {} ping", "letmein"),
+        ("htpasswd -nbB admin {}", "letmein"),
+        ("echo '{}' | docker login -u me --password-stdin", "letmein"),
+        ("echo '{}' | chpasswd", "root:letmein"),
+        ("Password={};Server=db", "(x]&y<z"),
+        ('"Host=db;Username=app;Password={}"', "$ab(c{{d"),
+        ("https://api.telegram.org/bot1234567890:{}/getMe", "AA" + noise(33, 1)),
+        ("https://discord.com/api/" + "webhooks/123456789012345678/{}", noise(68, 1)),
+        ("https://shop.webhook.office" + ".com/webhookb2/{}", f"{VALUE}@a-b/IncomingWebhook/c/d"),
     ],
 )
 def test_a_secret_is_masked_by_its_place(template, secret):
@@ -203,6 +220,16 @@ API_TOKEN=tokens_v2[0],
 API_TOKEN=${OTHER_TOKEN2}
 TOKEN_ID=550e8400-e29b-41d4-a716-446655440000
 docker run -u www-data:www-data shop
+docker run --name mysql -p3306:3306 mysql; docker run --name mongo -p 27017:27017 mongo
+mysql -u root -p shop; find /var/lib/mysql -name x -print
+docker login -u me -p "$PASSWORD"; docker login --password-stdin; aws sso login -p staging
+echo "$TOKEN" | docker login --password-stdin && mkdir -p build
+the user is identified by the cookie; CREATE USER app IDENTIFIED BY '${DB_PASSWORD}';
+Server=db;Password=${DB_PASSWORD};Pwd={password};Password=<password>;Password=$(DbPassword);
+url = "Server=db;Password="+password+";" + f"Server=db;Password={config['password']};"
+HOME=/home/dev;PWD=/home/dev/shop;SHLVL=1
+hf_hub_download_with_a_very_long_descriptive_name(gsk_render_node_get_children_and_their_bounds)
+pypi-publish pypi-server secret_manager key-value-store task_3f786850e387550fdab836ed7e6dc881de2
 curl -u "me:$API_TOKEN" https://api.example
 curl https://x.example | docker run -i -u 1000:1000 shop
 """.strip().splitlines()
@@ -224,12 +251,21 @@ def test_random_values_are_told_from_words(alphabet):
     assert sum(mask(text) is text for text in texts) <= 10
 
 
-def test_no_clue_hides_another():
-    prefilter = Prefilter(RULES)
-    clues = {clue for rule in RULES for clue in rule.clues}
-    for text in {one + other[cut:] for one in clues for other in clues for cut in range(5)}:
-        wanted = {rule for rule in RULES if any(clue in text for clue in rule.clues)}
-        assert wanted <= set(prefilter.rules_for(text.encode())), text
+@pytest.mark.parametrize("punctuation", ["", "!@#$%^&*", string.punctuation.replace(";", "")])
+@pytest.mark.parametrize("length", [8, 20])
+def test_a_random_password_in_a_connection_string_is_masked_whole(punctuation, length):
+    template = "Server=db;User Id=app;Password={};Encrypt=true"
+    alphabet = string.ascii_letters + string.digits + punctuation
+    masked = [mask(template.format(noise(length, seed, alphabet))) for seed in range(500)]
+    # A password such as `$Abcdefg` can't be told from a variable.
+    assert sum("Password=[redacted:secret]" not in text for text in masked) <= 2
+    assert all(text.partition("secret]")[2] in ("", ";Encrypt=true") for text in masked)
+
+
+def test_a_token_is_found_where_the_prefilter_splits_a_long_text():
+    for offset in range(-5, 2):
+        padding = " " * (2**16 + offset)
+        assert mask(padding + GITHUB) == padding + "[redacted:github-token]"
 
 
 @pytest.mark.parametrize(

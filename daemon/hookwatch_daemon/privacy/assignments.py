@@ -153,7 +153,30 @@ def _secret_in(match: re.Match[bytes], ascii_text: bytes) -> Candidate | None:
     return Candidate(start, end, KIND)
 
 
+# In `Server=db;Password=(k3j&9z;`, the password is everything up to the next semicolon.
+_CONNECTION_STRING = re.compile(
+    rb"""(?:(?:;[ ]?(?i:password|pwd)|\bP(?:assword|wd)) = (?P<middle>[^\s;]{4,128}) (?=;)
+    | \b(?i:password|pwd) = (?P<first>[^\s;]{4,128}) (?=;[ ]?[A-Za-z][\w ]{1,30}=)
+    | ;[ ]?(?i:password|pwd) = (?P<last>[^\s;"'`\\]{4,128}))""",
+    re.VERBOSE,
+)
+# A quoted value, which the rules for assignments judge, or code: `"Password="+value+";"`.
+_QUOTED = re.compile(rb"""(\\?["']).*\1$""")
+_ONE_NAME = re.compile(rb"""[$#%{(<\[]*[\w.:*'"\[-]+[})>\]%]*""")
+
+
+def _find_in_connection_strings(ascii_text: bytes, lowered: bytes) -> Iterator[Candidate]:
+    for match in _CONNECTION_STRING.finditer(ascii_text):
+        group = match.lastindex or 0
+        value = match[group]
+        # `${DB_PASSWORD}` is a placeholder, but a random password can contain `${` too.
+        harmless = _QUOTED.match(value) or (_is_harmless(value) and _ONE_NAME.fullmatch(value))
+        is_path = value.startswith(b"/") and _NOT_A_SECRET.match(value)
+        yield Candidate(*match.span(group), None if harmless or is_path else KIND)
+
+
 ASSIGNMENT_RULES = (
+    MaskRule(("password=", "pwd="), _find_in_connection_strings, "Server=db;Pwd=|(k3j&9z;"),
     _rule("token", "token", "export DEPLOY_TOKEN=|a1b2c3d4e5f6"),
     _rule("secret(?:_key_base)?", "secret", '{"client_secret": "|a1b2c3d4e5f6"}'),
     _rule(

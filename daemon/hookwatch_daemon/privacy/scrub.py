@@ -14,18 +14,28 @@ from typing import Any, TypeAlias
 import orjson
 
 from hookwatch_daemon.privacy.assignments import ASSIGNMENT_RULES, is_secret_field
+from hookwatch_daemon.privacy.commands import COMMAND_RULES
 from hookwatch_daemon.privacy.env_lines import ENV_LINE_RULE
 from hookwatch_daemon.privacy.names import KIND
 from hookwatch_daemon.privacy.nearby import NEARBY_RULES
+from hookwatch_daemon.privacy.prefixes import PREFIX_RULES
 from hookwatch_daemon.privacy.private_keys import PRIVATE_KEY_RULE
 from hookwatch_daemon.privacy.rule import Candidate, MaskRule, Prefilter
 from hookwatch_daemon.privacy.tokens import TOKEN_RULES
 
 # Where two rules find the same text, the earlier one names the marker.
-RULES = (PRIVATE_KEY_RULE, *TOKEN_RULES, *ASSIGNMENT_RULES, *NEARBY_RULES, ENV_LINE_RULE)
+RULES = (
+    PRIVATE_KEY_RULE,
+    *TOKEN_RULES,
+    *PREFIX_RULES,
+    *ASSIGNMENT_RULES,
+    *NEARBY_RULES,
+    *COMMAND_RULES,
+    ENV_LINE_RULE,
+)
 _PREFILTER = Prefilter(RULES)
 # Running the prefilter on a text costs about as much as running this many rules.
-_PREFILTER_COST = 12
+_PREFILTER_COST = 3
 # Checking this many blocks recording for a few seconds. The text after them is masked unread.
 MAX_CANDIDATES = 200_000
 UNCHECKED = "[redacted:unchecked]"
