@@ -188,6 +188,9 @@ class HookRun(Row):
     stdout: str | None = None
     stderr: str | None = None
     source: HookRunSource = "transcript"
+    context: str | None = None
+    context_chars: int | None = None
+    in_background: bool | None = None
 
 
 @dataclass(slots=True, kw_only=True)

@@ -478,6 +478,10 @@ class HookRan(ActivitySignal):
     exit_code: int | None = None
     duration_ms: int | None = None
     output: str | None = None
+    # The start of the text that the hook added to Claude's context, and that text's full length.
+    context: str | None = None
+    context_chars: int | None = None
+    in_background: bool = False
 
 
 @stored_as("HookTraced")

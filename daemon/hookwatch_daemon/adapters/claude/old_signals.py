@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from hookwatch_daemon.adapters.claude import prompts, tools
 from hookwatch_daemon.adapters.claude.status_files import MENU
+from hookwatch_daemon.adapters.claude.transcript_hook_runs import AFTER_TOOL
 from hookwatch_daemon.model import signals as s
 
 
@@ -20,6 +21,8 @@ def upgraded(signal: s.Signal) -> s.Signal:
             return replace(signal, automatic=True)
         case s.StatusChanged() if signal.waiting_for == MENU:
             return replace(signal, in_menu=True)
+        case s.HookRan(outcome="cancelled") if signal.event in AFTER_TOOL:
+            return replace(signal, outcome="timeout")
     return signal
 
 

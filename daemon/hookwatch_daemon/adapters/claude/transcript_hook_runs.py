@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 from typing import Any
 
 import orjson
 
+from hookwatch.claude.context import MAX_CONTEXT_CHARS
+from hookwatch.claude.contracts import CONTRACTS
 from hookwatch.home.http_hooks import ROUTE
 from hookwatch.rows import HookOutcome
 from hookwatch_daemon.adapters.claude import tools
@@ -36,6 +39,11 @@ _NAMED = re.compile(r"\[(.+?)\]: ", re.DOTALL)
 # A hook that crashed. Versions without failedHookErrorIndexes list it among the blocks.
 _FAILURE = re.compile(r"Failed (with non-blocking|to run)|(Hook )?JSON (output )?validation failed")
 _TOOL_EVENTS = ("PreToolUse", "PostToolUse", "PostToolUseFailure", "PermissionRequest")
+AFTER_TOOL = ("PostToolUse", "PostToolUseFailure")
+_SAVED_TO_FILE = re.compile(
+    r"<persisted-output>\nOutput too large \((?P<size>\d{1,4}(\.\d)?)(?P<unit>[KM]B)\).*\n\n"
+    r"Preview .*\n(?P<preview>(?s:.*))\.\.\.\n</persisted-output>"
+)
 _RECORDS: dict[str, HookOutcome] = {
     "hook_success": "success",
     "async_hook_response": "success",
@@ -70,7 +78,8 @@ def attachment_signals(
     specific = mapping(answer.get("hookSpecificOutput"))
     context = string(specific.get("additionalContext")) if event in STOP_EVENTS else None
 
-    if attachment.get("timedOut") is True:
+    # After a tool, Claude Code records a timeout as a cancellation with no details.
+    if attachment.get("timedOut") is True or (kind == "hook_cancelled" and event in AFTER_TOOL):
         outcome = "timeout"
     elif kind == "async_hook_response" and exit_code:
         outcome = "error"
@@ -95,7 +104,7 @@ def attachment_signals(
         call = call if event in _TOOL_EVENTS else None
         # An async hook reports later than the other hooks on its event, so it is its own group.
         group = header.id if kind == "async_hook_response" else call or cursor.anchor
-        yield s.HookRan(
+        run = s.HookRan(
             *header,
             f"{event}:{group}",
             "record" if kind in _RECORDS else "hint",
@@ -106,7 +115,41 @@ def attachment_signals(
             exit_code,
             number(attachment.get("durationMs")),
             excerpt(output, scrub),
+            in_background=kind == "async_hook_response",
         )
+        contexts = _contexts(attachment, event)
+        if not contexts:
+            yield run
+        for index, (text, size) in enumerate(contexts):
+            run_id = f"{run.id}:{index}" if index else run.id
+            yield replace(run, id=run_id, context=excerpt(text, scrub), context_chars=size)
+
+
+def _contexts(attachment: Json, event: str | None) -> list[tuple[str, int]]:
+    """The text and length of what each hook in this attachment added to Claude's context."""
+    kind, content = attachment["type"], attachment.get("content")
+    if kind == "hook_additional_context":
+        texts = items(content)
+    elif kind in ("hook_success", "async_hook_response"):
+        specific = mapping(_parsed(attachment.get("stdout")).get("hookSpecificOutput"))
+        # `content` holds plain stdout on every event, even where Claude never gets it.
+        plain = content and event in CONTRACTS and CONTRACTS[event].plain_context
+        stdout = string(attachment.get("stdout"))
+        texts = [
+            (stdout.strip() if stdout else content) if plain else specific.get("additionalContext")
+        ]
+    else:
+        return []
+    return [_unwrapped(text) for text in texts if string(text)]
+
+
+def _unwrapped(context: str) -> tuple[str, int]:
+    """Of very long context, the transcript may have only a preview and a rounded size."""
+    saved = _SAVED_TO_FILE.match(context)
+    if not saved:
+        return context, len(context)
+    size = round(float(saved["size"]) * (1024 if saved["unit"] == "KB" else 1024**2))
+    return saved["preview"], max(size, MAX_CONTEXT_CHARS + 1)
 
 
 def feedback_signals(

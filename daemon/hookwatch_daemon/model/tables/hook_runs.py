@@ -56,13 +56,31 @@ def _distinct(reports: list[HookRan]) -> list[HookRan]:
     if summed:
         return runs
     for hint in (run for run in reports if run.evidence == "hint"):
-        if hint.command:
+        if hint.context_chars is not None:
+            known = _claim_context(runs, hint)
+        elif hint.command:
             known = any(run.command == hint.command for run in runs)
         else:
             known = any(hint.outcome in ("success", run.outcome) for run in runs)
         if not known:
             runs.append(hint)
     return runs
+
+
+def _claim_context(runs: list[HookRan], hint: HookRan) -> bool:
+    """Whether this context comes from one of `runs`, which then has it.
+
+    If not, it is the only sign of its run, as for a UserPromptSubmit hook that prints JSON.
+    """
+    size = hint.context_chars or 0
+    # The size of very long context is only known to within a percent.
+    if any(run.context_chars and abs(run.context_chars - size) <= size / 100 for run in runs):
+        return True
+    # The record of a block has its reason, but not the context that came with it.
+    blocks = [i for i, run in enumerate(runs) if run.outcome == "blocked" and not run.context_chars]
+    for index in blocks[:1]:
+        runs[index] = replace(runs[index], context=hint.context, context_chars=size)
+    return bool(blocks)
 
 
 def _row(run: HookRan) -> HookRun:
@@ -78,4 +96,7 @@ def _row(run: HookRan) -> HookRun:
         exit_code=run.exit_code,
         duration_ms=run.duration_ms,
         output=run.output,
+        context=run.context,
+        context_chars=run.context_chars,
+        in_background=run.in_background or None,
     )
