@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import NamedTuple
 from unicodedata import category, east_asian_width
 
 from hookwatch.output.text import printable
 
 GAP = "  "
-# No column is cut to less than this, which still fits a date and time to the second.
+# A column is cut to no less than this, which still fits a date and time to the second.
 MIN_WIDTH = 20
+# The same, once a table has no more columns to drop.
+LAST_MIN_WIDTH = 8
 # One long value must not pad every other row to its length.
 MAX_PADDED_WIDTH = 120
 # No terminal is this wide, so only this much of a huge value is measured.
@@ -25,6 +28,9 @@ class Layout:
         rows: Sequence[Sequence[str]],
         numeric: Sequence[bool],
         width: int | None = None,
+        *,
+        uncut: Collection[int] = (),
+        min_width: int = MIN_WIDTH,
     ) -> None:
         self._names = names
         self._numeric = numeric
@@ -34,7 +40,7 @@ class Layout:
             for cells in zip(names, *rows, strict=True)
         ]
         if width is not None:
-            self._shrink(width)
+            self._shrink(width, uncut, min_width)
 
     @property
     def width(self) -> int:
@@ -52,11 +58,11 @@ class Layout:
             for row in rows
         )
 
-    def _shrink(self, room: int) -> None:
-        texts = [index for index, numeric in enumerate(self._numeric) if not numeric]
+    def _shrink(self, room: int, uncut: Collection[int], min_width: int) -> None:
+        texts = [i for i, numeric in enumerate(self._numeric) if not numeric and i not in uncut]
         while texts and self.width > room:
             widest = max(texts, key=self._widths.__getitem__)
-            if self._widths[widest] <= MIN_WIDTH:
+            if self._widths[widest] <= min_width:
                 return
             self._widths[widest] -= 1
 
@@ -67,6 +73,43 @@ class Layout:
             text = _flat(text)
         padding = " " * (width - _width(text[:MAX_MEASURED]))
         return padding + text if numeric else text + padding
+
+
+class TextColumn(NamedTuple):
+    heading: str
+    cells: Sequence[str]
+    numeric: bool = False
+    uncut: bool = False
+
+
+def fitted_table(
+    columns: Mapping[str, TextColumn],
+    width: int | None,
+    drop_order: Sequence[str],
+    *,
+    min_width: int = MIN_WIDTH,
+    has_total: bool = False,
+) -> str:
+    """Drop the columns in `drop_order` until the rest fit with no text cut below `min_width`."""
+    kept = dict(columns)
+    droppable = [name for name in drop_order if name in kept]
+    while True:
+        shown = kept.values()
+        rows = list(zip(*(column.cells for column in shown), strict=True))
+        layout = Layout(
+            [column.heading for column in shown],
+            rows,
+            [column.numeric for column in shown],
+            width,
+            uncut=[index for index, column in enumerate(shown) if column.uncut],
+            min_width=min_width if droppable else LAST_MIN_WIDTH,
+        )
+        if width is None or layout.width <= width or not droppable:
+            break
+        del kept[droppable.pop(0)]
+    if has_total:
+        return layout.heading() + layout.lines(rows[:-1]) + layout.rule() + layout.lines(rows[-1:])
+    return layout.heading() + layout.lines(rows)
 
 
 def records(names: Sequence[str], rows: Iterable[Sequence[str]], width: int) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 
 import orjson
 
-from hookwatch.output.tables import Layout
+from hookwatch.output.tables import TextColumn, fitted_table
 from hookwatch.output.text import count, duration, money, one_line, printable
 from hookwatch.protocol.columns import NUMBERS, Column
 from hookwatch.reports import Report
@@ -70,26 +70,17 @@ def table(
     every_row = [*rows, total] if total else rows
     marked = any(row.get("incomplete") for row in every_row)
     wide = width is None or width >= WIDE_TERMINAL
-    drawn = {
-        column.name: [_cell(column.name, row, marked, wide) for row in every_row]
-        for column in visible
-    }
-    order = list(drawn)
-    if bar:
-        size = BAR_WIDTH if wide else BAR_WIDTH // 2
-        longest = max((row[bar] or 0 for row in rows), default=0) or 1
-        drawn[""] = [_bar((row[bar] or 0) / longest, size) for row in rows] + [""] * bool(total)
-        order.insert(order.index(bar) + 1, "")
-    numbers = {column.name for column in visible if column.kind in NUMBERS}
-    droppable = [name for name in _DROP_ORDER if name in order[1:]]
-    while True:
-        cells = list(zip(*(drawn[name] for name in order), strict=True))
-        layout = Layout(list(map(_heading, order)), cells, [n in numbers for n in order], width)
-        if width is None or layout.width <= width or not droppable:
-            break
-        order.remove(droppable.pop(0))
-    footer = layout.rule() + layout.lines(cells[-1:]) if total else ""
-    return layout.heading() + layout.lines(cells[: len(rows)]) + footer
+    drawn: dict[str, TextColumn] = {}
+    for column in visible:
+        cells = [_cell(column.name, row, marked, wide) for row in every_row]
+        drawn[column.name] = TextColumn(_heading(column.name), cells, column.kind in NUMBERS)
+        if column.name == bar:
+            size = BAR_WIDTH if wide else BAR_WIDTH // 2
+            longest = max((row[bar] or 0 for row in rows), default=0) or 1
+            bars = [_bar((row[bar] or 0) / longest, size) for row in rows]
+            drawn["bar"] = TextColumn("", bars + [""] * bool(total))
+    drop_order = [name for name in _DROP_ORDER if name != visible[0].name]
+    return fitted_table(drawn, width, drop_order, has_total=bool(total))
 
 
 def caveats(report: Report, rows: Sequence[Record]) -> list[str]:

@@ -30,7 +30,7 @@ def test_status_gives_the_tables_live_rows(sandbox):
         assert [list(row) for row in status[key]] == [list(row) for row in stored]
         assert len(stored) == (2 if key == "sessions" else 1)
     shown = sandbox.run("status").stdout
-    assert status["pending"][0]["id"] in shown
+    assert f"{status['pending'][0]['id'][:10]}  " in shown
     assert "seed" in shown
     assert "\x1b" not in shown
     assert sandbox.run("status", "--short").stdout.startswith("1 waiting, 1 looping")

@@ -48,6 +48,9 @@ def test_allow_and_deny_reach_their_own_shims_and_are_recorded(sandbox, client, 
     first, allowed = session.held(tool_input={"command": "make one"})
     second, denied = session.held(tool_input={"command": "make two"})
     assert "2 pending prompts" in refused(sandbox, "allow", allowed.id[:2])
+    for verb in ("allow", "deny"):
+        named = refused(sandbox, verb, session.id[:8]).splitlines()[1:]
+        assert named == [f"  {allowed.id}  Bash: make one", f"  {denied.id}  Bash: make two"]
 
     sandbox.run("deny", denied.id[:14].upper(), "-m", 'Not "two"\nplease ✋')
     assert verdict(second) == {"behavior": "deny", "message": 'Not "two"\nplease ✋'}
@@ -56,6 +59,7 @@ def test_allow_and_deny_reach_their_own_shims_and_are_recorded(sandbox, client, 
     assert verdict(first) == {"behavior": "allow"}
 
     assert "already allowed" in refused(sandbox, "deny", allowed.id)
+    assert "has no pending prompt" in refused(sandbox, "deny", session.id)
     assert "No pending prompt" in refused(sandbox, "allow", "no/such id")
     sandbox.run("daemon", "restart")
     assert record(client, allowed)[:2] == ("allowed", "hookwatch")

@@ -2,26 +2,24 @@
 
 from __future__ import annotations
 
-import os
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime
+from dataclasses import fields
 from pathlib import Path
 
 import click
 
+from hookwatch.client import Client
 from hookwatch.errors import DaemonUnavailable
 from hookwatch.home.paths import Home
+from hookwatch.labels import count_labels
 from hookwatch.live import Status
-from hookwatch.output.tables import Layout
-from hookwatch.output.text import duration, money, one_line
+from hookwatch.rows import Session
 from hookwatch_cli.shared.options import open_client, socket_option
 from hookwatch_cli.shared.output import terminal_width, write, write_json
 from hookwatch_cli.shared.problems import warn, warn_of_problems
+from hookwatch_cli.shared.status_tables import status_tables
 
 # A shell prompt must not hang on a frozen daemon.
 SHORT_TIMEOUT_S = 0.5
-SESSION_PREFIX = 8
 
 
 @click.command("status")
@@ -49,7 +47,7 @@ def command(as_json: bool, short: bool) -> None:
     if as_json:
         write_json(status)
     else:
-        write(["\n".join(_sections(status))])
+        write(["\n".join(status_tables(status, _sessions(client, status), terminal_width()))])
     warn_of_problems(status.daemon)
     if client.home is not None and not client.home.shim.exists():
         _explain_missing_shim(client.home, idle=not status.sessions)
@@ -75,81 +73,17 @@ def _short_line() -> str:
         status = open_client(start=False).status(settle=False, timeout=SHORT_TIMEOUT_S)
     except DaemonUnavailable:
         return ""
-    states = Counter[str](session.state for session in status.sessions)
-    states["looping"] = len(status.loops)
-    states["deferred"] = sum(row.kind == "deferred" for row in status.pending)
-    order = ("waiting", "deferred", "looping", "working", "idle")
-    parts = [f"{states[state]} {state}" for state in order if states[state]]
+    parts = [f"{number} {label}" for label, number in count_labels(status).items()]
     if any(problem.severity == "error" for problem in status.daemon.problems):
         parts.insert(0, "not recording")
     return ", ".join(parts) + "\n" if parts else ""
 
 
-def _sections(status: Status) -> Iterator[str]:
-    now = datetime.now(UTC)
-
-    def since(ts: datetime) -> str:
-        return duration(int((now - ts).total_seconds()))
-
-    if status.pending:
-        yield _table(
-            "Waiting for you",
-            ("id", "session", "wait", "kind", "asks"),
-            [
-                (
-                    row.id,
-                    row.session_id[:SESSION_PREFIX],
-                    since(row.asked_at),
-                    row.kind,
-                    row.summary,
-                )
-                for row in status.pending
-            ],
-        ) + "".join(
-            f"{row.id} resumes with: {one_line(row.resume_command, 2000)}\n"
-            for row in status.pending
-            if row.resume_command
-        )
-    if status.loops:
-        yield _table(
-            "Stop loops",
-            ("session", "blocks", "state", "cost", "hook", "reason"),
-            [
-                (
-                    loop.session_id[:SESSION_PREFIX],
-                    f"{loop.blocks}",
-                    "stuck" if loop.stuck else "escapes cap" if loop.escapes_cap else "running",
-                    money(loop.cost_usd),
-                    ", ".join(loop.hooks),
-                    loop.last_reason,
-                )
-                for loop in status.loops
-            ],
-        )
-    if status.sessions:
-        yield _table(
-            "Sessions",
-            ("session", "state", "for", "cost", "project", "title", "activity"),
-            [
-                (
-                    row.session_id[:SESSION_PREFIX],
-                    row.state,
-                    since(row.state_since),
-                    money(row.cost_usd),
-                    os.path.basename(row.project or ""),
-                    row.title,
-                    row.error or row.activity,
-                )
-                for row in status.sessions
-            ],
-        )
-    elif all(problem.severity != "error" for problem in status.daemon.problems):
-        yield "No live sessions.\n"
-
-
-def _table(title: str, names: Sequence[str], rows: Sequence[Sequence[str | None]]) -> str:
-    cells = [[one_line(cell) for cell in row] for row in rows]
-    # Ids are marked as numbers so that they are never cut.
-    whole = [name in ("id", "wait", "for", "cost", "blocks") for name in names]
-    layout = Layout(names, cells, whole, terminal_width())
-    return f"{title}\n{layout.heading()}{layout.lines(cells)}"
+def _sessions(client: Client, status: Status) -> dict[str, Session]:
+    """The live sessions, and those that ended with a deferred call pending."""
+    sessions = {row.session_id: row for row in status.sessions}
+    if ended := {row.session_id for row in status.pending} - sessions.keys():
+        columns = ", ".join(column.name for column in fields(Session))
+        query = f"SELECT {columns} FROM sessions WHERE session_id IN (SELECT unnest(?))"
+        sessions |= {row.session_id: Session(**dict(row)) for row in client.sql(query, [ended])}
+    return sessions

@@ -79,6 +79,7 @@ class Prompts:
         pending = {row.id: row for row in self._services.live.rows.pending}
         if found := complete_id(typed_id, pending, "pending prompts"):
             return pending[found]
+        self._refuse_session_id(typed_id)
         if EVENT_ID.fullmatch(typed_id) and (
             end := await asyncio.to_thread(self._outcome, typed_id)
         ):
@@ -87,6 +88,20 @@ class Prompts:
             f'No pending prompt has an id that starts with "{one_line(typed_id, 40)}". '
             "It may have been answered; see `hookwatch status`."
         )
+
+    def _refuse_session_id(self, typed_id: str) -> None:
+        """Name the session's prompts, but pick none: by now it may be asking something else."""
+        live = self._services.live.rows
+        ids = {row.session_id for rows in (live.sessions, live.pending) for row in rows}
+        if (session_id := complete_id(typed_id, ids, "sessions")) is None:
+            return
+        prompts = [
+            f"\n  {row.id}  {one_line(row.summary or row.kind)}"
+            for row in live.pending
+            if row.session_id == session_id
+        ]
+        advice = "Give the id of one of its prompts:" if prompts else "It has no pending prompt."
+        raise HookwatchError(f"That is a session's id. {advice}{''.join(prompts)}")
 
     def show(self, row: Permission, refusal: str | None) -> Prompt:
         if refusal is None and (hold := self._open_hold(row)):

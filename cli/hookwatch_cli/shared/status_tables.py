@@ -1,0 +1,131 @@
+"""The tables of `hookwatch status`: pending prompts, Stop loops and live sessions."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from datetime import UTC, datetime
+
+from hookwatch.labels import place_name, session_label
+from hookwatch.live import Status
+from hookwatch.output.tables import TextColumn, fitted_table
+from hookwatch.output.text import count, duration, money, one_line
+from hookwatch.rows import Session, StopLoop
+
+SESSION_ID_LENGTH = 8
+# A prompt's id starts with its time. Ten digits fix that to 17 ms, so the short id of a prompt
+# that has been answered won't match the next one.
+PROMPT_ID_LENGTH = 10
+
+_RIGHT_ALIGNED = ("wait", "for", "cost", "blocks")
+_NEVER_CUT = ("id", "session", "where")
+
+
+def status_tables(
+    status: Status, sessions: Mapping[str, Session], width: int | None
+) -> Iterator[str]:
+    """`sessions` has the session of every prompt and loop, including ones that have ended."""
+    now = datetime.now(UTC)
+    short = short_ids(sessions, SESSION_ID_LENGTH)
+    place_width = max(16, width // 3) if width else 200
+    places = {id: place_name(session, place_width) for id, session in sessions.items()}
+
+    def since(ts: datetime) -> str:
+        return duration(int((now - ts).total_seconds()))
+
+    if status.pending:
+        prompt_ids = short_ids([row.id for row in status.pending], PROMPT_ID_LENGTH)
+        prompts = [
+            {
+                "id": prompt_ids[row.id],
+                "session": short.get(row.session_id),
+                "where": places.get(row.session_id),
+                "wait": since(row.asked_at),
+                "kind": row.kind,
+                "asks": row.summary,
+            }
+            for row in status.pending
+        ]
+        table = _table("Waiting for you", prompts, width, ("kind", "session", "wait"), min_width=30)
+        yield table + "".join(
+            f"{prompt_ids[row.id]} resumes with: {one_line(row.resume_command, 2000)}\n"
+            for row in status.pending
+            if row.resume_command
+        )
+    if status.loops or status.flagged_loops:
+        loops = [
+            {
+                "session": short.get(loop.session_id),
+                "where": places.get(loop.session_id),
+                "blocks": str(loop.blocks),
+                "state": _loop_state(loop),
+                "cost": money(loop.cost_usd),
+                "hook": ", ".join(loop.hooks),
+                "reason": loop.last_reason,
+            }
+            for loop in (*status.loops, *status.flagged_loops)
+        ]
+        yield _table("Stop loops", loops, width, ("hook", "blocks", "cost", "reason"))
+    if status.sessions:
+        live = [
+            {
+                "session": short[row.session_id],
+                "where": places[row.session_id],
+                "state": session_label(row),
+                "for": since(row.state_since),
+                "cost": money(row.cost_usd),
+                "title": f"{row.teammate}: {row.title or ''}" if row.teammate else row.title,
+                "activity": _activity(row),
+            }
+            for row in _teams_together(status.sessions)
+        ]
+        yield _table("Sessions", live, width, ("title", "cost", "for", "activity"))
+    elif all(problem.severity != "error" for problem in status.daemon.problems):
+        yield "No live sessions.\n"
+
+
+def short_ids(ids: Collection[str], length: int) -> dict[str, str]:
+    """Each id's shortest prefix, of at least `length` characters, that no other id has."""
+    uses = Counter(id[:end].lower() for id in ids for end in range(length, len(id) + 1))
+    return {
+        id: next((id[:end] for end in range(length, len(id)) if uses[id[:end].lower()] == 1), id)
+        for id in ids
+    }
+
+
+def _teams_together(sessions: Sequence[Session]) -> list[Session]:
+    groups: dict[str, list[Session]] = {}
+    for session in sessions:
+        groups.setdefault(session.team or session.session_id, []).append(session)
+    return [session for group in groups.values() for session in group]
+
+
+def _activity(session: Session) -> str | None:
+    shells = session.background_shells
+    running = f"{count(shells, 'background shell')} running" if shells else None
+    return session.error or session.activity or running
+
+
+def _loop_state(loop: StopLoop) -> str:
+    if loop.outcome != "running":
+        return loop.outcome
+    return "stuck" if loop.stuck else "escapes cap" if loop.escapes_cap else "running"
+
+
+def _table(
+    title: str,
+    rows: Sequence[Mapping[str, str | None]],
+    width: int | None,
+    drop_order: Sequence[str],
+    min_width: int = 16,
+) -> str:
+    columns = {
+        name: TextColumn(
+            name,
+            [one_line(row[name]) for row in rows],
+            numeric=name in _RIGHT_ALIGNED,
+            uncut=name in _NEVER_CUT,
+        )
+        for name in rows[0]
+    }
+    return f"{title}\n{fitted_table(columns, width, drop_order, min_width=min_width)}"
