@@ -117,7 +117,7 @@ def attachment_signals(
             excerpt(output, scrub),
             in_background=kind == "async_hook_response",
         )
-        contexts = _contexts(attachment, event)
+        contexts = _contexts(attachment, event or "")
         if not contexts:
             yield run
         for index, (text, size) in enumerate(contexts):
@@ -125,7 +125,7 @@ def attachment_signals(
             yield replace(run, id=run_id, context=excerpt(text, scrub), context_chars=size)
 
 
-def _contexts(attachment: Json, event: str | None) -> list[tuple[str, int]]:
+def _contexts(attachment: Json, event: str) -> list[tuple[str, int]]:
     """The text and length of what each hook in this attachment added to Claude's context."""
     kind, content = attachment["type"], attachment.get("content")
     if kind == "hook_additional_context":
