@@ -1,4 +1,4 @@
-"""Compile the C shim into the wheel. Without a compiler, the wheel has only the Python shim."""
+"""Compile the shim and the wrapper into the wheel. With no compiler it has only the Python shim."""
 
 import os
 import shlex
@@ -12,12 +12,12 @@ from typing import Any
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 PACKAGE = Path("shims/hookwatch_shims")
-SHIM = "hookwatch-shim"
+PROGRAMS = {"hookwatch-shim": "shim.c", "hookwatch-wrapper": "wrapper.c"}
 # A static program starts faster, and runs in any container. macOS can't link one.
 LINK_OPTIONS = (("-static", "-s"), ())
 
 
-def compile_shim(source: Path, target: Path) -> str | None:
+def compile_program(source: Path, target: Path) -> str | None:
     """Return what went wrong, if anything did."""
     found = next(filter(shutil.which, ("cc", "gcc", "clang")), "cc")
     compiler = shlex.split(os.environ.get("CC") or found)
@@ -40,18 +40,24 @@ class ShimBuildHook(BuildHookInterface):  # type: ignore[type-arg]
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         package = Path(self.root) / PACKAGE
         self._scratch = tempfile.TemporaryDirectory()
-        built = Path(self._scratch.name) / SHIM
-        if fault := compile_shim(package / "shim.c", built):
+        scratch = Path(self._scratch.name)
+        faults = (
+            compile_program(package / source, scratch / name) for name, source in PROGRAMS.items()
+        )
+        if fault := next(filter(None, faults), None):
             self.app.display_warning(f"hookwatch will use its slower Python shim ({fault})")
             if version == "editable":
-                # An earlier build's, from sources that may have changed since.
-                (package / SHIM).unlink(missing_ok=True)
+                # Remove those of an earlier build, whose sources may have changed since.
+                for name in PROGRAMS:
+                    (package / name).unlink(missing_ok=True)
         elif version == "editable":
-            shutil.copy(built, package / SHIM)
+            for name in PROGRAMS:
+                shutil.copy(scratch / name, package / name)
         else:
-            build_data["force_include"][str(built)] = f"{PACKAGE.name}/{SHIM}"
+            for name in PROGRAMS:
+                build_data["force_include"][str(scratch / name)] = f"{PACKAGE.name}/{name}"
             build_data["pure_python"] = False
-            # The shim is a program, not an extension, so any Python 3 can use the wheel.
+            # These are programs, not extensions, so any Python 3 can use the wheel.
             platform = sysconfig.get_platform().replace("-", "_").replace(".", "_")
             if platform.startswith("linux"):
                 build_data["tag"] = f"py3-none-{platform}"

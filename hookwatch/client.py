@@ -12,12 +12,12 @@ from urllib.parse import quote, urlencode
 
 from hookwatch.errors import DaemonUnavailable, HookwatchError
 from hookwatch.events import Event
+from hookwatch.home.build import Build, current_build
 from hookwatch.home.paths import Home, check_socket_folder
 from hookwatch.live import Decision, Health, ImportProgress, Prompt, Status
 from hookwatch.protocol.decode import decode
 from hookwatch.protocol.transport import Exchange, NotListening, Unanswered
 from hookwatch.result import Result
-from hookwatch.version import __version__
 
 T = TypeVar("T")
 
@@ -220,11 +220,7 @@ class Client:
             running = Exchange(self.socket, "GET", "/v1/health", None, HEALTH_TIMEOUT_S).json()
         except NotListening:
             return
-        if _release(running["version"]) < _release(__version__):
+        if current_build().is_newer_than(Build(running["version"], running.get("build_time", 0))):
             from hookwatch.home.launch import replace_daemon
 
             replace_daemon(home)
-
-
-def _release(version: str) -> list[int]:
-    return [int(part) for part in version.split(".") if part.isdigit()]

@@ -36,6 +36,8 @@ class Health:
     backlog: int
     refused: dict[str, int]
     problems: list[Problem]
+    # When the daemon's code was installed, in milliseconds since 1970.
+    build_time: int = 0
 
 
 @dataclass(slots=True)

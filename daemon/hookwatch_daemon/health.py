@@ -6,6 +6,7 @@ import os
 import socket
 from contextlib import suppress
 
+from hookwatch.home.build import current_build
 from hookwatch.live import Health, Status
 from hookwatch.output.text import printable
 from hookwatch.version import __version__
@@ -43,4 +44,5 @@ def health(services: Services) -> Health:
         backlog=len(recorder.intake),
         refused={limit: count for limit, count in refused.items() if count},
         problems=services.problems.current(),
+        build_time=current_build().time,
     )

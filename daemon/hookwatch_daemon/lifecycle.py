@@ -17,11 +17,12 @@ from typing import NoReturn
 from aiohttp import web
 
 from hookwatch.errors import HookwatchError
+from hookwatch.home.build import current_build
 from hookwatch.home.launch import daemon_command
 from hookwatch.home.lock import is_in_place
 from hookwatch.home.paths import Home
+from hookwatch.home.upgrade import update_installed_files
 from hookwatch.output.text import count, duration
-from hookwatch.version import __version__
 from hookwatch_daemon.api.app import create_app
 from hookwatch_daemon.api.listener import Listener
 from hookwatch_daemon.logs import start_logging
@@ -67,7 +68,7 @@ def run(home: Home, lock: int, restarted_because: str | None) -> NoReturn:
 async def _serve(home: Home, lock: int, restarted_because: str | None) -> Shutdown:
     services = Services(home)
     start_logging(home.log, lambda text: Scrub(services.config.privacy.patterns).text(text) or "")
-    log.info("hookwatch %s started, pid %d", __version__, os.getpid())
+    log.info("hookwatch %s started, pid %d", current_build().version, os.getpid())
     if restarted_because:
         services.problems.notice("restart", f"the daemon restarted itself: {restarted_because}")
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
@@ -83,6 +84,12 @@ async def _serve(home: Home, lock: int, restarted_because: str | None) -> Shutdo
     await runner.setup()
     discard_draft(home.database.resolve())
     await services.recorder.start()
+    # Only now: a daemon that is too old for the database has stopped above.
+    try:
+        update_installed_files(home)
+    except (HookwatchError, OSError) as error:
+        message = f"the installed shim could not be updated: {error}"
+        services.problems.notice("upgrade", message, "Run `hookwatch install`.")
     assert runner.server is not None
     listener = Listener(home, runner.server)
     await listener.listen()

@@ -40,10 +40,13 @@ def detect_version() -> Version | None:
     return _ask_client() or _last_used()
 
 
-def _ask_client() -> Version | None:
+def find_claude() -> str | None:
     places = ("claude", *(str(Path.home() / place) for place in _USUAL_PLACES))
-    program = next(filter(None, map(shutil.which, places)), None)
-    if program is None:
+    return next(filter(None, map(shutil.which, places)), None)
+
+
+def _ask_client() -> Version | None:
+    if (program := find_claude()) is None:
         return None
     try:
         answer = subprocess.run(

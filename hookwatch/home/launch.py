@@ -120,10 +120,15 @@ def stop_daemon(home: Home) -> bool:
     raise DaemonUnavailable(f"the daemon (pid {pid}) does not stop")
 
 
-def replace_daemon(home: Home) -> None:
-    """Run this installation's daemon from now on, also when the shim starts it."""
+def update_launch(home: Home) -> None:
+    """Have the shim start this installation's daemon, in the environment that install recorded."""
     if home.launch.exists():
         _save_launch(home, daemon_environment(home))
+
+
+def replace_daemon(home: Home) -> None:
+    # First, so that a shim that fires in between doesn't start the old one again.
+    update_launch(home)
     stop_daemon(home)
     start_daemon(home)
 

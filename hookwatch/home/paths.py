@@ -27,6 +27,8 @@ class Home:
         self.staging = root / "staging"
         self.backups = root / "backups"
         self.shim = root / "bin" / "hookwatch-shim"
+        self.wrapper = root / "bin" / "hookwatch-wrapper"
+        self.installed_build = root / "installed.build"
         self.control_switch = root / "control"
         self.log = root / "daemon.log"
         self.lock = root / "daemon.lock"

@@ -10,6 +10,7 @@ import duckdb
 import pytest
 
 from hookwatch import client as client_module
+from hookwatch.home.build import Build
 from hookwatch.home.launch import daemon_command
 from hookwatch.home.lock import daemon_pid
 from hookwatch_daemon import logs
@@ -64,11 +65,16 @@ def test_a_frozen_daemon_can_be_stopped(sandbox):
 
 
 def test_a_command_replaces_an_older_daemon_only(sandbox, monkeypatch):
-    old = sandbox.start_daemon().health().pid
-    monkeypatch.setattr(client_module, "__version__", "0.0.1")
-    assert client_module.connect().health().pid == old
-    monkeypatch.setattr(client_module, "__version__", "99.0.0")
-    assert client_module.connect().health().pid != old
+    old = sandbox.start_daemon().health()
+
+    def pid_after_a_command(version, time):
+        monkeypatch.setattr(client_module, "current_build", lambda: Build(version, time))
+        return client_module.connect().health().pid
+
+    assert pid_after_a_command("0.0.1", old.build_time + 1) == old.pid
+    assert pid_after_a_command(old.version, old.build_time - 1) == old.pid
+    assert pid_after_a_command(old.version, old.build_time) == old.pid
+    assert pid_after_a_command(old.version, old.build_time + 1) != old.pid
 
 
 def test_a_deleted_socket_is_made_again(sandbox):

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from hookwatch.events import EVENT_ID
 from hookwatch.home.paths import check_socket_folder
+from hookwatch.home.upgrade import record_build
 from hookwatch_shims.installer.program import PACKAGE, python_shim
 
 BUILDS = ("c", "sanitized", "python")
@@ -26,7 +27,7 @@ FLAGS = {
 OK = b"HTTP/1.0 200 OK\r\nContent-Type: application/json\r\n\r\n"
 
 
-def build(name, folder):
+def build(name, folder, source="shim.c"):
     """The program's bytes, or None without a compiler or its sanitizers."""
     if name == "python":
         return python_shim()
@@ -40,7 +41,7 @@ def build(name, folder):
 
     if compile_(folder / "empty.c").returncode or subprocess.run([folder / name]).returncode:
         return None
-    built = compile_(PACKAGE / "shim.c")
+    built = compile_(PACKAGE / source)
     assert built.returncode == 0, built.stderr
     return (folder / name).read_bytes()
 
@@ -73,6 +74,8 @@ class Shim:
         self.home.shim.parent.mkdir(exist_ok=True)
         self.home.shim.write_bytes(program)
         self.home.shim.chmod(0o700)
+        # Or a starting daemon would put the packaged shim in its place.
+        record_build(self.home)
 
     def start(self, *args, env=None, prefix=(), **options):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)

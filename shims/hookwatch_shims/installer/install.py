@@ -15,6 +15,7 @@ from hookwatch.errors import HookwatchError
 from hookwatch.home.http_hooks import TOKEN_VARIABLE, Address, HttpListenerFiles
 from hookwatch.home.launch import record_launch
 from hookwatch.home.paths import Home, claude_folder
+from hookwatch.home.upgrade import record_build
 from hookwatch.output.text import count
 from hookwatch_shims.installer import listener
 from hookwatch_shims.installer.backups import Backups
@@ -27,6 +28,7 @@ from hookwatch_shims.installer.handlers import (
     make_handler,
     set_groups,
 )
+from hookwatch_shims.installer.mod_plan import ModPlan, plan_mod
 from hookwatch_shims.installer.program import place_shim
 from hookwatch_shims.installer.report import Report
 from hookwatch_shims.installer.selection import Selection, check_watchable, select_events
@@ -47,6 +49,7 @@ class Options:
     http_listen: Address | None = None
     http_url: str | None = None
     dry_run: bool = False
+    mod: bool | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +62,7 @@ class _Plan:
     control: bool
     # Where the daemon listens for http hooks; None when the shim is used.
     address: Address | None
+    mod: ModPlan
 
 
 def install(home: Home, project: Path, options: Options) -> Report:
@@ -113,7 +117,8 @@ def _plan(home: Home, project: Path, options: Options) -> _Plan:
     content = file.encode(document)
     if content != file.content:
         file.check_writable()
-    return _Plan(file, content, version, selection, watched, control, address)
+    mod = plan_mod(home, options.mod, version, uses_http=address is not None)
+    return _Plan(file, content, version, selection, watched, control, address, mod)
 
 
 def _check_http(version: Version | None, options: Options) -> None:
@@ -151,6 +156,8 @@ def _apply(home: Home, plan: _Plan, report: Report) -> None:
             "This build had no C compiler, so it uses the slower Python shim. "
             "To change that, install a compiler, reinstall hookwatch and run this again."
         )
+    plan.mod.apply(home)
+    record_build(home)
     backups = Backups(home, plan.file)
     backups.save_record(plan.content)
     if plan.content != plan.file.content:
@@ -180,6 +187,7 @@ def _describe(plan: _Plan, options: Options, report: Report) -> None:
         report.lines.append("Control is on: you can answer prompts and break loops from hookwatch.")
     else:
         report.lines.append("Control is off: hookwatch only watches (--control turns it on).")
+    plan.mod.describe(report)
 
 
 def _warnings(home: Home, project: Path, plan: _Plan, options: Options) -> list[str]:

@@ -13,6 +13,7 @@ from hookwatch.home.paths import Home
 from hookwatch.output.text import count
 from hookwatch_shims.installer import backups, listener
 from hookwatch_shims.installer.handlers import find_entries
+from hookwatch_shims.installer.mod import mod_folders, remove_mod
 from hookwatch_shims.installer.report import Report
 from hookwatch_shims.installer.settings_file import SettingsFile
 from hookwatch_shims.installer.survey import installations, known_files
@@ -22,6 +23,7 @@ OWN_FILES = (
     "alerts.sent",
     "alerts.tmp",
     "bin/hookwatch-shim",
+    "bin/hookwatch-wrapper",
     f"backups/{backups.FOLDERS}",
     "config.toml",
     "control",
@@ -32,6 +34,7 @@ OWN_FILES = (
     "hookwatch.duckdb*",
     "http.address",
     "http.token",
+    "installed.build",
     "rewrite",
     "spool",
     "spool.refused",
@@ -50,12 +53,19 @@ OWN_FILES = (
 def uninstall(home: Home, project: Path, scope: Scope, *, dry_run: bool = False) -> Report:
     report = Report()
     file = SettingsFile.read(settings_path(scope, project))
+    mods = mod_folders(home)
     if not _remove_from(home, file, report, dry_run=dry_run, back_up=True):
         report.lines.append(f"Not installed in {file.path}.")
+    remaining = [
+        other
+        for other in installations(home, project, everywhere=True)
+        if SettingsFile(other.path, None).target != file.target
+    ]
+    if not any(other.current for other in remaining):
+        _remove_mods(mods, report, dry_run=dry_run)
     if dry_run:
         return report
     listener.close_if_unused(home, project)
-    remaining = installations(home, project, everywhere=True)
     for other in remaining:
         how = f"`hookwatch uninstall --scope {other.scope}`" if other.scope else "uninstall there"
         report.next_steps.append(f"{other.path} still has hookwatch. To remove it, run {how}.")
@@ -76,6 +86,7 @@ def purge(home: Home, project: Path, *, dry_run: bool = False) -> Report:
     files = [file for file in files if b"hookwatch" in (file.content or b"")]
     for file in files:
         _remove_from(home, file, Report(), dry_run=True, back_up=False)
+    _remove_mods(mod_folders(home), report, dry_run=dry_run)
     for file in files:
         _remove_from(home, file, report, dry_run=dry_run, back_up=False)
     if not home.root.exists():
@@ -108,6 +119,13 @@ def _remove_from(
         with suppress(OSError):
             saved.delete_record()
     return bool(entries)
+
+
+def _remove_mods(folders: list[Path], report: Report, *, dry_run: bool) -> None:
+    for folder in folders:
+        report.lines.append(f"{'Would remove' if dry_run else 'Removed'} the mod from {folder}.")
+        if not dry_run:
+            remove_mod(folder)
 
 
 def _back_up(home: Home, saved: backups.Backups, report: Report) -> None:

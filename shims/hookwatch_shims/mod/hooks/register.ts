@@ -1,0 +1,253 @@
+// hookwatch's mod. It traces hooks, reports what no hook event shows, and delivers prompts.
+//
+// It is one file so that an upgrade can replace it atomically. Every hook here passes its event on
+// unchanged and swallows its own errors. Never hook `tool.call`: that breaks isolated agents.
+import type { EngineInterface as Engine, Register } from 'claude-code'
+import { PATHS } from './paths'
+
+const FLUSH_MS = 500
+const RETRY_MS = 2000
+// The daemon answers a poll within 25 s.
+const POLL_TIMEOUT_MS = 30_000
+// Claude Code counts a hook of its own among the hooks of these events.
+const HAS_BUILT_IN_HOOK = /^PostToolUse:(Read|Edit|Write|Grep|Glob)$/
+
+type Handler = {
+  type: string
+  command?: string
+  args?: string[]
+  url?: string
+  prompt?: string
+  server?: string
+  tool?: string
+  if?: string
+  async?: boolean
+}
+type Hooks = Record<string, { matcher?: string; hooks?: Handler[] }[] | undefined>
+type Place = { session_id: string; cwd: string }
+// PreToolUse has only the tool, its arguments and tool_use_id. Other events have their stdin.
+type HookInput = Partial<Place> &
+  Partial<Record<'agent_id' | 'tool_use_id' | 'file_path' | 'tool' | 'tool_name', string>>
+// Telemetry's summary of one event's hooks. `name` is such as `PreToolUse:Bash`.
+type Summary = { at: number; event: string; name: string; hooks: number; successes: number }
+// hookwatch_daemon/adapters/claude/mod_records.py reads these.
+type Wait = HookInput & { kind: 'wait'; at: number; event: string; duration_ms: number }
+type ModRecord =
+  | Wait
+  | { kind: 'decision'; at: number; tool_use_id: string; allowed: boolean }
+  | { kind: 'limit'; at: number; period: string; used_percent: number; resets_at?: string }
+
+let hooks: Hooks | undefined
+let place: Place = { session_id: '', cwd: '' }
+const ignore = () => undefined
+
+// Settings
+
+async function readHooks($: Engine): Promise<Hooks> {
+  return (hooks = ((await $.settings.read({ key: 'hooks' })) ?? {}) as Hooks)
+}
+
+function isWatched(event: string): boolean {
+  const handlers = (hooks?.[event] ?? []).flatMap(group => group.hooks ?? [])
+  return handlers.some(handler => handler.command === PATHS.command)
+}
+
+// The mod is loaded in every project, but `install --scope local` watches only one.
+const isInstalled = () => isWatched('SessionStart')
+
+function matches(matcher: string | undefined, value: string): boolean {
+  if (!matcher || matcher === '*' || !value) return true
+  if (/^[\w|, -]+$/.test(matcher)) return matcher.split(/\s*[|,]\s*/).includes(value)
+  return new RegExp(matcher).test(value)
+}
+
+// The name of the hook that the wrapper can't trace, if exactly one is sure to have been awaited.
+function untracedHook({ event, name }: Summary): string | undefined {
+  const [only, ...others] = (hooks?.[event] ?? [])
+    .filter(group => matches(group.matcher, name.slice(event.length + 1)))
+    .flatMap(group => group.hooks ?? [])
+    .filter(handler => handler.type !== 'command' || handler.args)
+  if (!only || others.length || only.if || only.async) return undefined
+  if (only.type === 'command') return [only.command, ...(only.args ?? [])].join(' ')
+  return only.url ?? only.prompt ?? `${only.server}/${only.tool}`
+}
+
+// Reporting. Records go to the shim in batches, so they are spooled like any event.
+
+const queued = new Map<string, { place: Place; records: ModRecord[] }>()
+let summaries: Summary[] = []
+
+function report($: Engine, record: ModRecord, from = place): void {
+  if (!isInstalled()) return
+  if (!queued.size) $.clock.after(FLUSH_MS, () => flush($))
+  const key = JSON.stringify(from)
+  if (!queued.has(key)) queued.set(key, { place: from, records: [] })
+  queued.get(key)?.records.push(record)
+}
+
+function withSummary(wait: Wait): object {
+  const tool = wait.tool ?? wait.tool_name
+  const summary = summaries.findLast(
+    ({ at, event, name }) =>
+      event === wait.event &&
+      at >= wait.at &&
+      at <= wait.at + wait.duration_ms &&
+      (!tool || name === `${event}:${tool}`),
+  )
+  if (!summary) return wait
+  const builtIn = Number(HAS_BUILT_IN_HOOK.test(summary.name))
+  const counts = { hooks: summary.hooks - builtIn, successes: summary.successes - builtIn }
+  return { ...wait, ...counts, untraced: untracedHook(summary) }
+}
+
+async function flush($: Engine): Promise<void> {
+  const batches = [...queued.values()]
+  queued.clear()
+  try {
+    for (const batch of batches) {
+      const records = batch.records.map(item => (item.kind === 'wait' ? withSummary(item) : item))
+      const stdin = JSON.stringify({ hook_event_name: 'HookwatchMod', ...batch.place, records })
+      const env = { CLAUDE_PROJECT_DIR: await $.session.root() }
+      await $.process.run([PATHS.shim], { stdin, env, cwd: '/' })
+    }
+  } catch {
+    // The home was deleted.
+  }
+  summaries = summaries.slice(-100)
+}
+
+// Tracing. If the prefix names a missing file, no shell hook or Bash call can start. So it is set
+// only while hooks run, and only after checking that the wrapper exists.
+
+let running = 0
+
+async function setPrefix($: Engine): Promise<void> {
+  const [prefix, exists] = await Promise.all([
+    $.env.get('CLAUDE_CODE_SHELL_PREFIX'),
+    running > 0 && isInstalled() && $.fs.exists(PATHS.wrapper),
+  ])
+  // Leave the user's own prefix alone.
+  if (prefix && prefix !== PATHS.wrapper) return
+  const wanted = exists && running > 0
+  if (wanted === Boolean(prefix)) return
+  await $.env.set('CLAUDE_CODE_SHELL_PREFIX', wanted ? PATHS.wrapper : undefined)
+}
+
+// One change at a time: an event that ends must not unset the prefix for one that has just begun.
+let prefixUpdated: Promise<void> = Promise.resolve()
+function updatePrefix($: Engine): Promise<void> {
+  return (prefixUpdated = prefixUpdated.then(() => setPrefix($)).catch(ignore))
+}
+
+// Delivering prompts. The daemon hands out each message once, and is told how it went.
+
+async function post($: Engine, route: string, body: object): Promise<string> {
+  const response = await $.http.fetch(`http://hookwatch/v1${route}`, {
+    method: 'POST',
+    body: JSON.stringify(body),
+    socketPath: PATHS.socket,
+    timeoutMs: POLL_TIMEOUT_MS,
+  })
+  if (!response.ok) throw new Error(response.text)
+  return response.text
+}
+
+async function submit($: Engine, sessionId: string, text: string): Promise<string | undefined> {
+  if ((await $.session.id()) !== sessionId) return 'the session was cleared or replaced'
+  return (await $.prompt.submit({ text, asUser: true, wait: false })).drop
+}
+
+async function deliver($: Engine, sessionId: string, id: string, text: string): Promise<void> {
+  const refusal = await submit($, sessionId, text).catch(String)
+  await post($, `/mod/messages/${id}`, { refusal }).catch(ignore)
+}
+
+let polledSession = ''
+
+async function poll($: Engine, sessionId: string): Promise<void> {
+  if (sessionId !== polledSession) return
+  let pause = 0
+  try {
+    if (!isInstalled()) throw new Error('not installed here')
+    const { id, text } = JSON.parse(await post($, '/mod/poll', { session_id: sessionId }))
+    if (id) void deliver($, sessionId, id, text)
+  } catch {
+    pause = RETRY_MS
+  }
+  $.clock.after(pause, () => poll($, sessionId))
+}
+
+function enterSession($: Engine, sessionId: string, cwd: string): void {
+  place = { session_id: sessionId, cwd }
+  if (sessionId === polledSession) return
+  polledSession = sessionId
+  $.clock.after(0, () => poll($, sessionId))
+}
+
+export const register: Register = on => {
+  on('session.start', async ($, e, next) => {
+    await readHooks($).catch(ignore)
+    enterSession($, await $.session.id(), e.cwd)
+    return next(e)
+  })
+
+  on('classic.*', async ($, e, next) => {
+    const event = next.event.slice('classic.'.length)
+    // On PreToolUse the other keys are the tool's arguments, which can have any name.
+    const input: HookInput = event === 'PreToolUse' ? { tool: (e as HookInput).tool } : { ...e }
+    const { session_id, cwd, agent_id, file_path, tool, tool_name } = input
+    if (!hooks || event === 'UserPromptSubmit') await readHooks($).catch(ignore)
+    if (session_id && cwd && !agent_id && event !== 'SessionEnd') enterSession($, session_id, cwd)
+    const from = session_id && cwd ? { session_id, cwd } : place
+    running++
+    await updatePrefix($)
+    const at = Date.now()
+    try {
+      return await next(e)
+    } finally {
+      const duration_ms = Date.now() - at
+      const { tool_use_id } = e as HookInput
+      const ids = { agent_id, tool_use_id, file_path, tool, tool_name }
+      if (isWatched(event)) report($, { kind: 'wait', at, event, duration_ms, ...ids }, from)
+      running--
+      await updatePrefix($)
+    }
+  })
+
+  // Only the fields named here are read: a record also has the account's id and email.
+  on('telemetry.log', { to: 'collector', event: 'hook_execution_complete' }, ($, e, next) => {
+    const { hook_event, hook_name, num_hooks, num_success } = e.attributes
+    if (isInstalled())
+      summaries.push({
+        at: Date.parse(e.loggedAt),
+        event: String(hook_event),
+        name: String(hook_name),
+        hooks: Number(num_hooks),
+        successes: Number(num_success),
+      })
+    return next(e)
+  })
+
+  on('telemetry.log', { to: 'collector', event: 'tool_decision' }, ($, e, next) => {
+    const { source, decision, tool_use_id } = e.attributes
+    if (['user_temporary', 'user_permanent', 'user_reject'].includes(String(source))) {
+      const answer = { tool_use_id: String(tool_use_id), allowed: decision === 'accept' }
+      report($, { kind: 'decision', at: Date.parse(e.loggedAt), ...answer })
+      $.clock.after(0, () => flush($))
+    }
+    return next(e)
+  })
+
+  on('session.measure', ($, e, next) => {
+    for (const { kind: period, percentUsed: used_percent, resetsAt: resets_at } of e.rateLimits)
+      report($, { kind: 'limit', at: Date.now(), period, used_percent, resets_at })
+    return next(e)
+  })
+
+  on('session.end', async ($, e, next) => {
+    polledSession = ''
+    if (e.reason === 'unload') hooks = {}
+    await Promise.all([flush($), updatePrefix($)])
+    return next(e)
+  })
+}
