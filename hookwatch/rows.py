@@ -17,6 +17,7 @@ LoopOutcome: TypeAlias = Literal["running", "passed", "capped", "broken", "inter
 HookOutcome: TypeAlias = Literal["success", "blocked", "error", "timeout", "cancelled", "deferred"]
 HookRunSource: TypeAlias = Literal["transcript", "traced", "measured"]
 LimitPeriod: TypeAlias = Literal["five_hour", "seven_day"]
+WaitSource: TypeAlias = Literal["estimated", "measured"]
 UsageSource: TypeAlias = Literal["response", "advisor", "unlisted"]
 
 
@@ -194,6 +195,21 @@ class HookRun(Row):
 
 
 @dataclass(slots=True, kw_only=True)
+class HookWait(Row):
+    TABLE = "hook_waits"
+    KEY = ("event_id",)
+    TIME = "ts"
+
+    event_id: str
+    agent_id: str | None
+    event: str | None
+    tool_use_id: str | None
+    ts: datetime
+    duration_ms: int
+    source: WaitSource
+
+
+@dataclass(slots=True, kw_only=True)
 class Usage(Row):
     TABLE = "usage"
     TIME = "ts"
@@ -258,6 +274,7 @@ ROW_TYPES: tuple[type[Row], ...] = (
     Permission,
     StopLoop,
     HookRun,
+    HookWait,
     Usage,
     Message,
     Worktree,

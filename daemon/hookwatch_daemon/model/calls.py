@@ -20,6 +20,7 @@ class Answer(NamedTuple):
 
     outcome: PermissionOutcome
     at: datetime | None
+    asked_at: datetime
 
 
 def _earlier(known: S | None, new: S) -> S:

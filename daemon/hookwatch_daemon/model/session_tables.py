@@ -14,6 +14,7 @@ from hookwatch_daemon.model.prices import PriceList
 from hookwatch_daemon.model.rowset import RowSet
 from hookwatch_daemon.model.tables.agents import Agents
 from hookwatch_daemon.model.tables.hook_runs import HookRuns
+from hookwatch_daemon.model.tables.hook_waits import HookWaits
 from hookwatch_daemon.model.tables.messages import Messages
 from hookwatch_daemon.model.tables.permissions import Permissions
 from hookwatch_daemon.model.tables.sessions import CurrentWork, SessionSummary
@@ -26,7 +27,7 @@ from hookwatch_daemon.model.threads import Thread, Threads
 from hookwatch_daemon.model.timeline import MAX_TIME, MIN_TIME, order
 
 # These signals don't count as work: a notification doesn't mean that a wait is over.
-_NO_PROGRESS = {s.HookFired, s.Notice, s.SessionStarted, s.SessionEnded, s.HookRan}
+_NO_PROGRESS = {s.HookFired, s.Notice, s.SessionStarted, s.SessionEnded, s.HookRan, s.HooksAwaited}
 
 
 class SessionTables:
@@ -44,6 +45,7 @@ class SessionTables:
         self._agents = Agents(session_id, threads, self._calls, rows)
         self.usages = Usages(session_id, threads, prices, rows, alignment)
         self._hook_runs = HookRuns(rows)
+        self._hook_waits = HookWaits(self._calls, rows, clocks_agree=alignment is None)
         self._messages = Messages(rows)
         self._worktrees = Worktrees(rows)
         self.summary = SessionSummary(session_id, threads)
@@ -54,7 +56,13 @@ class SessionTables:
         self._last_cutoff_at = MIN_TIME
         self.session: Session | None = None
         self._handlers: dict[type[s.Signal], tuple[Callable[[Any], None], ...]] = {
-            s.HookFired: (self.lifecycle.add_hook, self.summary.add_hook),
+            s.HookFired: (
+                self.lifecycle.add_hook,
+                self.summary.add_hook,
+                self._hook_waits.add_firing,
+            ),
+            s.HooksAwaited: (self._hook_waits.add_measured,),
+            s.HookRan: (self._hook_waits.add_run,),
             s.SessionStarted: (self._add_boundary, self.summary.add_start),
             s.SessionEnded: (self._add_boundary,),
             s.ProcessExited: (self._add_boundary,),
@@ -199,6 +207,7 @@ class SessionTables:
         if cutoffs_from != MAX_TIME:
             calls.mark_open_calls_dirty(cutoffs_from)
         self._transcript_permissions.refresh(calls.dirty, self.summary.folder)
+        self._hook_waits.refresh(calls.dirty)
         calls.refresh()
         self._hook_runs.refresh(self._permissions.answered_by_hookwatch)
 

@@ -538,6 +538,8 @@ class CallStarted(CallSignal):
     starts_agent: bool = False
     agent_type: str | None = None
     agent_description: str | None = None
+    # A model decides whether the call may run.
+    auto_mode: bool = False
 
 
 @stored_as("CallRan")
@@ -588,3 +590,5 @@ class CallEnded(CallSignal):
 @dataclass(slots=True)
 class CallEndedInBatch(CallEnded):
     """A call as PostToolBatch lists it. Its result is a guess, used if there is no other."""
+
+    batch_size: int = 0

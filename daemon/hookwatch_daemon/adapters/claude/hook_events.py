@@ -100,7 +100,9 @@ def _prompt(header: Header, payload: Json, event: Event) -> Signals:
 def _pre_tool_use(header: Header, payload: Json, event: Event) -> Signals:
     if call := string(payload.get("tool_use_id")):
         name, input = string(payload.get("tool_name")), payload.get("tool_input")
-        yield tools.call_started(header.with_id(call), name, input)
+        start = tools.call_started(header.with_id(call), name, input)
+        start.auto_mode = payload.get("permission_mode") == "auto"
+        yield start
         if name == "TodoWrite" and input and header.agent_id is None:
             yield tools.todos_written(header.with_id(call), input)
 
@@ -128,7 +130,8 @@ def _call_end(header: Header, payload: Json, event: Event) -> Signals:
 
 def _batch(header: Header, payload: Json, event: Event) -> Signals:
     yield s.BatchEnded(*header)
-    for entry in map(mapping, items(payload.get("tool_calls"))):
+    entries = items(payload.get("tool_calls"))
+    for entry in map(mapping, entries):
         if call := string(entry.get("tool_use_id")):
             # Keep only enough text to recognise an error. Most of these calls succeeded.
             text = content_text(entry.get("tool_response"))[:200]
@@ -140,6 +143,7 @@ def _batch(header: Header, payload: Json, event: Event) -> Signals:
                 "user" if result == "rejected" else decided_by,
                 tool_name=string(entry.get("tool_name")),
                 input=entry.get("tool_input"),
+                batch_size=len(entries),
             )
 
 

@@ -153,7 +153,7 @@ class Permissions:
         if call and request.kind != "elicitation":
             self._claimed.add(call)
             self._calls.dirty[call] = None
-            call.answer = Answer(verdict.outcome, resolved_at)
+            call.answer = Answer(verdict.outcome, resolved_at, asked)
 
         late = queued and min(exact) == MAX_TIME and verdict.outcome in ("allowed", "answered")
         row = Permission(
