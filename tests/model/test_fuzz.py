@@ -57,12 +57,16 @@ def mangled_steps(name, chance):
             yield status_signals(value, SCRUB)
 
 
+def choices(hint):
+    return get_args(hint) or (hint,)
+
+
 def assert_fits_its_columns(row):
     orjson.dumps({"rows": [row]})
     assert getattr(row, row.TIME) is not None
     for field in fields(row):
         value, hint = getattr(row, field.name), hints(type(row))[field.name]
-        options = get_args(hint) or (hint,)
+        options = [one for option in get_args(hint) or (hint,) for one in choices(option)]
         if field.name in ("input", "suggestions"):
             continue
         if isinstance(value, list):

@@ -24,16 +24,18 @@ def with_files_in_order(mixed, signals):
     """Either file may be ahead of the other, but each is read from its start."""
     lines = defaultdict(list)
     for signal in reversed(signals):
-        if not getattr(signal, "hook", False):
+        if not getattr(signal, "from_hook", False):
             lines[signal.session_id].append(signal)
     return [
-        queue.pop() if not getattr(one, "hook", False) and (queue := lines[one.session_id]) else one
+        queue.pop()
+        if not getattr(one, "from_hook", False) and (queue := lines[one.session_id])
+        else one
         for one in mixed
     ]
 
 
 def restarted(tables):
-    """A new model, from nothing but the stored form of what the old one took as news."""
+    """A new model, from nothing but the stored form of the signals that the old one kept."""
     stored = defaultdict(list)
     for signal in tables.stored:
         stored[signal.session_id].append(decode_signal(encode_signal(signal)))
@@ -98,9 +100,9 @@ def _by_id(calls):
     return sorted(calls, key=lambda row: row.tool_use_id)
 
 
-def test_a_known_signal_is_no_news():
+def test_a_duplicate_signal_changes_nothing():
     signals = recording_signals("headless-tools")
     model = Tables(signals).model
-    assert [news for signal in signals for news in model.absorb(signal)] == []
+    assert [added for signal in signals for added in model.absorb(signal)] == []
     changes = model.changes()
     assert changes.added == changes.removed == []

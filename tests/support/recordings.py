@@ -171,6 +171,8 @@ class Tables:
         for row in self.rows.values():
             if row.TABLE == "usage" and row.message_id:
                 holders[row.message_id, row.ts].add(row.session_id)
+            elif row.TABLE == "agents":
+                holders[row.agent_id].add(row.session_id)
         for pair in sorted({p for ids in holders.values() for p in combinations(sorted(ids), 2)}):
             self.stored += self.model.reconcile(*pair)
         self.apply()

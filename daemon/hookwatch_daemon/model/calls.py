@@ -41,6 +41,7 @@ class Call:
     hook_start_times: tuple[datetime, ...] = ()
     deferrals: tuple[s.CallDeferred, ...] = ()
     answer: Answer | None = None
+    started_elsewhere = False
     agent_id: str | None = None
     # MAX_TIME until a signal gives the time.
     started_at = MAX_TIME

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import islice
 from typing import NamedTuple, TypeAlias
 
 from hookwatch_daemon.model import signals as s
@@ -78,10 +79,33 @@ class Lifecycle:
 
     def cuts_off(self, boundary: Boundary, began_at: datetime) -> bool:
         """Whether it ends the work begun at `began_at`. Another process's exit doesn't."""
-        if isinstance(boundary, s.SessionStarted) or boundary.pid is None:
-            return True
-        count = self._pids.until(began_at)
-        return not count or self._pids.items[count - 1] in (None, boundary.pid)
+        if isinstance(boundary, s.SessionStarted):
+            return not self.is_other(boundary.pid, began_at)
+        return boundary.pid is None or self.pid_at(began_at) in (None, boundary.pid)
+
+    def pid_at(self, ts: datetime) -> int | None:
+        """The process that was working on the session at this time, by the latest hook event."""
+        count = self._pids.until(ts)
+        return self._pids.items[count - 1] if count else None
+
+    def is_other(self, pid: int | None, began_at: datetime) -> bool:
+        """Whether `pid` is a second process, which runs beside the one that began some work.
+
+        `claude --continue` in another terminal leaves the first terminal's prompt open.
+        """
+        owner = self.pid_at(began_at)
+        return pid not in (None, owner) and owner in self._local
+
+    def first_of_same_process(self, times: Timeline[None], after: datetime) -> datetime:
+        later = islice(times.times, times.until(after), None)
+        return next((ts for ts in later if not self.is_other(self.pid_at(ts), after)), MAX_TIME)
+
+    @property
+    def status(self) -> s.StatusChanged | None:
+        """The latest status of the running process."""
+        pid = self.running.last.context.pid if self.running else None
+        latest_first = reversed(self.statuses.items)
+        return next((one for one in latest_first if None in (pid, one.pid) or one.pid == pid), None)
 
     def first_boundary(self, after: datetime) -> Boundary | None:
         later = self.boundaries.after(after)
@@ -96,6 +120,8 @@ class Lifecycle:
         count = self.statuses.until(asked_at)
         shown = bool(count) and shows_prompt(self.statuses.items[count - 1])
         for status in self.statuses.after(asked_at):
+            if self.is_other(status.pid, asked_at):
+                continue
             if status.status == "waiting":
                 shown = shown or shows_prompt(status)
             elif shown or (main_thread and status.ts > asked_at + SLACK):

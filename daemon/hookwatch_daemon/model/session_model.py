@@ -31,6 +31,9 @@ class SessionModel:
         self._needs_rebuild = False
         # The time of each process's first hook event, by host and pid.
         self.first_hook_at: dict[tuple[str | None, int | None], datetime] = {}
+        # Its own place in a team, or for a lead, the agent id of each teammate.
+        self.member: s.TeamMember | None = None
+        self.teammates: dict[s.TeamMember, str] = {}
 
     def add(self, signal: s.Signal) -> bool:
         """Return False for a duplicate."""
@@ -46,6 +49,10 @@ class SessionModel:
             self._copied.update(signal.times)
             self.origins.add(signal.origin)
             self._needs_rebuild = True
+        elif type(signal) is s.SessionDetails and signal.team and signal.teammate:
+            self.member = s.TeamMember(signal.team, signal.teammate)
+        elif type(signal) is s.AgentLinked and signal.team and signal.teammate:
+            self.teammates[s.TeamMember(signal.team, signal.teammate)] = signal.child
         self._signals[key] = signal
         self._unapplied.append(signal)
         return True

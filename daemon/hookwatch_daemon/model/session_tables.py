@@ -17,7 +17,8 @@ from hookwatch_daemon.model.tables.hook_runs import HookRuns
 from hookwatch_daemon.model.tables.hook_waits import HookWaits
 from hookwatch_daemon.model.tables.messages import Messages
 from hookwatch_daemon.model.tables.permissions import Permissions
-from hookwatch_daemon.model.tables.sessions import CurrentWork, SessionSummary
+from hookwatch_daemon.model.tables.session_state import CurrentWork, SessionStates
+from hookwatch_daemon.model.tables.sessions import SessionSummary
 from hookwatch_daemon.model.tables.tool_calls import ToolCalls
 from hookwatch_daemon.model.tables.transcript_permissions import TranscriptPermissions
 from hookwatch_daemon.model.tables.turns import Turns
@@ -27,7 +28,16 @@ from hookwatch_daemon.model.threads import Thread, Threads
 from hookwatch_daemon.model.timeline import MAX_TIME, MIN_TIME, order
 
 # These signals don't count as work: a notification doesn't mean that a wait is over.
-_NO_PROGRESS = {s.HookFired, s.Notice, s.SessionStarted, s.SessionEnded, s.HookRan, s.HooksAwaited}
+_NO_PROGRESS = {
+    s.HookFired,
+    s.ProcessFound,
+    s.TeammateAsked,
+    s.Notice,
+    s.SessionStarted,
+    s.SessionEnded,
+    s.HookRan,
+    s.HooksAwaited,
+}
 
 
 class SessionTables:
@@ -48,13 +58,15 @@ class SessionTables:
         self._hook_waits = HookWaits(self._calls, rows, clocks_agree=alignment is None)
         self._messages = Messages(rows)
         self._worktrees = Worktrees(rows)
-        self.summary = SessionSummary(session_id, threads)
+        self._states = SessionStates(threads)
+        self.summary = SessionSummary(session_id, threads, self._states)
         self._turns: dict[str | None, Turns] = {}
         # The earliest change that can move a cutoff (see threads.Cutoff) on any thread.
         self._cutoffs_dirty_from = MAX_TIME
         self._statuses_dirty_from = MAX_TIME
         self._last_cutoff_at = MIN_TIME
         self.session: Session | None = None
+        self.flagged_loops: list[StopLoop] = []
         self._handlers: dict[type[s.Signal], tuple[Callable[[Any], None], ...]] = {
             s.HookFired: (
                 self.lifecycle.add_hook,
@@ -63,20 +75,21 @@ class SessionTables:
             ),
             s.HooksAwaited: (self._hook_waits.add_measured,),
             s.HookRan: (self._hook_waits.add_run,),
-            s.SessionStarted: (self._add_boundary, self.summary.add_start),
+            s.SessionStarted: (self._add_boundary, self._states.add_start),
             s.SessionEnded: (self._add_boundary,),
             s.ProcessExited: (self._add_boundary,),
             s.SessionReplaced: (self._add_boundary,),
             s.StatusChanged: (self._add_status,),
             s.SessionDetails: (self.summary.add_description,),
             s.TitleSet: (self.summary.add_title,),
-            s.Notice: (self.summary.add_notice,),
+            s.Notice: (self._states.add_notice,),
             s.Compacted: (self.summary.add_compaction,),
             s.TaskChanged: (self.summary.add_task,),
             s.TodosWritten: (self.summary.add_todos,),
-            s.Seen: (self.summary.add_seen,),
+            s.Seen: (self._states.add_seen,),
             s.PromptSubmitted: (
                 self._add_turn_signal,
+                self._states.add_prompt,
                 self.summary.add_prompt,
                 self.summary.add_message,
             ),
@@ -87,7 +100,13 @@ class SessionTables:
             s.TurnEnded: (self._add_turn_signal, self._add_ending),
             s.LoopBroken: (self._add_turn_signal,),
             s.AgentDetails: (self._agents.add_description,),
-            s.AgentLinked: (self._agents.add_link,),
+            s.AgentLinked: (self._agents.add_link, self.summary.add_link),
+            s.WorkflowStarted: (self._agents.add_workflow,),
+            s.TeammateChanged: (self._agents.add_teammate_change,),
+            s.CallStartedElsewhere: (self._calls.add_start_elsewhere,),
+            s.CallEndedElsewhere: (self._calls.add_end_elsewhere,),
+            s.RepositoryFound: (self.summary.add_repository,),
+            s.ProcessFound: (self.lifecycle.add_hook, self.summary.add_hook),
             s.AgentReturned: (self._add_return,),
             s.BatchEnded: (self._add_batch,),
             s.PermissionRequested: (self._permissions.add_request,),
@@ -111,8 +130,8 @@ class SessionTables:
         signal = self.alignment.retimed(original) if self.alignment else original
         if isinstance(signal, s.ActivitySignal):
             self._note_activity(signal)
-            if original.ts < self.summary.first_at:
-                self.summary.first_at = original.ts
+            if original.ts < self._states.first_at:
+                self._states.first_at = original.ts
             if isinstance(signal, s.CallSignal):
                 self._calls.add(signal)
                 return
@@ -122,17 +141,17 @@ class SessionTables:
             handler(original)
 
     def _note_activity(self, signal: s.ActivitySignal) -> None:
-        ts, summary = signal.ts, self.summary
-        if ts < summary.first_at:
-            summary.first_at = ts
-        if ts > summary.last_at:
-            summary.last_at = ts
+        ts, states = signal.ts, self._states
+        if ts < states.first_at:
+            states.first_at = ts
+        if ts > states.last_at:
+            states.last_at = ts
         if not signal.from_hook and not self._messages.has_transcript:
             self._messages.found_transcript()
         if type(signal) not in _NO_PROGRESS:
             self._threads[signal.agent_id].add_activity(ts)
-            if ts > summary.progress_at:
-                summary.progress_at = ts
+            if ts > states.progress_at:
+                states.progress_at = ts
         # A late signal can change a known cutoff: a crash is dated to the last activity before it.
         if ts <= self._last_cutoff_at and ts < self._cutoffs_dirty_from:
             self._cutoffs_dirty_from = ts
@@ -180,13 +199,6 @@ class SessionTables:
         loops = (turns.running_loop for turns in self._turns.values())
         return [loop for loop in loops if loop and loop.blocks > 1]
 
-    @property
-    def flagged_loops(self) -> list[StopLoop]:
-        """The loops that were capped or broken since the user last looked, oldest first."""
-        loops = (loop for turns in self._turns.values() for loop in turns.failed_loops.values())
-        unseen = (loop for loop in loops if (loop.ended_at or MIN_TIME) > self.summary.seen_at)
-        return sorted(unseen, key=lambda loop: (loop.ended_at, loop.id))
-
     def refresh(self) -> None:
         threads, calls = self._threads, self._calls
         was_running = bool(self.lifecycle.running)
@@ -199,7 +211,7 @@ class SessionTables:
         self._worktrees.refresh()
         agent_call_changed = not calls.dirty.keys().isdisjoint(threads.agent_calls.values())
         if agent_call_changed:
-            cutoffs_from = min(cutoffs_from, self.summary.last_at)
+            cutoffs_from = min(cutoffs_from, self._states.last_at)
 
         dirty_from = min(thread.dirty_from for thread in threads.all.values())
         self._permissions.refresh(min(dirty_from, cutoffs_from, self._statuses_dirty_from))
@@ -220,17 +232,19 @@ class SessionTables:
         threads.main.mark_dirty(cutoffs_from)
         turn = self._refresh_turns(threads.main).latest
 
-        if self.summary.first_at != MAX_TIME:
+        if self._states.first_at != MAX_TIME:
             work = CurrentWork(
                 turn,
                 self._permissions.pending.values(),
                 self._permissions.last_open_at,
                 calls.running.last_before(MAX_TIME),
                 self._agents.working.values(),
-                self.usages.spend.usd,
-                self.flagged_loops,
+                [loop for turns in self._turns.values() for loop in turns.failed_loops.values()],
             )
-            self.session = self.summary.row(work, self._worktrees.projects)
+            self.flagged_loops = self._states.flagged_loops(work)
+            self.session = self.summary.row(
+                work, self.usages.spend.usd, self._worktrees, self._messages
+            )
             self._rows.put(self._session_id, self.session)
 
     def _refresh_turns(self, thread: Thread) -> Turns:

@@ -38,6 +38,11 @@ class Tokens(NamedTuple):
     web_searches: int | None = None
 
 
+class TeamMember(NamedTuple):
+    team: str
+    name: str
+
+
 @dataclass(slots=True)
 class Signal:
     # Sorts signals with the same time, lowest first, so that a turn ends before the next begins.
@@ -123,6 +128,15 @@ class StatusChanged(Signal):
     in_menu: bool = False
 
 
+@stored_as("RepositoryFound")
+@dataclass(slots=True)
+class RepositoryFound(Signal):
+    """The session was started in a git worktree. This outlasts the worktree's folder."""
+
+    repository: str
+    worktree: str
+
+
 # Signals that the model makes by comparing two sessions.
 
 
@@ -152,6 +166,36 @@ class TotalsInherited(Signal):
     totals: dict[str, Tokens]
 
 
+@stored_as("TeammateChanged")
+@dataclass(slots=True)
+class TeammateChanged(Signal):
+    """For a lead: the session of its teammate `agent_id` began or stopped working."""
+
+    agent_id: str
+    working: bool
+
+
+@stored_as("CallStartedElsewhere")
+@dataclass(slots=True)
+class CallStartedElsewhere(Signal):
+    """The call began before `/clear`, so its row belongs to the session before this one."""
+
+    id: str
+
+
+@stored_as("CallEndedElsewhere")
+@dataclass(slots=True)
+class CallEndedElsewhere(Signal):
+    """How a call of this session ended, as the session after `/clear` saw it."""
+
+    id: str
+    from_hook: bool
+    result: CallResult
+    error: str | None
+    ran: bool
+    duration_ms: int | None
+
+
 # Signals that describe a session. They don't count as activity.
 
 
@@ -166,6 +210,12 @@ class SessionDetails(Signal):
     headless: bool | None = None
     permission_mode: str | None = None
     transcript_path: str | None = None
+    # It runs detached from any terminal, and this command opens it.
+    background: bool | None = None
+    attach_command: str | None = None
+    # Set for a teammate that runs as a session of its own.
+    team: str | None = None
+    teammate: str | None = None
 
 
 # The title with the highest rank is shown.
@@ -177,6 +227,8 @@ USER_TITLE, GENERATED_TITLE, SUMMARY_TITLE = 3, 2, 1
 class TitleSet(Signal):
     rank: int
     title: str
+    # If set, the title counts only for the session that has the message with this id.
+    message_id: str | None = None
 
 
 @stored_as("Opened")
@@ -194,6 +246,9 @@ class AgentDetails(Signal):
     agent_type: str | None
     description: str | None
     parent_tool_use_id: str | None
+    # A workflow started it, and the id of that run if it is known.
+    in_workflow: bool = False
+    workflow_run: str | None = None
 
 
 @stored_as("WorktreeChanged")
@@ -277,6 +332,12 @@ class HookFired(ActivitySignal):
     event: str | None = None
     # What separates concurrent events of one kind: the tool_use_id, or a file event's path.
     subject: str | None = None
+
+
+@stored_as("ProcessFound")
+@dataclass(slots=True)
+class ProcessFound(HookFired):
+    """Stands in for the first hook event of a session that was running before the install."""
 
 
 @stored_as("SessionStarted")
@@ -378,6 +439,10 @@ class StopAttempted(ActivitySignal):
     reply: str | None
     # The ids of the background tasks that still run. None if the agent doesn't list them.
     background: list[str] | None
+    # Some of those tasks, such as workflows, run subagents whose own ids are not listed.
+    hides_agents: bool = False
+    # How many of those tasks are shell commands.
+    shells: int = 0
 
 
 @stored_as("Blocked")
@@ -388,6 +453,8 @@ class StopBlocked(ActivitySignal):
     command: str | None
     reason: str | None
     cap: int | None
+    # It came after the Stop had passed, as from a hook that runs in the background.
+    late: bool = False
 
 
 @stored_as("StopJudged")
@@ -422,6 +489,16 @@ class AgentLinked(ActivitySignal):
 
     child: str
     background: bool
+    team: str | None = None
+    teammate: str | None = None
+
+
+@stored_as("WorkflowStarted")
+@dataclass(slots=True)
+class WorkflowStarted(ActivitySignal):
+    """The tool call `id` started a workflow, which starts subagents of its own."""
+
+    run_id: str
 
 
 @stored_as("AgentReturned")
@@ -451,6 +528,16 @@ class PermissionRequested(ActivitySignal):
     tool_prefix: str | None = None
     elicitation_id: str | None = None
     message: str | None = None
+
+
+@stored_as("TeammateAsked")
+@dataclass(slots=True)
+class TeammateAsked(ActivitySignal):
+    """A lead shows the permission prompt of a teammate that is a session of its own."""
+
+    teammate: str
+    tool_name: str
+    kind: PermissionKind
 
 
 @stored_as("Elicited")

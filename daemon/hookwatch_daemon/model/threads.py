@@ -94,8 +94,9 @@ class Threads:
 
     def cutoff(self, thread: Thread, after: datetime) -> Cutoff | None:
         """The first cutoff of the work that began at `after`. None if the work may still run."""
-        cutoffs = [*self._own_cutoff(thread, after)]
-        if boundary := self.lifecycle.first_boundary(after):
+        boundary = self.lifecycle.first_boundary(after)
+        cutoffs = [*self._own_cutoff(thread, after, boundary.ts if boundary else MAX_TIME)]
+        if boundary:
             # If only the next start shows that the process died, its last activity is the time.
             unnoticed = isinstance(boundary, s.SessionStarted)
             ts = max(after, thread.last_activity(boundary.ts)) if unnoticed else boundary.ts
@@ -106,12 +107,14 @@ class Threads:
             return min(cutoffs, key=lambda cutoff: cutoff.ts)
         return None if self.lifecycle.running else Cutoff(after, "exit", known_at=MAX_TIME)
 
-    def _own_cutoff(self, thread: Thread, after: datetime) -> Iterator[Cutoff]:
+    def _own_cutoff(self, thread: Thread, after: datetime, until: datetime) -> Iterator[Cutoff]:
         """A hook event just after an interrupt line says whether that was Esc or a No."""
         first = None
         for ending in thread.endings.after(after):
-            if first and ending.ts > first.ts + SLACK:
+            if ending.ts > (first.ts + SLACK if first else until):
                 break
+            if self.lifecycle.is_other(self.lifecycle.pid_at(ending.ts), after):
+                continue
             cutoff = _as_cutoff(ending)
             if first and cutoff and cutoff.cause in ("refusal", "interrupt") and cutoff.certain:
                 first = cutoff._replace(ts=first.ts)

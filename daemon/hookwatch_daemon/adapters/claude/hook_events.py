@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable
 from datetime import UTC
 from functools import lru_cache
 
 from hookwatch.events import Event
-from hookwatch_daemon.adapters.claude import prompts, tools
+from hookwatch_daemon.adapters.claude import prompts, tool_errors, tools
 from hookwatch_daemon.adapters.claude.versions import is_headless, stop_cap, version_in
 from hookwatch_daemon.adapters.values import (
     Json,
@@ -24,6 +25,7 @@ from hookwatch_daemon.model import signals as s
 from hookwatch_daemon.model.signals import Header
 
 _PROVE_RUNNING = {"SessionStart", "UserPromptSubmit", "PreToolUse"}
+_TEAMMATE_ASKS = re.compile(r"(\S+) needs permission for (\S+)")
 _shared_context = lru_cache(maxsize=512)(s.HookContext)
 
 
@@ -70,10 +72,14 @@ def _context(event: Event, payload: Json, main: bool) -> s.HookContext:
 
 
 def _headless(env: dict[str, str]) -> bool | None:
-    attended = env.get("CLAUDE_CODE_SESSION_ATTENDED")
-    if attended in ("0", "1"):
+    """A `claude --bg` session or a teammate is unattended, but has a terminal for its prompts."""
+    attended, entrypoint = (
+        env.get("CLAUDE_CODE_SESSION_ATTENDED"),
+        env.get("CLAUDE_CODE_ENTRYPOINT"),
+    )
+    if attended in ("0", "1") and entrypoint != "cli":
         return attended == "0"
-    return is_headless(env.get("CLAUDE_CODE_ENTRYPOINT"))
+    return is_headless(entrypoint)
 
 
 def _session_start(header: Header, payload: Json, event: Event) -> Signals:
@@ -91,9 +97,11 @@ def _session_end(header: Header, payload: Json, event: Event) -> Signals:
 
 def _prompt(header: Header, payload: Json, event: Event) -> Signals:
     text = string(payload.get("prompt"))
-    yield s.PromptSubmitted(
-        *header, string(payload.get("prompt_id")), text, automatic=prompts.is_automatic(text)
-    )
+    if (reason := prompts.rewake_reason(text or "")) is not None:
+        yield s.StopBlocked(*header, None, excerpt(reason), None, late=True)
+        return
+    prompt_id, automatic = string(payload.get("prompt_id")), prompts.is_automatic(text)
+    yield s.PromptSubmitted(*header, prompt_id, prompts.readable(text), automatic=automatic)
     yield from prompts.returned_agents(header, text or "")
 
 
@@ -135,7 +143,7 @@ def _batch(header: Header, payload: Json, event: Event) -> Signals:
         if call := string(entry.get("tool_use_id")):
             # Keep only enough text to recognise an error. Most of these calls succeeded.
             text = content_text(entry.get("tool_response"))[:200]
-            result, decided_by = tools.read_wording(text)
+            result, decided_by = tool_errors.read_wording(text)
             yield s.CallEndedInBatch(
                 *header.with_id(call),
                 result if result in ("invalid", "interrupted") else "denied",
@@ -151,7 +159,7 @@ def _permission_request(header: Header, payload: Json, event: Event) -> Signals:
     name = string(payload.get("tool_name"))
     yield s.PermissionRequested(
         *header,
-        tools.PROMPT_KINDS.get(name, "permission"),
+        tools.prompt_kind(name),
         name,
         payload.get("tool_input"),
         payload.get("permission_suggestions"),
@@ -188,6 +196,11 @@ def _notification(header: Header, payload: Json, event: Event) -> Signals:
         yield s.Notice(*header, "needs_input", text)
     elif kind in ("permission_prompt", "elicitation_dialog"):
         yield s.Notice(*header, "prompt_shown", text)
+    elif kind == "worker_permission_prompt":
+        yield s.Notice(*header, "needs_input", text)
+        if asks := _TEAMMATE_ASKS.fullmatch(text or ""):
+            teammate, tool = asks.groups()
+            yield s.TeammateAsked(*header, teammate, tool, tools.prompt_kind(tool))
     elif kind == "idle_prompt":
         yield s.TurnEnded(*header, "idle")
 
@@ -202,12 +215,15 @@ def _stop(header: Header, payload: Json, event: Event) -> Signals:
     if cap and chosen.isdecimal() and len(chosen) < 10:
         cap = int(chosen) or None
     tasks = payload.get("background_tasks")
+    kinds = [mapping(task).get("type") for task in items(tasks)]
     yield s.StopAttempted(
         *header,
         payload.get("stop_hook_active") is True,
         cap,
         string(payload.get("last_assistant_message")),
         [str(mapping(task).get("id")) for task in tasks] if isinstance(tasks, list) else None,
+        hides_agents="teammate" in kinds or "workflow" in kinds,
+        shells=kinds.count("shell"),
     )
 
 
@@ -234,13 +250,27 @@ def _subagent_start(header: Header, payload: Json, event: Event) -> Signals:
 def _agent_type(header: Header, payload: Json) -> Signals:
     # Compaction fires a SubagentStop with no agent type. It gets no row in `agents`.
     if header.agent_id and (agent_type := string(payload.get("agent_type"))):
-        yield s.AgentDetails(header.session_id, header.ts, header.agent_id, agent_type, None, None)
+        yield s.AgentDetails(
+            header.session_id,
+            header.ts,
+            header.agent_id,
+            agent_type,
+            None,
+            None,
+            in_workflow=agent_type == "workflow-subagent",
+        )
 
 
 def _task(header: Header, payload: Json, event: Event) -> Signals:
     if task := string(payload.get("task_id")):
         done = payload["hook_event_name"] == "TaskCompleted"
         yield s.TaskChanged(*header.with_id(task), "completed" if done else "pending")
+
+
+def _teammate_idle(header: Header, payload: Json, event: Event) -> Signals:
+    team, name = string(payload.get("team_name")), string(payload.get("teammate_name"))
+    if header.agent_id is None and team and name:
+        yield s.SessionDetails(header.session_id, header.ts, team=team, teammate=name)
 
 
 def _compaction(header: Header, payload: Json, event: Event) -> Signals:
@@ -266,6 +296,7 @@ _READERS: dict[str, Callable[[Header, Json, Event], Iterable[s.Signal]]] = {
     "StopFailure": _stop_failure,
     "Interrupt": _interrupt,
     "SubagentStart": _subagent_start,
+    "TeammateIdle": _teammate_idle,
     "TaskCreated": _task,
     "TaskCompleted": _task,
     "PreCompact": _compaction,

@@ -17,8 +17,9 @@ def upgraded(signal: s.Signal) -> s.Signal:
             return tools.call_started(_header(signal), signal.tool_name, signal.input)
         case s.CallDeferred(resume_command=None):
             return tools.call_deferred(_header(signal), signal.permission_mode)
-        case s.PromptSubmitted() if prompts.is_automatic(signal.text):
-            return replace(signal, automatic=True)
+        case s.PromptSubmitted(text=str(text)) if "<" in text:
+            automatic = signal.automatic or prompts.is_automatic(text)
+            return replace(signal, text=prompts.readable(text), automatic=automatic)
         case s.StatusChanged() if signal.waiting_for == MENU:
             return replace(signal, in_menu=True)
         case s.HookRan(outcome="cancelled") if signal.event in AFTER_TOOL:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 from datetime import UTC, datetime
 
 from hookwatch_daemon import jsontext
@@ -15,7 +16,13 @@ from hookwatch_daemon.adapters.values import (
     string,
     unix_time,
 )
-from hookwatch_daemon.model.signals import USER_TITLE, Signal, StatusChanged, TitleSet
+from hookwatch_daemon.model.signals import (
+    USER_TITLE,
+    SessionDetails,
+    Signal,
+    StatusChanged,
+    TitleSet,
+)
 from hookwatch_daemon.privacy import Policy
 
 # The `waitingFor` of a dialog that the user opened, such as `/config`.
@@ -50,6 +57,9 @@ def status_signals(content: Json, scrub: Scrub) -> list[Signal]:
     if (status := string(get("status"))) and (ts := unix_time(get("statusUpdatedAt"))):
         pid, waiting_for = small_number(get("pid")), string(get("waitingFor"))
         found.append(StatusChanged(session, ts, pid, status, waiting_for, waiting_for == MENU))
+    if get("kind") == "bg" and (started_at := unix_time(get("startedAt"))):
+        attach = shlex.join(["claude", "attach", string(get("jobId")) or session])
+        found.append(SessionDetails(session, started_at, background=True, attach_command=attach))
     named_at, name = unix_time(get("nameSince")), excerpt(get("name"), scrub)
     if get("nameSource") == "user" and named_at and name:
         found.append(TitleSet(session, named_at, USER_TITLE, name))

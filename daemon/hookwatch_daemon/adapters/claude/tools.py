@@ -2,45 +2,26 @@
 
 from __future__ import annotations
 
-import re
 import shlex
 from typing import Any
 
 from hookwatch.rows import PermissionKind
 from hookwatch_daemon.adapters.values import Json, Signals, items, mapping, string
 from hookwatch_daemon.model import signals as s
-from hookwatch_daemon.model.signals import CallResult, Header
+from hookwatch_daemon.model.signals import Header
 
-PROMPT_KINDS: dict[str | None, PermissionKind] = {
+_PROMPT_KINDS: dict[str | None, PermissionKind] = {
     "AskUserQuestion": "question",
     "ExitPlanMode": "plan",
 }
-HOOK_DENIAL = re.compile(r"PreToolUse:\S+ hook (?:blocking )?error(?: from command)?: ")
-
-# Older versions give a call's result only in the error's text. The first match counts.
-_WORDINGS: list[tuple[re.Pattern[str], CallResult, str | None]] = [
-    (re.compile(r"The user doesn't want to (proceed|take this action)"), "rejected", None),
-    (re.compile(r"Permission for this tool use was denied"), "denied", "user"),
-    (re.compile(r"\[Request interrupted|<tool_use_error>(Sibling|Cancel)"), "interrupted", None),
-    (re.compile(r"<tool_use_error>"), "invalid", None),
-    (HOOK_DENIAL, "denied", "hook"),
-    (re.compile(r"Hook PreToolUse:|(A )?PreToolUse hook |Blocked by hook"), "denied", "hook"),
-    (re.compile(r"Permission to use .* has been denied", re.DOTALL), "denied", "rule"),
-    (re.compile(r"Exit code "), "failed", None),
-    (re.compile(r".*((needs|requires?) approval|haven't granted it)"), "denied", "nobody"),
-]
 
 
-def read_wording(error: str) -> tuple[CallResult | None, str | None]:
-    """The result that an error's text stands for, and who decided it."""
-    for pattern, result, decided_by in _WORDINGS:
-        if pattern.match(error, 0, 1000):
-            return result, decided_by
-    return None, None
+def prompt_kind(tool_name: str | None) -> PermissionKind:
+    return _PROMPT_KINDS.get(tool_name, "permission")
 
 
 def call_started(header: Header, name: str | None, input: Any) -> s.CallStarted:
-    start = s.CallStarted(*header, name, input, PROMPT_KINDS.get(name, "permission"))
+    start = s.CallStarted(*header, name, input, prompt_kind(name))
     if name in ("Agent", "Task"):
         start.starts_agent = True
         start.agent_type = string(mapping(input).get("subagent_type"))
@@ -66,10 +47,16 @@ def response_signals(header: Header, response: Json) -> Signals:
     """What a tool's structured response says of subagents and tasks."""
     if child := string(response.get("agentId")):
         status = response.get("status")
-        background = status == "async_launched" or response.get("isAsync") is True
-        yield s.AgentLinked(*header, child, background)
+        if status == "teammate_spawned":
+            team, name = string(response.get("team_name")), string(response.get("name"))
+            yield s.AgentLinked(*header, child, True, team, name)
+        else:
+            background = status == "async_launched" or response.get("isAsync") is True
+            yield s.AgentLinked(*header, child, background)
         if status == "completed":
             yield s.AgentReturned(*header.with_id(child))
+    elif (run_id := string(response.get("runId"))) and "taskId" in response:
+        yield s.WorkflowStarted(*header, run_id)
     elif "task" in response:
         task = mapping(response["task"])
         # TaskGet answers with the task's status, and TaskCreate without.

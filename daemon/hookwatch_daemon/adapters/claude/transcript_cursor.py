@@ -8,6 +8,7 @@ from typing import Any
 
 import orjson
 
+from hookwatch_daemon.adapters.claude.inline_agents import InlineAgents
 from hookwatch_daemon.model.signals import Tokens
 
 _SAVED = ("session_id", "anchor", "context", "response", "untimed")
@@ -22,6 +23,12 @@ def owners(path: str) -> tuple[str | None, str | None]:
     if "subagents" in folders[1:] and (agent or "subagents" in folders[-3:]):
         return folders[::-1][folders[::-1].index("subagents") + 1], agent
     return None if agent else name, agent
+
+
+def workflow_run(path: str) -> str | None:
+    """A workflow's agents are in `subagents/workflows/<run id>/`."""
+    folders = PurePosixPath(path).parts[-4:-1]
+    return folders[2] if folders[:2] == ("subagents", "workflows") and folders[2:] else None
 
 
 class TranscriptCursor:
@@ -41,14 +48,18 @@ class TranscriptCursor:
         self.tokens: Tokens | None = None
         # Encoded signals from before the first line with a time.
         self.untimed: list[str] = []
+        self.inline_agents = InlineAgents()
         if saved:
             state = orjson.loads(saved)
             self.ts = state["ts"] and datetime.fromisoformat(state["ts"])
             for name in _SAVED:
                 setattr(self, name, state[name])
+            self.inline_agents = InlineAgents(**state.get("inline_agents", {}))
 
     def save(self) -> str:
-        return orjson.dumps({name: getattr(self, name) for name in ("ts", *_SAVED)}).decode()
+        return orjson.dumps(
+            {name: getattr(self, name) for name in ("ts", "inline_agents", *_SAVED)}
+        ).decode()
 
     def tick(self) -> datetime | None:
         """A time for a line that has none, just after the line before it."""

@@ -32,7 +32,9 @@ from hookwatch_daemon.model.signals import Header
 # A hook's command, if the transcript names it, and its error message.
 HookError = tuple[str | None, str]
 
-FEEDBACK = re.compile(r"(?:Subagent)?Stop hook feedback:\s*")
+FEEDBACK = re.compile(
+    r"(?:(?:Subagent)?Stop|(?P<gate>TeammateIdle|TaskCompleted)) hook feedback:\s*"
+)
 STOP_EVENTS = ("Stop", "SubagentStop")
 
 _NAMED = re.compile(r"\[(.+?)\]: ", re.DOTALL)
@@ -157,8 +159,10 @@ def feedback_signals(
 ) -> Signals:
     named, said = _split(FEEDBACK.sub("", text, 1))
     command, reason = excerpt(named, scrub), excerpt(said, scrub)
-    yield s.StopBlocked(*header, command, reason, _cap(line))
-    event = "SubagentStop" if header.agent_id else "Stop"
+    # A teammate's gates run after its Stop hooks have passed.
+    gate = found["gate"] if (found := FEEDBACK.match(text)) else None
+    yield s.StopBlocked(*header, command, reason, _cap(line), late=bool(gate))
+    event = gate or ("SubagentStop" if header.agent_id else "Stop")
     group = f"{event}:{cursor.anchor}"
     yield s.HookRan(*header, group, "hint", event, None, command, "blocked", output=reason)
 

@@ -12,7 +12,7 @@ import orjson
 
 from hookwatch.events import EPOCH
 from hookwatch_daemon.adapters.claude import prompts, transcript_hook_runs
-from hookwatch_daemon.adapters.claude.transcript_cursor import TranscriptCursor
+from hookwatch_daemon.adapters.claude.transcript_cursor import TranscriptCursor, workflow_run
 from hookwatch_daemon.adapters.claude.transcript_messages import assistant_signals, user_signals
 from hookwatch_daemon.adapters.claude.versions import is_headless
 from hookwatch_daemon.adapters.values import (
@@ -48,9 +48,10 @@ def line_signals(line: Json, cursor: TranscriptCursor, scrub: Scrub) -> list[s.S
     session = cursor.session_id = string(line.get("sessionId")) or cursor.session_id
     if not session:
         return []
-    agent = cursor.agent_id
-    if line.get("isSidechain") is True:
-        agent = string(line.get("agentId")) or agent or "sidechain"
+    agent, parent_call = cursor.agent_id, None
+    if line.get("isSidechain") is True and not (agent := string(line.get("agentId")) or agent):
+        agent = cursor.inline_agents.agent_of(line)
+        parent_call = cursor.inline_agents.claim_call(line)
     found: list[s.Signal] = []
     if ts is None:
         ts = cursor.tick()
@@ -63,6 +64,8 @@ def line_signals(line: Json, cursor: TranscriptCursor, scrub: Scrub) -> list[s.S
     elif ts > cursor.ts:
         cursor.ts = ts
     header = Header(session, ts or EPOCH, string(line.get("uuid")) or _line_id(line), agent, False)
+    if agent and parent_call:
+        found.append(s.AgentDetails(session, header.ts, agent, None, None, parent_call))
     if "cwd" in line:
         found += _context(header, line, cursor, scrub)
     found += reader(header, line, cursor, scrub)
@@ -99,12 +102,17 @@ def _context(header: Header, line: Json, cursor: TranscriptCursor, scrub: Scrub)
         get("entrypoint"),
         header.session_id,
         header.agent_id,
+        get("teamName"),
+        get("sessionKind"),
     )
     if raw == cursor.raw_context:
         return []
     cursor.raw_context = raw
     cwd, branch, version = map(string, raw[:3])
-    headless = is_headless(raw[3])
+    headless, background = is_headless(raw[3]), get("sessionKind") == "bg"
+    team, teammate = string(get("teamName")), string(get("agentName"))
+    if not team or teammate == "team-lead":
+        teammate = None
     # The cursor is stored unmasked, so it keeps a checksum of the branch and not its name.
     context = [
         header.session_id,
@@ -113,16 +121,33 @@ def _context(header: Header, line: Json, cursor: TranscriptCursor, scrub: Scrub)
         branch and crc32(branch.encode()),
         version,
         headless,
+        background,
+        team,
     ]
     if context == cursor.context:
         return []
     cursor.context = context
     if header.agent_id:
-        return [s.AgentDetails(header.session_id, header.ts, header.agent_id, None, None, None)]
+        run = workflow_run(cursor.path)
+        return [
+            s.AgentDetails(
+                header.session_id, header.ts, header.agent_id, None, None, None, bool(run), run
+            )
+        ]
     branch = excerpt(branch, scrub)
     return [
         s.SessionDetails(
-            header.session_id, header.ts, cwd, branch, version, headless, None, cursor.path
+            header.session_id,
+            header.ts,
+            cwd,
+            branch,
+            version,
+            headless,
+            None,
+            cursor.path,
+            background,
+            team=team,
+            teammate=teammate,
         )
     ]
 
@@ -157,7 +182,9 @@ def _attachment(header: Header, line: Json, cursor: TranscriptCursor, scrub: Scr
         yield from transcript_hook_runs.attachment_signals(header, line, attachment, cursor, scrub)
     elif kind == "max_turns_reached":
         yield s.TurnEnded(*header, "interrupt", "Reached the limit of --max-turns")
-    elif kind == "queued_command" and (text := content_text(attachment.get("prompt"))):
+    elif kind == "queued_command" and (
+        text := prompts.readable(content_text(attachment.get("prompt")))
+    ):
         yield s.MessageText(*header, "user", scrub.text(text))
 
 
@@ -196,8 +223,9 @@ def _cost_state(header: Header, line: Json, cursor: TranscriptCursor, scrub: Scr
 
 def _title(header: Header, line: Json, cursor: TranscriptCursor, scrub: Scrub) -> Signals:
     rank, key = _TITLES[line["type"]]
-    if title := excerpt(line.get(key), scrub):
-        yield s.TitleSet(header.session_id, header.ts, rank, title)
+    if title := excerpt(prompts.readable(string(line.get(key))), scrub):
+        # Old versions wrote the summaries of other sessions into a new session's file.
+        yield s.TitleSet(header.session_id, header.ts, rank, title, string(line.get("leafUuid")))
 
 
 def _permission_mode(header: Header, line: Json, cursor: TranscriptCursor, scrub: Scrub) -> Signals:

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import re
-
-from hookwatch_daemon.adapters.claude import prompts, tools, transcript_hook_runs
+from hookwatch_daemon.adapters.claude import prompts, tool_errors, tools, transcript_hook_runs
 from hookwatch_daemon.adapters.claude.transcript_cursor import TranscriptCursor
 from hookwatch_daemon.adapters.values import (
     Json,
@@ -15,6 +13,7 @@ from hookwatch_daemon.adapters.values import (
     items,
     mapping,
     number,
+    scrubbed,
     string,
 )
 from hookwatch_daemon.model import signals as s
@@ -22,7 +21,6 @@ from hookwatch_daemon.model.signals import Header
 
 # Commands that Claude Code runs locally, such as `/cost`, and their output. They start no turn.
 _LOCAL = ("<command-name>", "<local-command-", "<bash-input>", "<bash-std", "<user-memory-input>")
-_COMMAND = re.compile(r"<command-(?:name|args)>([^<]*(?:<(?!/?command-)[^<]*)*)</command-")
 # The values in `usage` that add no price modifier. Fast mode has a field of its own.
 _STANDARD_USAGE = {
     "speed": ("standard", "fast"),
@@ -54,6 +52,7 @@ def assistant_signals(
         elif kind == "tool_use" and (call := string(block.get("id"))):
             name, input = string(block.get("name")), block.get("input")
             yield tools.call_started(header.with_id(call), name, scrub.data(input))
+            cursor.inline_agents.add_call(call, input)
             if name == "TodoWrite" and header.agent_id is None:
                 yield tools.todos_written(header.with_id(call), input)
     if texts:
@@ -129,14 +128,15 @@ def user_signals(header: Header, line: Json, cursor: TranscriptCursor, scrub: Sc
         yield s.TurnEnded(*header, "interrupt", by="user")
     elif transcript_hook_runs.FEEDBACK.match(text) and "turnOrigin" not in line:
         yield from transcript_hook_runs.feedback_signals(header, line, text, cursor, scrub)
+    elif (reason := prompts.rewake_reason(text)) is not None:
+        cursor.anchor = header.id
+        yield s.StopBlocked(*header, None, excerpt(reason, scrub), None, late=True)
     elif (text or blocks) and _is_prompt(line, text):
         cursor.anchor = header.id
         yield from prompts.returned_agents(header, text)
-        if text.startswith("<command-"):
-            text = " ".join(_COMMAND.findall(text)).strip() or text
         # A fork rewrites promptId in the lines that it copies, but not turnPromptId.
         prompt_id = string(line.get("turnPromptId")) or string(line.get("promptId"))
-        words = scrub.text(text) if text else None
+        words = scrubbed(prompts.readable(text), scrub)
         yield s.PromptSubmitted(
             *header,
             None if header.agent_id else prompt_id,
@@ -168,17 +168,18 @@ def _result(header: Header, line: Json, block: Json, scrub: Scrub) -> Signals:
         yield from tools.response_signals(own, mapping(line.get("toolUseResult")))
         return
     text = content_text(block.get("content"))
-    worded, worded_by = tools.read_wording(text)
-    result = _error_result(line, decision, worded)
+    worded, worded_by = tool_errors.read_wording(text)
+    killed = tool_errors.killed_at_shutdown(text)
+    result = "interrupted" if killed else _error_result(line, decision, worded)
     if result == "denied":
         decided_by = "user" if line.get("toolDenialByPerson") else decided_by or worded_by
         if worded == "rejected":
             decided_by = decided_by or "user"
-    ran = result == "failed" or line.get("toolCallEnded") == "stopped_during_run"
+    ran = killed or result == "failed" or line.get("toolCallEnded") == "stopped_during_run"
     # A plain No ends the turn. After a No with feedback, the agent continues.
     ends_turn = worded == "rejected" and not decision and "how to proceed, the user" not in text
     yield s.CallEnded(*own, result, excerpt(text, scrub), decided_by, ran, ends_turn)
-    denial = tools.HOOK_DENIAL.match(text)
+    denial = tool_errors.HOOK_DENIAL.match(text)
     if denial or (decided_by == "hook" and decision.get("reasonCode") == "hook:PreToolUse"):
         yield transcript_hook_runs.denial_signal(
             header, call, text[denial.end() if denial else 0 :], scrub
@@ -193,7 +194,7 @@ def _error_result(line: Json, decision: Json, worded: s.CallResult | None) -> s.
         return "denied"
     if decision.get("decision") == "accept":
         return "interrupted" if worded in ("rejected", "interrupted") else "failed"
-    if line.get("toolInputInvalid") or ended == "target_unavailable":
+    if worded != "denied" and (line.get("toolInputInvalid") or ended == "target_unavailable"):
         return "invalid"
     return worded or ("denied" if line.get("toolDenialKind") else "failed")
 

@@ -54,7 +54,7 @@ def _distinct(reports: list[HookRan]) -> list[HookRan]:
             if runs[index].duration_ms is None:
                 runs[index] = replace(runs[index], duration_ms=entry.duration_ms)
     if summed:
-        return runs
+        return [_with_reported_block(run, reports) for run in runs]
     for hint in (run for run in reports if run.evidence == "hint"):
         if hint.context_chars is not None:
             known = _claim_context(runs, hint)
@@ -65,6 +65,15 @@ def _distinct(reports: list[HookRan]) -> list[HookRan]:
         if not known:
             runs.append(hint)
     return runs
+
+
+def _with_reported_block(run: HookRan, reports: list[HookRan]) -> HookRan:
+    """A summary lists `/goal` as a success even if it blocked. Its feedback line is right."""
+    for hint in reports:
+        blocked = hint.evidence == "hint" and hint.outcome == "blocked"
+        if blocked and run.outcome == "success" and run.command and hint.command == run.command:
+            return replace(run, outcome="blocked", output=hint.output)
+    return run
 
 
 def _claim_context(runs: list[HookRan], hint: HookRan) -> bool:

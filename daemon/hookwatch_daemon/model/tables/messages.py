@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from typing import Literal
 
 from hookwatch.rows import Message
@@ -38,6 +39,10 @@ class Messages:
             text=text,
         )
         self._rows.put(signal.id, row)
+
+    @property
+    def ids(self) -> Container[str]:
+        return self._sources
 
     def found_transcript(self) -> None:
         self.has_transcript = True

@@ -9,7 +9,7 @@ from __future__ import annotations
 from bisect import bisect_left
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from hookwatch.claude.summary import describe_call
 from hookwatch.output.text import one_line
@@ -120,7 +120,8 @@ class Permissions:
         earlier = self._entries[-1] if self._entries else None
         cutoff = self._threads.cutoff(thread, asked)
         left = self._threads.lifecycle.left_waiting(asked, request.agent_id is None)
-        closed = min(cutoff.ts if cutoff else MAX_TIME, thread.batches.next_time(asked))
+        batch_end = self._threads.lifecycle.first_of_same_process(thread.batches, asked)
+        closed = min(cutoff.ts if cutoff else MAX_TIME, batch_end)
         call = self._matching_call(request, thread, closed)
         decision = self._decisions.get(request.id)
         result = self._claim_result(request, closed) if request.kind == "elicitation" else None
@@ -156,6 +157,8 @@ class Permissions:
             call.answer = Answer(verdict.outcome, resolved_at, asked)
 
         late = queued and min(exact) == MAX_TIME and verdict.outcome in ("allowed", "answered")
+        # A teammate's request comes through its lead, without the input.
+        input = call.input if call and request.input is None else request.input
         row = Permission(
             session_id=self._session_id,
             id=request.id,
@@ -163,8 +166,8 @@ class Permissions:
             tool_use_id=call.id if call else None,
             tool_name=request.tool_name or (call.name if call else None),
             kind=request.kind,
-            summary=_summary(request),
-            input=request.input,
+            summary=_summary(request, input),
+            input=input,
             suggestions=request.suggestions,
             asked_at=asked,
             resolved_at=resolved_at,
@@ -238,11 +241,11 @@ def _is_from_tool(elicitation: s.PermissionRequested, call: Call) -> bool:
     return bool(elicitation.tool_prefix and (call.name or "").startswith(elicitation.tool_prefix))
 
 
-def _summary(request: s.PermissionRequested) -> str:
+def _summary(request: s.PermissionRequested, input: Any) -> str:
     if request.kind == "elicitation":
         message = request.message
         return one_line(f"{request.server or 'MCP server'}: {message or 'asks for input'}")
-    return describe_call(request.tool_name, request.input)
+    return describe_call(request.tool_name, input)
 
 
 def _note(verdict: Verdict, decision: s.Decided | None, late: bool) -> str | None:

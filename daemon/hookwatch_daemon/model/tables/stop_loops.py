@@ -96,11 +96,15 @@ class Loop(NamedTuple):
         began = self.attempt_at
         return began is not None and thread.first_work(began, began) >= ts
 
+    def awaits_summary(self, ts: datetime, thread: Thread) -> bool:
+        """Whether a summary at `ts` is that of a Stop which is already known to be blocked."""
+        return not self.has_summary and self.in_attempt(ts, thread)
+
     def blocked(
         self, signal: s.StopBlocked | s.StopSummary, thread: Thread, turn_start: datetime
     ) -> Loop:
         loop = self
-        if self.has_summary or not self.in_attempt(signal.ts, thread):
+        if not self.awaits_summary(signal.ts, thread):
             loop = self._replace(
                 by_lines=self.by_lines.block(signal.ts, thread, turn_start),
                 attempt_at=signal.ts,

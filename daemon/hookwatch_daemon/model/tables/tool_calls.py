@@ -25,9 +25,23 @@ class ToolCalls:
         self.running: Timeline[Call] = Timeline()
 
     def add(self, signal: s.CallSignal) -> None:
-        call = self.by_id.get(signal.id) or self.by_id.setdefault(signal.id, Call(signal.id))
+        call = self._call(signal.id)
         call.add(signal)
         self.dirty[call] = None
+
+    def add_start_elsewhere(self, signal: s.CallStartedElsewhere) -> None:
+        call = self._call(signal.id)
+        call.started_elsewhere = True
+        self.dirty[call] = None
+
+    def add_end_elsewhere(self, end: s.CallEndedElsewhere) -> None:
+        header = s.Header(end.session_id, end.ts, end.id, None, end.from_hook)
+        self.add(
+            s.CallEnded(*header, end.result, end.error, ran=end.ran, duration_ms=end.duration_ms)
+        )
+
+    def _call(self, id: str) -> Call:
+        return self.by_id.get(id) or self.by_id.setdefault(id, Call(id))
 
     def place(self) -> None:
         """Put each changed call on its thread, at its start."""
@@ -63,7 +77,10 @@ class ToolCalls:
                 if call.row and call.row.outcome == "running":
                     self.running.remove(call.row.started_at, call.id)
                 call.row = self._row(call, self._threads[call.agent_id])
-                self._rows.put(call.id, call.row)
+                if call.started_elsewhere:
+                    self._rows.drop(ToolCall, call.id)
+                else:
+                    self._rows.put(call.id, call.row)
                 if call.row.outcome == "running":
                     self.running.add(call.started_at, call.id, call)
         self.dirty = {}
@@ -105,6 +122,9 @@ def _outcome(call: Call) -> CallOutcome:
         return "interrupted" if result == "interrupted" else "ok"
     if end is call.batch_end and not call.start and result == "denied":
         return "invalid"
+    if result == "failed" and call.line_end and call.line_end.result == "interrupted":
+        # Only the transcript says that the agent killed the tool as it shut down.
+        return "interrupted"
     if result != "rejected":
         return result
     if call.answer:

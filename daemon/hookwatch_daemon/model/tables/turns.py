@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from hookwatch.rows import LoopOutcome, StopLoop, Turn, TurnOutcome
 from hookwatch_daemon.model import signals as s
+from hookwatch_daemon.model.lifecycle import Boundary
 from hookwatch_daemon.model.rowset import RowSet
 from hookwatch_daemon.model.tables.stop_loops import Loop
 from hookwatch_daemon.model.threads import Thread, Threads
@@ -28,7 +29,7 @@ class Ending(NamedTuple):
     calls_until: datetime = MIN_TIME
     responses_until: datetime = MIN_TIME
     # The process exited before a Stop's summary. If the summary still arrives, it undoes this.
-    awaits_summary: bool = False
+    before_summary: bool = False
 
 
 class TurnState(NamedTuple):
@@ -45,6 +46,8 @@ class TurnState(NamedTuple):
     previous: Ending | None = None
     ending: Ending | None = None
     loop: Loop = Loop()
+    # The background shell commands that were running at its latest Stop.
+    shells: int = 0
 
 
 def _ending(ts: datetime, outcome: TurnOutcome, final: bool, error: str | None = None) -> Ending:
@@ -140,20 +143,22 @@ class Turns:
             return None
         if isinstance(signal, s.LoopBroken):
             return _with_verdict(turn, signal.ts, "broken", final=False)
+        lifecycle = self._threads.lifecycle
+        began = max(turn.started_at, self._thread.last_activity(signal.ts))
         if isinstance(signal, s.StatusChanged):
-            return self._went_idle(turn, signal.ts)
+            return (
+                turn if lifecycle.is_other(signal.pid, began) else self._went_idle(turn, signal.ts)
+            )
         if isinstance(signal, s.AgentReturned) and signal.completed and not turn.ending:
             # A subagent's cap is not logged. One that returns right after a block was capped.
             turn = self._capped_if_blocked(turn, signal.ts)
         if isinstance(signal, s.AgentReturned):
             return self._closed(turn, signal.ts, signal.ts)._replace(queued=())
-        if isinstance(signal, s.SessionStarted):
-            return self._after_exit(turn, signal.ts)
-        assert isinstance(signal, s.SessionEnded | s.ProcessExited | s.SessionReplaced)
-        began = max(turn.started_at, self._thread.last_activity(signal.ts))
-        if self._threads.lifecycle.cuts_off(signal, began):
-            return self._after_exit(turn, signal.ts, signal.ts)
-        return turn
+        assert isinstance(signal, Boundary)
+        if not lifecycle.cuts_off(signal, began):
+            return turn
+        exited_at = None if isinstance(signal, s.SessionStarted) else signal.ts
+        return self._after_exit(turn, signal.ts, exited_at)
 
     def _after_exit(
         self, turn: TurnState, until: datetime, at: datetime | None = None
@@ -162,7 +167,7 @@ class Turns:
         if turn.loop.writes_summaries and not turn.ending:
             last_activity = max(turn.started_at, self._thread.last_activity(until))
             ending = _ending(at or last_activity, "interrupted", True)
-            turn = turn._replace(ending=ending._replace(awaits_summary=True))
+            turn = turn._replace(ending=ending._replace(before_summary=True))
         return self._closed(turn, until, at)._replace(queued=())
 
     def _capped_if_blocked(self, turn: TurnState, ts: datetime) -> TurnState:
@@ -186,11 +191,11 @@ class Turns:
                 by_hook=True,
                 written_at=turn.written_at or written_at,
             )
-        if turn and not turn.ending:
-            # A prompt typed while the agent works fires at once, under the running turn's id.
+        if turn and not (turn.ending and turn.ending.final):
+            # A prompt typed while the agent or a Stop hook works fires at once, with the turn's id.
             if signal.from_hook and signal.prompt_id in turn.prompt_ids:
-                return turn._replace(queued=(*turn.queued, signal.text))
-            if self._is_sent_with_first_prompt(turn, signal):
+                return turn._replace(queued=(*turn.queued, signal.text), ending=None)
+            if not turn.ending and self._is_sent_with_first_prompt(turn, signal):
                 return turn._replace(prompt_ids=(*turn.prompt_ids, *ids))
         # If this prompt was queued, its hook has fired already. Don't pair it with a later one.
         by_hook = signal.from_hook or bool(turn and signal.text in turn.queued)
@@ -226,7 +231,7 @@ class Turns:
             ended = turn._replace(ending=turn.ending or _ending(earlier, "completed", True))
             turn = self._begin(ended, began)
         loop = turn.loop.stopped(stop, self._thread, turn.started_at)
-        turn = turn._replace(loop=loop)
+        turn = turn._replace(loop=loop, shells=stop.shells)
         if turn.ending and turn.ending.final:
             return turn
         # A fast hook's block can be in the transcript with an earlier time than the Stop event's.
@@ -242,13 +247,19 @@ class Turns:
         self, turn: TurnState, signal: s.StopBlocked | s.StopSummary
     ) -> TurnState:
         summary = signal if isinstance(signal, s.StopSummary) else None
-        if turn.ending and turn.ending.awaits_summary:
+        if isinstance(signal, s.StopBlocked) and signal.late:
+            turn = turn._replace(ending=None, loop=turn.loop._replace(verdict=None))
+        elif turn.ending and turn.ending.before_summary:
             turn = turn._replace(ending=None)
-        if not summary or summary.reasons:
+        # A summary can omit a block that the line before it reported, as it does for `/goal`.
+        blocked = (
+            not summary or summary.reasons or turn.loop.awaits_summary(signal.ts, self._thread)
+        )
+        if blocked:
             turn = turn._replace(loop=turn.loop.blocked(signal, self._thread, turn.started_at))
         if turn.loop.verdict == "broken" or (summary and summary.halted):
             return _with_verdict(turn, signal.ts, "broken", final=bool(summary and summary.halted))
-        if summary and not summary.reasons:
+        if not blocked:
             return _with_verdict(turn, signal.ts, "passed", final=True)
         if turn.loop.is_over_cap:
             return _with_verdict(turn, signal.ts, "capped", final=False)
@@ -314,7 +325,7 @@ class Turns:
                 return self._closed(turn, MAX_TIME, cutoff.ts)
             # The agent's internal subagents fire no hooks, so their last reply is their end.
             quiet = not turn.by_hook and self._has_replied(turn, MAX_TIME)
-            return self._closed(turn, MAX_TIME) if quiet or self._is_unlisted() else turn
+            return self._closed(turn, MAX_TIME) if quiet or self._is_unlisted(turn) else turn
         if not self._threads.lifecycle.running:
             return self._after_exit(turn, MAX_TIME)
         call = thread.calls.last_before(MAX_TIME)
@@ -325,12 +336,16 @@ class Turns:
                 return turn._replace(ending=_ending(ts, "interrupted", True))
         return turn
 
-    def _is_unlisted(self) -> bool:
-        """Whether a later Stop of the main thread left this subagent out of its running tasks."""
+    def _is_unlisted(self, turn: TurnState) -> bool:
+        """Whether a later Stop of the main thread left this subagent out of its running tasks.
+
+        Teammates and a workflow's agents are never listed, so those must also have tried to stop.
+        """
         return any(
             isinstance(stop, s.StopAttempted)
             and stop.background is not None
             and self._thread.agent_id not in stop.background
+            and (turn.ending or not stop.hides_agents)
             for stop in self._threads.main.endings.after(self._thread.last_activity())
         )
 
@@ -360,6 +375,7 @@ class Turns:
                 outcome=ending.outcome if ending else "running",
                 error=ending.error if ending else None,
                 cost_usd=thread.spending.between(turn.started_at, until).usd,
+                background_shells=turn.shells if ending else 0,
             )
             self._rows.put(row.id, row)
 

@@ -21,6 +21,10 @@ class Worktrees:
         self._changes.add(change.ts, order(change), change)
         self._dirty = True
 
+    @property
+    def current(self) -> Worktree | None:
+        return self._visits[-1] if self._visits and not self._visits[-1].left_at else None
+
     def refresh(self) -> None:
         if not self._dirty:
             return
