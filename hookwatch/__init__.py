@@ -3,7 +3,18 @@
 from hookwatch.client import Client, Stream, connect
 from hookwatch.errors import DaemonUnavailable, HookwatchError, QueryError
 from hookwatch.events import Event
-from hookwatch.live import DamagedLine, Decision, Health, ImportProgress, Problem, Prompt, Status
+from hookwatch.live import (
+    DamagedLine,
+    Decision,
+    Delivery,
+    Health,
+    ImportProgress,
+    LimitUse,
+    Problem,
+    Prompt,
+    Spender,
+    Status,
+)
 from hookwatch.protocol.columns import Column
 from hookwatch.result import Record, Result
 from hookwatch.rows import Permission, Session, StopLoop
@@ -15,10 +26,12 @@ __all__ = [
     "DaemonUnavailable",
     "DamagedLine",
     "Decision",
+    "Delivery",
     "Event",
     "Health",
     "HookwatchError",
     "ImportProgress",
+    "LimitUse",
     "Permission",
     "Problem",
     "Prompt",
@@ -26,6 +39,7 @@ __all__ = [
     "Record",
     "Result",
     "Session",
+    "Spender",
     "Status",
     "StopLoop",
     "Stream",

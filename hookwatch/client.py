@@ -14,7 +14,7 @@ from hookwatch.errors import DaemonUnavailable, HookwatchError
 from hookwatch.events import Event
 from hookwatch.home.build import Build, current_build
 from hookwatch.home.paths import Home, check_socket_folder
-from hookwatch.live import Decision, Health, ImportProgress, Prompt, Status
+from hookwatch.live import Decision, Delivery, Health, ImportProgress, Prompt, Status
 from hookwatch.protocol.decode import decode
 from hookwatch.protocol.transport import Exchange, NotListening, Unanswered
 from hookwatch.result import Result
@@ -163,6 +163,17 @@ class Client:
         """End a session's Stop loops, or one of them, at the next Stop. Returns the loops' ids."""
         route = f"/v1/sessions/{quote(session, '')}/break"
         return list(self.request("POST", route, {"loop_id": loop_id}).json()["loops"])
+
+    def send(self, session: str, text: str, *, wait: float = 10) -> Delivery:
+        """Give a session its next prompt, waiting up to `wait` seconds for it to be taken.
+
+        Raises with the reason if it was not sent or was refused.
+        """
+        from hookwatch.live import Delivery
+
+        route, body = f"/v1/sessions/{quote(session, '')}/send", {"text": text, "wait_s": wait}
+        answer = self.request("POST", route, body, timeout=ANSWER_TIMEOUT_S + wait)
+        return decode(Delivery, answer.json())
 
     def mark_seen(self, session_id: str) -> None:
         self.request("POST", f"/v1/sessions/{quote(session_id, '')}/seen").json()

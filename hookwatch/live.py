@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
-from hookwatch.rows import Permission, Session, StopLoop
+from hookwatch.rows import LimitPeriod, Permission, Session, StopLoop
 
 
 @dataclass(slots=True)
@@ -41,6 +41,29 @@ class Health:
 
 
 @dataclass(slots=True)
+class Spender:
+    session_id: str
+    title: str | None
+    project: str | None
+    # At API prices. The plan's own weighting of tokens isn't known.
+    cost_usd: float
+
+
+@dataclass(slots=True)
+class LimitUse:
+    """The latest reading of one of a subscription's limits."""
+
+    period: LimitPeriod
+    used_percent: float
+    resets_at: datetime | None
+    read_at: datetime
+    # When the present pace uses it up. None if that is not before the reset.
+    runs_out_at: datetime | None
+    # The sessions that spent the most in this period, largest first.
+    spenders: list[Spender]
+
+
+@dataclass(slots=True)
 class Status:
     sessions: list[Session]
     pending: list[Permission]
@@ -52,6 +75,17 @@ class Status:
     breaking: list[str] = field(default_factory=list)
     # Loops that were capped or broken, so never passed their hook, until the user has seen them.
     flagged_loops: list[StopLoop] = field(default_factory=list)
+    # Ids of the rows in `sessions` whose mod is listening, so that `Client.send` can reach them.
+    reachable: list[str] = field(default_factory=list)
+    limits: list[LimitUse] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class Delivery:
+    """`queued` means that a busy session has the prompt, but has not taken it yet."""
+
+    session_id: str
+    state: Literal["delivered", "queued"]
 
 
 @dataclass(slots=True)

@@ -24,6 +24,8 @@ def status(services: Services) -> Status:
         live.answerable,
         live.breaking,
         rows.flagged_loops,
+        reachable=[row.session_id for row in rows.sessions if row.session_id in live.reachable],
+        limits=live.limits,
     )
 
 

@@ -26,6 +26,7 @@ from hookwatch.output.text import count, duration
 from hookwatch_daemon.api.app import create_app
 from hookwatch_daemon.api.listener import Listener
 from hookwatch_daemon.logs import start_logging
+from hookwatch_daemon.plan_limits import keep_limits_current
 from hookwatch_daemon.privacy import Scrub
 from hookwatch_daemon.recording.database_errors import note_damaged_databases
 from hookwatch_daemon.retention.timer import enforce_retention
@@ -95,9 +96,10 @@ async def _serve(home: Home, lock: int, restarted_because: str | None) -> Shutdo
     await listener.listen()
     checks = asyncio.create_task(_run_checks(services, listener, lock))
     retention = asyncio.create_task(enforce_retention(services))
+    limits = asyncio.create_task(keep_limits_current(services))
     shutdown = await services.shutdown
-    checks.cancel()
-    retention.cancel()
+    for task in (checks, retention, limits):
+        task.cancel()
     await listener.stop()
     await services.recorder.stop(COMMIT_TIMEOUT_S)
     with suppress(TimeoutError):

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from hookwatch.events import Event
+from hookwatch.live import LimitUse
 from hookwatch.rows import Row
 from hookwatch_daemon.model import LiveRows
 
@@ -30,6 +31,8 @@ class Live:
         self.known = False
         self.answerable: list[str] = []
         self.breaking: list[str] = []
+        self.reachable: set[str] = set()
+        self.limits: list[LimitUse] = []
         self._subscribers: list[Callable[[Update], None]] = []
 
     def subscribe(self, callback: Callable[[Update], None]) -> Callable[[], None]:
@@ -50,6 +53,16 @@ class Live:
         control = list(answerable), list(breaking)
         if control != (self.answerable, self.breaking):
             self.answerable, self.breaking = control
+            self.refresh()
+
+    def set_reachable(self, session_ids: Iterable[str]) -> None:
+        if (reachable := set(session_ids)) != self.reachable:
+            self.reachable = reachable
+            self.refresh()
+
+    def set_limits(self, limits: list[LimitUse]) -> None:
+        if limits != self.limits:
+            self.limits = limits
             self.refresh()
 
     def refresh(self) -> None:

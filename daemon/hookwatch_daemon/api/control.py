@@ -17,6 +17,7 @@ from hookwatch_daemon.api.peer import peer_pid
 from hookwatch_daemon.api.replies import json_body, json_reply, open_lines
 from hookwatch_daemon.control import guard
 from hookwatch_daemon.control.breaks import Breaks
+from hookwatch_daemon.control.messages import Messages
 from hookwatch_daemon.control.prompts import Prompts
 from hookwatch_daemon.control.replies import read_decision, stop_reply
 from hookwatch_daemon.control.request import PermissionRequest, StopRequest, read_request
@@ -38,6 +39,10 @@ def setup(app: web.Application) -> None:
     app.router.add_post("/v1/permissions/{id}/decision", control.decide)
     app.router.add_post("/v1/permissions/{id}/dismiss", control.dismiss)
     app.router.add_post("/v1/sessions/{id}/break", control.break_loops)
+    app.router.add_post("/v1/sessions/{id}/send", control.send)
+    app.router.add_post("/v1/mod/poll", control.poll_messages)
+    app.router.add_post("/v1/mod/messages/{id}/claim", control.claim_message)
+    app.router.add_post("/v1/mod/messages/{id}/result", control.finish_message)
 
 
 class Control:
@@ -45,6 +50,7 @@ class Control:
         self._services = services
         self._prompts = Prompts(services, self._publish)
         self._breaks = Breaks(services, self._publish)
+        self._messages = Messages(services)
         self._detached: set[asyncio.Task[None]] = set()
         services.live.subscribe(self._on_update)
 
@@ -84,6 +90,26 @@ class Control:
         loop_id = (await json_body(request)).get("loop_id")
         await self._require_allowed(request)
         return json_reply({"loops": self._breaks.request(request.match_info["id"], loop_id)})
+
+    async def send(self, request: web.Request) -> web.Response:
+        body = await json_body(request)
+        text, wait_s = body.get("text"), body.get("wait_s", 10)
+        if not isinstance(text, str) or not isinstance(wait_s, int | float):
+            raise web.HTTPBadRequest(text='"text" must be a string, and "wait_s" a number')
+        await self._require_allowed(request)
+        return json_reply(await self._messages.send(request.match_info["id"], text, wait_s))
+
+    async def poll_messages(self, request: web.Request) -> web.Response:
+        session_id = str((await json_body(request)).get("session_id"))
+        return json_reply({"id": await self._messages.poll(session_id)})
+
+    async def claim_message(self, request: web.Request) -> web.Response:
+        return json_reply({"text": self._messages.claim(request.match_info["id"])})
+
+    async def finish_message(self, request: web.Request) -> web.Response:
+        refusal = (await json_body(request)).get("refusal")
+        self._messages.finish(request.match_info["id"], None if refusal is None else str(refusal))
+        return json_reply({})
 
     async def _refusal(self, request: web.Request) -> str | None:
         # Catch up first: if the prompt was just answered in the terminal, that answer wins.

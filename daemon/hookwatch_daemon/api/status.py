@@ -15,6 +15,7 @@ from hookwatch_daemon import health
 from hookwatch_daemon.api.replies import json_line, json_reply, open_lines
 from hookwatch_daemon.live import Update
 from hookwatch_daemon.model import Seen
+from hookwatch_daemon.plan_limits import refresh_limits
 from hookwatch_daemon.services import SERVICES
 
 HEARTBEAT_S = 2.0
@@ -36,7 +37,9 @@ async def _health(request: web.Request) -> web.Response:
 async def _status(request: web.Request) -> web.Response:
     services = request.app[SERVICES]
     if request.query.get("settle") != "false" or not services.live.known:
-        await services.recorder.settle()
+        problem = await services.recorder.settle()
+        if problem is None:
+            await refresh_limits(services)
     return json_reply(health.status(services))
 
 

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from hookwatch.errors import HookwatchError
-from hookwatch.output.text import count, money, one_line
+from hookwatch.output.text import count, money
 from hookwatch.rows import Row, StopLoop
-from hookwatch_daemon.control.lookup import complete_id
+from hookwatch_daemon.control.lookup import live_session_id
 from hookwatch_daemon.control.prompts import CONTROL_IS_OFF
 from hookwatch_daemon.control.request import StopRequest
 from hookwatch_daemon.model import LiveRows
@@ -54,12 +54,7 @@ class Breaks:
         return due
 
     def request(self, typed_session: str, loop_id: str | None) -> list[str]:
-        live = (session.session_id for session in self._services.live.rows.sessions)
-        session_id = complete_id(typed_session, live, "live sessions")
-        if session_id is None:
-            raise HookwatchError(
-                f'No live session has an id that starts with "{one_line(typed_session, 40)}".'
-            )
+        session_id = live_session_id(typed_session, self._services.live.rows.sessions)
         if not self._services.home.control_switch.exists():
             raise HookwatchError(CONTROL_IS_OFF)
         loops = [

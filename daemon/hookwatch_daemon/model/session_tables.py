@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from hookwatch.rows import Permission, Session, StopLoop
@@ -17,6 +18,7 @@ from hookwatch_daemon.model.tables.hook_runs import HookRuns
 from hookwatch_daemon.model.tables.hook_waits import HookWaits
 from hookwatch_daemon.model.tables.messages import Messages
 from hookwatch_daemon.model.tables.permissions import Permissions
+from hookwatch_daemon.model.tables.plan_limits import put_plan_limit
 from hookwatch_daemon.model.tables.session_state import CurrentWork, SessionStates
 from hookwatch_daemon.model.tables.sessions import SessionSummary
 from hookwatch_daemon.model.tables.tool_calls import ToolCalls
@@ -37,6 +39,7 @@ _NO_PROGRESS = {
     s.SessionEnded,
     s.HookRan,
     s.HooksAwaited,
+    s.HookTraced,
 }
 
 
@@ -69,11 +72,14 @@ class SessionTables:
         self.flagged_loops: list[StopLoop] = []
         self._handlers: dict[type[s.Signal], tuple[Callable[[Any], None], ...]] = {
             s.HookFired: (
+                self._hook_runs.add_firing,
                 self.lifecycle.add_hook,
                 self.summary.add_hook,
                 self._hook_waits.add_firing,
             ),
-            s.HooksAwaited: (self._hook_waits.add_measured,),
+            s.HooksAwaited: (self._hook_waits.add_measured, self._hook_runs.add_from_mod),
+            s.HookTraced: (self._hook_runs.add_from_mod,),
+            s.LimitRead: (partial(put_plan_limit, rows),),
             s.HookRan: (self._hook_waits.add_run,),
             s.SessionStarted: (self._add_boundary, self._states.add_start),
             s.SessionEnded: (self._add_boundary,),

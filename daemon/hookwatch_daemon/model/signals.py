@@ -585,6 +585,8 @@ class HookTraced(ActivitySignal):
     duration_ms: int
     stdout: str | None
     stderr: str | None
+    # The start of its reason or context, or else of what it printed.
+    output: str | None
 
 
 @stored_as("HooksAwaited")
@@ -600,6 +602,9 @@ class HooksAwaited(ActivitySignal):
     successes: int | None = None
     # The name of the matching hook that the wrapper can't trace, if the settings have exactly one.
     untraced: str | None = None
+    # The commands of this event that the settings mark as `async`.
+    in_background: list[str] | None = None
+    tool_use_id: str | None = None
 
 
 @stored_as("LimitRead")

@@ -10,6 +10,8 @@ import orjson
 from hookwatch.claude.summary import describe_event
 from hookwatch.events import PROBE_EVENT, Event, event_time
 from hookwatch_daemon import jsontext
+from hookwatch_daemon.adapters.claude.mod_records import MOD_EVENT, RUN_EVENT, mod_signals
+from hookwatch_daemon.model import Signal
 from hookwatch_daemon.privacy import Policy
 from hookwatch_daemon.sources.spool import CUT_BYTES, MAX_PAYLOAD_BYTES, Envelope
 
@@ -17,6 +19,7 @@ MAX_DEPTH = 200
 TOO_LARGE = f"larger than {MAX_PAYLOAD_BYTES >> 20} MiB; its first {CUT_BYTES >> 10} KiB are kept"
 TOO_DEEP = f"nested deeper than {MAX_DEPTH} levels"
 _ORJSON_WRITE_DEPTH = 255
+_FROM_MOD = re.compile(rf'{{"hook_event_name": ?"({RUN_EVENT}|{MOD_EVENT})"'.encode())
 # A key with a string, a bare word or a flat object as its value.
 _LEADING_FIELD = re.compile(rb'\s*("\w+"\s*:\s*(?:"(?:[^"\\]|\\.)*"|[\w.]+|\{[^{}]*\}))\s*,?')
 
@@ -50,6 +53,18 @@ def read_event(envelope: Envelope, policy: Policy) -> tuple[Event, bytes] | None
         payload=payload,
     )
     return event, text
+
+
+def read_mod_signals(envelope: Envelope, policy: Policy) -> list[Signal] | None:
+    """None for a hook's event. What the mod and its wrapper send is stored only as signals."""
+    if not _FROM_MOD.match(envelope.stdin):
+        return None
+    payload, _, fault = _parse(envelope)
+    if fault or not (session_id := _text(payload, "session_id")):
+        return None
+    ts, project = event_time(envelope.id), envelope.env.get("CLAUDE_PROJECT_DIR")
+    scrub = policy.scrub_for(session_id, ts, _text(payload, "cwd"), project)
+    return list(mod_signals(session_id, ts, envelope.id, payload, scrub)) if scrub else []
 
 
 def probe_token(envelope: Envelope) -> str | None:

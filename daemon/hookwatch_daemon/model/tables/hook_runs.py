@@ -1,4 +1,4 @@
-"""The `hook_runs` table: runs of the user's own hooks, as the transcript reports them."""
+"""The `hook_runs` table: runs of the user's own hooks, from the transcript and from the mod."""
 
 from __future__ import annotations
 
@@ -6,16 +6,37 @@ from dataclasses import replace
 
 from hookwatch.rows import HookRun
 from hookwatch_daemon.model.rowset import RowSet
-from hookwatch_daemon.model.signals import HookRan
+from hookwatch_daemon.model.signals import HookFired, HookRan, HooksAwaited, HookTraced
+from hookwatch_daemon.model.tables.traced_runs import TracedRuns
 
 
 class HookRuns:
     def __init__(self, rows: RowSet) -> None:
         self._rows = rows
         self._groups: dict[str, list[HookRan]] = {}
-        self._ids: dict[str, list[str]] = {}
+        self._reported: dict[str, list[HookRun]] = {}
         self._dirty: set[str] = set()
         self._answered_by_hookwatch: set[str] = set()
+        # None until the mod sends something. Until then its input is kept in `_fired`.
+        self._traced: TracedRuns | None = None
+        self._fired: list[HookFired] = []
+
+    def add_firing(self, fired: HookFired) -> None:
+        if self._traced:
+            self._traced.add(fired)
+        else:
+            self._fired.append(fired)
+
+    def add_from_mod(self, signal: HookTraced | HooksAwaited) -> None:
+        if self._traced is None:
+            self._traced = TracedRuns(self._rows)
+            for fired in self._fired:
+                self._traced.add(fired)
+            for group, rows in self._reported.items():
+                self._dirty.add(group)
+                while rows:
+                    self._rows.drop(HookRun, rows.pop().id)
+        self._traced.add(signal)
 
     def add(self, run: HookRan) -> None:
         self._groups.setdefault(run.group, []).append(run)
@@ -28,15 +49,23 @@ class HookRuns:
             self._dirty.update(f"PermissionRequest:{call}" for call in changed)
             self._answered_by_hookwatch = set(answered_by_hookwatch)
         for group in self._dirty:
-            for key in self._ids.pop(group, ()):
-                self._rows.drop(HookRun, key)
+            for row in self._reported.pop(group, ()):
+                if self._traced:
+                    self._traced.remove_report(row)
+                else:
+                    self._rows.drop(HookRun, row.id)
             for run in _distinct(self._groups.get(group, [])):
                 ours = run.event == "PermissionRequest" and run.tool_use_id in answered_by_hookwatch
                 if not ours or run.command:
                     row = _row(run)
-                    self._ids.setdefault(group, []).append(row.id)
-                    self._rows.put(row.id, row)
+                    self._reported.setdefault(group, []).append(row)
+                    if self._traced:
+                        self._traced.add_report(row)
+                    else:
+                        self._rows.put(row.id, row)
         self._dirty = set()
+        if self._traced:
+            self._traced.refresh()
 
 
 def _distinct(reports: list[HookRan]) -> list[HookRan]:

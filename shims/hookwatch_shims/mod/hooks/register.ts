@@ -22,6 +22,7 @@ type Handler = {
   tool?: string
   if?: string
   async?: boolean
+  asyncRewake?: boolean
 }
 type Hooks = Record<string, { matcher?: string; hooks?: Handler[] }[] | undefined>
 type Place = { session_id: string; cwd: string }
@@ -47,10 +48,10 @@ async function readHooks($: Engine): Promise<Hooks> {
   return (hooks = ((await $.settings.read({ key: 'hooks' })) ?? {}) as Hooks)
 }
 
-function isWatched(event: string): boolean {
-  const handlers = (hooks?.[event] ?? []).flatMap(group => group.hooks ?? [])
-  return handlers.some(handler => handler.command === PATHS.command)
-}
+const handlersOf = (event: string) => (hooks?.[event] ?? []).flatMap(group => group.hooks ?? [])
+const isWatched = (event: string) => handlersOf(event).some(one => one.command === PATHS.command)
+
+const isAsync = (handler: Handler) => handler.async || handler.asyncRewake
 
 // The mod is loaded in every project, but `install --scope local` watches only one.
 const isInstalled = () => isWatched('SessionStart')
@@ -67,7 +68,7 @@ function untracedHook({ event, name }: Summary): string | undefined {
     .filter(group => matches(group.matcher, name.slice(event.length + 1)))
     .flatMap(group => group.hooks ?? [])
     .filter(handler => handler.type !== 'command' || handler.args)
-  if (!only || others.length || only.if || only.async) return undefined
+  if (!only || others.length || only.if || isAsync(only)) return undefined
   if (only.type === 'command') return [only.command, ...(only.args ?? [])].join(' ')
   return only.url ?? only.prompt ?? `${only.server}/${only.tool}`
 }
@@ -85,7 +86,8 @@ function report($: Engine, record: ModRecord, from = place): void {
   queued.get(key)?.records.push(record)
 }
 
-function withSummary(wait: Wait): object {
+function withDetails(wait: Wait): object {
+  const background = handlersOf(wait.event).filter(isAsync).map(handler => handler.command)
   const tool = wait.tool ?? wait.tool_name
   const summary = summaries.findLast(
     ({ at, event, name }) =>
@@ -94,10 +96,10 @@ function withSummary(wait: Wait): object {
       at <= wait.at + wait.duration_ms &&
       (!tool || name === `${event}:${tool}`),
   )
-  if (!summary) return wait
+  if (!summary) return { ...wait, background }
   const builtIn = Number(HAS_BUILT_IN_HOOK.test(summary.name))
   const counts = { hooks: summary.hooks - builtIn, successes: summary.successes - builtIn }
-  return { ...wait, ...counts, untraced: untracedHook(summary) }
+  return { ...wait, background, ...counts, untraced: untracedHook(summary) }
 }
 
 async function flush($: Engine): Promise<void> {
@@ -105,7 +107,7 @@ async function flush($: Engine): Promise<void> {
   queued.clear()
   try {
     for (const batch of batches) {
-      const records = batch.records.map(item => (item.kind === 'wait' ? withSummary(item) : item))
+      const records = batch.records.map(item => (item.kind === 'wait' ? withDetails(item) : item))
       const stdin = JSON.stringify({ hook_event_name: 'HookwatchMod', ...batch.place, records })
       const env = { CLAUDE_PROJECT_DIR: await $.session.root() }
       await $.process.run([PATHS.shim], { stdin, env, cwd: '/' })
@@ -139,7 +141,7 @@ function updatePrefix($: Engine): Promise<void> {
   return (prefixUpdated = prefixUpdated.then(() => setPrefix($)).catch(ignore))
 }
 
-// Delivering prompts. The daemon hands out each message once, and is told how it went.
+// Delivering prompts: see hookwatch_daemon/control/messages.py.
 
 async function post($: Engine, route: string, body: object): Promise<string> {
   const response = await $.http.fetch(`http://hookwatch/v1${route}`, {
@@ -157,9 +159,10 @@ async function submit($: Engine, sessionId: string, text: string): Promise<strin
   return (await $.prompt.submit({ text, asUser: true, wait: false })).drop
 }
 
-async function deliver($: Engine, sessionId: string, id: string, text: string): Promise<void> {
+async function deliver($: Engine, sessionId: string, id: string): Promise<void> {
+  const { text } = JSON.parse(await post($, `/mod/messages/${id}/claim`, {}))
   const refusal = await submit($, sessionId, text).catch(String)
-  await post($, `/mod/messages/${id}`, { refusal }).catch(ignore)
+  await post($, `/mod/messages/${id}/result`, { refusal })
 }
 
 let polledSession = ''
@@ -169,8 +172,8 @@ async function poll($: Engine, sessionId: string): Promise<void> {
   let pause = 0
   try {
     if (!isInstalled()) throw new Error('not installed here')
-    const { id, text } = JSON.parse(await post($, '/mod/poll', { session_id: sessionId }))
-    if (id) void deliver($, sessionId, id, text)
+    const { id } = JSON.parse(await post($, '/mod/poll', { session_id: sessionId }))
+    if (id) deliver($, sessionId, id).catch(ignore)
   } catch {
     pause = RETRY_MS
   }
