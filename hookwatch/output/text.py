@@ -51,6 +51,15 @@ def duration(seconds: float | None) -> str:
     return f"{minutes}m{whole_seconds:02}s" if minutes else f"{whole_seconds}s"
 
 
+def milliseconds(value: float | None) -> str:
+    """Like `duration`, but with tenths of a second under a minute."""
+    if value is None:
+        return "–"
+    if value < 1000:
+        return f"{value:.0f}ms"
+    return f"{value / 1000:.1f}s" if value < 59_950 else duration(round(value / 1000))
+
+
 def money(usd: float | None) -> str:
     if usd is None:
         return "–"

@@ -1,14 +1,14 @@
-"""The reports: a `.sql` template each, filled with literals so `--show-sql` can be pasted."""
+"""The reports. Each is a `.sql` template in this folder."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
 from datetime import datetime, timedelta
-from pathlib import Path
 from typing import NamedTuple
 
 from hookwatch.errors import HookwatchError
+from hookwatch.reports.hooks import HookQueries
+from hookwatch.reports.templates import fill, filters
 
 
 class Report(NamedTuple):
@@ -16,7 +16,7 @@ class Report(NamedTuple):
     summary: str
     # The column that the table draws as bars.
     bar: str
-    # The choices of `--by`. The first is the default.
+    # The choices of `--by`.
     groupings: tuple[str, ...] = ()
 
 
@@ -46,12 +46,11 @@ REPORTS = {
         Report("tools", "Calls, failures and times of each tool", "calls"),
         Report("permissions", "Time kept waiting, and the allow rules that save it", "wait_ms"),
         Report("loops", "Stop loops, with what each one cost", ""),
-        Report("hooks", "Your own hooks: the failing and the slowest", "p95_ms"),
+        Report("hooks", "Your own hooks, by the time that they cost", "wait_ms", ("project",)),
         Report("errors", "API errors, failed tools and failed hooks", ""),
     )
 }
 
-_PLACEHOLDER = re.compile(r"\$([a-z_]+)")
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 
@@ -67,35 +66,9 @@ def report_sql(
     groupings = REPORTS[name].groupings
     if by is not None and by not in groupings:
         raise HookwatchError(f"the {name} report can't be grouped by {by}")
+    if name == "hooks":
+        return HookQueries(since, project).ranking(by_project=by == "project")
     return fill(name, filters(since, project) | _COST_GROUPS[by or "day"]._asdict())
-
-
-def fill(name: str, values: Mapping[str, str | None]) -> str:
-    """Replace each `$key` in a template with its SQL. A line whose value is None is dropped."""
-    template = Path(__file__).with_name(f"{name}.sql").read_text()
-    kept = [
-        line
-        for line in template.splitlines(keepends=True)
-        if all(values[key] is not None for key in _PLACEHOLDER.findall(line))
-    ]
-    return _PLACEHOLDER.sub(lambda match: str(values[match[1]]), "".join(kept))
-
-
-def filters(since: datetime | None, project: str | None) -> dict[str, str | None]:
-    start = f"TIMESTAMPTZ '{since.astimezone().isoformat(' ')}'" if since else None
-    if project is None:
-        return {"since": start, "project": None}
-    folder = project.rstrip("/")
-    matches = (
-        f"starts_with(project || '/', {literal(folder + '/')})"
-        if project.startswith("/")
-        else f"ends_with('/' || project, {literal('/' + folder)})"
-    )
-    return {"since": start, "project": f"(SELECT session_id FROM sessions WHERE {matches})"}
-
-
-def literal(text: str) -> str:
-    return "'" + text.replace("'", "''") + "'"
 
 
 def parse_since(text: str) -> datetime:

@@ -9,9 +9,10 @@ from typing import Any
 import orjson
 
 from hookwatch.output.tables import TextColumn, fitted_table
-from hookwatch.output.text import count, duration, money, one_line, printable
+from hookwatch.output.text import count, milliseconds, money, one_line, printable
 from hookwatch.protocol.columns import NUMBERS, Column
 from hookwatch.reports import Report
+from hookwatch.reports.hooks import ESTIMATED, INFERRED, hook_label, project_label
 from hookwatch.result import Record
 
 ESTIMATE = "Costs are estimates at list price."
@@ -29,9 +30,9 @@ _HEADINGS = {"session_id": "session", "tool_name": "tool", "started_at": "starte
 _HIDDEN = ("incomplete", "agent_id", "stuck")
 # When a table is too wide, columns are dropped in this order.
 _DROP_ORDER = (
-    *("invalid", "allowed", "kind", "sessions", "p50_ms", "max_ms", "session_id", "last_reason"),
-    *("tool_calls", "duration_ms", "cache_write_tokens", "cache_read_tokens", "blocked", "denied"),
-    *("variants", "last_seen", "last_failure", "input_tokens", "output_tokens", "project", "hooks"),
+    *("invalid", "allowed", "kind", "sessions", "p50_ms", "session_id", "last_reason"),
+    *("tool_calls", "duration_ms", "cache_write_tokens", "cache_read_tokens", "denied"),
+    *("variants", "last_seen", "input_tokens", "output_tokens", "project", "hooks"),
 )
 
 
@@ -49,9 +50,13 @@ def report_table(
         total = _cost_total(columns, rows)
         # The labels come last in the query, so that the figures keep their places in CSV.
         columns = sorted(columns, key=lambda one: one.kind in NUMBERS)
-    shown = [dict(row) for row in rows[:limit]]
-    yield table(columns, shown, width, bar=report.bar, total=total)
-    if more := len(rows) - len(shown):
+    if report.name == "hooks":
+        yield _hooks_table(rows[:limit], width)
+    else:
+        yield table(
+            columns, [dict(row) for row in rows[:limit]], width, bar=report.bar, total=total
+        )
+    if more := len(rows) - len(rows[:limit]):
         yield f"… and {more:,} more; --limit 0 shows all.\n"
     if notes := [*_summary(report, rows), *caveats(report, rows)]:
         yield "\n" + "".join(f"{printable(note)}\n" for note in notes)
@@ -75,12 +80,39 @@ def table(
         cells = [_cell(column.name, row, marked, wide) for row in every_row]
         drawn[column.name] = TextColumn(_heading(column.name), cells, column.kind in NUMBERS)
         if column.name == bar:
-            size = BAR_WIDTH if wide else BAR_WIDTH // 2
-            longest = max((row[bar] or 0 for row in rows), default=0) or 1
-            bars = [_bar((row[bar] or 0) / longest, size) for row in rows]
+            bars = _bars([row[bar] or 0 for row in rows], BAR_WIDTH if wide else BAR_WIDTH // 2)
             drawn["bar"] = TextColumn("", bars + [""] * bool(total))
     drop_order = [name for name in _DROP_ORDER if name != visible[0].name]
     return fitted_table(drawn, width, drop_order, has_total=bool(total))
+
+
+def _hooks_table(rows: Sequence[Record], width: int | None) -> str:
+    def numbers(heading: str, name: str) -> TextColumn:
+        return TextColumn(heading, [f"{row[name]:,}" for row in rows], numeric=True)
+
+    def times(heading: str, name: str) -> TextColumn:
+        cells = ["~" * row.estimated + milliseconds(row[name]) for row in rows]
+        return TextColumn(heading, cells, numeric=True)
+
+    names = [hook_label(row.command, row.candidates) + " †" * row.inferred for row in rows]
+    columns = {
+        "event": TextColumn("event", [one_line(row.event) for row in rows]),
+        "hook": TextColumn("hook", [one_line(name, 400) for name in names]),
+        "waited": times("waited", "wait_ms"),
+        "bar": TextColumn("", _bars([row.wait_ms for row in rows], BAR_WIDTH // 2)),
+        "runs": numbers("runs", "runs"),
+        "p50": times("p50", "p50_ms"),
+        "p95": times("p95", "p95_ms"),
+        "blocks": numbers("blocks", "blocked"),
+        "failed": numbers("failed", "failures"),
+        "timeouts": numbers("timeouts", "timeouts"),
+        "project": TextColumn(
+            "project", [project_label(row.project, row.projects) for row in rows]
+        ),
+        "failure": TextColumn("last failure", [one_line(row.last_failure) for row in rows]),
+    }
+    drop_order = ("failure", "bar", "timeouts", "p50", "blocks", "project", "p95", "runs")
+    return fitted_table(columns, width, drop_order, min_width=24)
 
 
 def caveats(report: Report, rows: Sequence[Record]) -> list[str]:
@@ -93,7 +125,10 @@ def caveats(report: Report, rows: Sequence[Record]) -> list[str]:
             *(["– incomplete: no usage was seen, or a model has no price."] * unknown),
         ]
     if report.name == "hooks":
-        return ["A hook that succeeds in silence leaves no trace, except on Stop."]
+        return [
+            *([f"~ {ESTIMATED}"] * any(row.estimated for row in rows)),
+            *([f"† {INFERRED}"] * any(row.inferred or row.candidates for row in rows)),
+        ]
     return []
 
 
@@ -106,7 +141,7 @@ def _summary(report: Report, rows: Sequence[Record]) -> Iterator[str]:
     if report.name == "permissions":
         waited = sum(row.wait_ms or 0 for row in rows)
         prompts = count(sum(row.prompts for row in rows), "prompt")
-        yield f"Kept waiting for {_milliseconds(waited)} over {prompts}."
+        yield f"Kept waiting for {milliseconds(waited)} over {prompts}."
         yield from _advice(rows, waited)
 
 
@@ -123,7 +158,7 @@ def _advice(rows: Sequence[Record], waited: int) -> Iterator[str]:
     if rules:
         yield (
             f"You never denied these. In permissions.allow they would have saved "
-            f"{_milliseconds(saved)} ({saved / waited:.0%}):"
+            f"{milliseconds(saved)} ({saved / waited:.0%}):"
         )
         yield ",\n".join(f"  {orjson.dumps(rule).decode()}" for rule in rules)
 
@@ -149,7 +184,7 @@ def _cell(name: str, row: dict[str, Any], marked: bool, wide: bool) -> str:
     if value is None:
         return "–"
     if name.endswith("_ms"):
-        return _milliseconds(value)
+        return milliseconds(value)
     if name == "outcome" and row.get("stuck"):
         return f"{value}, stuck"
     # Beside each other or a branch, a short id and the project's name are enough.
@@ -167,10 +202,9 @@ def _cell(name: str, row: dict[str, Any], marked: bool, wide: bool) -> str:
     return one_line(", ".join(value) if isinstance(value, list) else str(value), 400)
 
 
-def _milliseconds(value: float) -> str:
-    if value < 1000:
-        return f"{value:.0f}ms"
-    return f"{value / 1000:.1f}s" if value < 59_950 else duration(round(value / 1000))
+def _bars(values: Sequence[float], size: int) -> list[str]:
+    longest = max(values, default=0) or 1
+    return [_bar(value / longest, size) for value in values]
 
 
 def _bar(share: float, size: int) -> str:

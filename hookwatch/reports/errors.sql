@@ -1,5 +1,5 @@
 -- API errors, failed tools and failed hooks, grouped by the start of their message.
--- Messages that differ only in numbers are one group: error is the latest, and variants counts them.
+-- Messages that differ only in numbers are one group. error is the latest of its variants.
 WITH failures AS (
     SELECT 'api' AS source, 'turn' AS name, error, session_id, coalesce(ended_at, started_at) AS ts
     FROM turns

@@ -9,7 +9,7 @@ from datetime import datetime
 import orjson
 
 from hookwatch.errors import HookwatchError
-from hookwatch.reports import fill, filters, literal
+from hookwatch.reports.templates import fill, filters, literal
 
 _TERM = re.compile(r'["“]([^"“”]+)["”](?!\S)|(\S+)')
 

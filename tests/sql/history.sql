@@ -61,5 +61,19 @@ INSERT INTO hook_runs (session_id, ts, event, command, outcome, duration_ms, out
     ('blog-1', '2026-03-03 10:00Z', 'PostToolUse', './lint.sh', 'error', 10, 'not found'),
     ('blog-1', '2026-03-03 10:01Z', 'PostToolUse', './lint.sh', 'timeout', 30, NULL);
 
+-- With the mod: three hooks on one edit, of which one is async, then a hook on two parallel calls.
+INSERT INTO hook_runs (session_id, id, event_id, tool_use_id, ts, event, command, outcome, duration_ms, source) VALUES
+    ('shop-1', 'r1', 'e1', 't1', '2026-03-01 10:10:03Z', 'PostToolUse', './types.sh', 'success', 3000, 'traced'),
+    ('shop-1', 'r2', 'e1', 't1', '2026-03-01 10:10:02Z', 'PostToolUse', './format.sh', 'success', 2000, 'traced'),
+    ('shop-1', 'r3', 'e1', 't1', '2026-03-01 10:10:50Z', 'PostToolUse', './upload.sh', 'success', 50000, 'traced'),
+    ('shop-1', 'r4', 'e2', 't2', '2026-03-01 10:11:01Z', 'PreToolUse', './guard.sh', 'success', 1000, 'traced'),
+    ('shop-1', 'r5', 'e3', 't3', '2026-03-01 10:11:01.5Z', 'PreToolUse', './guard.sh', 'success', 1000, 'traced');
+
+INSERT INTO hook_waits (session_id, event_id, tool_use_id, ts, event, duration_ms, source) VALUES
+    ('shop-1', 'e1', 't1', '2026-03-01 10:10:00Z', 'PostToolUse', 3020, 'measured'),
+    ('shop-1', 'e2', 't2', '2026-03-01 10:11:00Z', 'PreToolUse', 1020, 'measured'),
+    ('shop-1', 'e3', 't3', '2026-03-01 10:11:00.5Z', 'PreToolUse', 1020, 'measured'),
+    ('shop-1', 'e4', 't4', '2026-03-01 10:12:00Z', 'PreToolUse', 800, 'estimated');
+
 INSERT INTO worktrees (session_id, name, branch, entered_at) VALUES
     ('shop-1', 'cart', 'worktree-cart', '2026-03-01 10:00Z');

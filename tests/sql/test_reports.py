@@ -10,6 +10,7 @@ import pytest
 from hookwatch import HookwatchError
 from hookwatch.reports import REPORTS, parse_since, report_sql
 from hookwatch.reports.display import report_table
+from hookwatch.reports.hooks import HookQueries
 from hookwatch.reports.search import search_sql, search_terms
 
 SHOP, WORKSHOP = "/home/dev/shop", "/home/dev/o'brien/workshop"
@@ -110,11 +111,26 @@ def test_loops(history, client):
 
 
 def test_hooks(client):
-    names = ("command", "runs", "failures", "blocked", "max_ms", "last_failure")
+    names = ("command", "wait_ms", "runs", "failures", "blocked", "max_ms", "last_failure")
     assert pick(client, report_sql("hooks"), *names) == [
-        ("./lint.sh", 2, 2, 0, 30, "timeout"),
-        ("./check.sh", 2, 0, 1, 6000, None),
+        ("./check.sh", 10000, 2, 0, 1, 6000, None),
+        ("./types.sh", 3000, 1, 0, 0, 3000, None),
+        ("./guard.sh", 1500, 2, 0, 0, 1000, None),
+        (None, 800, 1, 0, 0, 800, None),
+        ("./lint.sh", 40, 2, 2, 0, 30, "timeout"),
+        ("./format.sh", 0, 1, 0, 0, 2000, None),
+        ("./upload.sh", 0, 1, 0, 0, 50000, None),
     ]
+
+
+def test_working_time_leaves_out_the_wait_for_a_person(client):
+    (share,) = client.sql(HookQueries(project="workshop").share())
+    # A turn of a minute, and a hook of 10 ms just before it.
+    assert (share.hook_ms, share.working_ms) == (40, 60_010)
+    (share,) = client.sql(HookQueries(project="shop").share())
+    assert share.hook_ms == 15_300
+    # The prompts, never resolved, cover the turn from 10:00 on. The subagent worked for 30 minutes.
+    assert share.working_ms == 15_300 + 1_800_000
 
 
 def test_errors(client):

@@ -9,8 +9,9 @@ import click
 from hookwatch.output.formats import render
 from hookwatch.reports import REPORTS, report_sql
 from hookwatch.reports.display import caveats, report_table
+from hookwatch.reports.hooks import NO_TRACE, HookQueries, HookShare
 from hookwatch_cli.shared.history_options import history_options, report_no_results
-from hookwatch_cli.shared.options import socket_option
+from hookwatch_cli.shared.options import open_client, socket_option
 from hookwatch_cli.shared.output import format_option, run_query, terminal_width, write
 
 TABLE_ROWS = 40
@@ -28,6 +29,7 @@ Reports:
 Examples:
   hookwatch report cost --since 30d --by model
   hookwatch report permissions --project .
+  hookwatch report hooks --since 7d --by project
   hookwatch report tools --format csv > tools.csv
   hookwatch report loops --show-sql
 """
@@ -36,7 +38,7 @@ Examples:
 @click.option(
     "--by",
     type=click.Choice(REPORTS["cost"].groupings, case_sensitive=False),
-    help="What the cost report groups by.  [default: day]",
+    help="Group cost by this, instead of by day. hooks takes only project.",
 )
 @history_options
 @format_option
@@ -57,15 +59,20 @@ def command(
     limit: int | None,
 ) -> None:
     report = REPORTS[name]
-    if by is not None and not report.groupings:
-        raise click.UsageError("Only the cost report takes --by.")
+    if by is not None and by not in report.groupings:
+        raise click.UsageError(f"The {name} report can't be grouped by {by}.")
+    hook_queries = _hook_queries(since, project) if name == "hooks" else None
+    if hook_queries:
+        query = hook_queries.ranking(by_project=by == "project")
+    else:
+        query = report_sql(name, since, project, by)
     if show_sql:
-        write([report_sql(name, since, project, by)])
+        write([query])
         return
     shown = None
     if format_name == "table":
         shown = TABLE_ROWS if limit is None and name != "cost" else limit or None
-    result = run_query(report_sql(name, since, project, by))
+    result = run_query(query)
     sent = [row for batch in result.batches() for row in batch]
     rows = list(result.records(sent))
     width = terminal_width()
@@ -73,8 +80,21 @@ def command(
         batches = [sent[: limit or None]]
         write(render(format_name, result.schema, batches, terminal=bool(width)))
         for caveat in caveats(report, rows) if rows else ():
-            click.echo(caveat.lstrip("*– "), err=True)
+            click.echo(caveat.lstrip("*–~† "), err=True)
     elif rows:
         write(report_table(report, result.schema, rows, width=width, limit=shown))
     if not rows:
         report_no_results("Nothing to report", since, project)
+    if hook_queries:
+        share = HookShare(**dict(next(open_client().sql(hook_queries.share()))))
+        if share.hook_ms:
+            click.echo(share, err=format_name != "table")
+        if not share.traced:
+            click.echo(f"{NO_TRACE} `hookwatch install --mod` times every run.", err=True)
+
+
+def _hook_queries(since: datetime | None, project: str | None) -> HookQueries:
+    # Only this report needs the doctor, which is slow to import.
+    from hookwatch_doctor.hook_names import with_names
+
+    return with_names(open_client(), HookQueries(since, project))

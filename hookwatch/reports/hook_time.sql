@@ -1,0 +1,93 @@
+WITH waits AS (
+    SELECT *, ts + to_milliseconds(duration_ms) AS ended_at
+    FROM hook_waits
+    WHERE true
+        AND ts >= $since
+        AND session_id IN $project
+), recorded AS (
+    FROM hook_runs
+    WHERE true
+        AND ts >= $since
+        AND session_id IN $project
+), linked AS (
+    -- A run from a transcript has no event_id. It belongs to the wait during which it ended.
+    SELECT run.* REPLACE (coalesce(run.event_id, CASE
+        WHEN run.in_background IS NOT true AND run.ts < wait.ended_at + INTERVAL 1 SECOND
+        THEN wait.event_id
+    END) AS event_id)
+    FROM recorded AS run
+    ASOF LEFT JOIN waits AS wait ON wait.session_id = run.session_id AND wait.event = run.event
+        AND coalesce(wait.tool_use_id, wait.agent_id, '')
+            = coalesce(run.tool_use_id, run.agent_id, '')
+        AND wait.ts <= run.ts
+), runs AS (
+    -- awaited is false for an async hook, which outlasts the wait for its event.
+    SELECT
+        run.*,
+        coalesce(wait.ts, run.ts - to_milliseconds(run.duration_ms)) AS started_at,
+        run.duration_ms IS NOT NULL AND run.in_background IS NOT true
+            AND coalesce(run.duration_ms < wait.duration_ms + 200, run.source = 'transcript')
+            AS awaited
+    FROM linked AS run
+    LEFT JOIN waits AS wait USING (session_id, event_id)
+), unexplained AS (
+    -- A wait that no timed run accounts for stands in for the run of a hook that left no trace.
+    -- Its outcome is NULL.
+    SELECT
+        wait.session_id, wait.event_id, wait.agent_id, wait.event, wait.tool_use_id,
+        wait.event_id AS id, wait.ts AS started_at, wait.ended_at AS ts,
+        wait.duration_ms, wait.source, true AS awaited,
+        -- The transcript lists all of a Stop's hooks, but gives no time for one that blocked.
+        CASE WHEN wait.event = 'Stop' AND count(run.id) - count(run.duration_ms) = 1
+            THEN any_value(run.command) FILTER (run.duration_ms IS NULL) END AS command
+    FROM waits AS wait
+    LEFT JOIN runs AS run USING (session_id, event_id)
+    GROUP BY wait.session_id, wait.event_id, wait.agent_id, wait.event, wait.tool_use_id,
+        wait.ts, wait.ended_at, wait.duration_ms, wait.source
+    HAVING count(run.id) = 0
+        OR wait.duration_ms > coalesce(max(run.duration_ms) FILTER (run.awaited), 0) + 400
+), with_clues AS (
+    -- For a run without a command: what is known that could pick its hook out of the settings.
+    SELECT run.*, project, CASE WHEN command IS NULL THEN {
+        folder: coalesce(start_folder, project),
+        event: event,
+        tool_name: tool_name,
+        in_background: in_background IS true,
+        is_http: coalesce(run.outcome = 'error' AND exit_code NOT BETWEEN 1 AND 199, false),
+        ruled_out: list_sort(list_distinct(CASE WHEN run.outcome IS NULL
+            THEN list(command) FILTER (run.duration_ms IS NOT NULL) OVER same_event
+            ELSE list(command) OVER same_event END))
+    }::JSON::VARCHAR END AS clues, tool_name
+    FROM (FROM runs UNION ALL BY NAME FROM unexplained) AS run
+    LEFT JOIN sessions USING (session_id)
+    LEFT JOIN (
+        SELECT session_id, tool_use_id, tool_name FROM tool_calls
+        WHERE started_at >= $since - INTERVAL 1 DAY
+    ) USING (session_id, tool_use_id)
+    WINDOW same_event AS (PARTITION BY session_id, event, coalesce(event_id, tool_use_id, id))
+), named AS (
+    SELECT
+        with_clues.* REPLACE (coalesce(command, if(len(hooks) = 1, hooks[1], NULL)) AS command),
+        started_at + to_milliseconds(duration_ms) AS ended_at,
+        if(len(hooks) > 1, hooks, NULL) AS candidates,
+        coalesce(len(hooks) = 1, false) AS inferred
+    FROM with_clues
+    LEFT JOIN (VALUES $candidates) AS settings (clues, hooks) USING (clues)
+), hook_time AS (
+    -- Hooks run in parallel, so each moment is charged once, to the hook that ended last. Of two
+    -- that start together and take 3 s and 2 s, the first has a wait_ms of 3000 and the second 0.
+    SELECT
+        *,
+        if(awaited, greatest(0, least(duration_ms, coalesce(
+            epoch_ms(min(started_at) OVER ending_later) - epoch_ms(started_at), duration_ms
+        ))), 0) AS wait_ms,
+        -- A wait is not one more run if the same hook has an untimed run on that event.
+        outcome IS NOT NULL OR count(*) OVER (PARTITION BY session_id, event_id, command) = 1
+            AS is_run
+    FROM named
+    WINDOW ending_later AS (
+        PARTITION BY session_id, agent_id, awaited
+        ORDER BY ended_at DESC, started_at, id
+        ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING
+    )
+)
