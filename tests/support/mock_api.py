@@ -112,6 +112,7 @@ class Request:
 class MockApi:
     def __init__(self, *replies, **lanes):
         self.requests = []
+        self.headers = {}  # added to every response
         self._lanes = lanes
         self._scripts = {name: deque(lane.replies) for name, lane in lanes.items()}
         self._scripts["main"] = deque(replies)
@@ -185,6 +186,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(reply.status)
         self.send_header("request-id", f"req_mock{request.n:04}")
         self.send_header("content-type", "text/event-stream" if streamed else "application/json")
+        for name, value in self.server.api.headers.items():
+            self.send_header(name, str(value))
         self.end_headers()
         if reply.status != 200:
             self.wfile.write(json.dumps(_error(ERROR_TYPES[reply.status])).encode())

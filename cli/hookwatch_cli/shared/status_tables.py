@@ -1,15 +1,16 @@
-"""The tables of `hookwatch status`: pending prompts, Stop loops and live sessions."""
+"""The tables of `hookwatch status`: pending prompts, Stop loops, live sessions and limits."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
+from os.path import basename
 
 from hookwatch.labels import place_name, session_label
-from hookwatch.live import Status
+from hookwatch.live import LimitUse, Status
 from hookwatch.output.tables import TextColumn, fitted_table
-from hookwatch.output.text import count, duration, money, one_line
+from hookwatch.output.text import count, duration, money, one_line, printable
 from hookwatch.rows import Session, StopLoop
 
 SESSION_ID_LENGTH = 8
@@ -17,6 +18,7 @@ SESSION_ID_LENGTH = 8
 # that has been answered won't match the next one.
 PROMPT_ID_LENGTH = 10
 
+_PERIODS = {"five_hour": "5-hour", "seven_day": "weekly"}
 _RIGHT_ALIGNED = ("wait", "for", "cost", "blocks")
 _NEVER_CUT = ("id", "session", "where")
 
@@ -82,6 +84,8 @@ def status_tables(
         yield _table("Sessions", live, width, ("title", "cost", "for", "activity"))
     elif all(problem.severity != "error" for problem in status.daemon.problems):
         yield "No live sessions.\n"
+    if status.limits:
+        yield "Plan limits\n" + "".join(_limit_lines(limit, now) for limit in status.limits)
 
 
 def short_ids(ids: Collection[str], length: int) -> dict[str, str]:
@@ -110,6 +114,26 @@ def _loop_state(loop: StopLoop) -> str:
     if loop.outcome != "running":
         return loop.outcome
     return "stuck" if loop.stuck else "escapes cap" if loop.escapes_cap else "running"
+
+
+def _limit_lines(limit: LimitUse, now: datetime) -> str:
+    def gap(ts: datetime) -> str:
+        return duration(int(abs((ts - now).total_seconds())))
+
+    line = (
+        f"{_PERIODS[limit.period]:6} {limit.used_percent:3.0f}% used, read {gap(limit.read_at)} ago"
+    )
+    if limit.resets_at:
+        line += f", resets in {gap(limit.resets_at)}"
+    if limit.runs_out_at and limit.used_percent < 100:
+        when = f"in {gap(limit.runs_out_at)}" if limit.runs_out_at > now else "about now"
+        line += f"\n  At this pace it runs out {when}, before the reset."
+    for spender in limit.spenders:
+        name = one_line(
+            ": ".join(filter(None, (basename(spender.project or ""), spender.title))), 56
+        )
+        line += f"\n  {spender.session_id[:SESSION_ID_LENGTH]} {money(spender.cost_usd):>8}  {name}"
+    return printable(f"{line}\n")
 
 
 def _table(
