@@ -18,6 +18,7 @@ from hookwatch_doctor.findings import SEVERITIES, Finding
 from hookwatch_doctor.run_history import RunHistory
 from hookwatch_doctor.settings.discovery import discover, nearest_project
 from hookwatch_doctor.settings.setup import Setup
+from hookwatch_doctor.silencing import without_silenced
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +26,8 @@ class Diagnosis:
     findings: list[Finding]
     # None with `--socket`: that daemon's settings files may be on another machine.
     setup: Setup | None
+    # How many findings the project has silenced.
+    silenced: int = 0
 
 
 def diagnose(client: Client, project: Path) -> list[Finding]:
@@ -55,7 +58,9 @@ def examine(
         findings.append(
             Finding(area="hooks", severity="note", rule="subfolder", message=message, fix=fix)
         )
-    return Diagnosis(_ordered(findings), setup)
+    findings = _ordered(findings)
+    kept = _ordered(without_silenced(findings, setup.project))
+    return Diagnosis(kept, setup, silenced=len(set(findings) - set(kept)))
 
 
 def _check_daemon(client: Client, home: Home, setup: Setup, findings: list[Finding]) -> list[str]:

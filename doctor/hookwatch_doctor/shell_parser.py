@@ -15,6 +15,7 @@ _BASH = Language(tree_sitter_bash.language())
 COMPUTED = "\ufffc"
 _MAX_DEPTH = 120
 _REDIRECTS = ("file_redirect", "herestring_redirect", "heredoc_redirect")
+_TEST = re.compile(r"\[|test |grep |command -v |which ")
 _LOOPS = ("for_statement", "c_style_for_statement", "while_statement")
 
 
@@ -87,16 +88,31 @@ class Shell:
     # A value is None where it isn't a plain word, as after `read` or `for`.
     assignments: dict[str, list[Word | None]] = field(default_factory=lambda: defaultdict(list))
     variables: list[tuple[Variable, Context]] = field(default_factory=list)
-    # The tree-sitter node types in the text, such as `for_statement`, and `[[` if it is used.
+    # The tree-sitter node types in the text, such as `for_statement`, and `[[` or `&>` if used.
     constructs: set[str] = field(default_factory=set)
+    # The test that the last statement starts with, as in `[ -f x ] && cat x`, if it has no `||`.
+    final_test: str | None = None
     broken: bool = False
 
 
 def parse_shell(source: str) -> Shell:
     root = Parser(_BASH).parse(source.encode(errors="replace")).root_node
-    walker = _Walker(Shell(source, broken=root.has_error))
+    walker = _Walker(Shell(source, final_test=_final_test(root), broken=root.has_error))
     walker.walk(root, Context())
     return walker.shell
+
+
+def _final_test(root: Node) -> str | None:
+    statements = [child for child in root.named_children if child.type != "comment"]
+    if not statements:
+        return None
+    node = statements[-1]
+    while node.type in ("list", "redirected_statement") and node.named_children:
+        if any(child.type == "||" for child in node.children):
+            return None
+        node = node.named_children[0]
+    last = node.named_children[-1] if node.type == "pipeline" else node
+    return _text(node) if _TEST.match(_text(last)) else None
 
 
 def _text(node: Node | None) -> str:
@@ -226,6 +242,7 @@ class _Walker:
             elif targets := node.children_by_field_name("destination"):
                 target = self._word(targets[0], outer).template
                 operator = next(child.type for child in node.children if not child.is_named)
+                self.shell.constructs.add(operator)
                 if operator.startswith("<"):
                     at = at if target == "/dev/stdin" else replace(at, stdin="file")
                 elif _text(node.child_by_field_name("descriptor")) in ("", "1"):

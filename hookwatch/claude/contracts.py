@@ -50,6 +50,8 @@ class Contract:
     closed: bool = False
     types: tuple[str, ...] = _NO_MODEL
     timeout_s: float = 600.0
+    # A longer `timeout` has no effect.
+    max_timeout_s: int | None = None
     # What exit 2 or `"decision": "block"` does: stop the action, only send Claude the reason, or
     # nothing.
     block: Literal["stops", "feedback", "nothing"] = "nothing"
@@ -229,6 +231,7 @@ CONTRACTS: Mapping[str, Contract] = {
         ),
         closed=True,
         timeout_s=1.5,
+        max_timeout_s=60,
     ),
     "Setup": Contract(
         input=("trigger",),

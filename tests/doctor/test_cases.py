@@ -5,10 +5,37 @@ from pathlib import Path
 
 import pytest
 
-from tests.doctor.project import doctor
+from hookwatch_doctor.findings import SEVERITIES
+from tests.doctor.project import doctor, rules
 
 CASES = Path(__file__).parent.parent / "data/cases"
+DROPPED = ("warning", "text-dropped")
 EXPECTED = {
+    "doctor-check-cannot-block": {
+        "Stop[0]": ("warning", "exit-code-lost", "run-tests"),
+        "TaskCompleted[0]": ("warning", "exit-code-lost", "`python3 -m unittest >&2 || exit 2`"),
+    },
+    "doctor-crlf-through-bash": {"PreToolUse[0]": ("error", "bad-interpreter", "line ends")},
+    "doctor-empty-alternative": {"PreToolUse[0]": ("warning", "matcher-matches-all", "every tool")},
+    "doctor-field-not-in-payload": {
+        "Stop[0]": ("warning", "wrong-json-path", "Read `.transcript_path`"),
+        "SubagentStop[0]": ("warning", "wrong-json-path", "Read `.agent_type`"),
+        "PostToolUseFailure[0]": ("warning", "wrong-json-path", "Read `.error`"),
+    },
+    "doctor-fix-names-absent-field": {
+        "PostToolUse[0]": ("warning", "wrong-json-path", "Read `.tool_response.stdout`")
+    },
+    "doctor-invented-output-key": {
+        "Stop[0]": ("warning", "output-ignored", '"decision": "block"'),
+        "PostToolUse[0]": ("warning", "output-ignored", "additionalContext"),
+    },
+    "doctor-old-tool-name-in-script": {"PostToolUse[0]": ("warning", "wrong-tool-name", "`Agent`")},
+    "doctor-reason-on-stdout": {"PreToolUse[0]": ("warning", "reason-lost", ">&2")},
+    "doctor-text-never-reaches-claude": {
+        "PreToolUse[0]": (*DROPPED, "additionalContext"),
+        "PostToolUse[0]": (*DROPPED, "additionalContext"),
+        "Stop[0]": (*DROPPED, '"decision": "block"'),
+    },
     "doctor-cannot-start": {
         "PreToolUse[0]": ("error", "script-not-executable", "0644"),
         "PreToolUse[1]": ("error", "path-unquoted", "127"),
@@ -41,14 +68,14 @@ EXPECTED = {
 }
 
 
-def check(sandbox, case, *args):
+def check(sandbox, case, *args, severities=("error", "warning")):
     project = sandbox.user_home / "my shop"
     shutil.copytree(CASES / case, project / ".claude")
     code, findings = doctor(sandbox, *args, cwd=project)
-    return code, [finding for finding in findings if finding["severity"] != "note"]
+    return code, [f for f in findings if f["severity"] in severities and f["area"] == "hooks"]
 
 
-@pytest.mark.parametrize("case", [path.name for path in sorted(CASES.glob("doctor-*"))])
+@pytest.mark.parametrize("case", EXPECTED)
 def test_a_case_gives_exactly_its_findings(sandbox, case):
     code, findings = check(sandbox, case, "--client-version", "2.1.235")
     expected = EXPECTED[case]
@@ -60,6 +87,16 @@ def test_a_case_gives_exactly_its_findings(sandbox, case):
         assert finding["file"].endswith("my shop/.claude/settings.json")
         assert finding["entry"].startswith(finding["event"])
     assert code == any(severity == "error" for severity, _, _ in expected.values())
+
+
+def test_a_script_behind_a_runners_options_is_read(sandbox):
+    _, findings = check(sandbox, "doctor-runner-directory-flag")
+    assert rules(findings) == ["exit-1-as-block", "path-relative", "wrong-json-path"]
+
+
+def test_a_trailing_test_is_a_note(sandbox):
+    _, (finding,) = check(sandbox, "doctor-test-chain-exits-1", severities=SEVERITIES)
+    assert (finding["severity"], finding["rule"]) == ("note", "ends-in-test")
 
 
 def test_on_an_old_client_an_unknown_event_voids_the_file(sandbox):

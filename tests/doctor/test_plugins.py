@@ -1,6 +1,7 @@
 """Which hooks of plugins and skills are loaded: the prediction against Claude Code itself."""
 
 import json
+import os
 
 import pytest
 
@@ -93,7 +94,7 @@ def write_marketplace(sandbox):
     write(folder / ".claude-plugin/marketplace.json", catalogue)
     market = {"source": {"source": "directory", "path": str(folder)}}
     known = market | {"installLocation": str(folder), "lastUpdated": "2026-01-01T00:00:00Z"}
-    write(sandbox.claude / "plugins/known_marketplaces.json", {"market": known})
+    write(sandbox.user_home / "moved/known_marketplaces.json", {"market": known})
     enabled = {f"{name}@market": True for name in LISTED}
     settings = {"extraKnownMarketplaces": {"market": market}, "enabledPlugins": enabled}
     write(sandbox.claude / "settings.json", settings)
@@ -106,6 +107,8 @@ def session():
         sandbox = claude.sandbox
         folders = [write_plugin(sandbox.root / name, files) for name, (_, files) in PLUGINS.items()]
         write_marketplace(sandbox)
+        for environment in (os.environ, claude.env):
+            environment["CLAUDE_CODE_PLUGIN_CACHE_DIR"] = "~/moved"
         for name, (_, text) in SKILLS.items():
             write(sandbox.project / f".claude/skills/{name}/SKILL.md", text.replace("NAME", name))
             claude.api.script(call("Skill", skill=name))

@@ -7,7 +7,7 @@ import hookwatch_doctor
 from hookwatch_doctor.rules import RULES
 
 PACKAGE = Path(hookwatch_doctor.__file__).parent
-CHECKS = [PACKAGE / "diagnose.py", *PACKAGE.glob("checks/*.py")]
+CHECKS = [PACKAGE / "diagnose.py", PACKAGE / "silencing.py", *PACKAGE.glob("checks/*.py")]
 NODES = [node for path in CHECKS for node in ast.walk(ast.parse(path.read_text("utf-8")))]
 
 

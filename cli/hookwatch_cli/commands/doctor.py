@@ -90,6 +90,8 @@ def _lines(diagnosis: Diagnosis) -> Iterator[str]:
         yield ""
     found = Counter(finding.severity for finding in diagnosis.findings)
     totals = ", ".join(count(found[severity], severity) for severity in SEVERITIES)
+    if diagnosis.silenced:
+        totals += f", {diagnosis.silenced:,} silenced"
     if setup := diagnosis.setup:
         hooks = count(sum(not hook.is_hookwatch for hook in setup.hooks), "hook")
         yield f"Checked {hooks} of yours for {one_line(str(setup.project), 500)}: {totals}."

@@ -6,18 +6,19 @@ import os
 import re
 import shlex
 import shutil
-import subprocess
-from collections.abc import Iterator
-from contextlib import suppress
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from hookwatch_doctor.checks.shell_syntax import check_syntax
 from hookwatch_doctor.findings import Finding, Severity
-from hookwatch_doctor.scripts.launch import Target, looks_like_script
+from hookwatch_doctor.scripts.launch import Target, first_bytes, looks_like_script
 from hookwatch_doctor.scripts.program import Program
 from hookwatch_doctor.settings.setup import Hook, Setup
 from hookwatch_doctor.shell_parser import Variable
 
+_UNIX_LINE_ENDS = "Save it with Unix line ends."
 _BUILTINS = (
     *(".", ":", "[", "alias", "break", "case", "command", "continue", "echo", "eval", "exec"),
     *("exit", "export", "false", "getopts", "hash", "kill", "printf", "pwd", "read", "return"),
@@ -25,70 +26,65 @@ _BUILTINS = (
 )
 # Folders that a fresh checkout lacks until it is built.
 _GENERATED = {"node_modules", ".venv", "venv", "dist", "build", "target", "vendor", "_"}
-_BASH_ONLY = {"[[": "`[[`", "herestring_redirect": "`<<<`", "process_substitution": "`<(…)`"}
 
 
-def check_starting(program: Program, setup: Setup) -> Iterator[Finding]:
-    hook = program.hook
+def check_starting(programs: Sequence[Program], setup: Setup) -> Iterator[Finding]:
+    """What this machine lacks, such as `uv`, gives one finding however many hooks need it."""
+    by_cause: dict[str, dict[Hook, Finding]] = defaultdict(dict)
+    for program in programs:
+        if refusal := _check_command(program.hook):
+            yield refusal
+            continue
+        yield from check_syntax(program)
+        for target in program.launch.targets:
+            if finding := _check_target(program, target, setup):
+                if cause := _missing_on_this_machine(program.hook, target, finding, setup):
+                    by_cause[cause][program.hook] = finding
+                else:
+                    yield finding
+    for cause, findings in by_cause.items():
+        first, *others = findings.values()
+        if others:
+            message = f"{first.message} In all, {len(findings)} hooks need {cause}."
+            first = replace(first, event=None, entry=None, hook=None, message=message)
+        yield first
+
+
+def _missing_on_this_machine(
+    hook: Hook, target: Target, finding: Finding, setup: Setup
+) -> str | None:
+    """The program, or the folder outside the project and the plugin, whose absence is the cause."""
+    if finding.rule == "program-not-found":
+        return f"`{target.text}`"
+    if target.path is None or target.path.is_relative_to(hook.source.root or setup.project):
+        return None
+    absent = [folder for folder in target.path.parents if not os.path.exists(folder)]
+    return f"the folder {absent[-1]}" if absent and finding.rule == "script-missing" else None
+
+
+def _check_command(hook: Hook) -> Finding | None:
     if not hook.handler["command"].strip():
-        yield hook.finding("warning", "command-empty", "Its command is empty.", "Remove the hook.")
-        return
+        return hook.finding("warning", "command-empty", "Its command is empty.", "Remove the hook.")
     if "${CLAUDE_PLUGIN_ROOT}" in hook.text and hook.source.root is None:
-        yield hook.finding(
+        return hook.finding(
             "error",
             "plugin-root-outside-plugin",
             "Can't start: Claude Code refuses ${CLAUDE_PLUGIN_ROOT} in a hook that is no plugin's.",
             'Use "$CLAUDE_PROJECT_DIR" or an absolute path.',
         )
-        return
     if "${user_config." in hook.text and hook.args is None:
-        yield hook.finding(
+        return hook.finding(
             "error",
             "user-config-in-shell",
             "Can't start: Claude Code refuses ${user_config.…} in a command that a shell runs.",
             "Read $CLAUDE_PLUGIN_OPTION_<KEY>, or add `args` to use exec form.",
         )
-        return
-    yield from _check_syntax(program)
-    findings = (_check_target(program, target, setup) for target in program.launch.targets)
-    yield from dict.fromkeys(filter(None, findings))
-
-
-def _check_syntax(program: Program) -> Iterator[Finding]:
-    hook, shell = program.hook, program.launch.shell
-    if hook.args is not None or hook.handler.get("shell") == "powershell":
-        return
-    used = [shown for kind, shown in _BASH_ONLY.items() if kind in shell.constructs]
-    used += ["`source`" for command in shell.commands if command.name == "source"]
-    if used and os.path.basename(os.path.realpath("/bin/sh")) == "dash":
-        yield hook.finding(
-            "warning",
-            "bash-only-syntax",
-            f"Can't run: commands go to /bin/sh, which here is dash and has no {used[0]}.",
-            "Move the command into a script that starts with #!/bin/bash.",
-        )
-    elif fault := _syntax_fault(hook.text):
-        blocks = f", so each time {hook.contract.on_block}" * (hook.contract.block == "stops")
-        yield hook.finding(
-            # A command that bash can parse still works on machines where /bin/sh is bash.
-            "error" if shell.broken else "warning",
-            "shell-syntax",
-            f"Can't start: /bin/sh can't parse the command ({fault}). It exits 2{blocks}.",
-            "Correct its quotes and brackets, or move it into a script.",
-        )
-
-
-def _syntax_fault(command: str) -> str | None:
-    """The shell's syntax error, if any. With -n and an empty environment, `sh` runs nothing."""
-    text = command.encode(errors="replace")
-    done = subprocess.run(["/bin/sh", "-n"], input=text, env={}, capture_output=True, check=False)
-    complaint = done.stderr.decode(errors="replace").partition("\n")[0]
-    return re.sub(r"^/bin/sh: (line )?\d+: ", "", complaint) if done.returncode else None
+    return None
 
 
 def _check_target(program: Program, target: Target, setup: Setup) -> Finding | None:
     hook = program.hook
-    if not target.text or re.match(r"[A-Za-z]:[\\/]|%\w+%", target.word.source.strip("\"'")):
+    if not target.text or target.is_windows_path:
         return None
     if target.path is None:
         return None if "/" in target.text or target.interpreter else _check_name(program, target)
@@ -97,7 +93,11 @@ def _check_target(program: Program, target: Target, setup: Setup) -> Finding | N
         return unquoted
     if not os.path.exists(target.path):
         return _missing(program, target, setup)
-    if target.interpreter is None and (finding := _check_executable(hook, target.path)):
+    if finding := (
+        _check_line_ends(hook, target.path, target.interpreter)
+        if target.interpreter
+        else _check_executable(hook, target.path)
+    ):
         return replace(finding, severity="note") if target.optional else finding
     return _relative(program, target) if target.relative else unquoted
 
@@ -193,13 +193,11 @@ def _check_executable(hook: Hook, path: Path) -> Finding | None:
         mode = path.stat().st_mode & 0o777
         message = f"Can't start: {path} is not executable (mode {mode:04o}), so it exits 126."
         return hook.finding("error", "script-not-executable", message, f"chmod +x {quoted}")
-    head = b"\0"
-    with suppress(OSError), path.open("rb") as file:
-        head = file.read(256) if path.is_file() else head
+    head = first_bytes(path, 256) or b"\0"
     line = head.partition(b"\n")[0]
     interpreter = os.fsdecode(next(iter(line[2:].split()), b""))
     if line.startswith(b"#!") and line.endswith(b"\r") and b"-S" not in line:
-        cause, fix = "its #! line ends in a carriage return", "Save it with Unix line ends."
+        cause, fix = "its #! line ends in a carriage return", _UNIX_LINE_ENDS
     elif line.startswith(b"#!") and interpreter and not os.path.exists(interpreter):
         cause, fix = f"its interpreter {interpreter} does not exist", "Correct the #! line."
     elif line.startswith(b"#!") or b"\0" in head:
@@ -211,15 +209,32 @@ def _check_executable(hook: Hook, path: Path) -> Finding | None:
     return hook.finding("error", "bad-interpreter", f"Can't start {path}: {cause}.", fix)
 
 
+def _check_line_ends(hook: Hook, path: Path, interpreter: str) -> Finding | None:
+    """Python and Node accept Windows line ends, but to a shell `then\\r` is not `then`."""
+    is_shell = re.fullmatch(r"(ba|z|da|k)?sh|source|\.", interpreter)
+    if not (is_shell and b"\r\n" in first_bytes(path, 4096)):
+        return None
+    message = (
+        f"Can't run: {path} has Windows line ends (CRLF), and the shell takes each carriage return "
+        "for part of a word. A syntax error exits 2"
+    )
+    message += (
+        f", so each time {hook.contract.on_block}." if hook.contract.block == "stops" else "."
+    )
+    return hook.finding("error", "bad-interpreter", message, _UNIX_LINE_ENDS)
+
+
 def _relative(program: Program, target: Target) -> Finding:
     hook = program.hook
     at_launch = hook.event in ("SessionStart", "Setup")
-    path = os.path.normpath(target.text or "")
+    # After `cd hooks` or `--directory hooks`, it is that folder which needs the full path.
+    written = str(target.folder or target.text)
+    path = os.path.normpath(written)
     fix = f'Write "$CLAUDE_PROJECT_DIR"/{shlex.quote(path)}.'
     return hook.finding(
         "note" if at_launch or target.optional else "warning",
         "path-relative",
-        f"`{target.text}` is a relative path: it works from the project's root, but can't start "
+        f"`{written}` is a relative path: it works from the project's root, but can't start "
         f"once Claude has changed folder. {_consequence(hook, target)}",
         fix if hook.args is None else f"Write ${{CLAUDE_PROJECT_DIR}}/{path}.",
     )

@@ -15,6 +15,7 @@ from hookwatch_doctor.settings.setup import Hook, Setup
 
 _RULE = re.compile(r"(\w+) ?\((.+)\)")
 _GROUP = re.compile(r"\[(?:\\.|[^\]\\])*\]|(?<!\\)\((?:\\.|[^()\\])*\)")
+_EMPTY_ALTERNATIVE = re.compile(r"(^|[|(])\||\|($|\))")
 # A tool's name has only ASCII letters, digits, `_` and `-`.
 _NOT_IN_A_NAME = re.compile(r"""(?:\\[.(]|[ /:="']|[^\x00-\x7f])(?![*?{])""")
 
@@ -65,6 +66,17 @@ def _check_matcher(hook: Hook, setup: Setup, tools: list[str]) -> Finding | None
         )
     if matcher.matches_all:
         return None
+    if matcher.regex and matcher.regex.search("") and _EMPTY_ALTERNATIVE.search(matcher.text):
+        names = [
+            word for word in re.findall(r"\w+", matcher.text) if word in (*tools, *contract.values)
+        ]
+        return hook.finding(
+            "warning",
+            "matcher-matches-all",
+            f"Fires on every {'tool' if contract.takes_if else hook.event}: `{matcher.text}` is a "
+            "regular expression with an empty alternative, which matches anything.",
+            f"Write `{'|'.join(names)}`." if names else "Separate names with a single `|`.",
+        )
     if matcher.fault:
         alternatives = [matcher.text]
     else:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from hookwatch_doctor.checks.spelling import closest
 from hookwatch_doctor.findings import Finding, Severity
 from hookwatch_doctor.settings.documents import Unusable, may_exist, read_object
 from hookwatch_doctor.settings.plugins import CATALOGUE, INSTALLED, MANIFEST, MARKETPLACES
-from hookwatch_doctor.settings.setup import SETTINGS_KINDS, Setup, Source
+from hookwatch_doctor.settings.setup import SETTINGS_KINDS, Setup, Source, plugins_folder
 
 # Files in a `.claude` folder where people put hooks, but that Claude Code never reads.
 _WRONG_NAMES = (
@@ -59,7 +60,7 @@ def check_loading(setup: Setup) -> Iterator[Finding]:
 
 
 def _missing_plugins(setup: Setup) -> Iterator[Finding]:
-    lists = (setup.client_folder / name for name in (INSTALLED, MARKETPLACES))
+    lists = (plugins_folder() / name for name in (INSTALLED, MARKETPLACES))
     for path in filter(may_exist, lists) if setup.missing_plugins else ():
         try:
             read_object(path)
@@ -72,14 +73,16 @@ def _missing_plugins(setup: Setup) -> Iterator[Finding]:
                 message=f"The enabled plugins can't be found through this list: {error}.",
                 fix=error.fix,
             )
-    for plugin_id in setup.missing_plugins:
+    if setup.missing_plugins:
         yield Finding(
             area="hooks",
             severity="note",
             rule="plugin-not-installed",
-            message=f"The plugin {plugin_id} is enabled but not on this machine, so any hooks "
-            "that it has were not checked.",
-            fix=f"claude plugin install {plugin_id}",
+            message="Enabled but not on this machine, so any hooks that they have were not "
+            f"checked: {', '.join(setup.missing_plugins)}.",
+            fix=" && ".join(
+                f"claude plugin install {shlex.quote(name)}" for name in setup.missing_plugins
+            ),
         )
 
 

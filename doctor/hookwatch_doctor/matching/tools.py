@@ -32,14 +32,44 @@ RETIRED = (
     *("TeamCreate", "TeamDelete"),
 )
 
+# The keys of `tool_input` and of `tool_response`, for the tools that hooks usually match.
 INPUT_FIELDS = {
-    "Bash": ("command", "description", "timeout", "run_in_background", "dangerouslyDisableSandbox"),
+    "Agent": (
+        *("prompt", "description", "subagent_type", "model", "effort", "run_in_background"),
+        *("name", "team_name", "mode", "isolation"),
+    ),
+    "Bash": (
+        *("command", "description", "timeout", "run_in_background", "dangerouslyDisableSandbox"),
+        "allowed_domains",
+    ),
     "Edit": ("file_path", "old_string", "new_string", "replace_all"),
+    "Glob": ("pattern", "path"),
+    "Grep": (
+        *("pattern", "path", "glob", "output_mode", "context", "type", "head_limit", "offset"),
+        *("multiline", "-A", "-B", "-C", "-n", "-i", "-o"),
+    ),
     "MultiEdit": ("file_path", "edits"),
     "NotebookEdit": ("notebook_path", "cell_id", "new_source", "cell_type", "edit_mode"),
-    "Read": ("file_path", "offset", "limit", "pages"),
-    "WebFetch": ("url", "prompt"),
+    "Read": ("file_path", "offset", "limit", "pages", "allow_large"),
+    "Skill": ("skill", "args"),
+    "TodoWrite": ("todos",),
+    "WebFetch": ("url", "prompt", "offset"),
+    "WebSearch": ("query", "allowed_domains", "blocked_domains"),
     "Write": ("file_path", "content"),
+}
+_CHANGE = ("filePath", "structuredPatch", "originalFile", "userModified", "gitDiff", "staged")
+RESPONSE_FIELDS = {
+    "Bash": (
+        *("stdout", "stderr", "interrupted", "isImage", "noOutputExpected", "backgroundTaskId"),
+        *("returnCodeInterpretation", "persistedOutputPath", "persistedOutputSize"),
+        *("rawOutputPath", "backgroundedByUser", "timedOutAfterMs", "dangerouslyDisableSandbox"),
+        *("structuredContent", "gitOperation"),
+    ),
+    "Edit": (*_CHANGE, "oldString", "newString", "replaceAll"),
+    "MultiEdit": (*_CHANGE, "edits"),
+    "Read": ("file", "type", "firstPage", "pages"),
+    "WebFetch": ("result", "url", "code", "codeText", "bytes", "durationMs"),
+    "Write": (*_CHANGE, "content", "type"),
 }
 # The input field that a path in an `if` rule is tested on.
 PATH_FIELDS = {

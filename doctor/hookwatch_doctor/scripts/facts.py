@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from hookwatch.claude.outputs import UNKNOWN
-from hookwatch_doctor.shell_parser import COMPUTED
+from hookwatch_doctor.shell_parser import COMPUTED, Shell
 
 JsonPath: TypeAlias = tuple[str, ...]
 
@@ -38,6 +38,10 @@ class ScriptStep:
     on_input: bool = False
 
 
+class Unreadable(Exception):
+    """Why a script can't be analysed."""
+
+
 @dataclass(slots=True)
 class Facts:
     # For messages: the script's name, or "the command".
@@ -52,26 +56,33 @@ class Facts:
     reads_arguments: bool = False
     # It loads other files (`source`, dotenv), which may set any variable.
     includes: bool = False
+    # The parsed text, if it is a shell script.
+    shell: Shell | None = None
+
+    @property
+    def code(self) -> str:
+        """The text without its `#` comment lines."""
+        return re.sub(r"(?m)^\s*#.*", "", self.text)
 
     def note_variable(self, name: str, *, optional: bool) -> None:
         self.variables[name] = optional or self.variables.get(name, False)
 
     def before(self, step: ScriptStep) -> list[ScriptStep]:
         """The steps that have always run by the time this one does."""
-        earlier = self.steps[: self._position(step)]
+        earlier = self.steps[: self.position(step)]
         return [other for other in earlier if other.block == step.block[: len(other.block)]]
 
     def after(self, step: ScriptStep) -> list[ScriptStep]:
         """The steps that follow in the same branch, up to its exit."""
         following = []
-        for other in self.steps[self._position(step) + 1 :]:
+        for other in self.steps[self.position(step) + 1 :]:
             if other.block == step.block:
                 following.append(other)
                 if other.exit is not None:
                     break
         return following
 
-    def _position(self, step: ScriptStep) -> int:
+    def position(self, step: ScriptStep) -> int:
         return next(index for index, other in enumerate(self.steps) if other is step)
 
 

@@ -21,6 +21,9 @@ _PARSED = re.compile(
     r"(\b\w+|\{[\w\s,]+\})(?:: *\w+)? *= *"
     r"(?:JSON\.parse\((?![\w.()'\"]*readFile\w*\((?!0|.*stdin))|await Bun\.stdin\.json\()"
 )
+_PAYLOAD_USE = re.compile(
+    r"(?<![\w.])(\w+)\??\.(?:tool_input|tool_name|transcript_path|stop_hook_active|session_id)\b"
+)
 _MATCH = re.compile(r"\bif \((?!!).*\.(?:test|includes|match|startsWith|endsWith)\(")
 # We don't track values here, so a variable's name is the only sign that it holds payload data.
 _INPUT_NAME = re.compile(r"command|cmd|file|path|prompt|input|content", re.IGNORECASE)
@@ -37,9 +40,8 @@ def javascript_facts(where: str, source: str) -> Facts:
         r"process\.env\.(\w+)\s*(=[^=]|(?:\|\||\?\?) *['\"]?[^'\" ])?", text
     ):
         facts.note_variable(name, optional=facts.reads_stdin or bool(fallback))
-    # With a second JSON.parse, we can't tell which one parses the payload.
-    if facts.reads_stdin and text.count("JSON.parse") <= 1 and (parsed := _PARSED.search(text)):
-        facts.paths = _paths(parsed[1], text)
+    if facts.reads_stdin and (holder := _payload_holder(text)):
+        facts.paths = _paths(holder, text)
     block = _TOP
     outer: list[tuple[int, ...]] = []
     for found in _EVENTS.finditer(text):
@@ -65,20 +67,32 @@ def javascript_facts(where: str, source: str) -> Facts:
     return facts
 
 
+def _payload_holder(text: str) -> str | None:
+    """The variable that the payload is parsed into, or a `{a, b}` pattern."""
+    holders: list[str] = _PARSED.findall(text)
+    if text.count("JSON.parse") > 1 or not holders:
+        holders = _PAYLOAD_USE.findall(text)
+    return holders[0] if holders else None
+
+
 def _paths(holder: str, text: str) -> list[JsonPath]:
-    """`holder` is the variable that the payload is parsed into, or a `{a, b}` pattern."""
     if holder.startswith("{"):
         return [(name,) for name in re.findall(r"\w+", holder)]
     code = re.sub(_STRING, '""', re.sub(r"""\[['"](\w+)['"]\]""", r".\1", text))
     name = rf"(?<![\w.]){holder}"
     rebound = (
-        rf"{name}(?:\.\w+)? *=(?!=)|{name} +(?:of|in)\b|{name}\b[\w\s,]*\) *=>"
+        rf"{name}(?:\.\w+)? *=(?!=| *(?:\{{\}}|null))|{name} +(?:of|in)\b|{name}\b[\w\s,]*\) *=>"
         rf"|(?:catch|function *\w*) *\([\w\s,]*{name}\b"
     )
     if len(re.findall(rebound, code)) > 1:
         return []
     chains = re.findall(rf"{name}((?:\??\.\w+\b(?!\())+)", code)
-    return [tuple(chain.replace("?", "").split(".")[1:]) for chain in chains]
+    paths = [tuple(chain.replace("?", "").split(".")[1:]) for chain in chains]
+    # As in `const given = data.tool_input || {}`.
+    aliases = re.findall(rf"const (\w+) = {name}\??\.(tool_input|tool_response)\b(?![?.])", code)
+    for alias, field in aliases if holder not in dict(aliases) else ():
+        paths += [(field, *path) for path in _paths(alias, text.replace(f"{holder}.", ""))]
+    return paths
 
 
 def _step(found: re.Match[str], text: str, block: tuple[int, ...]) -> ScriptStep:
@@ -87,11 +101,11 @@ def _step(found: re.Match[str], text: str, block: tuple[int, ...]) -> ScriptStep
         return ScriptStep(block, exit=int(code) if re.fullmatch("[0-9]{1,3}", code) else UNKNOWN)
     to_stderr = "err" in found["print"]
     rest = text[found.end() : found.end() + _SEARCH_CHARS]
-    # A constant that appears only twice, in its definition and here, can't have been changed.
-    name = re.match(r"(\w+)[,)]", rest)
-    if name and len(re.findall(rf"\b{name[1]}\b", text)) == 2:
-        constant = re.search(rf"const {name[1]} *= *", text)
-        rest = text[constant.end() : constant.end() + _SEARCH_CHARS] if constant else rest
+    # If the variable's previous mention is its definition, nothing can have changed it since.
+    if name := re.match(r"(\w+)[,)]", rest):
+        mentions = list(re.finditer(rf"(const )?\b{name[1]}\b( *= *)?", text[: found.start()]))
+        if mentions and all(mentions[-1].groups()):
+            rest = text[mentions[-1].end() :][:_SEARCH_CHARS]
     if found["json"] or rest.startswith("{"):
         output = object_literal(rest, whole=False)
         return ScriptStep(block, COMPUTED, to_stderr, output, not_json=not found["json"])

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -27,13 +28,20 @@ _INTERPRETER = re.compile(
 )
 _WRAPPERS = ("exec", "env", "nohup", "nice", "time", "timeout")
 # These find a program that need not be on PATH, such as the `tsx` of `npx tsx gate.ts`.
-_RUNNERS = ("npx", "bunx", "pnpm", "yarn", "poetry", "pipenv", "bundle")
+_RUNNERS = (
+    *("npx", "bunx", "npm", "pnpm", "yarn", "bundle"),
+    *("uvx", "poetry", "pipenv", "pdm", "hatch", "rye", "conda", "mise"),
+)
 _SCRIPT = re.compile(r"\.(sh|bash|zsh|py|[cm]?[jt]s|rb|pl|php|ps1|go)$")
 _INLINE_OPTION = re.compile(r"-[a-z]*c|-[a-z]*e|-p|--eval|-Command")
-_TAKES_VALUE = re.compile(
-    r"-[rWXIo]|-[a-z]+o|--(with|project|python|directory|cwd|env-file|require|import|loader|config)"
+_FOLDER_OPTION = r"--(?:directory|cwd|dir|chdir)|-C"
+_VALUE_OPTION = (
+    rf"{_FOLDER_OPTION}|--(?:with[a-z-]*|project|python|env-file|extra|group|package|from|index[a-z-]*"
+    r"|require|import|loader|config|tsconfig|prefix|filter|name|signal|kill-after)"
 )
-_CHANGES_FOLDER = re.compile(r"--(directory|cwd|prefix)|-C")
+# The options, of an interpreter and of a runner, whose value is the next word.
+_TAKES_VALUE = re.compile(rf"-[rWXo]|-[a-z]+o|{_VALUE_OPTION}")
+_RUNNER_TAKES_VALUE = re.compile(rf"-[knpsuP]|{_VALUE_OPTION}")
 _TEST_COMMANDS = ("test", "command", "which", "type", "hash", "uname", "hostname")
 _UNKNOWN_FOLDER = COMPUTED
 
@@ -56,6 +64,12 @@ class Target:
     relative: bool = False
     # The command copes without it: it tests for it, builds it first or has an `||` fallback.
     optional: bool = False
+    # The folder that a `cd`, or an option such as `--directory`, starts it in.
+    folder: Path | None = None
+
+    @property
+    def is_windows_path(self) -> bool:
+        return bool(re.match(r"[A-Za-z]:[\\/]|%\w+%", self.word.source.strip("\"'")))
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,31 +102,41 @@ def _targets(
             to = expand(command.words[-1], variables, project) if command.words[1:] else None
             folder = (folder or Path()) / (to or _UNKNOWN_FOLDER)
             continue
-        start = (
-            Path(_UNKNOWN_FOLDER)
-            if any(map(_CHANGES_FOLDER.match, command.argv))
-            else folder or Path()
-        )
         for word, rest, interpreter, inline in _started(command.words):
+            start = folder
+            if option := _folder_option(command.words[: command.words.index(word)]):
+                start = (folder or Path()) / (expand(option, variables, project) or _UNKNOWN_FOLDER)
             text = expand(word, variables, project)
             optional = _is_optional(shell, index, os.path.basename(word.template))
             target = Target(command, word, rest, interpreter, inline, optional=optional)
             if inline:
                 yield target
                 if text and _SHELL.fullmatch(interpreter or ""):
-                    for inner in _inner_targets(text, variables, project, folder):
+                    for inner in _inner_targets(text, variables, project, start):
                         yield replace(inner, optional=optional or inner.optional)
             elif text and ("/" in text or interpreter) and not re.match(r"\w+:", text):
-                path = start / text
+                path = (start or Path()) / text
                 known = _UNKNOWN_FOLDER not in path.parts
                 yield replace(
                     target,
-                    text=text if folder is None or path.is_absolute() else str(path),
+                    text=text,
+                    folder=start,
                     path=project / path if known else None,
                     relative=known and not path.is_absolute(),
                 )
             else:
                 yield replace(target, text=text)
+
+
+def _folder_option(words: tuple[Word, ...]) -> Word | None:
+    """The folder in `--directory FOLDER` or `--directory=FOLDER`."""
+    for index, word in enumerate(words):
+        if re.fullmatch(_FOLDER_OPTION, word.template) and words[index + 1 :]:
+            return words[index + 1]
+        match word.parts:
+            case [Text(text, quoted), *rest] if re.match(rf"(?:{_FOLDER_OPTION})=", text):
+                return Word(word.source, (Text(text.partition("=")[2], quoted), *rest))
+    return None
 
 
 def _inner_targets(
@@ -163,20 +187,36 @@ def looks_like_script(name: str) -> bool:
     return bool(_SCRIPT.search(name))
 
 
+def first_bytes(path: Path, count: int) -> bytes:
+    """Empty if it isn't a regular file that can be read."""
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return file.read(count)
+    return b""
+
+
+def is_binary(path: Path) -> bool:
+    return b"\0" in first_bytes(path, 256)
+
+
 def _started(words: tuple[Word, ...]) -> Iterator[tuple[Word, tuple[Word, ...], str | None, bool]]:
     """Yield (word, arguments, interpreter, is inline code) for each program or script started."""
     name, rest = os.path.basename(words[0].template), words[1:]
     yield words[0], rest, None, False
     if name in (*_WRAPPERS, *_RUNNERS):
-        while rest and re.fullmatch(r"\w+=.*|\d+[smh]?|-y|--yes|run|exec|dlx", rest[0].template):
-            rest = rest[1:]
-        if rest and not rest[0].template.startswith("-"):
+        while rest and re.fullmatch(r"\w+=.*|\d+[smh]?|-.*|run|exec|dlx", rest[0].template):
+            rest = rest[2 if _RUNNER_TAKES_VALUE.fullmatch(rest[0].template) else 1 :]
+        if rest:
             yield from list(_started(rest))[name in _RUNNERS :]
     elif _INTERPRETER.fullmatch(name):
         is_shell = bool(_SHELL.fullmatch(name))
         while rest:
             word, rest = rest[0], rest[1:]
             text = word.template
+            if name == "uv" and _RUNNER_TAKES_VALUE.fullmatch(text) and text != "-s":
+                rest = rest[1:]
+                continue
             if _INLINE_OPTION.fullmatch(text) and rest and (text.endswith("c") or not is_shell):
                 yield rest[0], rest[1:], name, True
                 return
@@ -184,7 +224,11 @@ def _started(words: tuple[Word, ...]) -> Iterator[tuple[Word, tuple[Word, ...], 
                 return
             if _TAKES_VALUE.fullmatch(text):
                 rest = rest[1:]
-            elif not (text.startswith("-") or text == "run" or _INTERPRETER.fullmatch(text)):
+            elif _INTERPRETER.fullmatch(text):
+                # As in `uv run python gate.py`.
+                yield from list(_started((word, *rest)))[1:]
+                return
+            elif not (text.startswith("-") or text == "run"):
                 # `node gate` also finds gate.js, so a word with no extension may not be a file's
                 # name.
                 if looks_like_script(text) or ("/" in text and (is_shell or "python" in name)):

@@ -2,13 +2,20 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from hookwatch_doctor.scripts.facts import Facts
+from hookwatch_doctor.scripts.facts import Facts, Unreadable
 from hookwatch_doctor.scripts.javascript import javascript_facts
-from hookwatch_doctor.scripts.launch import Launch, Target, read_launch
+from hookwatch_doctor.scripts.launch import (
+    Launch,
+    Target,
+    is_binary,
+    looks_like_script,
+    read_launch,
+)
 from hookwatch_doctor.scripts.python import python_facts
 from hookwatch_doctor.scripts.shell import shell_facts
 from hookwatch_doctor.settings.documents import Unusable, read_text
@@ -23,6 +30,9 @@ _READERS: tuple[tuple[str, Callable[[str, str], Facts]], ...] = (
     (r"\b(ba|z|da|k)?sh\b", shell_facts),
 )
 _OVERRIDE = re.compile(r"(?: +[\d&]?>+ ?\S+)* *((?:\|\||;) *(?:true|exit 0)|\| *tee\b[^;&|]*)")
+_STDERR_REDIRECT = re.compile(r"2>(?:&1| ?/dev/null)")
+# A script with no #! line is run by the shell that starts it.
+_SH_SCRIPT = re.compile(r"#!.*[/ ]sh\b|(?!#!)")
 INLINE = "the command"
 _OTHER_CALLERS = re.compile(r"hook_event_name|CURSOR_|COPILOT_|GEMINI_|CODEX_")
 
@@ -37,6 +47,10 @@ class Script:
     has_arguments: bool = False
     # The end of the command that replaces the script's exit code, such as `|| true`.
     overridden_by: str | None = None
+    # The redirect in the command that takes its stderr away, such as `2>&1`.
+    stderr_redirect: str | None = None
+    # It is run by /bin/sh, which need not be bash.
+    runs_in_sh: bool = False
 
     @property
     def serves_other_callers(self) -> bool:
@@ -49,45 +63,63 @@ class Program:
     hook: Hook
     launch: Launch
     scripts: list[Script]
+    # For each script that could not be analysed, its name and the reason.
+    unread: dict[str, str]
 
 
 def read_program(hook: Hook, setup: Setup) -> Program:
     launch = read_launch(hook, setup)
-    scripts = []
+    program = Program(hook, launch, [], {})
     if hook.args is None and not launch.shell.broken:
-        scripts.append(Script(shell_facts(INLINE, hook.text)))
+        program.scripts.append(Script(shell_facts(INLINE, hook.text), runs_in_sh=True))
     for target in launch.targets:
-        if facts := _read_target(target):
-            context = target.command.context
-            piped = isinstance(context.stdin, Command) and context.stdin.argv == ["cat"]
-            is_last = target.command is launch.shell.commands[-1]
-            after = hook.text.partition(target.command.source)[2].partition("\n")[0]
-            overridden = _OVERRIDE.fullmatch(after) if hook.args is None else None
-            scripts.append(
-                Script(
-                    facts,
-                    gets_payload=piped or context.stdin == "inherited",
-                    is_hook_result=is_last and context.stdout == "stdout" and not context.handled,
-                    has_arguments=bool(target.arguments) or "xargs" in hook.text,
-                    overridden_by=overridden[1] if overridden else None,
-                )
-            )
-    return Program(hook, launch, scripts)
+        try:
+            if facts := _read_target(target):
+                program.scripts.append(_script(program, target, facts))
+        except (Unreadable, Unusable) as error:
+            program.unread[INLINE if target.inline else target.word.source] = str(error)
+    return program
+
+
+def _script(program: Program, target: Target, facts: Facts) -> Script:
+    hook, context = program.hook, target.command.context
+    piped = isinstance(context.stdin, Command) and context.stdin.argv == ["cat"]
+    is_last = target.command is program.launch.shell.commands[-1]
+    after = hook.text.partition(target.command.source)[2].partition("\n")[0]
+    overridden = _OVERRIDE.fullmatch(after) if hook.args is None else None
+    redirect = _STDERR_REDIRECT.search(after)
+    return Script(
+        facts,
+        gets_payload=piped or context.stdin == "inherited",
+        is_hook_result=is_last and context.stdout == "stdout" and not context.handled,
+        has_arguments=bool(target.arguments) or "xargs" in hook.text,
+        overridden_by=overridden[1] if overridden else None,
+        stderr_redirect=redirect[0] if redirect else None,
+        runs_in_sh=target.interpreter in ("sh", "dash")
+        or (target.interpreter is None and bool(_SH_SCRIPT.match(facts.text))),
+    )
 
 
 def _read_target(target: Target) -> Facts | None:
+    """None for what is no script of the hook's: a program, a missing file, a sourced library."""
+    path = target.path
     if target.inline:
         where, text = INLINE, target.word.template.replace(COMPUTED, "_")
         clues = [target.interpreter or ""]
-    elif target.path is not None and target.interpreter not in ("source", "."):
-        try:
-            where, text = target.path.name, read_text(target.path, MAX_SCRIPT_BYTES)
-        except Unusable:
-            return None
-        first_line = text.partition("\n")[0] if text.startswith("#!") else ""
-        clues = [target.interpreter or first_line, target.path.suffix]
-    else:
+    elif target.interpreter in ("source", "."):
         return None
-    readers = (read for clue in clues for language, read in _READERS if re.search(language, clue))
-    reader = next(readers, None)
-    return reader(where, text) if reader else None
+    elif path is None or target.is_windows_path:
+        if looks_like_script(target.word.template):
+            raise Unreadable("doctor can't work out where it is")
+        return None
+    elif not os.path.isfile(path) or is_binary(path):
+        return None
+    else:
+        where, text = path.name, read_text(path, MAX_SCRIPT_BYTES)
+        first_line = text.partition("\n")[0] if text.startswith("#!") else ""
+        clues = [target.interpreter or first_line, path.suffix]
+    for clue in clues:
+        for language, read in _READERS:
+            if re.search(language, clue):
+                return read(where, text)
+    raise Unreadable("doctor reads only shell, Python and JavaScript")

@@ -16,6 +16,7 @@ from hookwatch_doctor.scripts.facts import (
     Facts,
     JsonPath,
     ScriptStep,
+    Unreadable,
     printed,
 )
 from hookwatch_doctor.shell_parser import COMPUTED
@@ -69,7 +70,7 @@ def python_facts(where: str, text: str) -> Facts:
         _Reader(facts, tree).read()
         code = ast.unparse(tree)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return Facts(where, text)
+        raise Unreadable("doctor can't parse it, or it is too long to follow") from None
     for _, name, assigned, default in _VARIABLE.findall(code):
         optional = facts.reads_stdin or bool(assigned) or default not in ("", "''")
         facts.note_variable(name, optional=optional)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 
@@ -16,6 +17,7 @@ from hookwatch_doctor.scripts.facts import (
     Facts,
     JsonPath,
     ScriptStep,
+    Unreadable,
     object_literal,
     printed,
 )
@@ -40,9 +42,9 @@ _COMPARISON = re.compile(r"""\bgrep\b|=~|(?:\s==?|^case .* in) (?!\*$|["']{2}|["
 
 def shell_facts(where: str, text: str) -> Facts:
     shell = parse_shell(text)
-    facts = Facts(where, text)
     if shell.broken:
-        return facts
+        raise Unreadable("doctor can't parse it")
+    facts = Facts(where, text, shell=shell)
     commands = list(islice(_in_run_order(shell), MAX_STATEMENTS))
     readers = [command for command in commands if _reads_stdin(command)]
     facts.includes = any(command.name in ("source", ".", "eval") for command in commands)
@@ -230,7 +232,8 @@ def _paths(command: Command) -> list[JsonPath]:
         case ["jq", *_]:
             return jq.paths(jq.payload_filter(command.argv) or "")
         case ["python" | "python3", "-c", code, *_] if COMPUTED not in code:
-            return python_facts("", code).paths
+            with suppress(Unreadable):
+                return python_facts("", code).paths
     return []
 
 

@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from hookwatch_doctor.settings.documents import files_under, read_optional
-from hookwatch_doctor.settings.setup import Setup
+from hookwatch_doctor.settings.setup import Setup, plugins_folder
 
 MANIFEST = ".claude-plugin/plugin.json"
 CATALOGUE = ".claude-plugin/marketplace.json"
-# Claude Code's lists of installed plugins and of marketplaces.
-INSTALLED = "plugins/installed_plugins.json"
-MARKETPLACES = "plugins/known_marketplaces.json"
+# Claude Code's lists of installed plugins and of marketplaces, in its plugins folder.
+INSTALLED = "installed_plugins.json"
+MARKETPLACES = "known_marketplaces.json"
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +46,7 @@ def plugin_at(root: Path, origin: str) -> Plugin:
 
 def _from_marketplace(setup: Setup, plugin_id: str) -> Plugin:
     name, _, marketplace = plugin_id.rpartition("@")
-    known = read_optional(setup.client_folder / MARKETPLACES)
+    known = read_optional(plugins_folder() / MARKETPLACES)
     match known.get(marketplace) or setup.merged("extraKnownMarketplaces").get(marketplace):
         case {"source": {"source": "directory", "path": str(path)}}:
             folder, is_local = setup.project / path, True
@@ -63,7 +63,7 @@ def _from_marketplace(setup: Setup, plugin_id: str) -> Plugin:
 
 
 def _installed(setup: Setup, plugin_id: str) -> Path | None:
-    plugins = read_optional(setup.client_folder / INSTALLED).get("plugins")
+    plugins = read_optional(plugins_folder() / INSTALLED).get("plugins")
     installs = _objects(plugins.get(plugin_id) if isinstance(plugins, dict) else None)
     # This project's own copy first, then the user's.
     installs.sort(key=lambda i: (i.get("projectPath") != str(setup.project), "projectPath" in i))

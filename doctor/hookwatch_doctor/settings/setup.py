@@ -15,6 +15,7 @@ from typing import Any, Literal, TypeAlias
 from hookwatch.claude.contracts import CONTRACTS, Contract
 from hookwatch.claude.schema import Fault
 from hookwatch.claude.version import Version
+from hookwatch.home.paths import claude_folder
 from hookwatch_doctor.findings import Finding, Severity
 from hookwatch_doctor.matching.matchers import Matcher
 from hookwatch_shims.installer import is_ours
@@ -202,8 +203,14 @@ class Setup:
             variables["CLAUDE_PLUGIN_ROOT"] = str(source.root)
         if source.plugin:
             folder = re.sub(r"[^\w-]", "-", source.plugin)
-            variables["CLAUDE_PLUGIN_DATA"] = str(self.client_folder / "plugins/data" / folder)
+            variables["CLAUDE_PLUGIN_DATA"] = str(plugins_folder() / "data" / folder)
         return variables
+
+
+def plugins_folder() -> Path:
+    """Despite its name, CLAUDE_CODE_PLUGIN_CACHE_DIR moves the whole folder, not only the cache."""
+    moved = os.environ.get("CLAUDE_CODE_PLUGIN_CACHE_DIR")
+    return Path(os.path.expanduser(moved)) if moved else claude_folder() / "plugins"
 
 
 def substitute(text: str, variables: Mapping[str, str]) -> str:

@@ -1,16 +1,13 @@
-"""Hooks that read input that is never there: unset variables and absent payload fields."""
+"""Variables, arguments and placeholders that Claude Code never fills in."""
 
 from __future__ import annotations
 
 import os
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator
 
-from hookwatch.claude.contracts import COMMON_INPUT, CONTRACTS
-from hookwatch_doctor.checks.spelling import closest
+from hookwatch_doctor.checks.absent_fields import is_sent, what_is_sent
 from hookwatch_doctor.findings import Finding
-from hookwatch_doctor.matching.tools import INPUT_FIELDS
-from hookwatch_doctor.scripts.facts import JsonPath
 from hookwatch_doctor.scripts.program import INLINE, Program, Script
 from hookwatch_doctor.settings.setup import Hook
 
@@ -43,33 +40,19 @@ _PLACEHOLDER = re.compile(
     r"\{\{ *(tool_?(input|name)|file(_?path)?)[\w.]* *\}\}|\$\{tool_input\.[\w.]+\}", re.IGNORECASE
 )
 _OTHER_DIRECTORY = re.compile(r"CLAUDE_(PROJECT_(ROOT|PATH)|WORKSPACE(_DIR|_ROOT)?|SKILL_DIR)")
-_WRONG_FIELD_NAMES = {
-    **dict.fromkeys(
-        ("input", "params", "parameters", "arguments", "args", "tool_args"), "tool_input"
-    ),
-    **dict.fromkeys(
-        ("output", "result", "response", "tool_output", "tool_result"), "tool_response"
-    ),
-    **dict.fromkeys(("event", "event_name", "hook_event", "hook_type"), "hook_event_name"),
-    **dict.fromkeys(("user_prompt", "user_message", "user_input"), "prompt"),
-    "tool": "tool_name",
-}
-_TOOL_FIELDS = {name for fields in INPUT_FIELDS.values() for name in fields}
-_ALL_FIELDS = {name for contract in CONTRACTS.values() for name in contract.input}
 
 
-def check_input(program: Program, events_of: Mapping[str, set[str]]) -> Iterator[Finding]:
-    """Report the first fault. `events_of` maps a script's text to all the events that run it."""
+def check_variables(program: Program) -> Iterator[Finding]:
     hook = program.hook
     has_code = any(target.inline for target in program.launch.targets)
     # A command that reads the payload may fill in the placeholder itself, as `xargs -I` does.
     reads = any(s.facts.reads_stdin for s in program.scripts if s.facts.where == INLINE)
     if not (has_code or reads) and (placeholder := _PLACEHOLDER.search(hook.text)):
         message = f"Reads nothing: Claude Code doesn't fill in `{placeholder[0]}` in a command."
-        yield hook.finding("warning", "variable-never-set", message, _from_stdin(".tool_input"))
-        return
+        field = ".tool_input.file_path" if "file" in placeholder[0].lower() else ".tool_input"
+        yield hook.finding("warning", "variable-never-set", message, _from_stdin(hook, field))
     for script in program.scripts:
-        where, events = script.facts.where, events_of[script.facts.text]
+        where = script.facts.where
         unset = {
             name: fix
             for name, optional in script.facts.variables.items()
@@ -82,14 +65,6 @@ def check_input(program: Program, events_of: Mapping[str, set[str]]) -> Iterator
                 "hook, so the value is always empty."
             )
             yield hook.finding("warning", "variable-never-set", message, next(iter(unset.values())))
-            return
-        if script.gets_payload and (wrong := next(_wrong_paths(hook, script, events), None)):
-            message = (
-                f"Reads nothing: {where} reads `{_dotted(wrong[0])}`, which {hook.event}'s input "
-                "doesn't have, so the value is always empty."
-            )
-            yield hook.finding("warning", "wrong-json-path", message, wrong[1])
-            return
 
 
 def check_headers(hook: Hook) -> Iterator[Finding]:
@@ -124,60 +99,11 @@ def _instead_of_variable(program: Program, script: Script, name: str) -> str | N
         return None
     for pattern, path in _INVENTED:
         if re.fullmatch(pattern, bare) and not re.search("^CODE_|LOG|CONFIG|^PLUGIN_", bare):
-            return _from_stdin(path)
+            return _from_stdin(hook, path)
     return None
 
 
-def _from_stdin(path: str) -> str:
+def _from_stdin(hook: Hook, path: str) -> str:
+    if path != "." and not is_sent(hook, tuple(path.split(".")[1:])):
+        return f"Read the event's JSON from stdin. It has no `{path}`: {what_is_sent(hook)}"
     return f"Read the event's JSON from stdin, as in: value=$(jq -r {path})"
-
-
-def _wrong_paths(
-    hook: Hook, script: Script, events: Collection[str]
-) -> Iterator[tuple[JsonPath, str]]:
-    """Yield each absent field with a fix. It is harmless if the right field is read as well."""
-    paths = sorted(script.facts.paths, key=len, reverse=True)
-    fields = {*COMMON_INPUT, *(name for event in events for name in CONTRACTS[event].input)}
-    reads_own = any(path[0] in hook.contract.input for path in paths)
-    for path in paths:
-        if path[0] in fields:
-            continue
-        meant = _meant(path, fields)
-        if meant and not _is_read(meant, script):
-            yield path, f"Read `{_dotted(meant)}`."
-        elif (
-            not meant and path[0] in _ALL_FIELDS and not (script.serves_other_callers or reads_own)
-        ):
-            yield path, f"{hook.event} sends {', '.join(hook.contract.input) or 'no more'}."
-    tools = hook.matcher.names or ()
-    if hook.contract.takes_if and tools and set(tools) <= INPUT_FIELDS.keys():
-        known = dict.fromkeys(name for tool in tools for name in INPUT_FIELDS[tool])
-        read = [path for path in paths if path[:1] == ("tool_input",) and path[1:]]
-        read += [path for path in paths if path in (("path",), ("file",), ("cmd",))]
-        if read and not any(_names_field(script, name) for name in known):
-            fields_there = ", ".join(f"`.tool_input.{name}`" for name in list(known)[:3])
-            yield read[0], f"Read a field that {' or '.join(tools)} has, such as {fields_there}."
-
-
-def _meant(path: JsonPath, fields: Collection[str]) -> JsonPath | None:
-    root = closest(path[0], fields, cutoff=1) or _WRONG_FIELD_NAMES.get(path[0])
-    if "tool_input" in fields and (leaf := closest(path[-1], _TOOL_FIELDS, cutoff=1)):
-        return (root if root == "tool_response" else "tool_input", leaf)
-    return (root, *path[1:]) if root and root in fields else None
-
-
-def _is_read(meant: JsonPath, script: Script) -> bool:
-    paths = [path for path in script.facts.paths if path[0] == meant[0]]
-    if not paths:
-        return _names_field(script, meant[0])
-    return len(meant) == 1 or any(path[1:2] in ((), meant[1:2]) for path in paths)
-
-
-def _names_field(script: Script, name: str) -> bool:
-    """Whether the script mentions the field, and so may read it in a way that we can't follow."""
-    code = re.sub(r"(?m)^\s*#.*", "", script.facts.text)
-    return bool(re.search(rf"""(?<!\$)[.'"{{,] ?{name}\b""", code))
-
-
-def _dotted(path: JsonPath) -> str:
-    return "." + ".".join(path)

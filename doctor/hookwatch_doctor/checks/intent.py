@@ -1,0 +1,65 @@
+"""Guess what a script means to do from the English text that it prints."""
+
+from __future__ import annotations
+
+import re
+
+from hookwatch.output.text import one_line
+from hookwatch_doctor.scripts.facts import Facts, ScriptStep
+from hookwatch_doctor.shell_parser import COMPUTED
+
+# Ends a word, so that "blocked" doesn't match the file name blocked.txt.
+_WORD_END = r"\b(?![-./]\w)"
+ANNOUNCES_BLOCK = re.compile(rf"\W*(error\W+)?(blocked|denied|refused|rejected){_WORD_END}", re.I)
+_REFUSAL = re.compile(
+    r"((?<!non-)(?<!not )\b(block(ed|ing)|forbidden|refusing|prohibited|not (allowed|permitted)"
+    rf"|disallowed)|^\W*(block|deny)){_WORD_END}",
+    re.IGNORECASE,
+)
+# These words can also report a failure, as in "the server refused the connection".
+_AMBIGUOUS_REFUSAL = re.compile(rf"\b(denied|refused|rejected){_WORD_END}", re.IGNORECASE)
+DEMAND = re.compile(
+    r"\b(must(?! be)|do not|don't|never|instead|before (you )?(stop|finish|commit)|(please )?fix\b"
+    r"|(tests?|lint\w*|type.?check\w*|build|checks?) (failed|fail\b|errors))",
+    re.IGNORECASE,
+)
+HINT = re.compile(r"\b(warn|tip\b|hint|note\b|notice|fyi|remind|consider|no[nt].block)", re.I)
+# The hook itself is broken, or lacks something that it needs.
+HOOK_FAILURE = re.compile(
+    r"missing|not found|install|(can ?not|can't|could ?not|couldn't|unable to|failed to)"
+    r" (read|load|open|parse|find|check|connect|reach|write|save|log|run|format|send|creat|updat)"
+    r"|(connection|permission|promise) \w+ed|invalid (json|input)|no input|usage:|(not|n't) exist"
+    r"|unreadable|not (set|available)|crash|skipping|\b(set|export) \$?(?-i:[A-Z_]{3})",
+    re.IGNORECASE,
+)
+# An instruction or a warning, unlike a progress line such as "Running the tests".
+_REQUEST = re.compile(
+    r"\b(please|remember|reminder|you (must|should|need)|make sure|don't forget|consider"
+    r"|before (you|committing|finishing|stopping)|instead of)\b|\bwarning:"
+    r"|(^\W*|[.!:] )(now |then )?"
+    r"(run|read|use|update|ask|tell|add|fix|review|ensure|verify|avoid|always|never|do not)"
+    r" (?!complete|finished|failed|done)\w",
+    re.IGNORECASE | re.MULTILINE,
+)
+
+
+def branch_text(facts: Facts, step: ScriptStep) -> str:
+    """The text that the script prints in this step's branch, before the step."""
+    return "\n".join(s.text for s in facts.before(step) if s.text and s.block == step.block)
+
+
+def refuses(facts: Facts, step: ScriptStep) -> bool:
+    """Whether the script says that it blocks something, before this exit."""
+    text = branch_text(facts, step)
+    has_word = _REFUSAL.search(text) or (step.on_input and _AMBIGUOUS_REFUSAL.search(text))
+    return bool(ANNOUNCES_BLOCK.match(text) or (has_word and not HOOK_FAILURE.search(text)))
+
+
+def asks_for_action(text: str) -> bool:
+    """Whether the text is meant to be acted on, so that it matters if nobody reads it."""
+    return bool(_REQUEST.search(text)) and not HOOK_FAILURE.search(text)
+
+
+def quoted(text: str) -> str:
+    """The start of a script's text, for a finding."""
+    return f"`{one_line(text.replace(COMPUTED, '…'), 50)}`"
