@@ -1,1 +1,38 @@
-"""A package for each agent, which turns its hook payloads and files into signals."""
+"""A package for each agent, which turns its hook payloads and files into signals.
+
+The recorder and the sources know an agent's formats only through the names listed here.
+"""
+
+from hookwatch_daemon.adapters.claude.hook_events import hook_signals
+from hookwatch_daemon.adapters.claude.layout import (
+    find_moved,
+    is_transcript,
+    main_transcript,
+    named_transcripts,
+    subagent_folder,
+    transcripts_root,
+)
+from hookwatch_daemon.adapters.claude.status_files import read_status, status_folder
+from hookwatch_daemon.adapters.claude.transcript_cursor import owners
+from hookwatch_daemon.adapters.claude.transcript_parser import TranscriptParser
+from hookwatch_daemon.adapters.stored import read_stored_signal
+
+# Raise this when the same transcript gives other signals. Stored transcripts are then read again.
+# Hook events are parsed whenever a session is loaded, so for those raise MODEL_VERSION.
+PARSER_VERSION = 2
+
+__all__ = [
+    "PARSER_VERSION",
+    "TranscriptParser",
+    "find_moved",
+    "hook_signals",
+    "is_transcript",
+    "main_transcript",
+    "named_transcripts",
+    "owners",
+    "read_status",
+    "read_stored_signal",
+    "status_folder",
+    "subagent_folder",
+    "transcripts_root",
+]

@@ -53,7 +53,7 @@ async def get_source(request: web.Request) -> web.Response:
 async def post_export(request: web.Request) -> web.StreamResponse:
     stage = _parse(await request.clone(client_max_size=MAX_REQUEST_BYTES).read())
     services = request.app[SERVICES]
-    problem = await services.recorder.settle()
+    problem = await services.recorder.settle(long_sessions=True)
     response = web.StreamResponse(headers={"Content-Type": "application/octet-stream"})
     with closing(_Staging(services, stage)) as staging, suppress(ConnectionError):
         await response.prepare(request)

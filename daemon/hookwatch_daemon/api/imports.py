@@ -12,7 +12,7 @@ from hookwatch.home.paths import claude_folder
 from hookwatch_daemon.api.replies import json_body, json_line, open_lines
 from hookwatch_daemon.recording.jobs.import_ import Import
 from hookwatch_daemon.services import SERVICES
-from hookwatch_daemon.sources.history import find_history
+from hookwatch_daemon.sources.import_files import find_import_files
 
 PROGRESS_INTERVAL_S = 0.1
 
@@ -28,7 +28,7 @@ async def _import(request: web.Request) -> web.StreamResponse:
         raise web.HTTPBadRequest(text="paths must be a list of absolute paths")
     if not paths and (projects := claude_folder() / "projects").is_dir():
         paths = [str(projects)]
-    job = Import(await asyncio.to_thread(find_history, paths, services.home.spool))
+    job = Import(await asyncio.to_thread(find_import_files, paths, services.home.spool))
     if problem := await services.recorder.settle():
         raise HookwatchError(problem.with_fix)
     done = services.recorder.begin(job)

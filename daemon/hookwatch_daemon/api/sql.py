@@ -31,7 +31,7 @@ def setup(app: web.Application) -> None:
 
 async def post_sql(request: web.Request) -> web.StreamResponse:
     query, timeout = _parse(await _body(request))
-    problem = await request.app[SERVICES].recorder.settle()
+    problem = await request.app[SERVICES].recorder.settle(long_sessions=True)
     run = request.app[QUERIES].start(query, timeout)
     try:
         await run.read()

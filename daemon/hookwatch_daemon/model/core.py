@@ -47,6 +47,24 @@ class Model:
         # By host and pid: when the process switched sessions, and to which.
         self._switches: dict[tuple[str | None, int], set[tuple[datetime, str]]] = {}
 
+    def set_prices(self, prices: Mapping[str, Price]) -> None:
+        """Applies to usage from now on. Restore a session to price its earlier usage again."""
+        self._prices.configure(prices)
+
+    def empty_copy(self) -> Model:
+        """A model that shares only the prices, in which another thread can restore a session."""
+        copy = Model({})
+        copy._prices = self._prices
+        return copy
+
+    def merge(self, other: Model) -> None:
+        """Take over another model's sessions, replacing those with the same ids."""
+        for session_id in other._sessions:
+            self.release(session_id)
+        self._sessions |= other._sessions
+        for process, switches in other._switches.items():
+            self._switches.setdefault(process, set()).update(switches)
+
     def holds(self, session_id: str) -> bool:
         return session_id in self._sessions
 

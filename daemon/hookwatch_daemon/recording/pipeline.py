@@ -11,6 +11,8 @@ from datetime import UTC, datetime, timedelta
 
 from hookwatch.events import Event, event_time
 from hookwatch.home.config import Config
+from hookwatch.live import Problem
+from hookwatch.output.text import count
 from hookwatch_daemon.live import Update
 from hookwatch_daemon.model import ProcessExited, Watch
 from hookwatch_daemon.privacy import Policy, load_forgotten
@@ -57,6 +59,10 @@ class RecorderContext:
     publish: Callable[[Update], None]
     probes: dict[str, datetime]
     refused: Counter[str]
+    # Makes the recorder's thread take a step now.
+    wake: Callable[[], None]
+    # The sessions whose published rows are incomplete, as they are still being loaded or read.
+    behind: frozenset[str] = frozenset()
     stopping: bool = False
 
 
@@ -66,19 +72,18 @@ class Pipeline:
         self.config = config
         with context.database.cursor() as cursor:
             self.forgotten = load_forgotten(cursor)
-            followed = lookups.followed_sessions(cursor)
-            self.facts = lookups.facts(cursor)
-        for name, value in self.facts.items():
+            facts = lookups.facts(cursor)
+        for name, value in facts.items():
             if name.startswith(_REFUSED):
                 context.refused[name.removeprefix(_REFUSED)] = int(value)
-        self.policy = Policy(config.privacy, self.forgotten)
         self.database = context.database
-        self.sessions = SessionCache(context.database, config.prices, context.problems)
-        self.reader = TranscriptReader(context.database, self.sessions, self.policy)
-        self.follower = TranscriptFollower(
-            self.sessions, self.reader, self.policy, context.problems
+        self.sessions = SessionCache(
+            context.database, config.prices, context.problems, context.wake
         )
-        self.follower.resume(followed)
+        self.reader = TranscriptReader(
+            context.database, self.sessions, Policy(config.privacy, self.forgotten)
+        )
+        self.follower = TranscriptFollower(self.sessions, self.reader, context.problems)
         self._processes = Processes()
         self._unpublished: list[Event] = []
         self._sealed_at = 0.0
@@ -86,13 +91,29 @@ class Pipeline:
         self._caught_up = False
         self._shown = False
 
+    @property
+    def policy(self) -> Policy:
+        return self.reader.policy
+
+    def configure(self, config: Config) -> None:
+        """Apply an edited config. No session is loaded again for it."""
+        if (config.privacy, config.prices) != (self.config.privacy, self.config.prices):
+            self.commit(now=True)
+        if config.privacy != self.config.privacy:
+            self.reader.set_policy(Policy(config.privacy, self.forgotten))
+        if config.prices != self.config.prices:
+            self.sessions.model.set_prices(config.prices)
+        self.config = config
+
     def read_new(self) -> None:
         """Record the queued events, and read the files that are known to have changed."""
+        self.sessions.finish_loads()
         self._drain(scan=False)
         self._read_files()
 
     def sweep(self, *, thorough: bool) -> None:
         """Poll the spool, the followed files and the processes, in case a change was missed."""
+        self.sessions.finish_loads()
         self._drain(scan=True)
         self.sessions.derive()
         dead = self._processes.dead(self.sessions.model.watched())
@@ -104,7 +125,10 @@ class Pipeline:
             self.sessions.derive()
             watched = {watch.session_id: watch.pid for watch in self.sessions.model.watched()}
             for watch, just_now in dead:
-                if watched.get(watch.session_id) == watch.pid:
+                if (
+                    watched.get(watch.session_id) == watch.pid
+                    and watch.session_id not in self.follower.behind
+                ):
                     self.end_process(watch, just_now=just_now)
         self.follower.drop_ended()
         self._caught_up = True
@@ -141,10 +165,9 @@ class Pipeline:
         changed = self.sessions.take_changed() if self._caught_up else []
         show = self._caught_up and (self.sessions.take_dirty() or not self._shown)
         if show or events:
-            self._context.publish(
-                Update(self.sessions.model.live() if show else None, changed, events)
-            )
+            self._context.publish(Update(self.sessions.live() if show else None, changed, events))
             self._shown |= show
+        self._report_behind()
 
     def commit(self, *, now: bool = False) -> None:
         """Pass the batch to the writer if it is due. With `now`, wait until it is stored."""
@@ -160,6 +183,19 @@ class Pipeline:
 
     def uncommitted(self) -> list[Batch]:
         return [batch for batch in (self._context.writer.batch, self.sessions.batch) if batch]
+
+    def _report_behind(self) -> None:
+        loading = filter(self.sessions.is_loading, self.sessions.loads)
+        behind = frozenset((*loading, *self.follower.behind))
+        if behind == self._context.behind:
+            return
+        self._context.behind = behind
+        if live := sum(map(self.follower.follows, behind)):
+            message = f"still loading {count(live, 'session')}"
+            fix = "Their states and prompts may be out of date until that ends."
+            self._context.problems.report(Problem("loading", "warning", message, fix))
+        else:
+            self._context.problems.clear("loading")
 
     def _collect(self, *, block: bool) -> bool:
         """Check on the writer's batch. Returns whether the writer can take another."""
@@ -186,7 +222,7 @@ class Pipeline:
             for event in events:
                 if (
                     event.session_id
-                    and self.sessions.model.holds(event.session_id)
+                    and self.sessions.contains(event.session_id)
                     and not event.fault
                 ):
                     self.follower.note(event)

@@ -27,10 +27,13 @@ from hookwatch_daemon.recording.jobs.job import Job
 from hookwatch_daemon.recording.pipeline import Pipeline, RecorderContext
 from hookwatch_daemon.recording.worker import Request, Worker
 from hookwatch_daemon.settings import Settings
+from hookwatch_daemon.sources.payloads import session_of
 from hookwatch_daemon.sources.spool import Envelope, Spool
 from hookwatch_daemon.store.database import Database
 
 T = TypeVar("T")
+
+LOADED_POLL_S = 0.05
 
 
 class Recorder:
@@ -51,7 +54,15 @@ class Recorder:
         self.intake = EventQueue(self.spool, problems)
         writer = BatchWriter(database, self.spool, problems, lambda: self._worker.has_work.set())
         self._context = RecorderContext(
-            database, self.intake, writer, problems, settings, publish, self.probes, self.refused
+            database,
+            self.intake,
+            writer,
+            problems,
+            settings,
+            publish,
+            self.probes,
+            self.refused,
+            lambda: self._worker.wake(),
         )
         self._worker: Worker = Worker(home, self._context, fail)
         self._thread = threading.Thread(target=self._worker.run, name="recorder", daemon=True)
@@ -86,6 +97,8 @@ class Recorder:
             pipeline.publish()
 
         await self._ask(catch_up)
+        if self._context.behind and (session_id := session_of(envelope)):
+            await self._wait_until_loaded(session_id)
 
     async def signal(self, signal: Signal) -> None:
         """Return once the live rows reflect the signal. It is committed within a second."""
@@ -95,9 +108,20 @@ class Recorder:
             pipeline.publish()
 
         await self._ask(add)
+        await self._wait_until_loaded(signal.session_id)
 
-    async def settle(self) -> Problem | None:
-        """Wait until everything received so far is stored. Returns the problem if it can't be."""
+    async def _wait_until_loaded(self, session_id: str | None = None) -> None:
+        """Wait for a long session, or for all, whose rows `settle` leaves incomplete."""
+        while self._context.behind and session_id in (None, *self._context.behind):
+            if self._context.stopping or self._context.problems.blocking():
+                return
+            await asyncio.sleep(LOADED_POLL_S)
+
+    async def settle(self, *, long_sessions: bool = False) -> Problem | None:
+        """Wait until everything received so far is stored. Returns the problem if it can't be.
+
+        The rows of a session that is still being loaded are waited for only with `long_sessions`.
+        """
 
         def store_all(pipeline: Pipeline) -> None:
             pipeline.sweep(thorough=True)
@@ -108,6 +132,9 @@ class Recorder:
 
         try:
             await self._ask(store_all)
+            if long_sessions and self._context.behind:
+                await self._wait_until_loaded()
+                await self._ask(store_all)
         except DaemonUnavailable:
             if problem := self._context.problems.blocking():
                 return problem

@@ -7,7 +7,8 @@ import logging
 import math
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from concurrent.futures import FIRST_COMPLETED, wait
 from dataclasses import replace
 from datetime import date, datetime
 
@@ -16,12 +17,17 @@ import orjson
 from hookwatch.events import EPOCH, Event
 from hookwatch.home.config import Price
 from hookwatch.rows import Row, Usage
-from hookwatch_daemon.adapters.claude.hook_events import hook_signals
-from hookwatch_daemon.adapters.stored import read_stored_signal
-from hookwatch_daemon.model import Model, Signal, UnreadableSignal, encode_signal
+from hookwatch_daemon.model import LiveRows, Model, Signal, encode_signal
 from hookwatch_daemon.problems import Problems
+from hookwatch_daemon.recording.background_load import INTERRUPTED, BackgroundLoad
+from hookwatch_daemon.recording.session_loader import (
+    LoadedSession,
+    Reread,
+    SessionLoader,
+    StoredSession,
+)
 from hookwatch_daemon.store import lookups
-from hookwatch_daemon.store.batch import Batch, RowKey, StoredEvent, row_key
+from hookwatch_daemon.store.batch import Batch, RowKey, StaleSession, StoredEvent, row_key
 from hookwatch_daemon.store.database import Database
 
 log = logging.getLogger(__name__)
@@ -29,15 +35,30 @@ log = logging.getLogger(__name__)
 # An ended session usually gets a few more lines; keeping it that long saves loading it again.
 KEEP_ENDED_S = 3.0
 COLLECT_AFTER_S = 30.0
+# Sessions are loaded on the recorder's thread up to this many stored rows, which take about a
+# tenth of a second. The rest are loaded in the background.
+QUICK_LOAD_ROWS = 1500
 
 
 class SessionCache:
-    def __init__(self, database: Database, prices: Mapping[str, Price], problems: Problems) -> None:
+    def __init__(
+        self,
+        database: Database,
+        prices: Mapping[str, Price],
+        problems: Problems,
+        on_loaded: Callable[[], None],
+    ) -> None:
         self._database = database
-        self._prices = prices
-        self._problems = problems
+        self._on_loaded = on_loaded
         self.model = Model(prices)
+        self._loader = SessionLoader(self.model, problems)
         self.batch = Batch()
+        self.loads: dict[str, BackgroundLoad] = {}
+        # The sessions that wait for a rebuild, with whether it must read their transcripts.
+        with database.cursor() as cursor:
+            self.stale = lookups.stale_sessions(cursor)
+        # Sessions whose load failed. They are stale too, but the rebuild job leaves them alone.
+        self._abandoned: set[str] = set()
         # Rows that changed since the last `take_changed`, for live subscribers.
         self._changed: dict[RowKey, Row] = {}
         self._dirty = False
@@ -46,51 +67,85 @@ class SessionCache:
         self._last_signal_at: dict[str, datetime] = {}
         self._keep_until: dict[str, float] = {}
         self._in_batch: set[str] = set()
+        # Pairs of sessions that share a response, and can't be compared until both are loaded.
+        self._forks: set[tuple[str, str]] = set()
         # Imported sessions that may not be in the database yet: those in the open batch, and
         # those in the batch that the writer is committing.
         self._adopted: list[Batch] = []
         self._adopted_before: list[Batch] = []
-        # How many stored signals of each session could not be read.
-        self._unreadable: dict[str, int] = {}
         # True once the model has raised in mid-update. The cache must then be replaced.
         self.broken = False
 
+    def contains(self, session_id: str) -> bool:
+        return session_id in self._days
+
+    def is_loading(self, session_id: str) -> bool:
+        """Whether the session is needed but not in memory yet. Its new signals are only stored."""
+        load = self.loads.get(session_id)
+        return load is not None and load.awaited and not self.model.holds(session_id)
+
+    def live(self) -> LiveRows:
+        """A session that is being loaded has its stored row, and no prompts or loops yet."""
+        live = self.model.live()
+        for session_id, load in self.loads.items():
+            if self.is_loading(session_id) and (row := load.stored_row) and row.state != "ended":
+                live.sessions.append(row)
+                live.sessions.sort(key=lambda row: (row.started_at, row.session_id))
+        return live
+
     def load(self, session_ids: Iterable[str]) -> None:
-        """Rebuild sessions from what is stored. Their rows are then replaced, as they may be
-        from an older model or older prices."""
-        missing = {found for found in session_ids if not self.model.holds(found)}
-        if not missing:
-            return
-        with self._database.cursor() as cursor:
-            days = lookups.session_days(cursor, missing)
-            for session_id in missing:
-                signals: list[Signal] = []
-                for adopted in (*self._adopted, *self._adopted_before):
-                    if stored := adopted.signals.get(session_id):
-                        signals += self._decode(session_id, stored.lines)
-                        days[session_id].update(day for of, day in adopted.days if of == session_id)
-                if session_id in days:
-                    span = lookups.span_of(days[session_id])
-                    for event in lookups.session_events(cursor, session_id, span):
-                        signals += self._hook_signals(event)
-                    lines = lookups.session_signals(cursor, session_id, span)
-                    signals += self._decode(session_id, lines)
-                    self.batch.rebuilt[session_id] = span
-                self._restore(session_id, signals)
-                self._days[session_id] = days.get(session_id, set())
-                self._last_signal_at[session_id] = max((s.ts for s in signals), default=EPOCH)
-                self._in_batch.add(session_id)
-                self.batch.size += 400 * len(signals)
+        """Restore sessions from the database: short ones now, and long ones in the background."""
+        wanted = set(session_ids)
+        if missing := {session_id for session_id in wanted if session_id not in self._days}:
+            self._load_missing(missing)
+        for session_id in wanted & self.loads.keys():
+            self.loads[session_id].awaited = True
+
+    def mark_stale(self, session_ids: Collection[str], *, reread: bool) -> None:
+        self.stale |= {id: reread or self.stale.get(id, False) for id in session_ids}
+        self.batch.stale += (StaleSession(session_id, reread) for session_id in session_ids)
+
+    def rebuild(self, session_id: str, reread: Reread | None) -> None:
+        """Replace a stale session's rows, in the background. All its data must be committed."""
+        if (days := self._days.get(session_id)) is None:
+            with self._database.cursor() as cursor:
+                days = lookups.session_days(cursor, [session_id]).get(session_id)
+        if days:
+            self._start(BackgroundLoad(session_id, rebuilds=True, reread=reread), days)
+        del self.stale[session_id]
+
+    def finish_loads(self, *, wait_s: float = 0) -> None:
+        """Install the sessions whose background load has ended."""
+        if wait_s:
+            wait([load.future for load in self.loads.values()], wait_s, FIRST_COMPLETED)
+        for load in [load for load in self.loads.values() if load.future.done()]:
+            try:
+                loaded = load.future.result()
+            except INTERRUPTED:
+                # The new snapshot may include signals that are not in the stored rows yet.
+                load.rebuilds = True
+                self._start(load, self._days[load.session_id])
+            except Exception:
+                self._abandon(load)
+            else:
+                self._finish(load, loaded)
+
+    def cancel_loads(self) -> None:
+        """Before the database closes. `finish_loads` starts them again."""
+        for load in self.loads.values():
+            load.future.cancel()
 
     def add_events(self, events: Sequence[tuple[Event, bytes]]) -> None:
         """Store events, each with its payload's text."""
-        read = [(event, text, self._hook_signals(event)) for event, text in events]
+        read = [(event, text, self._loader.hook_signals(event)) for event, text in events]
         self.load(signals[0].session_id for _, _, signals in read if signals)
         for event, text, signals in read:
             self.batch.events.append(_stored(event, text))
             self.batch.size += len(text) + 400
             if signals:
                 self._touch(signals[0].session_id, event.ts)
+                if load := self.loads.get(signals[0].session_id):
+                    load.hook_signals += signals
             for signal in signals:
                 self._store(implied for implied in self._absorb(signal) if implied is not signal)
         self.keep(signals[0].session_id for _, _, signals in read if signals)
@@ -127,7 +182,8 @@ class SessionCache:
         try:
             changes = self.model.changes()
         except Exception:
-            self._report_failure("deriving rows")
+            self._loader.report_failure("deriving rows")
+            self.mark_stale(self._in_batch, reread=False)
             self.broken = True
             return
         self.batch.change(changes.removed, changes.added)
@@ -156,14 +212,89 @@ class SessionCache:
         self._adopted_before, self._adopted = self._adopted, []
         return batch
 
+    def _load_missing(self, missing: set[str]) -> None:
+        with self._database.cursor() as cursor:
+            days = lookups.session_days(cursor, missing)
+            spans = {session_id: lookups.span_of(of) for session_id, of in days.items()}
+            sizes = {id: lookups.session_size(cursor, id, span) for id, span in spans.items()}
+            budget = QUICK_LOAD_ROWS
+            for session_id in sorted(missing, key=lambda id: sizes.get(id, 0)):
+                budget -= sizes.get(session_id, 0)
+                rebuilds = session_id in self.stale or session_id in self._abandoned
+                if span := spans.get(session_id):
+                    if budget < 0:
+                        self._start(BackgroundLoad(session_id, rebuilds=rebuilds), days[session_id])
+                        continue
+                    stored = self._loader.fetch(cursor, session_id, span)
+                else:
+                    stored = StoredSession(session_id)
+                for adopted in (*self._adopted, *self._adopted_before):
+                    if signals := adopted.signals.get(session_id):
+                        stored.lines += signals.lines
+                        days[session_id].update(day for of, day in adopted.days if of == session_id)
+                self._days[session_id] = days[session_id]
+                self._install(session_id, self._loader.restore(stored), rebuilds=rebuilds)
+
+    def _start(self, load: BackgroundLoad, days: set[date]) -> None:
+        load.start(self._database, self._loader, lookups.span_of(days), self._on_loaded)
+        self.loads[load.session_id], self._days[load.session_id] = load, days
+        self._last_signal_at.setdefault(load.session_id, EPOCH)
+        # Events are stored meanwhile, so if the daemon is killed, the stored rows will lack them.
+        self.batch.stale.append(StaleSession(load.session_id, False))
+        self._dirty = True
+
+    def _finish(self, load: BackgroundLoad, loaded: LoadedSession) -> None:
+        session_id = load.session_id
+        self.derive()
+        del self.loads[session_id]
+        if loaded.new_signals is not None:
+            self.batch.reread[session_id] = lookups.span_of(self._days[session_id])
+            self.batch.signals.pop(session_id, None)
+            later = [(signal.ts, encode_signal(signal)) for signal in load.other_signals]
+            for ts, encoded in (*loaded.new_signals, *later):
+                self.batch.add_signal(session_id, ts, encoded)
+                self._touch(session_id, ts)
+        self._install(session_id, loaded, rebuilds=load.rebuilds)
+        for signal in (*load.hook_signals, *load.other_signals):
+            self._store(implied for implied in self._absorb(signal) if implied is not signal)
+        self.derive()
+        if session_id not in self.stale:
+            self.batch.stale = [row for row in self.batch.stale if row.session_id != session_id]
+            self.batch.up_to_date.append(session_id)
+
+    def _abandon(self, load: BackgroundLoad) -> None:
+        """The session keeps its rows, and stays in the stored queue for the next daemon to try."""
+        self._loader.report_failure(f"loading session {load.session_id}")
+        del self.loads[load.session_id]
+        self._abandoned.add(load.session_id)
+        self._dirty = True
+
+    def _install(self, session_id: str, loaded: LoadedSession, *, rebuilds: bool) -> None:
+        if (rebuilds or not loaded.complete) and (days := self._days[session_id]):
+            if session_id in self._in_batch:
+                rows = self.batch.added.items()
+                self.batch.added = {key: row for key, row in rows if row.session_id != session_id}
+            self.batch.rebuilt[session_id] = lookups.span_of(days)
+            self.batch.change([], loaded.rows)
+            self.batch.size += 800 * len(loaded.rows)
+        self.model.merge(loaded.model)
+        known = self._last_signal_at.get(session_id, EPOCH)
+        self._last_signal_at[session_id] = max(known, loaded.last_signal_at)
+        self._in_batch.add(session_id)
+        self._dirty = True
+
+    def _evict(self, session_id: str) -> None:
+        self.model.release(session_id)
+        del self._days[session_id], self._last_signal_at[session_id]
+        self._keep_until.pop(session_id, None)
+
     def _release_ended(self) -> None:
         """Every sealed batch must be committed, since loading reads only the database."""
         now = time.monotonic()
-        for session_id in self._days.keys() - self._in_batch:
+        in_use = self._in_batch.union(self.loads, *self._forks)
+        for session_id in self._days.keys() - in_use:
             if self._keep_until.get(session_id, 0) < now and not self.model.needed(session_id):
-                self.model.release(session_id)
-                del self._days[session_id], self._last_signal_at[session_id]
-                self._keep_until.pop(session_id, None)
+                self._evict(session_id)
                 self._collect_at = min(self._collect_at, now + COLLECT_AFTER_S)
         # A released session's tables refer to each other, and a quiet daemon rarely collects.
         if now > self._collect_at:
@@ -172,93 +303,46 @@ class SessionCache:
 
     def _reconcile_forks(self) -> None:
         """Count a response once, although a fork's transcript repeats those of its origin."""
+        self._forks |= self._sessions_sharing_responses()
+        self.load(session_id for pair in self._forks for session_id in pair)
+        for first, second in sorted(self._forks):
+            if first not in self.loads and second not in self.loads:
+                self._forks.remove((first, second))
+                try:
+                    self._store(self.model.reconcile(first, second))
+                except Exception:
+                    self._loader.report_failure(f"comparing sessions {first} and {second}")
+        self.derive(announce=False)
+
+    def _sessions_sharing_responses(self) -> set[tuple[str, str]]:
         responses = [row for row in self.batch.added.values() if type(row) is Usage]
         responses = [row for row in responses if row.message_id is not None]
         if not responses:
-            return
+            return set()
         holders: dict[tuple[str | None, datetime], set[str]] = defaultdict(set)
         for row in responses:
             holders[row.message_id, row.ts].add(row.session_id)
         pairs = {(a, b) for ids in holders.values() if len(ids) > 1 for a in ids for b in ids}
         with self._database.cursor() as cursor:
             pairs.update(lookups.sharing_responses(cursor, responses))
-        for first, second in sorted({(min(pair), max(pair)) for pair in pairs}):
-            if first != second:
-                self.load((first, second))
-                try:
-                    self._store(self.model.reconcile(first, second))
-                except Exception:
-                    self._report_failure(f"comparing sessions {first} and {second}")
-        self.derive(announce=False)
-
-    def _decode(self, session_id: str, lines: Iterable[bytes | str]) -> list[Signal]:
-        """Skip and count the stored signals that can't be read. They stay in the database."""
-        signals, skipped = [], 0
-        for line in lines:
-            try:
-                signals.append(read_stored_signal(line))
-            except UnreadableSignal as error:
-                log.warning("skipped a stored signal of session %s: %s", session_id, error)
-                skipped += 1
-        if skipped:
-            self._unreadable[session_id] = skipped
-            self._problems.notice(
-                "unreadable-signals",
-                f"skipped stored signals that can't be read: {sum(self._unreadable.values())}, "
-                f"last in session {session_id}; its rows may be incomplete",
-                "Please report it, with the lines from daemon.log.",
-            )
-        return signals
-
-    def _restore(self, session_id: str, signals: list[Signal]) -> None:
-        if not signals:
-            self.model.restore(session_id, signals)
-            return
-        self.derive()
-        try:
-            self.model.restore(session_id, signals)
-            changes = self.model.changes()
-        except Exception:
-            self._report_failure(f"rebuilding session {session_id}")
-            self.model.release(session_id)
-            self.model.restore(session_id, self._without_failing(session_id, [], signals))
-            changes = self.model.changes()
-        self.batch.change(changes.removed, changes.added)
-        self._dirty = True
-
-    def _without_failing(
-        self, session_id: str, kept: list[Signal], tried: list[Signal]
-    ) -> list[Signal]:
-        """`kept` plus those of `tried` that don't make the model raise, found by bisection."""
-        trial = Model(self._prices)
-        try:
-            trial.restore(session_id, kept + tried)
-            trial.changes()
-        except Exception:
-            if half := len(tried) // 2:
-                kept = self._without_failing(session_id, kept, tried[:half])
-                return self._without_failing(session_id, kept, tried[half:])
-            return kept
-        return kept + tried
-
-    def _hook_signals(self, event: Event) -> list[Signal]:
-        try:
-            return [] if event.fault else hook_signals(event)
-        except Exception:
-            self._report_failure(f"reading event {event.id}")
-            return []
+        return {(min(a, b), max(a, b)) for a, b in pairs if a != b}
 
     def _absorb(self, signal: Signal) -> list[Signal]:
+        """The signals to store. While a session is not loaded, they are stored unchecked."""
+        if not self.model.holds(signal.session_id):
+            return [signal]
         try:
             return self.model.absorb(signal)
         except Exception:
-            self._report_failure(f"a {type(signal).__name__} of session {signal.session_id}")
+            self._loader.report_failure(f"a {type(signal).__name__} of session {signal.session_id}")
             return []
 
     def _store(self, signals: Iterable[Signal]) -> None:
         for signal in signals:
             self.batch.add_signal(signal.session_id, signal.ts, encode_signal(signal))
             self._touch(signal.session_id, signal.ts)
+            if load := self.loads.get(signal.session_id):
+                load.other_signals.append(signal)
 
     def _touch(self, session_id: str, ts: datetime) -> None:
         self._in_batch.add(session_id)
@@ -267,14 +351,6 @@ class SessionCache:
         if (day := ts.date()) not in self._days[session_id]:
             self._days[session_id].add(day)
             self.batch.days.append((session_id, day))
-
-    def _report_failure(self, doing: str) -> None:
-        log.exception("the model failed on %s", doing)
-        self._problems.notice(
-            "model",
-            f"the model failed on {doing}; the event is kept, but a derived row may lack it",
-            "Please report it, with the traceback from daemon.log.",
-        )
 
 
 def _stored(event: Event, payload: bytes) -> StoredEvent:

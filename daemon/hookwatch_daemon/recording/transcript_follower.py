@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import glob
 import os
 import time
 from collections.abc import Iterable, Iterator
@@ -10,18 +9,19 @@ from dataclasses import dataclass, field
 
 from hookwatch.events import Event
 from hookwatch.live import Problem
-from hookwatch_daemon.adapters.claude.status_files import read_status, status_folder
+from hookwatch_daemon import adapters
 from hookwatch_daemon.model import Watch
-from hookwatch_daemon.privacy import Policy
 from hookwatch_daemon.problems import Problems
 from hookwatch_daemon.recording.session_cache import SessionCache
 from hookwatch_daemon.recording.transcript_reader import TranscriptReader
-from hookwatch_daemon.sources.transcripts import transcripts_under
+from hookwatch_daemon.sources.transcripts import SLICE_BYTES, transcripts_under
 
 # How long an ended session is still followed: its last lines are written after SessionEnd.
 LINGER_S = 60.0
 # After this long without activity, a session's subagent files are no longer polled.
 SUBAGENTS_QUIET_S = 60.0
+# A session with more than this to read is "behind": it then gets one slice in each step.
+READ_AT_ONCE_BYTES = 4 << 20
 
 
 @dataclass(slots=True)
@@ -36,7 +36,7 @@ class Followed:
 
     @property
     def subagent_folder(self) -> str:
-        return f"{(self.transcript or '').removesuffix('.jsonl')}/subagents"
+        return adapters.subagent_folder(self.transcript or "")
 
     def find_transcripts(self) -> list[str]:
         self.subagents = [*transcripts_under(self.subagent_folder), *self.beside]
@@ -45,16 +45,17 @@ class Followed:
 
 class TranscriptFollower:
     def __init__(
-        self, sessions: SessionCache, reader: TranscriptReader, policy: Policy, problems: Problems
+        self, sessions: SessionCache, reader: TranscriptReader, problems: Problems
     ) -> None:
         self._sessions = sessions
         self._reader = reader
-        self._policy = policy
         self._problems = problems
         self._followed: dict[str, Followed] = {}
         self._stored: dict[str, str | None] = {}
         # Sessions with a new event, whose files are read without waiting for a notification.
         self.dirty: set[str] = set()
+        # Sessions whose transcripts are too long to read in one step.
+        self.behind: set[str] = set()
 
     def resume(self, stored: dict[str, str | None]) -> None:
         self._sessions.load(stored)
@@ -73,11 +74,14 @@ class TranscriptFollower:
         if followed is None:
             followed = self._followed[event.session_id] = Followed()
         followed.active_at = time.monotonic()
-        followed.transcript = _path(event, "transcript_path") or followed.transcript
-        agent = _path(event, "agent_transcript_path")
+        transcript, agent = adapters.named_transcripts(event)
+        followed.transcript = transcript or followed.transcript
         if agent and not agent.startswith(followed.subagent_folder):
             followed.beside.add(agent)
         self.dirty.add(event.session_id)
+
+    def follows(self, session: str) -> bool:
+        return session in self._followed
 
     def mark_dirty(self, folders: set[str]) -> None:
         self.dirty.update(
@@ -93,10 +97,14 @@ class TranscriptFollower:
     def read(self, *, everyone: bool = False, thorough: bool = True) -> Iterator[None]:
         """Read what is new, yielding between the slices of a long file."""
         watches = {watch.session_id: watch for watch in self._sessions.model.watched()}
-        dirty, self.dirty, now = self.dirty, set(), time.monotonic()
+        dirty, self.dirty, now = self.dirty | self.behind, set(), time.monotonic()
         for session in list(self._followed) if everyone else dirty:
             followed = self._followed.get(session)
-            if followed is None or followed.transcript is None:
+            if (
+                followed is None
+                or followed.transcript is None
+                or self._sessions.is_loading(session)
+            ):
                 continue
             if thorough or session in dirty or now - followed.active_at < SUBAGENTS_QUIET_S:
                 paths = followed.find_transcripts()
@@ -117,7 +125,9 @@ class TranscriptFollower:
         """Stop following sessions that are over. All of their files must have just been read."""
         now = time.monotonic()
         for session, followed in list(self._followed.items()):
-            lingered = now - followed.active_at > LINGER_S and session not in self.dirty
+            lingered = (
+                now - followed.active_at > LINGER_S and session not in self.dirty | self.behind
+            )
             if lingered and not self._is_needed(session):
                 self._reader.drop([followed.transcript or "", *followed.subagents])
                 del self._followed[session]
@@ -128,20 +138,26 @@ class TranscriptFollower:
             self._sessions.batch.followed = self._stored = current
 
     def _is_needed(self, session: str) -> bool:
-        return self._sessions.model.holds(session) and self._sessions.model.needed(session)
+        return session in self._sessions.loads or self._sessions.model.needed(session)
 
     def _read_transcripts(
         self, session: str, followed: Followed, paths: Iterable[str]
     ) -> Iterator[None]:
+        budget = SLICE_BYTES if session in self.behind else READ_AT_ONCE_BYTES
+        self.behind.discard(session)
         for path in paths:
             try:
                 while read := self._reader.advance(path):
+                    budget -= read.size
                     followed.active_at = time.monotonic()
                     self._sessions.keep([session])
                     if read.restarted:
                         self._problems.notice(
                             "transcript", f"{path} was truncated or replaced, and was read again"
                         )
+                    if budget <= 0:
+                        self.behind.add(session)
+                        return
                     if not read.more:
                         break
                     yield
@@ -156,13 +172,10 @@ class TranscriptFollower:
                 self._problems.report(Problem("transcript", "warning", message, fix), for_s=5)
 
     def _find_moved(self, followed: Followed) -> bool:
-        """Entering a worktree moves the transcript into another project's folder."""
         assert followed.transcript is not None
         followed.existed = False
-        folder, name = os.path.split(followed.transcript)
-        found = glob.glob(f"{glob.escape(os.path.dirname(folder))}/*/{glob.escape(name)}")
-        if found:
-            followed.transcript = found[0]
+        if found := adapters.find_moved(followed.transcript):
+            followed.transcript = found
         else:
             message = f"{followed.transcript} is gone; what was read from it is kept"
             self._problems.notice("transcript", message)
@@ -170,7 +183,7 @@ class TranscriptFollower:
 
     def _read_status(self, watch: Watch, followed: Followed) -> None:
         assert followed.transcript is not None
-        path = f"{status_folder(followed.transcript)}/{watch.pid}.json"
+        path = f"{adapters.status_folder(followed.transcript)}/{watch.pid}.json"
         try:
             found = os.stat(path)
         except OSError:
@@ -178,20 +191,16 @@ class TranscriptFollower:
         stamp = path, found.st_mtime_ns, found.st_size
         # Two writes within one tick of the file system's clock can leave the same stamp.
         if stamp != followed.status_stamp or abs(time.time() - found.st_mtime) < 2:
-            self._sessions.add_signals(read_status(path, watch.session_id, self._policy))
+            self._sessions.add_signals(
+                adapters.read_status(path, watch.session_id, self._reader.policy)
+            )
             followed.status_stamp = stamp
 
     def _folders(self, followed: Followed) -> list[str]:
         if followed.transcript is None:
             return []
         return [
-            status_folder(followed.transcript),
+            adapters.status_folder(followed.transcript),
             followed.subagent_folder,
             *{os.path.dirname(path) for path in (followed.transcript, *followed.subagents)},
         ]
-
-
-def _path(event: Event, key: str) -> str | None:
-    path = event.payload.get(key)
-    usable = type(path) is str and path.endswith(".jsonl") and path[0] == "/" and "\0" not in path
-    return path if usable else None

@@ -16,8 +16,13 @@ class TranscriptReader:
     def __init__(self, database: Database, sessions: SessionCache, policy: Policy) -> None:
         self._database = database
         self._sessions = sessions
-        self._policy = policy
+        self.policy = policy
         self._positions: dict[str, Position] = {}
+
+    def set_policy(self, policy: Policy) -> None:
+        """All positions must be committed. Those of excluded files never are, and are dropped."""
+        self.policy = policy
+        self._positions.clear()
 
     def load_positions(self, paths: Iterable[str]) -> None:
         """Fetch many files' positions in one query."""
@@ -27,8 +32,13 @@ class TranscriptReader:
             self._positions |= {path: Position.load(saved.get(path)) for path in missing}
 
     def is_new(self, path: str) -> bool:
-        """Whether the file has never been read. Its position must be loaded."""
+        """Whether the file has never been read."""
+        self.load_positions([path])
         return self._positions[path] == Position()
+
+    def session_in(self, path: str) -> str | None:
+        """The session of the last line that was read from a file whose position is loaded."""
+        return self._positions[path].session_id
 
     def drop(self, paths: Iterable[str]) -> None:
         """Evict positions. If one was not committed yet, some lines are harmlessly read twice."""
@@ -42,7 +52,7 @@ class TranscriptReader:
             self.load_positions([path])
         if self._positions[path].is_at_end(found):
             return None
-        read = read_slice(path, self._positions[path], self._policy, finished=finished)
+        read = read_slice(path, self._positions[path], self.policy, finished=finished)
         self._sessions.add_signals(read.signals)
         self._positions[path] = read.position
         store_position(self._sessions.batch, path, read)

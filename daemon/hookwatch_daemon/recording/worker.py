@@ -18,12 +18,13 @@ import psutil
 
 from hookwatch.errors import DaemonUnavailable
 from hookwatch.home.paths import Home
-from hookwatch.live import Problem
 from hookwatch_daemon.privacy import Policy
 from hookwatch_daemon.recording import database_errors
-from hookwatch_daemon.recording.jobs.job import Job, Repricing
+from hookwatch_daemon.recording.jobs.job import Job
+from hookwatch_daemon.recording.jobs.rebuild import Rebuild
 from hookwatch_daemon.recording.pipeline import Halt, Pipeline, RecorderContext
 from hookwatch_daemon.sources.file_notifications import FileNotifications
+from hookwatch_daemon.store import lookups
 from hookwatch_daemon.store.database import DatabaseGone, NewerDatabase
 
 log = logging.getLogger(__name__)
@@ -55,6 +56,7 @@ class Worker:
         self._pipeline: Pipeline | None = None
         self._notifications = FileNotifications(self._on_file_change)
         self._changed_folders: deque[set[str]] = deque()
+        self._rebuild = Rebuild(context.problems)
         self._memory_mb = 0
         self._memory_factor = 1
         self._failures = 0
@@ -91,8 +93,8 @@ class Worker:
         """Commit and close, so that `forget` can rewrite the file. The next step reopens it."""
         pipeline.sweep(thorough=True)
         pipeline.commit(now=True)
-        self._pipeline = None
         self._close()
+        self._pipeline = None
 
     def _step(self) -> None:
         self._stepped_at = time.monotonic()
@@ -119,6 +121,9 @@ class Worker:
                 return
         if self.jobs:
             self._advance(pipeline, self.jobs[0])
+        else:
+            self._rebuild.step(pipeline)
+        self._rebuild.report(pipeline)
         pipeline.commit(now="database" in self._context.problems)
         self._context.problems.clear("database")
 
@@ -133,20 +138,26 @@ class Worker:
                 pipeline.commit(now=True)
             self._context.problems.clear("database")
             return None
-        if pipeline is not None and (pipeline.config != config or pipeline.sessions.broken):
+        if pipeline is not None and pipeline.sessions.broken:
             pipeline.commit(now=True)
+            pipeline.sessions.cancel_loads()
             self._pipeline = pipeline = None
         if self._memory_mb != config.sql.memory_mb:
             self._close()
             return self._prepare()
         if pipeline is None:
-            self._pipeline = pipeline = Pipeline(self._context, config)
-            self.policy = pipeline.policy
+            pipeline = Pipeline(self._context, config)
+            # First, so that the stale ones among the followed sessions get new rows as they load.
+            self._rebuild.plan(pipeline)
+            with pipeline.database.cursor() as cursor:
+                followed = lookups.followed_sessions(cursor)
+            pipeline.follower.resume(followed)
+            self._pipeline, self._swept_at = pipeline, -math.inf
+        elif pipeline.config != config:
+            pipeline.configure(config)
+            self._rebuild.plan(pipeline)
             self._swept_at = -math.inf
-            for job in [job for job in self.jobs if isinstance(job, Repricing)]:
-                self.jobs.remove(job)
-            if Repricing.is_due(pipeline):
-                self.jobs.appendleft(Repricing())
+        self.policy = pipeline.policy
         return pipeline
 
     def _serve(self, pipeline: Pipeline, request: Request) -> None:
@@ -156,9 +167,6 @@ class Worker:
                 request.done.set_result(result)
 
     def _advance(self, pipeline: Pipeline, job: Job) -> None:
-        if isinstance(job, Repricing):
-            message = "stored costs are being worked out again with the config's prices"
-            self._context.problems.report(Problem("prices", "warning", message, "Wait."), for_s=2)
         more = not job.done.cancelled() and job.step(pipeline)
         pipeline.sessions.derive(announce=False)
         pipeline.publish()
@@ -172,12 +180,15 @@ class Worker:
     def _wait_for_work(self) -> None:
         if self._failures > QUICK_RETRIES:
             self.urgent.wait(RETRY_INTERVAL_S)
-        elif not (self._failures or (self.jobs and self._settings.valid)):
+        elif not (self._failures or (self._settings.valid and self._has_long_work())):
             until_sweep = self._swept_at + SWEEP_INTERVAL_S - time.monotonic()
             self.has_work.wait(max(0, until_sweep) if self._settings.valid else RETRY_INTERVAL_S)
             self.urgent.wait(self._stepped_at + STEP_INTERVAL_S - time.monotonic())
         self.has_work.clear()
         self.urgent.clear()
+
+    def _has_long_work(self) -> bool:
+        return bool(self.jobs or (self._pipeline and self._pipeline.follower.behind))
 
     def _recover(self, error: Exception) -> None:
         """Prepare a retry. Batches and the model are kept, unless the database file is lost."""
@@ -233,6 +244,8 @@ class Worker:
             self._context.database.set_aside()
 
     def _close(self) -> None:
+        if self._pipeline is not None:
+            self._pipeline.sessions.cancel_loads()
         if not self._context.database.close():
             self._context.stopping = True
             self._fail(DaemonUnavailable("a query would not let go of the database"))
@@ -246,9 +259,8 @@ class Worker:
         self._end_jobs(reason)
 
     def _end_jobs(self, reason: str) -> None:
-        """Repricing, which nobody waits for, goes on when it can."""
-        for job in [job for job in self.jobs if not isinstance(job, Repricing)]:
-            self.jobs.remove(job)
+        while self.jobs:
+            job = self.jobs.popleft()
             job.close()
             _refuse(job.done, reason)
 
@@ -264,6 +276,8 @@ class Worker:
             log.exception("the last batch was not committed")
         self._reject_requests()
         self._notifications.watch(())
+        if self._pipeline is not None:
+            self._pipeline.sessions.cancel_loads()
         self._context.writer.wait()
         self._context.database.close("the daemon is stopping")
 

@@ -16,10 +16,7 @@ import orjson
 from hookwatch.live import DamagedLine
 from hookwatch.output.text import printable
 from hookwatch_daemon import jsontext
-from hookwatch_daemon.adapters.claude.agent_meta_files import meta_signals
-from hookwatch_daemon.adapters.claude.transcript_cursor import TranscriptCursor
-from hookwatch_daemon.adapters.claude.transcript_gate import TranscriptGate
-from hookwatch_daemon.adapters.claude.transcript_lines import line_signals
+from hookwatch_daemon.adapters import TranscriptParser, is_transcript
 from hookwatch_daemon.model import Signal
 from hookwatch_daemon.privacy import Policy
 from hookwatch_daemon.sources.payloads import TOO_DEEP, is_too_deep
@@ -72,10 +69,6 @@ class Slice:
     more: bool = False
 
 
-def is_transcript(path: str) -> bool:
-    return path.endswith((".jsonl", ".meta.json")) and not path.endswith("/journal.jsonl")
-
-
 def transcripts_under(folder: str) -> Iterator[str]:
     for parent, folders, names in os.walk(folder):
         folders.sort()
@@ -84,28 +77,42 @@ def transcripts_under(folder: str) -> Iterator[str]:
 
 def read_slice(path: str, position: Position, policy: Policy, *, finished: bool) -> Slice:
     """Read on from `position`. An incomplete last line is damage only in a `finished` file."""
-    # O_NONBLOCK, so that a pipe under a transcript's name can't hang the daemon.
-    with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb", buffering=1 << 18) as file:
+    with _open(path) as file:
         found = os.fstat(file.fileno())
-        if not stat.S_ISREG(found.st_mode):
-            raise OSError(0, "not a regular file", path)
-        read, gate = Slice(replace(position)), TranscriptGate(policy, path)
-        if path.endswith(".meta.json"):
-            _read_meta(file, path, found, read, gate)
+        read = Slice(replace(position))
+        if position.offset and (
+            found.st_ino != position.inode or _mark(file, position.offset) != position.mark
+        ):
+            read = Slice(Position(), restarted=True)
+        parser = TranscriptParser(path, policy, read.position.cursor)
+        if parser.is_one_object:
+            _read_object(file, read, parser)
         else:
-            if position.offset and (
-                found.st_ino != position.inode or _mark(file, position.offset) != position.mark
-            ):
-                read = Slice(Position(), restarted=True)
-            _read_lines(file, path, read, gate, finished)
+            _read_lines(file, path, read, parser, SLICE_BYTES, finished)
             read.position.mark = _mark(file, read.position.offset)
     read.position.inode = found.st_ino
-    read.allowed = bool(read.signals or gate.scrub_for({}))
+    read.allowed = bool(read.signals or parser.may_record_file())
     if read.signals:
         read.position.session_id = read.signals[-1].session_id
     if not read.more:
         read.position.size, read.position.modified_ns = found.st_size, found.st_mtime_ns
     return read
+
+
+def read_again(path: str, position: Position, policy: Policy) -> list[Signal] | None:
+    """The signals of all that was read up to `position`. None if that is gone or has changed."""
+    read, parser = Slice(Position()), TranscriptParser(path, policy, None)
+    try:
+        with _open(path) as file:
+            if parser.is_one_object:
+                _read_object(file, read, parser)
+            elif _mark(file, position.offset) != position.mark:
+                return None
+            elif position.offset:
+                _read_lines(file, path, read, parser, position.offset, finished=True)
+    except OSError:
+        return None
+    return read.signals
 
 
 def store_position(batch: Batch, path: str, read: Slice) -> None:
@@ -119,11 +126,20 @@ def store_position(batch: Batch, path: str, read: Slice) -> None:
         )
 
 
+def _open(path: str) -> BinaryIO:
+    # O_NONBLOCK, so that a pipe under a transcript's name can't hang the daemon.
+    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+        os.close(descriptor)
+        raise OSError(0, "not a regular file", path)
+    return open(descriptor, "rb", buffering=1 << 18)
+
+
 def _read_lines(
-    file: BinaryIO, path: str, read: Slice, gate: TranscriptGate, finished: bool
+    file: BinaryIO, path: str, read: Slice, parser: TranscriptParser, limit: int, finished: bool
 ) -> None:
+    """Stops at the end of the line in which `limit` bytes are reached."""
     position = read.position
-    cursor = TranscriptCursor(path, position.cursor)
     file.seek(position.offset)
     while text := file.readline(MAX_LINE_BYTES + 1):
         length, complete = len(text), text.endswith(b"\n")
@@ -133,27 +149,27 @@ def _read_lines(
                 length, complete = length + len(rest), rest.endswith(b"\n")
             line, fault = None, f"longer than {MAX_LINE_BYTES >> 20} MiB"
         else:
-            line, fault = _parse(text)
-        if line is not None and (scrub := gate.scrub_for(line)):
+            line, fault = _parse(text, parser)
+        if line is not None:
             try:
-                read.signals += line_signals(line, cursor, scrub)
+                read.signals += parser.line_signals(line)
             except Exception as error:
                 log.exception("%s, line %d", path, position.line + 1)
                 fault = f"not understood ({type(error).__name__})"
-        if fault and (complete or finished) and gate.scrub_for({}):
+        if fault and (complete or finished) and parser.may_record_file():
             read.damaged.append(DamagedLine(printable(path), position.line + 1, fault))
         if line is None and not complete:
             break
         position.offset += length
         position.line += complete
         read.size += length
-        if read.size >= SLICE_BYTES:
+        if read.size >= limit:
             read.more = True
             break
-    position.cursor = cursor.save()
+    position.cursor = parser.save()
 
 
-def _parse(text: bytes) -> tuple[dict[str, Any] | None, str | None]:
+def _parse(text: bytes, parser: TranscriptParser) -> tuple[dict[str, Any] | None, str | None]:
     try:
         line, text = jsontext.parse(text)
     except orjson.JSONDecodeError as error:
@@ -164,19 +180,16 @@ def _parse(text: bytes) -> tuple[dict[str, Any] | None, str | None]:
         return None, "cut short" if "end of data" in error.msg else f"not JSON: {error.msg}"
     if type(line) is not dict:
         return None, "not a JSON object"
-    # Tool results are not checked: they are most of the bytes, and nothing nested in them is kept.
-    too_deep = line.get("type") != "user" and is_too_deep(line, text)
+    too_deep = parser.needs_depth_check(line) and is_too_deep(line, text)
     return (None, TOO_DEEP) if too_deep else (line, None)
 
 
-def _read_meta(
-    file: BinaryIO, path: str, found: os.stat_result, read: Slice, gate: TranscriptGate
-) -> None:
-    content, _ = _parse(file.read(SLICE_BYTES))
+def _read_object(file: BinaryIO, read: Slice, parser: TranscriptParser) -> None:
+    found = os.fstat(file.fileno())
+    content, _ = _parse(file.read(SLICE_BYTES), parser)
     read.size = found.st_size
-    if content is not None and (scrub := gate.scrub_for({})):
-        modified = datetime.fromtimestamp(found.st_mtime, UTC)
-        read.signals = meta_signals(path, content, modified, scrub)
+    if content is not None:
+        read.signals = parser.object_signals(content, datetime.fromtimestamp(found.st_mtime, UTC))
 
 
 def _mark(file: BinaryIO, offset: int) -> int:

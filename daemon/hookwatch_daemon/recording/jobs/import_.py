@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import os
-import re
 from collections import deque
 from collections.abc import Iterable
 from concurrent.futures import Future, wait
-from itertools import groupby
 
 from hookwatch.live import DamagedLine, ImportProgress
 from hookwatch.output.text import printable
+from hookwatch_daemon import adapters
 from hookwatch_daemon.recording.jobs.import_workers import ImportWorkers, Rules
 from hookwatch_daemon.recording.jobs.job import Job
+from hookwatch_daemon.recording.jobs.rebuild import rebuild_session
 from hookwatch_daemon.recording.pipeline import Pipeline
-from hookwatch_daemon.sources.history import ImportFiles
+from hookwatch_daemon.sources.import_files import ImportFiles
 from hookwatch_daemon.sources.spool import Spool
 from hookwatch_daemon.sources.transcripts import SLICE_BYTES
 from hookwatch_daemon.store import lookups
@@ -28,7 +27,6 @@ BUNDLE_BYTES = 4 << 20
 LARGEST_BUNDLE_BYTES = 100 << 20
 _FILES_PER_STEP = 200
 _WAIT_FOR_WORKER_S = 0.02
-_SUBAGENT_PART = re.compile(r"(/subagents/.*|\.jsonl)$")
 
 
 class Import(Job):
@@ -37,7 +35,8 @@ class Import(Job):
         self.progress = ImportProgress(
             total_bytes=files.size, unreadable=list(map(printable, files.unreadable))
         )
-        self._sizes = files.transcripts
+        self._sizes = files.sizes
+        self._files_by_session = files.sessions
         self._spooled = deque(files.spooled)
         self._planned = False
         # Files for the daemon to read itself, and for workers, in bundles of whole sessions.
@@ -46,6 +45,9 @@ class Import(Job):
         self._deriving = deque[tuple[list[str], Future[Batch | None]]]()
         self._workers: ImportWorkers | None = None
         self._sessions: set[str] = set()
+        # The stored sessions that the files belong to, and those of them with a new file.
+        self._given: set[str] = set()
+        self._to_reread: set[str] = set()
         self._read_of_file = 0
 
     def step(self, pipeline: Pipeline) -> bool:
@@ -55,13 +57,13 @@ class Import(Job):
             self._take_spooled_session(pipeline)
         elif self._bundles or self._deriving:
             self._take_bundle(pipeline)
-        else:
+        elif self._transcripts:
             self._take_transcripts(pipeline)
+        elif not self._rebuild_stale(pipeline):
+            self._list_deferred_calls(pipeline)
+            return False
         self.progress.sessions = len(self._sessions)
-        if self._spooled or self._bundles or self._deriving or self._transcripts:
-            return True
-        self._list_deferred_calls(pipeline)
-        return False
+        return True
 
     def close(self) -> None:
         if self._workers is not None:
@@ -70,14 +72,19 @@ class Import(Job):
 
     def _plan(self, pipeline: Pipeline) -> None:
         pipeline.reader.load_positions(self._sizes)
-        self._planned = True
         new = set(filter(pipeline.reader.is_new, self._sizes))
+        owners = {path: adapters.owners(path)[0] for path in self._sizes}
+        with pipeline.database.cursor() as cursor:
+            stored = lookups.session_days(cursor, {owner for owner in owners.values() if owner})
+        self._given = {*stored, *filter(None, map(pipeline.reader.session_in, self._sizes))}
+        # A new file can be the backup of a transcript that was gone when the parser changed.
+        self._to_reread = {owner for path in new if (owner := owners[path]) and owner in stored}
+        self._planned = True
         if self._size_of(new) < BULK_FROM_BYTES:
             new.clear()
-        for stem, of_session in groupby(self._sizes, lambda path: _SUBAGENT_PART.sub("", path)):
-            paths = list(of_session)
-            # An old client's subagent file lies apart from its session, so it comes afterwards.
-            whole = new.issuperset(paths) and not os.path.basename(stem).startswith("agent-")
+        for paths in self._files_by_session:
+            # A subagent's file whose path names no session is read after all the sessions.
+            whole = new.issuperset(paths) and adapters.owners(paths[0])[0] is not None
             if not whole or self._size_of(paths) > LARGEST_BUNDLE_BYTES:
                 self._transcripts += paths
             elif self._bundles and self._size_of(self._bundles[-1]) < BUNDLE_BYTES:
@@ -116,9 +123,23 @@ class Import(Job):
             budget -= self._take_slice(pipeline, self._transcripts[0])
             budget -= SLICE_BYTES // _FILES_PER_STEP
 
+    def _rebuild_stale(self, pipeline: Pipeline) -> bool:
+        """Bring the sessions in the given files up to date. Returns whether more is left."""
+        sessions = pipeline.sessions
+        sessions.mark_stale(self._to_reread, reread=True)
+        self._to_reread = set()
+        if sessions.loads:
+            sessions.finish_loads(wait_s=_WAIT_FOR_WORKER_S)
+        elif stale := sessions.stale.keys() & (self._given | self._sessions):
+            rebuild_session(pipeline, stale.pop())
+        else:
+            # Committing compares forks, which can start more loads.
+            pipeline.commit(now=True)
+            return bool(sessions.loads)
+        return True
+
     def _list_deferred_calls(self, pipeline: Pipeline) -> None:
         """A deferred call can still be resumed, so it is pending although its session has ended."""
-        pipeline.commit(now=True)
         with pipeline.database.cursor() as cursor:
             waiting = lookups.sessions_with_pending(cursor)
         pipeline.follower.retain(waiting)
@@ -166,6 +187,8 @@ class Import(Job):
             pipeline.commit(now=True)
         events = pipeline.record(list(chunk.values()), list(chunk))
         sessions = {event.session_id for event in events if event.session_id}
+        while any(map(pipeline.sessions.is_loading, sessions)):
+            pipeline.sessions.finish_loads(wait_s=_WAIT_FOR_WORKER_S)
         pipeline.sessions.derive(announce=False)
         for watch in pipeline.sessions.model.watched():
             if watch.session_id in sessions:

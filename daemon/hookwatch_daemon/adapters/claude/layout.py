@@ -1,0 +1,53 @@
+"""Where Claude Code keeps a session's transcripts.
+
+projects/<project>/<session>.jsonl
+projects/<project>/<session>/subagents/**/agent-<id>.jsonl and agent-<id>.meta.json
+projects/<project>/agent-<id>.jsonl, in old versions
+"""
+
+from __future__ import annotations
+
+import glob
+import os
+import re
+
+from hookwatch.events import Event
+
+_SUBAGENT_PART = re.compile(r"/subagents/.*")
+
+
+def is_transcript(path: str) -> bool:
+    return path.endswith((".jsonl", ".meta.json")) and not path.endswith("/journal.jsonl")
+
+
+def subagent_folder(transcript: str) -> str:
+    return f"{transcript.removesuffix('.jsonl')}/subagents"
+
+
+def main_transcript(path: str) -> str:
+    """The session's own transcript, given that or a file in its subagent folder."""
+    return _SUBAGENT_PART.sub(".jsonl", path)
+
+
+def transcripts_root(folder: str) -> str:
+    """Given `~/.claude`, its `projects`: other .jsonl files there are not transcripts."""
+    projects = f"{folder}/projects"
+    is_claude_folder = os.path.isdir(projects) and os.path.exists(f"{folder}/history.jsonl")
+    return projects if is_claude_folder else folder
+
+
+def find_moved(transcript: str) -> str | None:
+    """Entering a worktree moves the transcript into another project's folder."""
+    folder, name = os.path.split(transcript)
+    return next(glob.iglob(f"{glob.escape(os.path.dirname(folder))}/*/{glob.escape(name)}"), None)
+
+
+def named_transcripts(event: Event) -> tuple[str | None, str | None]:
+    """The session's transcript and the subagent's, where the payload names them."""
+    return _path(event, "transcript_path"), _path(event, "agent_transcript_path")
+
+
+def _path(event: Event, key: str) -> str | None:
+    path = event.payload.get(key)
+    usable = type(path) is str and path.endswith(".jsonl") and path[0] == "/" and "\0" not in path
+    return path if usable else None
