@@ -24,7 +24,13 @@ from hookwatch_daemon.recording.session_cache import SessionCache
 from hookwatch_daemon.recording.transcript_follower import TranscriptFollower
 from hookwatch_daemon.recording.transcript_reader import TranscriptReader
 from hookwatch_daemon.settings import Settings
-from hookwatch_daemon.sources.payloads import TOO_DEEP, TOO_LARGE, probe_token, read_event
+from hookwatch_daemon.sources.payloads import (
+    TOO_DEEP,
+    TOO_LARGE,
+    probe_token,
+    read_event,
+    read_mod_signals,
+)
 from hookwatch_daemon.sources.processes import Processes
 from hookwatch_daemon.sources.spool import Envelope
 from hookwatch_daemon.store import lookups
@@ -145,15 +151,18 @@ class Pipeline:
         if maybe_stored:
             with self.database.cursor() as cursor:
                 stored = lookups.stored_ids(cursor, maybe_stored)
-        events, passed = [], []
+        events, from_mod, passed = [], [], []
         for envelope in chunk:
             if token := probe_token(envelope):
                 self._note_probe(token, event_time(envelope.id))
+            elif (signals := read_mod_signals(envelope, self.policy)) is not None:
+                from_mod += signals
             elif envelope.id not in stored and (read := read_event(envelope, self.policy)):
                 events.append(read)
                 if limit := _limit_passed(envelope, *read):
                     passed.append(limit)
         self.sessions.add_events(events)
+        self.sessions.add_signals(from_mod)
         for limit in passed:
             self._context.refused[limit] += 1
             self.sessions.batch.facts[_REFUSED + limit] = str(self._context.refused[limit])
