@@ -43,7 +43,7 @@ VARIABLES = (
     "TMUX_PANE",
     "HOOKWATCH_ASK",
 )
-STOPS = ("Stop", "SubagentStop")
+STOPS = ("Stop", "SubagentStop", "UserPromptSubmit")
 HELD = (*STOPS, "PermissionRequest")
 TERMINATING = {signal.SIGTERM, signal.SIGINT, signal.SIGHUP}
 ESCAPES = {code: f"\\u{code:04x}" for code in (*range(32), *b'"\\')}
@@ -306,6 +306,9 @@ def held_event(event: Event) -> "str | None":
     if not any(f'"{name}"'.encode() in event.payload for name in HELD):
         return None
     name = event_name(event.payload)
+    # A Stop hook with asyncRewake continues its loop through such a prompt.
+    if name == "UserPromptSubmit" and b'"<task-notification>' not in event.payload:
+        return None
     return name if name in HELD else None
 
 

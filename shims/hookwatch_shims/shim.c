@@ -32,10 +32,16 @@ typedef enum { NO_HOLD, STOP_HOLD, PERMISSION_HOLD } Hold;
 
 static Hold hold_for(const Buffer *payload) {
     Members members = {.json = payload};
-    Text name = {0};
-    while (next_member(&members))
+    Text name = {0}, prompt = {0};
+    while (next_member(&members)) {
         if (equals(members.key, "hook_event_name")) name = members.value;
+        if (equals(members.key, "prompt")) prompt = members.value;
+    }
     if (!members.complete) return NO_HOLD;
+    /* A Stop hook with asyncRewake continues its loop through such a prompt. */
+    const char *notification = "<task-notification>";
+    if (prompt.size > strlen(notification)) prompt.size = strlen(notification);
+    if (equals(name, "UserPromptSubmit") && equals(prompt, notification)) return STOP_HOLD;
     if (equals(name, "Stop") || equals(name, "SubagentStop")) return STOP_HOLD;
     return equals(name, "PermissionRequest") ? PERMISSION_HOLD : NO_HOLD;
 }

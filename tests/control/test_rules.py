@@ -25,7 +25,7 @@ def request(env=INTERACTIVE, agent=None, tool_input=None):
         (HEADLESS, None, 0),
         ({"CLAUDE_CODE_ENTRYPOINT": "sdk-py"}, None, 0),
         ({"CLAUDE_CODE_ENTRYPOINT": "claude-vscode"}, None, 0),
-        (INTERACTIVE | {"CLAUDE_CODE_SESSION_ATTENDED": "0"}, None, 0),
+        (INTERACTIVE | {"CLAUDE_CODE_SESSION_ATTENDED": "0"}, None, math.inf),
         (INTERACTIVE | {"HOOKWATCH_ASK": "300"}, "a1", 300),
         (HEADLESS | {"HOOKWATCH_ASK": " 2.5\r"}, None, 2.5),
         (HEADLESS | {"HOOKWATCH_ASK": "5m"}, "a1", 300),

@@ -35,7 +35,9 @@ def routes(shim, *payloads):
 def test_only_prompts_and_stops_are_held(shim):
     held = [payload(name) for name in ("PermissionRequest", "Stop", "SubagentStop")]
     held.append(b'\xef\xbb\xbf{ "a" : ["}"] ,\r\n "hook_event_name" : "Stop" }\r\n')
+    held.append(payload("UserPromptSubmit", prompt="<task-notification>\n<summary>"))
     passed = [
+        payload("UserPromptSubmit", prompt="What is a <task-notification>?"),
         payload("PreToolUse", tool_input={"hook_event_name": "Stop"}),
         payload("PostToolUse", text='"hook_event_name":"Stop"'),
         payload("StopFailure"),

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from hookwatch.labels import place_name
-from hookwatch.output.text import duration, money, one_line
+from hookwatch.output.text import count, duration, money, one_line
 from hookwatch.rows import Agent, Permission, Session, StopLoop, Turn
 
 Subject = Permission | StopLoop | Turn | Agent
@@ -17,6 +17,10 @@ _WAITS_FOR = {
     "plan": "has a plan to approve",
     "elicitation": "needs input",
     "deferred": "deferred a call",
+}
+_LOOP_ENDS = {
+    "capped": "stopped without passing its Stop hook: the loop was capped",
+    "broken": "stopped without passing its Stop hook: the loop was broken",
 }
 
 
@@ -81,10 +85,14 @@ def _headline_and_detail(kind: str, row: Subject) -> tuple[str, str | None]:
             spent = f", {money(row.cost_usd)}" if row.cost_usd else ""
             by = f" by {', '.join(row.hooks)}" if row.hooks else ""
             reason = f": {row.last_reason}" if row.last_reason else ""
-            return "is stuck in a Stop loop", f"{row.blocks} blocks{by}{spent}{reason}"
+            return _LOOP_ENDS.get(
+                row.outcome, "is stuck in a Stop loop"
+            ), f"{row.blocks} blocks{by}{spent}{reason}"
         case Turn(ended_at=datetime() as ended) if kind == "long_turn":
             took = max(1, (ended - row.started_at).total_seconds())
-            return f"finished after {duration(took)}", row.prompt
+            shells = row.background_shells
+            running = f", with {count(shells, 'background shell')} still running" if shells else ""
+            return f"finished after {duration(took)}{running}", row.prompt
         case Agent():
             return "lost a subagent to an API error", row.error
         case _:

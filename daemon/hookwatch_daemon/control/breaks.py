@@ -33,12 +33,16 @@ class Breaks:
         self._on_change = on_change
         # Keyed by session id and loop id. A request to break a loop is dropped with its entry.
         self._loops: dict[tuple[str, str], _RunningLoop] = {}
+        # Why each session's latest Stop was broken. A hook with `asyncRewake` still runs on that
+        # Stop, so its prompt must be stopped too.
+        self._just_broken: dict[str, str] = {}
 
     def update(self, live: LiveRows, changed: Iterable[Row]) -> None:
         sessions = {session.session_id for session in live.sessions}
         # Live rows list a loop only from its second block. `max_blocks = 1` needs it earlier.
         rows = [loop.row for loop in self._loops.values() if loop.row.blocks < 2]
         rows += (row for row in (*changed, *live.loops) if isinstance(row, StopLoop))
+        self._just_broken = {id: why for id, why in self._just_broken.items() if id in sessions}
         before, self._loops = self._loops, {}
         for key, row in {(row.session_id, row.id): row for row in rows}.items():
             if row.outcome == "running" and row.session_id in sessions:
@@ -74,6 +78,9 @@ class Breaks:
         return [loop.row.id for loop in loops]
 
     async def reason_to_stop(self, stop: StopRequest, recorded: asyncio.Future[None]) -> str | None:
+        broken = self._just_broken.pop(stop.session_id, None) if stop.agent_id is None else None
+        if stop.rewake:
+            return broken
         if not stop.blocked_before:
             for loop in self._of(stop):
                 loop.over = True
@@ -81,7 +88,9 @@ class Breaks:
         limits = self._services.config.loops
         if (limits.max_blocks or limits.max_cost_usd) and not self._due(stop):
             await asyncio.wait([recorded], timeout=MODEL_WAIT_S)
-        return self._due(stop)
+        if (reason := self._due(stop)) and stop.agent_id is None:
+            self._just_broken[stop.session_id] = reason
+        return reason
 
     def _of(self, stop: StopRequest) -> list[_RunningLoop]:
         return [

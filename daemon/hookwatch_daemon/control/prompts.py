@@ -174,11 +174,13 @@ class Prompts:
             return f"A hook deferred this call. Dismiss it, or resume its session{resume}"
         if row.kind == "elicitation":
             return "An MCP server's form can only be filled in where its session runs."
+        session = self._session(row.session_id)
+        if session and session.teammate:
+            return "A teammate's prompt fires no hook, so answer it in its lead's terminal."
         if not self._services.home.control_switch.exists():
             return CONTROL_IS_OFF
         if why := self._timed_out.get(row.id):
             return why
-        session = self._session(row.session_id)
         if session and session.headless:
             return f"A headless run would stall if it waited for hookwatch. {_ASK_HINT}"
         if row.agent_id:

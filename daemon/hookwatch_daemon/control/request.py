@@ -10,6 +10,7 @@ from typing import Any
 
 from hookwatch.output.text import one_line
 from hookwatch_daemon import jsontext
+from hookwatch_daemon.adapters.claude.prompts import rewake_reason
 from hookwatch_daemon.sources.spool import Envelope
 
 # Claude Code kills the hook after an hour, so no hold can last longer.
@@ -36,6 +37,8 @@ class StopRequest:
     agent_id: str | None
     # False on a turn's first Stop.
     blocked_before: bool
+    # It is not a Stop, but the prompt by which a Stop hook with `asyncRewake` continues the loop.
+    rewake: bool = False
 
 
 class BadAsk(ValueError):
@@ -64,6 +67,8 @@ def read_request(envelope: Envelope) -> PermissionRequest | StopRequest | None:
             return StopRequest(session, None, blocked_before)
         case "SubagentStop" if agent:
             return StopRequest(session, agent, blocked_before)
+        case "UserPromptSubmit" if rewake_reason(str(payload.get("prompt"))) is not None:
+            return StopRequest(session, None, blocked_before=True, rewake=True)
     return None
 
 
@@ -71,11 +76,11 @@ def hold_timeout_s(request: PermissionRequest) -> float:
     """How long the shim may wait. Raises BadAsk.
 
     Only the terminal's main thread is known to keep its dialog usable while a hook runs. A
-    subagent would show none, and a headless run would stall.
+    subagent would show none, and a headless run would stall. A `claude --bg` session has a
+    terminal, even while nobody is attached to it.
     """
     entrypoint = request.env.get("CLAUDE_CODE_ENTRYPOINT") or "cli"
-    attended = request.env.get("CLAUDE_CODE_SESSION_ATTENDED") != "0"
-    if entrypoint == "cli" and attended and request.agent_id is None:
+    if entrypoint == "cli" and request.agent_id is None:
         return math.inf
     asked = request.env.get("HOOKWATCH_ASK", "").strip() or "0"
     if not (match := _ASK.fullmatch(asked)):

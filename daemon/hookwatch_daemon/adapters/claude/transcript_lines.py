@@ -180,6 +180,9 @@ def _attachment(header: Header, line: Json, cursor: TranscriptCursor, scrub: Scr
     kind = string(attachment.get("type")) or ""
     if "hook_" in kind:
         yield from transcript_hook_runs.attachment_signals(header, line, attachment, cursor, scrub)
+    elif kind == "goal_status" and attachment.get("failed") is True:
+        # The check found the `/goal` impossible, and gave up.
+        yield s.TurnEnded(*header, "halted", excerpt(attachment.get("reason"), scrub), "hook")
     elif kind == "max_turns_reached":
         yield s.TurnEnded(*header, "interrupt", "Reached the limit of --max-turns")
     elif kind == "queued_command" and (

@@ -247,14 +247,13 @@ class Turns:
         self, turn: TurnState, signal: s.StopBlocked | s.StopSummary
     ) -> TurnState:
         summary = signal if isinstance(signal, s.StopSummary) else None
-        if isinstance(signal, s.StopBlocked) and signal.late:
+        known = turn.loop.awaits_summary(signal.ts, self._thread)
+        if isinstance(signal, s.StopBlocked) and signal.late and not known:
             turn = turn._replace(ending=None, loop=turn.loop._replace(verdict=None))
         elif turn.ending and turn.ending.before_summary:
             turn = turn._replace(ending=None)
         # A summary can omit a block that the line before it reported, as it does for `/goal`.
-        blocked = (
-            not summary or summary.reasons or turn.loop.awaits_summary(signal.ts, self._thread)
-        )
+        blocked = not summary or summary.reasons or known
         if blocked:
             turn = turn._replace(loop=turn.loop.blocked(signal, self._thread, turn.started_at))
         if turn.loop.verdict == "broken" or (summary and summary.halted):
