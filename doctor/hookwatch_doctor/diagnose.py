@@ -12,13 +12,18 @@ from hookwatch.errors import HookwatchError
 from hookwatch.home.paths import Home
 from hookwatch_doctor.checks import installation
 from hookwatch_doctor.checks.bad_runs import check_runs
+from hookwatch_doctor.checks.codex import check_codex
 from hookwatch_doctor.checks.configuration import check_configuration
+from hookwatch_doctor.checks.double_install import check_double_install
 from hookwatch_doctor.checks.installation import own_finding
 from hookwatch_doctor.findings import SEVERITIES, Finding
 from hookwatch_doctor.run_history import RunHistory
 from hookwatch_doctor.settings.discovery import discover, nearest_project
 from hookwatch_doctor.settings.setup import Setup
 from hookwatch_doctor.silencing import without_silenced
+
+# The errors that leave hookwatch able to record, so that the test event is still worth sending.
+_ALLOW_PROBE = ("not-loaded", "codex-file-ignored", "codex-untrusted")
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +47,8 @@ def examine(
     setup = discover(nearest_project(folder), version or detect_version(), plugins)
     findings = [
         *installation.check_entries(setup, client.home),
+        *check_double_install(setup),
+        *check_codex(client.home),
         *installation.check_home(client.home),
     ]
     seen_tools: list[str] = []
@@ -69,7 +76,7 @@ def _check_daemon(client: Client, home: Home, setup: Setup, findings: list[Findi
         health = client.health()
         reported = {finding.rule for finding in findings}
         findings += [f for f in installation.check_health(health) if f.rule not in reported]
-        if any(f.severity == "error" and f.rule != "not-loaded" for f in findings):
+        if any(f.severity == "error" and f.rule not in _ALLOW_PROBE for f in findings):
             # A missing shim leaves the history readable. A daemon that reports an error doesn't.
             if any(problem.severity == "error" for problem in health.problems):
                 return []

@@ -67,6 +67,11 @@ def claude_folder() -> Path:
     return _absolute(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude")
 
 
+def codex_folder() -> Path:
+    """Codex's folder, with its hooks, its config and its transcripts."""
+    return _absolute(os.environ.get("CODEX_HOME") or "~/.codex")
+
+
 def make_private_folder(folder: Path) -> None:
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     if folder.stat().st_mode & 0o077:

@@ -9,10 +9,17 @@ import click
 
 from hookwatch.claude.scopes import Scope
 from hookwatch.claude.version import Version, parse_version
+from hookwatch.clients import CODEX
 from hookwatch.errors import HookwatchError
 from hookwatch.home.http_hooks import ROUTE, Address
 from hookwatch.home.paths import Home
-from hookwatch_cli.shared.installing import dry_run_option, scope_option, show
+from hookwatch_cli.shared.installing import (
+    client_option,
+    dry_run_option,
+    refuse_claude_options,
+    scope_option,
+    show,
+)
 from hookwatch_cli.shared.options import refuse_socket
 
 
@@ -44,6 +51,7 @@ def _url(_: click.Context, __: click.Parameter, text: str | None) -> str | None:
 
 
 @click.command("install")
+@client_option
 @scope_option
 @click.option(
     "--control/--no-control",
@@ -81,6 +89,7 @@ def _url(_: click.Context, __: click.Parameter, text: str | None) -> str | None:
 )
 @dry_run_option
 def command(
+    client: str,
     scope: Scope,
     control: bool | None,
     client_version: Version | None,
@@ -91,7 +100,7 @@ def command(
     http_url: str | None,
     dry_run: bool,
 ) -> None:
-    """Add hookwatch to Claude Code's settings.
+    """Add hookwatch to Claude Code's settings or Codex's hooks.
 
     Your own hooks and formatting stay as they are, and the file is backed up first. Run it again
     after upgrading hookwatch or Claude Code: it keeps your earlier choices.
@@ -100,11 +109,18 @@ def command(
     Examples:
       hookwatch install
       hookwatch install --control
+      hookwatch install --client codex
       hookwatch install --scope local --watch-file .envrc --dry-run
     """
-    from hookwatch_shims.installer import Options, install
+    from hookwatch_doctor.checks.double_install import check_double_install
+    from hookwatch_doctor.settings.discovery import discover
+    from hookwatch_shims.installer import Options, install, install_for_codex
 
     refuse_socket()
+    if client == CODEX:
+        refuse_claude_options()
+        show(install_for_codex(Home.locate(), control=control, dry_run=dry_run), dry_run=dry_run)
+        return
     if (http_listen or http_url) and not http:
         raise click.UsageError("--http-listen and --http-url need --http.")
     if http and control:
@@ -112,4 +128,7 @@ def command(
     options = Options(
         scope, control, client_version, include, watch_files, http, http_listen, http_url, dry_run
     )
-    show(install(Home.locate(), Path.cwd(), options), dry_run=dry_run)
+    report = install(Home.locate(), Path.cwd(), options)
+    doubles = check_double_install(discover(Path.cwd(), client_version))
+    report.warnings += (f"{finding.message} {finding.fix}" for finding in doubles)
+    show(report, dry_run=dry_run)

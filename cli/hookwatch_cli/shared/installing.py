@@ -5,8 +5,10 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 import click
+from click.core import ParameterSource
 
 from hookwatch.claude.scopes import SCOPES
+from hookwatch.clients import CLAUDE_CODE, TRAITS
 from hookwatch.output.text import printable
 
 if TYPE_CHECKING:
@@ -19,9 +21,25 @@ scope_option = click.option(
     show_default=True,
     help="Which settings: yours for all projects, this project's shared ones, or its local ones.",
 )
+client_option = click.option(
+    "--client",
+    type=click.Choice(list(TRAITS)),
+    default=CLAUDE_CODE,
+    show_default=True,
+    help="Whose hooks: Claude Code's settings, or Codex's hooks.json.",
+)
 dry_run_option = click.option("--dry-run", is_flag=True, help="Show the diff and change nothing.")
 
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+
+
+def refuse_claude_options() -> None:
+    """With `--client codex`, refuse the options that only Claude Code's settings have."""
+    context = click.get_current_context()
+    for option in context.command.params:
+        given = context.get_parameter_source(option.name or "") == ParameterSource.COMMANDLINE
+        if given and option.name not in ("client", "control", "dry_run", "yes"):
+            raise click.UsageError(f"{option.opts[0]} can't be used with --client codex.")
 
 
 def show(report: Report, *, dry_run: bool) -> None:

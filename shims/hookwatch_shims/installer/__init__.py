@@ -1,5 +1,6 @@
-"""Add hookwatch to Claude Code's settings, and remove it. Nothing here prints."""
+"""Add hookwatch to a client's settings, and remove it. Nothing here prints."""
 
+from hookwatch_shims.installer.codex import install_for_codex
 from hookwatch_shims.installer.handlers import hook_command, is_ours, shim_of
 from hookwatch_shims.installer.install import Options, install
 from hookwatch_shims.installer.mod import MOD_SINCE, ModState, mod_refusal, mod_state
@@ -17,6 +18,7 @@ __all__ = [
     "ShimState",
     "hook_command",
     "install",
+    "install_for_codex",
     "installations",
     "is_ours",
     "mod_refusal",

@@ -9,9 +9,10 @@ from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
+from hookwatch.clients import CODEX
 from hookwatch.home.atomic import write_atomically
 from hookwatch.home.paths import Home, make_private_folder
-from hookwatch_shims.installer.handlers import find_entries, set_groups
+from hookwatch_shims.installer.handlers import client_of_file, find_entries, set_groups
 from hookwatch_shims.installer.settings_file import SettingsFile
 
 KEPT_BACKUPS = 20
@@ -47,7 +48,8 @@ class Backups:
             return file.content
         if self.record and self.record.written_sha256 == _sha256(file.content):
             return self.original().content
-        set_groups(document, {}, self.original().document())
+        keep_places = client_of_file(file.path) == CODEX
+        set_groups(document, {}, self.original().document(), keep_places=keep_places)
         if self.record and self.record.original is None and not document.get():
             return None
         return file.encode(document)

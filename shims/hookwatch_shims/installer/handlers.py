@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from hookwatch.clients import CLAUDE_CODE, CODEX
 from hookwatch.home.http_hooks import ROUTE, TOKEN_VARIABLE
 from hookwatch.home.paths import Home
 from hookwatch_shims.installer.document import Document, KeyPath
@@ -22,7 +23,8 @@ CONTROL_TIMEOUT_S = 3600
 
 # Matches a command that runs only the shim. One such as `shim | tee log` belongs to the user.
 _COMMAND = re.compile(
-    r"""((?:'[^']*'|"[^"]*"|[^\s'";|&<>()`])+)(?: "\$PPID")?(?: 2>/dev/null)?(?: \|\| true)?"""
+    r"""((?:'[^']*'|"[^"]*"|[^\s'";|&<>()`])+)"""
+    r"""(?: "\$PPID"(?: codex)?)?(?: 2>/dev/null)?(?: \|\| true)?"""
 )
 
 
@@ -45,10 +47,15 @@ class Entry:
         return ("hooks", self.event, self.group_index)
 
 
-def hook_command(home: Home) -> str:
+def hook_command(home: Home, client: str = CLAUDE_CODE) -> str:
     """Identical in every scope, so Claude Code runs it once. Silent if the shim is missing."""
     quoted = str(home.shim).replace("'", "'\"'\"'")
-    return f"""'{quoted}' "$PPID" 2>/dev/null || true"""
+    named = "" if client == CLAUDE_CODE else f" {client}"
+    return f"""'{quoted}' "$PPID"{named} 2>/dev/null || true"""
+
+
+def client_of_file(path: Path) -> str:
+    return CODEX if path.name == "hooks.json" else CLAUDE_CODE
 
 
 def shim_of(command: str) -> Path | None:
@@ -101,18 +108,30 @@ def find_entries(document: Document) -> list[Entry]:
     ]
 
 
-def set_groups(document: Document, wanted: Mapping[str, Json], original: Document) -> None:
+def set_groups(
+    document: Document, wanted: Mapping[str, Json], original: Document, *, keep_places: bool = False
+) -> None:
     """Replace hookwatch's entries with `wanted`, which has one group per event.
 
     A list or object that becomes empty is removed, unless it was empty in `original` too.
+
+    Codex trusts a hook by its place in the file. With `keep_places`, a group of ours that others
+    follow is emptied rather than removed, and a handler that shares a group is replaced there.
     """
     missing = dict(wanted)
     entries = find_entries(document)
     # In reverse, so that removing an entry doesn't shift the indexes of the others.
     for entry in reversed(entries):
         group = document.get(entry.group_path)
+        own_path: KeyPath = (*entry.group_path, "hooks", entry.handler_index)
+        is_last = entry.group_index == len(document.get(("hooks", entry.event))) - 1
         if len(group["hooks"]) > 1:
-            document.remove((*entry.group_path, "hooks", entry.handler_index))
+            if not (keep_places and entry.event in missing and not group.get("matcher")):
+                document.remove(own_path)
+            elif (handler := missing.pop(entry.event)["hooks"][0]) != entry.handler:
+                document.replace(own_path, handler)
+        elif entry.event not in missing and keep_places and not is_last:
+            document.replace(entry.group_path, {"hooks": []})
         elif entry.event not in missing:
             document.remove(entry.group_path)
         elif (replacement := missing.pop(entry.event)) != group:

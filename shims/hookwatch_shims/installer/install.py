@@ -11,28 +11,27 @@ from hookwatch.claude.events import EVENTS, HTTP_HOOKS_SINCE
 from hookwatch.claude.schema import load_hooks, settings_faults, stray_hooks
 from hookwatch.claude.scopes import Scope, settings_path
 from hookwatch.claude.version import Version, detect_version
+from hookwatch.clients import CODEX
 from hookwatch.errors import HookwatchError
 from hookwatch.home.http_hooks import TOKEN_VARIABLE, Address, HttpListenerFiles
-from hookwatch.home.launch import record_launch
-from hookwatch.home.paths import Home, claude_folder
-from hookwatch.home.upgrade import record_build
+from hookwatch.home.paths import Home, claude_folder, codex_folder
 from hookwatch.output.text import count
 from hookwatch_shims.installer import listener
 from hookwatch_shims.installer.backups import Backups
-from hookwatch_shims.installer.document import Document, KeyPath
 from hookwatch_shims.installer.handlers import (
     CONTROL_TIMEOUT_S,
     Entry,
     Json,
     find_entries,
+    hook_command,
     make_handler,
     set_groups,
 )
 from hookwatch_shims.installer.mod_plan import ModPlan, plan_mod
-from hookwatch_shims.installer.program import place_shim
 from hookwatch_shims.installer.report import Report
 from hookwatch_shims.installer.selection import Selection, check_watchable, select_events
 from hookwatch_shims.installer.settings_file import SettingsFile
+from hookwatch_shims.installer.steps import check_shape, prepare_home, write_settings
 from hookwatch_shims.installer.survey import installations
 
 
@@ -106,7 +105,7 @@ def _plan(home: Home, project: Path, options: Options) -> _Plan:
         present=[entry.event for entry in entries],
         http=url is not None,
     )
-    _check_shape(file, document, selection.events)
+    check_shape(file, document, selection.events)
     groups: dict[str, Json] = {
         event: {"hooks": [make_handler(event, home, control=control, url=url)]}
         for event in selection.events
@@ -135,39 +134,12 @@ def _watched_files(entries: list[Entry]) -> list[str]:
     return [name for name in names if name not in ("", "*")]
 
 
-def _check_shape(file: SettingsFile, document: Document, events: list[str]) -> None:
-    settings = document.get()
-    hooks = settings.get("hooks", {})
-    if not isinstance(hooks, dict):
-        raise file.fault('"hooks" must be an object of events', document.line_of(("hooks",)))
-    for event in events:
-        if not isinstance(hooks.get(event, []), list):
-            path: KeyPath = ("hooks", event)
-            raise file.fault(f'"{event}" must be a list of groups', document.line_of(path))
-
-
 def _apply(home: Home, plan: _Plan, report: Report) -> None:
-    home.create()
-    record_launch(home)
+    prepare_home(home, report, with_shim=plan.address is None)
     if plan.address is not None:
         listener.open_at(home, plan.address)
-    elif place_shim(home).kind == "python":
-        report.warnings.append(
-            "This build had no C compiler, so it uses the slower Python shim. "
-            "To change that, install a compiler, reinstall hookwatch and run this again."
-        )
     plan.mod.apply(home)
-    record_build(home)
-    backups = Backups(home, plan.file)
-    backups.save_record(plan.content)
-    if plan.content != plan.file.content:
-        if backup := backups.back_up():
-            report.lines.append(f"Backup: {backup}")
-        plan.file.replace(plan.content)
-    if plan.control:
-        home.control_switch.touch(mode=0o600)
-    else:
-        home.control_switch.unlink(missing_ok=True)
+    write_settings(home, plan.file, plan.content, report, control=plan.control)
 
 
 def _describe(plan: _Plan, options: Options, report: Report) -> None:
@@ -224,8 +196,11 @@ def _warnings(home: Home, project: Path, plan: _Plan, options: Options) -> list[
     for other in installations(home, project, everywhere=True):
         if SettingsFile(other.path, None).target == plan.file.target:
             continue
-        again = f"`hookwatch install --scope {other.scope}`" if other.scope else "install there"
-        if other.scope and other.foreign:
+        again = other.how_to("install")
+        if other.client == CODEX:
+            if any(e.handler.get("command") != hook_command(home, CODEX) for e in other.current):
+                warnings.append(f"Codex has a copy of these hooks in {other.path}. Run {again}.")
+        elif other.scope and other.foreign:
             warnings.append(f"{other.path} runs the shim of another home. To fix it, run {again}.")
         elif other.scope and other.uses_http != (plan.address is not None):
             warnings.append(
@@ -252,6 +227,10 @@ def _next_steps(home: Home, plan: _Plan) -> list[str]:
     steps.append(
         "Run `hookwatch` to open the dashboard, or `hookwatch doctor` to check the set-up."
     )
+    if codex_folder().is_dir() and not any(
+        found.client == CODEX for found in installations(home, Path.cwd(), everywhere=True)
+    ):
+        steps.append("Run `hookwatch install --client codex` to watch Codex too.")
     if next(claude_folder().glob("projects/*/*.jsonl"), None):
         steps.append("Run `hookwatch import` to load your earlier sessions.")
     return steps

@@ -7,6 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from hookwatch.claude.scopes import Scope, settings_path
+from hookwatch.clients import CLAUDE_CODE, CODEX
+from hookwatch.codex.hooks_file import hooks_path
 from hookwatch.home.atomic import temporary_files_of
 from hookwatch.home.launch import stop_daemon
 from hookwatch.home.paths import Home
@@ -50,9 +52,11 @@ OWN_FILES = (
 )
 
 
-def uninstall(home: Home, project: Path, scope: Scope, *, dry_run: bool = False) -> Report:
+def uninstall(
+    home: Home, project: Path, scope: Scope, *, client: str = CLAUDE_CODE, dry_run: bool = False
+) -> Report:
     report = Report()
-    file = SettingsFile.read(settings_path(scope, project))
+    file = SettingsFile.read(hooks_path() if client == CODEX else settings_path(scope, project))
     mods = mod_folders(home)
     if not _remove_from(home, file, report, dry_run=dry_run, back_up=True):
         report.lines.append(f"Not installed in {file.path}.")
@@ -61,13 +65,13 @@ def uninstall(home: Home, project: Path, scope: Scope, *, dry_run: bool = False)
         for other in installations(home, project, everywhere=True)
         if SettingsFile(other.path, None).target != file.target
     ]
-    if not any(other.current for other in remaining):
+    if not any(other.current and other.client == CLAUDE_CODE for other in remaining):
         _remove_mods(mods, report, dry_run=dry_run)
     if dry_run:
         return report
     listener.close_if_unused(home, project)
     for other in remaining:
-        how = f"`hookwatch uninstall --scope {other.scope}`" if other.scope else "uninstall there"
+        how = other.how_to("uninstall")
         report.next_steps.append(f"{other.path} still has hookwatch. To remove it, run {how}.")
     if not remaining and home.root.exists():
         with suppress(OSError):

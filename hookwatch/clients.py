@@ -1,0 +1,41 @@
+"""The programs whose hooks hookwatch records, and what each of them can do."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+CLAUDE_CODE = "claude-code"
+CODEX = "codex"
+
+
+class ClientTraits(NamedTuple):
+    """The defaults are for a client without an adapter, whose hooks hookwatch never answers."""
+
+    title: str
+    # A hook's answer can decide a permission prompt and end a Stop loop.
+    takes_answers: bool = False
+    # The terminal's permission dialog stays usable while a hook waits for an answer.
+    dialog_works_during_hold: bool = False
+    # An answer can also change the tool's input or add an "always allow" rule.
+    takes_edits: bool = False
+    # hookwatch learns of an approval in the terminal at once, not only when the tool has ended.
+    reports_approval: bool = False
+    # The command that resumes a session, but for the session's id.
+    resume_command: tuple[str, ...] = ()
+
+
+TRAITS = {
+    CLAUDE_CODE: ClientTraits(
+        "Claude Code",
+        takes_answers=True,
+        dialog_works_during_hold=True,
+        takes_edits=True,
+        reports_approval=True,
+        resume_command=("claude", "--resume"),
+    ),
+    CODEX: ClientTraits("Codex", takes_answers=True, resume_command=("codex", "resume")),
+}
+
+
+def traits_of(client: str) -> ClientTraits:
+    return TRAITS.get(client) or ClientTraits(client)
