@@ -178,4 +178,9 @@ def test_a_real_headless_run_that_is_denied_fails_or_is_stuck(sandbox, inbox):
         assert claude.run("Go", check=False, env={"CLAUDE_CODE_MAX_RETRIES": "0"})["is_error"]
         claude.add_hook("Stop", "echo Not yet. >&2; exit 2")
         claude.run("Go")
-    assert inbox.kinds() == ["api_error", "denied", "loop"]
+    # On a slow machine, the loop is reported as stuck before it is capped.
+    assert inbox.kinds()[:3] == ["api_error", "denied", "loop"]
+    alert = [alert for alert in inbox.alerts() if alert["kind"] == "loop"][-1]
+    assert alert["title"].endswith("stopped without passing its Stop hook: the loop was capped")
+    assert alert["message"].startswith("9 blocks by ") and ", $0." in alert["message"]
+    assert alert["message"].endswith(": Not yet.")

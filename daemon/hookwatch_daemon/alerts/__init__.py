@@ -49,7 +49,7 @@ class Alerter:
     def _on_update(self, update: Update) -> None:
         if (rows := update.rows) is None:
             return
-        live = (*rows.sessions, *rows.pending, *rows.loops, *rows.flagged_loops)
+        live = (*rows.sessions, *rows.pending, *rows.loops)
         if self._pending.update(live, update.changed, datetime.now(UTC)):
             self._added.set()
 

@@ -13,6 +13,8 @@ from hookwatch_daemon.model.forks import copy_signals, inherited_totals
 from hookwatch_daemon.model.prices import PriceList
 from hookwatch_daemon.model.rowset import Changes
 from hookwatch_daemon.model.session_model import SessionModel
+from hookwatch_daemon.model.split_calls import join_split_calls
+from hookwatch_daemon.model.teams import team_signals
 
 # A session that starts for one of these reasons replaces the one that its process was running.
 _REPLACING = ("clear", "resume", "fork")
@@ -102,11 +104,18 @@ class Model:
                 for found in inherited_totals(fork, [signal], fork.tables.usages.copied_until)
             ]
             return [signal, *self._absorb_all(implied)]
+        if session.member or session.teammates:
+            return [
+                signal,
+                *self._absorb_all(team_signals(signal, session, self._sessions.values())),
+            ]
         return [signal]
 
     def reconcile(self, a: str, b: str) -> list[s.Signal]:
-        """Two sessions share a response, so one is a fork. Count it only for the original."""
-        return self._absorb_all(copy_signals(self._sessions[a], self._sessions[b]))
+        """Two sessions share a response or a tool call. Count it for only one of them."""
+        one, other = self._sessions[a], self._sessions[b]
+        split_calls = [*join_split_calls(one, other), *join_split_calls(other, one)]
+        return self._absorb_all([*copy_signals(one, other), *split_calls])
 
     def changes(self) -> Changes:
         changes = Changes()
