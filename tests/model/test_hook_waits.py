@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from hookwatch_daemon.model.signals import HooksAwaited
+from hookwatch_daemon.model.signals import HooksAwaited, HookTraced
 from tests.model.steps import at, call, hook, line
 from tests.support.recordings import RECORDINGS, Tables, recording_signals
 
@@ -29,6 +29,11 @@ def summary(second, command):
 
 def measured(second, event, milliseconds, hooks, subject=None):
     return [HooksAwaited("s", at(second), "m", None, True, event, subject, milliseconds, hooks)]
+
+
+def traced(second, event):
+    run = (None, None, "true", "success", 0, 9, "", "", "")
+    return [HookTraced("s", at(second), "r", None, True, event, *run)]
 
 
 def ran(start, end, milliseconds, id="t", **fields):
@@ -92,10 +97,17 @@ def test_a_measured_wait_replaces_the_estimate_and_leaves_out_our_own_hook():
         measured(5.99, "PostToolBatch", 40, 3),
         batch(7, "u"),
         measured(6.99, "PostToolBatch", 6, None),
+        hook(7.5, "SessionEnd"),
+        measured(7.49, "SessionEnd", 30, None),
+        traced(7.5, "SessionEnd"),
         hook(8, "Notification"),
         measured(8, "Notification", 3000, 2),
     ]
-    assert waits(steps, "measured") == [("PreToolUse", 950), ("PostToolBatch", 40)]
+    assert waits(steps, "measured") == [
+        ("PreToolUse", 950),
+        ("PostToolBatch", 40),
+        ("SessionEnd", 30),
+    ]
 
 
 @pytest.mark.parametrize("name", RECORDINGS)

@@ -78,7 +78,7 @@ class SessionTables:
                 self._hook_waits.add_firing,
             ),
             s.HooksAwaited: (self._hook_waits.add_measured, self._hook_runs.add_from_mod),
-            s.HookTraced: (self._hook_runs.add_from_mod,),
+            s.HookTraced: (self._hook_waits.add_traced, self._hook_runs.add_from_mod),
             s.LimitRead: (partial(put_plan_limit, rows),),
             s.HookRan: (self._hook_waits.add_run,),
             s.SessionStarted: (self._add_boundary, self._states.add_start),

@@ -40,6 +40,8 @@ STOP_EVENTS = ("Stop", "SubagentStop")
 _NAMED = re.compile(r"\[(.+?)\]: ", re.DOTALL)
 # A hook that crashed. Versions without failedHookErrorIndexes list it among the blocks.
 _FAILURE = re.compile(r"Failed (with non-blocking|to run)|(Hook )?JSON (output )?validation failed")
+# The record of a failed http hook has no command, but this message has its URL.
+_HTTP_ERROR = re.compile(r"HTTP \d+ from (\S+)")
 _TOOL_EVENTS = ("PreToolUse", "PostToolUse", "PostToolUseFailure", "PermissionRequest")
 AFTER_TOOL = ("PostToolUse", "PostToolUseFailure")
 _SAVED_TO_FILE = re.compile(
@@ -73,6 +75,8 @@ def attachment_signals(
     call = string(attachment.get("toolUseID"))
     blocking = mapping(attachment.get("blockingError"))
     command = string(attachment.get("command") or blocking.get("command"))
+    if not command and (failed := _HTTP_ERROR.match(string(attachment.get("stderr")) or "")):
+        command = failed[1]
     exit_code = small_number(attachment.get("exitCode"))
     output = _split(string(blocking.get("blockingError")) or "", [command])[1]
     output = output or _output(attachment, outcome) or ""

@@ -73,6 +73,7 @@ def _distinct(reports: list[HookRan]) -> list[HookRan]:
     reports.sort(key=lambda run: (run.ts, run.id))
     runs = [run for run in reports if run.evidence == "record"]
     summed = [run for run in reports if run.evidence == "summary"]
+    runs = _named_by_summary(runs, summed)
     unmatched = list(range(len(runs)))
     for entry in summed:
         index = next((i for i in unmatched if runs[i].command == entry.command), None)
@@ -94,6 +95,27 @@ def _distinct(reports: list[HookRan]) -> list[HookRan]:
         if not known:
             runs.append(hint)
     return runs
+
+
+def _named_by_summary(runs: list[HookRan], summary: list[HookRan]) -> list[HookRan]:
+    """Name the records of failed http hooks, which the summary lists with a name but no time.
+
+    If there are as many unnamed failures as such entries, each of those hooks failed. Which
+    message is whose is known only if there is one.
+    """
+    failures = [run for run in runs if run.command is None and run.outcome == "error"]
+    named = {run.command for run in runs}
+    entries = [
+        entry
+        for entry in summary
+        if entry.duration_ms is None and entry.outcome != "blocked" and entry.command not in named
+    ]
+    if not failures or len(failures) != len(entries):
+        return runs
+    others = [run for run in runs if run not in failures]
+    if len(failures) == 1:
+        return [*others, replace(failures[0], command=entries[0].command)]
+    return [*others, *(replace(entry, outcome="error", output=None) for entry in entries)]
 
 
 def _with_reported_block(run: HookRan, reports: list[HookRan]) -> HookRan:

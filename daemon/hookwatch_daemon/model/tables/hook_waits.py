@@ -48,6 +48,7 @@ class HookWaits:
         self._clocks_agree = clocks_agree
         self._firings: dict[FiringKey, Timeline[s.HookFired]] = defaultdict(Timeline)
         self._measured: dict[FiringKey, Timeline[s.HooksAwaited]] = defaultdict(Timeline)
+        self._traced: dict[FiringKey, Timeline[None]] = defaultdict(Timeline)
         self._stop_results: dict[FiringKey, Timeline[datetime]] = defaultdict(Timeline)
         self._dirty_from: dict[FiringKey, datetime] = {}
 
@@ -59,6 +60,10 @@ class HookWaits:
     def add_measured(self, wait: s.HooksAwaited) -> None:
         self._measured[key := firing_key(wait)].add(wait.ts, wait.id, wait)
         self._mark_dirty(key, wait.ts)
+
+    def add_traced(self, run: s.HookTraced) -> None:
+        self._traced[key := firing_key(run)].add(run.ts, run.id, None)
+        self._mark_dirty(key, run.ts)
 
     def add_run(self, run: s.HookRan) -> None:
         """A Stop's summary and its "hook feedback" line are written when its hooks have ended."""
@@ -96,9 +101,17 @@ class HookWaits:
                     measured.setdefault(nearest.id, wait)
         for fired in firings.items[first:]:
             if found := measured.get(fired.id):
-                self._put(fired, _measured_ms(found), "measured")
+                self._put(fired, self._measured_ms(key, found), "measured")
             else:
                 self._put(fired, self._estimated_ms(key, fired), "estimated")
+
+    def _measured_ms(self, key: FiringKey, wait: s.HooksAwaited) -> int | None:
+        """None if the only hook was hookwatch's own, which the mod times like any other."""
+        if wait.hook_count is not None:
+            return wait.duration_ms if wait.hook_count > 1 else None
+        end = wait.ts + timedelta(milliseconds=wait.duration_ms)
+        traced = key in self._traced and self._traced[key].between(wait.ts, end)
+        return wait.duration_ms if traced or wait.duration_ms >= MIN_GAP_MS else None
 
     def _estimated_ms(self, key: FiringKey, fired: s.HookFired) -> int | None:
         end, min_gap = None, MIN_GAP_MS
@@ -157,10 +170,3 @@ class HookWaits:
             source=source,
         )
         self._rows.put(fired.id, row)
-
-
-def _measured_ms(wait: s.HooksAwaited) -> int | None:
-    """None if the only hook was hookwatch's own, which the mod times and counts like any other."""
-    if wait.hook_count is None:
-        return wait.duration_ms if wait.duration_ms >= MIN_GAP_MS else None
-    return wait.duration_ms if wait.hook_count > 1 else None
