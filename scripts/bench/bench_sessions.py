@@ -22,7 +22,6 @@ def play(user, session, steps, pid, *, agent=None, notify=False):
     if agent:
         path = path.with_suffix("") / "subagents" / f"agent-{agent}.jsonl"
     path.parent.mkdir(parents=True, exist_ok=True)
-    session.now = max(session.now, time.time()) if notify else session.now
     with path.open("ab", buffering=0) as transcript:
         for step in steps:
             if step.kind == "line":
@@ -34,14 +33,23 @@ def play(user, session, steps, pid, *, agent=None, notify=False):
                 yield
 
 
-def start_session(user, seed, pid, turns=1):
-    """A live session, in the middle of a turn."""
+def subagent_steps(session):
+    yield session.hook("SubagentStart", agent_type="general-purpose")
+    yield from session.call()
+    yield session.hook("SubagentStop", agent_type="general-purpose")
+
+
+def start_session(user, seed, pid, turns=1, subagents=0):
+    """A session that began yesterday, and has just got another prompt."""
     session = Workload(seed, time.time() - 86400, user.claude, output_size=300)
     steps = itertools.chain(
         [session.hook("SessionStart", source="startup")],
         *(session.turn(calls=10) for _ in range(turns)),
     )
     list(play(user, session, steps, pid))
+    for number in range(subagents):
+        list(play(user, session, subagent_steps(session), pid, agent=f"old{number}"))
+    session.now = time.time()
     list(play(user, session, [session.hook("UserPromptSubmit", prompt="go on")], pid))
     return session
 
@@ -85,27 +93,17 @@ def cpu_per_event(sessions, subagents, events):
     """The daemon's CPU seconds for each of a steady stream of events."""
     with Sandbox() as user:
         pid = user.fake_client().pid
-        live = [start_session(user, seed, pid) for seed in range(sessions)]
-
-        def subagent(session, agent, **options):
-            def steps():
-                yield session.hook("SubagentStart", agent_type="general-purpose")
-                yield from session.call()
-                yield session.hook("SubagentStop", agent_type="general-purpose")
-
-            return play(user, session, steps(), pid, agent=agent, **options)
+        live = [start_session(user, seed, pid, 1, subagents) for seed in range(sessions)]
 
         def stream():
             for number, session in enumerate(itertools.cycle(live)):
-                if subagents:
-                    yield from subagent(session, f"new{number}", notify=True)
-                else:
-                    yield from play(user, session, session.call(), pid, notify=True)
+                agent = f"new{number}" if subagents else None
+                steps = subagent_steps(session) if agent else session.call()
+                yield from play(user, session, steps, pid, agent=agent, notify=True)
 
-        for number in range(subagents):
-            list(subagent(live[0], f"old{number}"))
         client = user.start_daemon()
         list(client.sql("select 1", timeout=600))
+        assert len(client.status().sessions) == sessions
         daemon = psutil.Process(client.health().pid)
         time.sleep(2)
         before = sum(daemon.cpu_times()[:2])

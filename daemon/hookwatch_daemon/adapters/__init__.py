@@ -9,10 +9,12 @@ from hookwatch_daemon.adapters.claude.layout import (
     is_transcript,
     main_transcript,
     named_transcripts,
+    status_file,
+    subagent_files,
     subagent_folder,
     transcripts_root,
 )
-from hookwatch_daemon.adapters.claude.status_files import read_status, status_folder
+from hookwatch_daemon.adapters.claude.status_files import read_status
 from hookwatch_daemon.adapters.claude.transcript_cursor import owners
 from hookwatch_daemon.adapters.claude.transcript_parser import TranscriptParser
 from hookwatch_daemon.adapters.stored import read_stored_signal
@@ -32,7 +34,8 @@ __all__ = [
     "owners",
     "read_status",
     "read_stored_signal",
-    "status_folder",
+    "status_file",
+    "subagent_files",
     "subagent_folder",
     "transcripts_root",
 ]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
@@ -115,7 +115,7 @@ class Pipeline:
         """Record the queued events, and read the files that are known to have changed."""
         self.sessions.finish_loads()
         self._drain(scan=False)
-        self._read_files()
+        self._read_files(self.follower.read_dirty())
 
     def sweep(self, *, thorough: bool) -> None:
         """Poll the spool, the followed files and the processes, in case a change was missed."""
@@ -126,7 +126,7 @@ class Pipeline:
         if dead:
             # A process may have spooled its last events after the scan above.
             self._drain(scan=True)
-        self._read_files(everyone=True, thorough=thorough or bool(dead))
+        self._read_files(self.follower.poll(thorough=thorough or bool(dead)))
         if dead:
             self.sessions.derive()
             watched = {watch.session_id: watch.pid for watch in self.sessions.model.watched()}
@@ -242,8 +242,8 @@ class Pipeline:
                 for _ in self.follower.read_ended():
                     self._flush()
 
-    def _read_files(self, *, everyone: bool = False, thorough: bool = True) -> None:
-        for _ in self.follower.read(everyone=everyone, thorough=thorough):
+    def _read_files(self, slices: Iterator[None]) -> None:
+        for _ in slices:
             self._drain(scan=False)
             self._flush()
 

@@ -10,7 +10,6 @@ from dataclasses import dataclass, field
 from hookwatch.events import Event
 from hookwatch.live import Problem
 from hookwatch_daemon import adapters
-from hookwatch_daemon.model import Watch
 from hookwatch_daemon.problems import Problems
 from hookwatch_daemon.recording.session_cache import SessionCache
 from hookwatch_daemon.recording.transcript_reader import TranscriptReader
@@ -27,10 +26,13 @@ READ_AT_ONCE_BYTES = 4 << 20
 @dataclass(slots=True)
 class Followed:
     transcript: str | None = None
+    # The process whose status file is read. None once the session has ended.
+    pid: int | None = None
     active_at: float = field(default_factory=time.monotonic)
     # Old clients keep a subagent's file beside the session's.
     beside: set[str] = field(default_factory=set)
     subagents: list[str] = field(default_factory=list)
+    subagent_folders: set[str] = field(default_factory=set)
     existed: bool = False
     status_stamp: tuple[str, int, int] | None = None
 
@@ -38,8 +40,16 @@ class Followed:
     def subagent_folder(self) -> str:
         return adapters.subagent_folder(self.transcript or "")
 
+    @property
+    def status_file(self) -> str | None:
+        if self.transcript is None or self.pid is None:
+            return None
+        return adapters.status_file(self.transcript, self.pid)
+
     def find_transcripts(self) -> list[str]:
-        self.subagents = [*transcripts_under(self.subagent_folder), *self.beside]
+        subagents = [*transcripts_under(self.subagent_folder), *self.beside]
+        if subagents != self.subagents:
+            self.subagents, self.subagent_folders = subagents, set(map(os.path.dirname, subagents))
         return [self.transcript, *self.subagents] if self.transcript else []
 
 
@@ -52,8 +62,10 @@ class TranscriptFollower:
         self._problems = problems
         self._followed: dict[str, Followed] = {}
         self._stored: dict[str, str | None] = {}
-        # Sessions with a new event, whose files are read without waiting for a notification.
-        self.dirty: set[str] = set()
+        # The session of each main transcript and status file, as of the last poll.
+        self._sessions_by_file: dict[str, str] = {}
+        # The sessions that had an event or a file notification, with the subagent files concerned.
+        self._dirty: dict[str, set[str]] = {}
         # Sessions whose transcripts are too long to read in one step.
         self.behind: set[str] = set()
 
@@ -76,48 +88,68 @@ class TranscriptFollower:
         followed.active_at = time.monotonic()
         transcript, agent = adapters.named_transcripts(event)
         followed.transcript = transcript or followed.transcript
-        if agent and not agent.startswith(followed.subagent_folder):
-            followed.beside.add(agent)
-        self.dirty.add(event.session_id)
+        followed.pid = event.client_pid or followed.pid
+        files = self._dirty.setdefault(event.session_id, set())
+        if agent:
+            files.add(agent)
+            if not agent.startswith(followed.subagent_folder):
+                followed.beside.add(agent)
+        if event.agent_id and followed.transcript:
+            files.update(adapters.subagent_files(followed.transcript, event.agent_id))
 
     def follows(self, session: str) -> bool:
         return session in self._followed
 
-    def mark_dirty(self, folders: set[str]) -> None:
-        self.dirty.update(
-            session
-            for session, followed in self._followed.items()
-            if not folders.isdisjoint(self._folders(followed))
-        )
+    def mark_dirty(self, paths: Iterable[str]) -> None:
+        for path in paths:
+            main = adapters.main_transcript(path)
+            if session := self._sessions_by_file.get(main):
+                files = self._dirty.setdefault(session, set())
+                if path != main and adapters.is_transcript(path):
+                    files.add(path)
 
     def folders(self) -> set[str]:
-        live = (self._followed.get(watch.session_id) for watch in self._sessions.model.watched())
-        return {folder for followed in live if followed for folder in self._folders(followed)}
+        """The folders to get file notifications from."""
+        folders = set(map(os.path.dirname, self._sessions_by_file))
+        for session in set(self._sessions_by_file.values()) & self._followed.keys():
+            folders |= self._followed[session].subagent_folders
+        return folders
 
-    def read(self, *, everyone: bool = False, thorough: bool = True) -> Iterator[None]:
-        """Read what is new, yielding between the slices of a long file."""
-        watches = {watch.session_id: watch for watch in self._sessions.model.watched()}
-        dirty, self.dirty, now = self.dirty | self.behind, set(), time.monotonic()
-        for session in list(self._followed) if everyone else dirty:
-            followed = self._followed.get(session)
-            if (
-                followed is None
-                or followed.transcript is None
-                or self._sessions.is_loading(session)
-            ):
+    def read_dirty(self) -> Iterator[None]:
+        """Read the files that are likely to have changed, yielding between slices."""
+        dirty, self._dirty = self._dirty, {}
+        for session in dirty.keys() | self.behind:
+            if (followed := self._followed.get(session)) and followed.transcript:
+                if session in self.behind:
+                    paths = followed.find_transcripts()
+                else:
+                    paths = [followed.transcript, *sorted(dirty[session])]
+                yield from self._read(session, followed, paths)
+
+    def poll(self, *, thorough: bool) -> Iterator[None]:
+        """Check the files of every session. Unless `thorough`, skip those of idle subagents."""
+        pids = {watch.session_id: watch.pid for watch in self._sessions.model.watched()}
+        dirty, self._dirty, now = self._dirty, {}, time.monotonic()
+        by_file = {}
+        for session, followed in list(self._followed.items()):
+            followed.pid = pids.get(session)
+            if followed.transcript is None:
                 continue
             if thorough or session in dirty or now - followed.active_at < SUBAGENTS_QUIET_S:
                 paths = followed.find_transcripts()
             else:
-                paths = [followed.transcript] if session in watches else []
-            yield from self._read_transcripts(session, followed, paths)
-            if session in watches:
-                self._read_status(watches[session], followed)
+                paths = [followed.transcript] if session in pids else []
+            yield from self._read(session, followed, paths)
+            if session in pids:
+                by_file[followed.transcript] = session
+            if status_file := followed.status_file:
+                by_file[status_file] = session
+        self._sessions_by_file = by_file
 
     def read_ended(self) -> Iterator[None]:
         """While catching up, read the files of ended sessions before the cache evicts them."""
-        for session in [session for session in self.dirty if not self._is_needed(session)]:
-            self.dirty.discard(session)
+        for session in [session for session in self._dirty if not self._is_needed(session)]:
+            self._dirty.pop(session, None)
             if (followed := self._followed.get(session)) and followed.transcript:
                 yield from self._read_transcripts(session, followed, followed.find_transcripts())
 
@@ -125,10 +157,8 @@ class TranscriptFollower:
         """Stop following sessions that are over. All of their files must have just been read."""
         now = time.monotonic()
         for session, followed in list(self._followed.items()):
-            lingered = (
-                now - followed.active_at > LINGER_S and session not in self.dirty | self.behind
-            )
-            if lingered and not self._is_needed(session):
+            unread = session in self._dirty or session in self.behind
+            if now - followed.active_at > LINGER_S and not unread and not self._is_needed(session):
                 self._reader.drop([followed.transcript or "", *followed.subagents])
                 del self._followed[session]
 
@@ -140,9 +170,15 @@ class TranscriptFollower:
     def _is_needed(self, session: str) -> bool:
         return session in self._sessions.loads or self._sessions.model.needed(session)
 
+    def _read(self, session: str, followed: Followed, paths: list[str]) -> Iterator[None]:
+        if not self._sessions.is_loading(session):
+            yield from self._read_transcripts(session, followed, paths)
+            self._read_status(session, followed)
+
     def _read_transcripts(
-        self, session: str, followed: Followed, paths: Iterable[str]
+        self, session: str, followed: Followed, paths: list[str]
     ) -> Iterator[None]:
+        self._reader.load_positions(paths)
         budget = SLICE_BYTES if session in self.behind else READ_AT_ONCE_BYTES
         self.behind.discard(session)
         for path in paths:
@@ -181,9 +217,9 @@ class TranscriptFollower:
             self._problems.notice("transcript", message)
         return bool(found)
 
-    def _read_status(self, watch: Watch, followed: Followed) -> None:
-        assert followed.transcript is not None
-        path = f"{adapters.status_folder(followed.transcript)}/{watch.pid}.json"
+    def _read_status(self, session: str, followed: Followed) -> None:
+        if (path := followed.status_file) is None:
+            return
         try:
             found = os.stat(path)
         except OSError:
@@ -191,16 +227,5 @@ class TranscriptFollower:
         stamp = path, found.st_mtime_ns, found.st_size
         # Two writes within one tick of the file system's clock can leave the same stamp.
         if stamp != followed.status_stamp or abs(time.time() - found.st_mtime) < 2:
-            self._sessions.add_signals(
-                adapters.read_status(path, watch.session_id, self._reader.policy)
-            )
+            self._sessions.add_signals(adapters.read_status(path, session, self._reader.policy))
             followed.status_stamp = stamp
-
-    def _folders(self, followed: Followed) -> list[str]:
-        if followed.transcript is None:
-            return []
-        return [
-            adapters.status_folder(followed.transcript),
-            followed.subagent_folder,
-            *{os.path.dirname(path) for path in (followed.transcript, *followed.subagents)},
-        ]

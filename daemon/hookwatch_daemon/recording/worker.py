@@ -55,7 +55,7 @@ class Worker:
         self._fail = fail
         self._pipeline: Pipeline | None = None
         self._notifications = FileNotifications(self._on_file_change)
-        self._changed_folders: deque[set[str]] = deque()
+        self._changed_files: deque[set[str]] = deque()
         self._rebuild = Rebuild(context.problems)
         self._memory_mb = 0
         self._memory_factor = 1
@@ -102,8 +102,8 @@ class Worker:
         if pipeline is None:
             self._reject_requests()
             return
-        while self._changed_folders:
-            pipeline.follower.mark_dirty(self._changed_folders.popleft())
+        while self._changed_files:
+            pipeline.follower.mark_dirty(self._changed_files.popleft())
         if self._stepped_at - self._swept_at >= SWEEP_INTERVAL_S:
             if not self._context.database.is_in_place():
                 raise DatabaseGone
@@ -281,8 +281,8 @@ class Worker:
         self._context.writer.wait()
         self._context.database.close("the daemon is stopping")
 
-    def _on_file_change(self, folders: set[str]) -> None:
-        self._changed_folders.append(folders)
+    def _on_file_change(self, paths: set[str]) -> None:
+        self._changed_files.append(paths)
         self.has_work.set()
 
 

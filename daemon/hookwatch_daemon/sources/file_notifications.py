@@ -1,4 +1,4 @@
-"""Report folders whose files change. Notifications can be lost, so the follower also polls."""
+"""Report the files that change. Notifications can be lost, so the follower also polls."""
 
 from __future__ import annotations
 
@@ -41,6 +41,6 @@ class FileNotifications:
                 recursive=False,
                 raise_interrupt=False,
             ):
-                self._on_change({os.path.dirname(path) for _, path in changes})
+                self._on_change({path for _, path in changes})
         except Exception as error:
             log.info("no file notifications, so changes show within a second: %s", error)

@@ -3,6 +3,7 @@
 projects/<project>/<session>.jsonl
 projects/<project>/<session>/subagents/**/agent-<id>.jsonl and agent-<id>.meta.json
 projects/<project>/agent-<id>.jsonl, in old versions
+sessions/<pid>.json, the status file
 """
 
 from __future__ import annotations
@@ -14,6 +15,7 @@ import re
 from hookwatch.events import Event
 
 _SUBAGENT_PART = re.compile(r"/subagents/.*")
+_AGENT_ID = re.compile(r"[\w@-]{1,100}", re.ASCII)
 
 
 def is_transcript(path: str) -> bool:
@@ -22,6 +24,16 @@ def is_transcript(path: str) -> bool:
 
 def subagent_folder(transcript: str) -> str:
     return f"{transcript.removesuffix('.jsonl')}/subagents"
+
+
+def subagent_files(transcript: str, agent_id: str) -> list[str]:
+    """Where a subagent's files usually are. A workflow's agents have theirs in a subfolder."""
+    stem = f"{subagent_folder(transcript)}/agent-{agent_id}"
+    return [f"{stem}.jsonl", f"{stem}.meta.json"] if _AGENT_ID.fullmatch(agent_id) else []
+
+
+def status_file(transcript: str, pid: int) -> str:
+    return f"{transcript.rsplit('/', 3)[0]}/sessions/{pid}.json"
 
 
 def main_transcript(path: str) -> str:

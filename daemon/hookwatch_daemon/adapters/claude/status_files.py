@@ -30,11 +30,6 @@ MENU = "dialog open"
 _MAX_BYTES = 1 << 20
 
 
-def status_folder(transcript_path: str) -> str:
-    """A transcript is `<Claude Code's folder>/projects/<project>/<session>.jsonl`."""
-    return f"{transcript_path.rsplit('/', 3)[0]}/sessions"
-
-
 def read_status(path: str, session_id: str, policy: Policy) -> list[Signal]:
     """Nothing if the file is half written, or is left over from another session with that pid."""
     try:
