@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from hookwatch.claude.events import EVENTS
 from hookwatch_doctor.checks.spelling import closest
 from hookwatch_doctor.findings import Finding
 from hookwatch_doctor.rules import RULES
@@ -74,4 +75,6 @@ def _silence(entry: dict[str, Any]) -> Silence:
     if rule not in RULES:
         meant = closest(rule, RULES)
         raise Unusable(f"there is no rule `{rule}`" + f" (did you mean `{meant}`?)" * bool(meant))
+    if entry.get("event", "Stop") not in EVENTS:
+        raise Unusable(f"there is no event `{entry['event']}`")
     return Silence(**entry)

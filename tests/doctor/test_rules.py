@@ -1,5 +1,7 @@
 """Each fault gives its one finding, and each correct set-up gives none."""
 
+from pathlib import Path
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -128,6 +130,8 @@ FAULTY = [
     ("text-beside-json", hooks(command=f"echo checking && echo '{DENY}'")),
     ("text-beside-json", hooks("PostToolUse", command=f"echo hi; {context('PostToolUse')}")),
     ("async-gate", hooks(command=f"{SCRIPTS}/exit1.sh", **ASYNC)),
+    ("text-dropped", hooks(command=f"{SCRIPTS}/remind.sh || true")),
+    ("output-ignored", hooks(command="""echo '{"proceed": false}'""")),
     ("matcher-matches-all", hooks(matcher="^Edit$|")),
     ("reason-lost", hooks(command=f"{SCRIPTS}/exit2.sh 2>&1")),
     ("reason-lost", hooks(command="""echo '{"decision": "deny"}'; exit 2""")),
@@ -265,6 +269,7 @@ CORRECT = [
 @pytest.fixture(autouse=True)
 def scripts(sandbox):
     write_script(sandbox, "ok.sh", "#!/bin/sh\ncat >/dev/null\n")
+    write_script(sandbox, "remind.sh", "#!/bin/sh\necho '⚠ Die Datei ist zu lang'\n")
     write_script(sandbox, "exit1.sh", "#!/bin/sh\necho Blocked >&2\nexit 1\n")
     write_script(sandbox, "exit2.sh", "#!/bin/sh\necho Blocked >&2\nexit 2\n")
     write(sandbox.project / ".claude/hooks/plain.sh", "#!/bin/sh\n")
@@ -308,6 +313,25 @@ def test_the_fix_fits_the_fault(sandbox, content, words):
     write_settings(sandbox, content)
     (finding,) = problems(sandbox.project)
     assert words in finding.fix
+
+
+@pytest.mark.skipif(Path("/bin/sh").resolve().name != "dash", reason="/bin/sh is not dash")
+@pytest.mark.parametrize(
+    "code",
+    ["[[ -f x ]] || :", "ls &>/dev/null", '[ "$A" == b ] || :', "echo ${A//b/c}", "cat <<<x"],
+)
+def test_bash_syntax_is_found_wherever_sh_runs_it(sandbox, code):
+    script = write_script(sandbox, "x.sh", f"#!/bin/bash\n{code}\n")
+    plain = write_script(sandbox, "y.sh", f"#!/bin/sh\n{code}\n")
+    for command, is_faulty in [(code, 1), (f"sh {script}", 1), (plain, 1), (script, 0)]:
+        write_settings(sandbox, hooks(command=command))
+        assert [f.rule for f in problems(sandbox.project)] == ["bash-only-syntax"] * is_faulty
+
+
+def test_a_variables_fix_names_no_field_that_the_event_lacks(sandbox):
+    write_settings(sandbox, hooks("Stop", command='cat "$CLAUDE_FILE_PATH"'))
+    (finding,) = problems(sandbox.project)
+    assert "has no `.tool_input.file_path`" in finding.fix
 
 
 def test_every_event_has_a_contract():

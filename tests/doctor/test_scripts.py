@@ -17,6 +17,7 @@ SCRIPT_RULES = [
     ("exit-code-lost", BASH + "if ! npm test | tail; then echo No >&2; exit 2; fi"),
     (None, BASH + "set -o pipefail\nif ! npm test | tail; then echo No >&2; exit 2; fi"),
     ("wrong-json-path", NODE + "JSON.parse(other);\nlog(data.tool_name, data.tool_output);"),
+    ("wrong-json-path", NODE + "main(data);\nfunction main(data) { log(data.tool_output); }"),
     (None, PYTHON + 'name = data.get("tool_name") or data.get("which", "")'),
     ("variable-never-set", '#!/bin/sh\ncase "$1" in *.lock) exit 2;; esac'),
     ("variable-never-set", '#!/usr/bin/env python3\nimport os\nos.getenv("CLAUDE_TOOL_NAME", "")'),

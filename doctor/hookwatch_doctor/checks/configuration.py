@@ -10,7 +10,7 @@ from hookwatch_doctor.checks.absent_fields import check_fields, check_tool_names
 from hookwatch_doctor.checks.cannot_start import check_starting
 from hookwatch_doctor.checks.ignored_options import check_async, check_options
 from hookwatch_doctor.checks.ignored_output import check_json
-from hookwatch_doctor.checks.lost_messages import check_messages
+from hookwatch_doctor.checks.lost_messages import check_plain_text, check_reasons
 from hookwatch_doctor.checks.never_fires import check_firing
 from hookwatch_doctor.checks.not_loaded import check_loading
 from hookwatch_doctor.checks.unset_variables import check_headers, check_variables
@@ -63,11 +63,15 @@ def _check_output(program: Program) -> Iterator[Finding | None]:
     if hook.in_background:
         yield check_async(program)
     elif hook.event != "WorktreeCreate":
-        scripts = [script for script in program.scripts if script.is_hook_result]
-        for script in scripts:
-            yield from check_json(hook, script)
-            yield from check_exits(hook, script)
+        for script in program.scripts:
+            if script.gives_output:
+                yield from check_json(hook, script)
+            if script.gives_exit_code:
+                yield from check_exits(hook, script)
         yield from check_lost_failures(program)
-        for script in scripts:
-            yield from check_messages(hook, script)
-            yield check_final_test(hook, script)
+        for script in program.scripts:
+            if script.gives_output and script.gives_exit_code:
+                yield from check_reasons(hook, script)
+                yield check_final_test(hook, script)
+            if script.gives_output:
+                yield from check_plain_text(hook, script)

@@ -20,7 +20,8 @@ def check_options(hook: Hook) -> Iterator[Finding]:
         yield finding
     if handler.get("once") and hook.source.kind != "skill":
         yield hook.finding(
-            "warning",
+            # These events come about once in a session anyway.
+            "note" if hook.event in ("SessionStart", "SessionEnd", "Setup") else "warning",
             "once-ignored",
             "`once` works only in a skill's front matter. Here the hook runs every time.",
             "Remove it, or have the hook leave a marker file named after the session.",
@@ -64,7 +65,7 @@ def check_async(program: Program) -> Finding | None:
     deciding = [
         script.facts.where
         for script in program.scripts
-        if script.is_hook_result and not script.serves_other_callers
+        if script.gives_exit_code and not script.serves_other_callers
         if any(_gives_verdict(hook, script, step) for step in script.facts.steps)
     ]
     if hook.event == "Stop":

@@ -22,7 +22,9 @@ _OUTPUT_KEYS = {
     *("additionalContext", "behavior"),
 }
 _MEANS_BLOCK = re.compile(
-    r': "(deny|block)"|"(block|deny)": true|"(ok|allow|approved?)": false', re.IGNORECASE
+    r': "(deny|block|reject)(ed)?"|"(block(ed)?|deny)": true'
+    r'|"(ok|allow(ed)?|approved?|proceed)": false',
+    re.IGNORECASE,
 )
 # Keys that people make up for a message to Claude. `message` can also hold a mere status.
 _MESSAGE_KEY = re.compile(

@@ -35,9 +35,9 @@ HOOK_FAILURE = re.compile(
 # An instruction or a warning, unlike a progress line such as "Running the tests".
 _REQUEST = re.compile(
     r"\b(please|remember|reminder|you (must|should|need)|make sure|don't forget|consider"
-    r"|before (you|committing|finishing|stopping)|instead of)\b|\bwarning:"
-    r"|(^\W*|[.!:] )(now |then )?"
-    r"(run|read|use|update|ask|tell|add|fix|review|ensure|verify|avoid|always|never|do not)"
+    r"|before (you|committing|finishing|stopping)|instead of)\b|\bwarning:|[⚠🚨]"
+    r"|(^\W*|[.!:\]] )(now |then )?"
+    r"(run|read|use|update|ask|tell|add|fix|review|ensure|verify|consult|avoid|always|never|do not)"
     r" (?!complete|finished|failed|done)\w",
     re.IGNORECASE | re.MULTILINE,
 )

@@ -21,12 +21,14 @@ _DROP_PLAIN_TEXT = (
 )
 
 
-def check_messages(hook: Hook, script: Script) -> Iterator[Finding]:
+def check_reasons(hook: Hook, script: Script) -> Iterator[Finding]:
+    for step in script.facts.steps if hook.contract.block != "nothing" else ():
+        if step.exit == 2 and (finding := _check_reason(hook, script, step)):
+            yield finding
+
+
+def check_plain_text(hook: Hook, script: Script) -> Iterator[Finding]:
     facts = script.facts
-    if hook.contract.block != "nothing":
-        for step in facts.steps:
-            if step.exit == 2 and (finding := _check_reason(hook, script, step)):
-                yield finding
     # A script that prints JSON knows the way to Claude, so its other text is only a log.
     if script.serves_other_callers or re.search("hookSpecificOutput|systemMessage", facts.code):
         return

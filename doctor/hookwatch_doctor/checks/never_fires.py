@@ -112,11 +112,15 @@ def _tool_mismatch(hook: Hook, text: str, tools: list[str]) -> _Mismatch | None:
             and not re.search(r"^\w+:$|^[a-z]", rule[2])
         ):
             return None
+        # `if` has one wildcard and no alternatives: `Bash(git.*|npm.*)` becomes `Bash(git*)`.
+        first, *others = re.sub(r"(?<![*/])\.\*", "*", rule[2]).split("|")
+        more = " Repeat the handler for each alternative." * bool(others)
         return _Mismatch(
             "error",
             "matcher-is-rule",
             f"`{text}` is a permission rule, but a matcher sees only the tool's name",
-            f'Use "matcher": "{rule[1]}", and move the rule to the handler: "if": "{text}".',
+            f'Use "matcher": "{rule[1]}", and move the rule to the handler: '
+            f'"if": "{rule[1]}({first})".{more}',
         )
     if hook.matcher.fault or (regex and _NOT_IN_A_NAME.search(_without_groups(text))):
         return _pattern_mismatch(hook, text)

@@ -84,6 +84,9 @@ def _paths(holder: str, text: str) -> list[JsonPath]:
         rf"{name}(?:\.\w+)? *=(?!=| *(?:\{{\}}|null))|{name} +(?:of|in)\b|{name}\b[\w\s,]*\) *=>"
         rf"|(?:catch|function *\w*) *\([\w\s,]*{name}\b"
     )
+    # In `main(input)` and `function main(input)`, the parameter is still the payload.
+    for function in re.findall(rf"(?<!function )\b(\w+)\({holder}\)", code):
+        code = code.replace(f"function {function}({holder})", "")
     if len(re.findall(rebound, code)) > 1:
         return []
     chains = re.findall(rf"{name}((?:\??\.\w+\b(?!\())+)", code)

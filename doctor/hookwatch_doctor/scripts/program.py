@@ -42,8 +42,10 @@ class Script:
     facts: Facts
     # Its stdin is the payload.
     gets_payload: bool = True
-    # Its stdout and exit code are what Claude Code gets from the hook.
-    is_hook_result: bool = True
+    # Its stdout goes to Claude Code.
+    gives_output: bool = True
+    # Its exit code is the hook's.
+    gives_exit_code: bool = True
     has_arguments: bool = False
     # The end of the command that replaces the script's exit code, such as `|| true`.
     overridden_by: str | None = None
@@ -91,7 +93,8 @@ def _script(program: Program, target: Target, facts: Facts) -> Script:
     return Script(
         facts,
         gets_payload=piped or context.stdin == "inherited",
-        is_hook_result=is_last and context.stdout == "stdout" and not context.handled,
+        gives_output=context.stdout == "stdout",
+        gives_exit_code=is_last and not context.handled,
         has_arguments=bool(target.arguments) or "xargs" in hook.text,
         overridden_by=overridden[1] if overridden else None,
         stderr_redirect=redirect[0] if redirect else None,
