@@ -9,6 +9,8 @@ from hookwatch.claude.outputs import Effect, combine
 # Claude Code saves longer context to a file, and gives Claude the path and a preview.
 MAX_CONTEXT_CHARS = 10_000
 PREVIEW_CHARS = 2_000
+# How the transcript starts its only record of `continue: false` on UserPromptSubmit.
+HALTED_PROMPT = "Operation stopped by hook"
 
 # On other events, such as UserPromptSubmit, only the person sees why a hook blocked.
 _REASON_REACHES_CLAUDE = (
@@ -16,7 +18,7 @@ _REASON_REACHES_CLAUDE = (
     *("SubagentStop", "TeammateIdle", "TaskCreated", "TaskCompleted"),
 )
 # A block on these means that no request is sent, so context from the other hooks is lost too.
-_BLOCK_CANCELS_REQUEST = ("UserPromptSubmit", "UserPromptExpansion", "PostToolBatch")
+_BLOCK_CANCELS_REQUEST = ("UserPromptSubmit", "UserPromptExpansion", "PostToolBatch", "PreCompact")
 
 
 def told_to_claude(event: str, effects: Sequence[Effect]) -> list[str]:

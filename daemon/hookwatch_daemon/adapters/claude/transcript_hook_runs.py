@@ -245,6 +245,14 @@ def blocked_prompt_signals(header: Header, content: str, scrub: Scrub) -> Signal
     )
 
 
+def halted_prompt_signals(header: Header, content: str, scrub: Scrub) -> Signals:
+    text = excerpt(content, scrub)
+    yield s.TurnEnded(*header, "blocked", text, "hook")
+    yield s.HookRan(
+        *header, header.id, "record", "UserPromptSubmit", None, None, "blocked", output=text
+    )
+
+
 def denial_signal(header: Header, call: str, text: str, scrub: Scrub) -> s.Signal:
     command, reason = _split(text)
     return s.HookRan(

@@ -10,6 +10,7 @@ from zlib import crc32
 
 import orjson
 
+from hookwatch.claude.context import HALTED_PROMPT
 from hookwatch.events import EPOCH
 from hookwatch_daemon.adapters.claude import prompts, transcript_hook_runs
 from hookwatch_daemon.adapters.claude.transcript_cursor import TranscriptCursor, workflow_run
@@ -171,6 +172,8 @@ def _system(header: Header, line: Json, cursor: TranscriptCursor, scrub: Scrub) 
             yield s.Notice(*header, "retrying", text)
         case _ if content.startswith("UserPromptSubmit operation blocked by hook"):
             yield from transcript_hook_runs.blocked_prompt_signals(header, content, scrub)
+        case "informational" if content.startswith(HALTED_PROMPT):
+            yield from transcript_hook_runs.halted_prompt_signals(header, content, scrub)
         case "informational" if override := _OVERRIDE.search(content):
             yield s.TurnEnded(*header, "capped", cap=max(int(override[1]) - 1, 0))
 

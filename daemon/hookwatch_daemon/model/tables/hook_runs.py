@@ -133,9 +133,12 @@ def _claim_context(runs: list[HookRan], hint: HookRan) -> bool:
     If not, it is the only sign of its run, as for a UserPromptSubmit hook that prints JSON.
     """
     size = hint.context_chars or 0
-    # The size of very long context is only known to within a percent.
-    if any(run.context_chars and abs(run.context_chars - size) <= size / 100 for run in runs):
-        return True
+    for run in runs:
+        # Of very long context the hint has only a preview, and the size to within a percent.
+        same_size = run.context_chars and abs(run.context_chars - size) <= size / 100
+        same_start = (run.context or "").startswith(hint.context or "")
+        if run.evidence == "record" and same_size and same_start:
+            return True
     # The record of a block has its reason, but not the context that came with it.
     blocks = [i for i, run in enumerate(runs) if run.outcome == "blocked" and not run.context_chars]
     for index in blocks[:1]:
