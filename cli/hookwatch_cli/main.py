@@ -19,7 +19,7 @@ SECTIONS = {
     "Watch": ("tui", "status", "jump", "tail", "demo"),
     "Control": ("allow", "deny", "dismiss", "break"),
     "History": ("sql", "report", "search", "import", "export", "prune", "forget"),
-    "Your hooks": ("doctor", "explain", "replay"),
+    "Your hooks": ("doctor", "test", "explain", "replay"),
     "Set-up": ("install", "uninstall", "config", "daemon", "completion"),
 }
 COMMANDS = [name for names in SECTIONS.values() for name in names]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 from hookwatch.output.text import one_line
@@ -50,6 +50,8 @@ class Explanation:
     hooks: list[HookAccount]
     decision: str
     notes: list[str]
+    # A sentence for each thing that reached Claude, or that was printed but didn't.
+    claude_saw: list[str] = field(default_factory=list)
 
     def lines(self) -> list[str]:
         """Plain text that is safe to print."""
@@ -66,4 +68,6 @@ class Explanation:
                 f"No hook of yours is configured for {one_line(self.event or 'this event')}."
             )
         lines += ["", f"Decision: {one_line(self.decision, 600)}"]
+        if self.claude_saw:
+            lines += ["What Claude saw:", *(f"  {one_line(text, 800)}" for text in self.claude_saw)]
         return lines + [f"Note: {one_line(note, 600)}" for note in self.notes]

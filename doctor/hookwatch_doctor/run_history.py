@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from hookwatch.claude.contracts import CONTRACTS
 from hookwatch.client import Client
@@ -25,7 +25,8 @@ _LONGEST_RUN = timedelta(hours=1)
 
 # A session ran in this project, in a folder that no longer exists, or in another project.
 Place: TypeAlias = Literal["here", "gone", "elsewhere"]
-_HERE = "coalesce($project IS NULL OR starts_with(s.project || '/', $project || '/'), false)"
+_HERE = """coalesce($project IS NULL OR starts_with(s.project || '/', $project || '/')
+    OR starts_with(s.start_folder || '/', $project || '/'), false)"""
 _PLACE = f"""CASE WHEN {_HERE} THEN 'here' WHEN list_contains($gone, s.project) THEN 'gone'
     ELSE 'elsewhere' END"""
 _RUNS = f"""
@@ -79,11 +80,23 @@ class LoopSummary:
     last_reason: str | None
 
 
+class CallOutcome(NamedTuple):
+    outcome: str
+    error: str | None
+
+
+class PermissionOutcome(NamedTuple):
+    tool_use_id: str | None
+    outcome: str
+    decided_by: str | None
+
+
 class RunHistory:
     """Queries cover the `WINDOW` before a table's newest row, so that old imports count too."""
 
     def __init__(self, client: Client) -> None:
         self._client = client
+        self._has_transcript: dict[str | None, bool] = {}
 
     @cached_property
     def recent_from(self) -> datetime:
@@ -126,42 +139,100 @@ class RunHistory:
         """The folder whose settings applied."""
         folder = event.env.get("CLAUDE_PROJECT_DIR")
         if not folder:
-            query = "SELECT project FROM sessions WHERE session_id = ?"
+            query = "SELECT coalesce(start_folder, project) FROM sessions WHERE session_id = ?"
             rows = self._client.sql(query, [event.session_id]).fetchall()
             folder = (rows[0][0] if rows else None) or event.cwd
         return Path(folder) if folder and "\0" not in folder else None
 
     def runs_for(self, event: Event, tool_use_id: str | None) -> list[HookRun]:
-        """The runs for an event: matched by tool call id or, without one, by the closest time."""
+        """The runs for an event. Only traced runs name it; the rest match by call id or by time."""
         since, until = event.ts - _SKEW, event.ts + _LONGEST_RUN
-        if tool_use_id is None:
-            since, until = self._time_range(event, since, until)
+        own_since, own_until = (
+            (since, until) if tool_use_id else self._time_range(event, since, until)
+        )
         rows = self._client.sql(
-            """SELECT * FROM hook_runs WHERE session_id = ? AND event = ? AND ts >= ? AND ts < ?
-                AND coalesce(tool_use_id = ?, ?) ORDER BY ts, id""",
-            [event.session_id, event.event, since, until, tool_use_id, tool_use_id is None],
+            """SELECT * FROM hook_runs
+                WHERE session_id = $session AND event = $event AND ts >= $since AND ts < $until
+                AND coalesce(event_id = $id, ts >= $own_since AND ts < $own_until
+                    AND in_background IS NOT TRUE AND coalesce(tool_use_id = $call, $call IS NULL))
+                ORDER BY ts, id""",
+            {
+                "session": event.session_id,
+                "event": event.event,
+                "id": event.id,
+                "call": tool_use_id,
+                "since": since,
+                "until": until,
+                "own_since": own_since,
+                "own_until": own_until,
+            },
         )
         runs = [HookRun(**dict(row)) for row in rows]
         # A subagent's start and stop may be written to either transcript.
         return [run for run in runs if tool_use_id or run.agent_id in (event.agent_id, None)]
 
-    def call_outcome(self, event: Event) -> str | None:
+    def next_async_run(self, event: Event) -> HookRun | None:
+        """The transcript's first async result of this kind after the event. It may be another's."""
         rows = self._client.sql(
-            """SELECT outcome FROM tool_calls
+            """SELECT * FROM hook_runs WHERE session_id = ? AND event = ? AND ts >= ? AND ts < ?
+                AND in_background AND event_id IS NULL ORDER BY ts, id LIMIT 1""",
+            [event.session_id, event.event, event.ts, event.ts + WINDOW],
+        )
+        return next((HookRun(**dict(row)) for row in rows.fetchall()), None)
+
+    def ended_a_stop_loop(self, event: Event) -> bool:
+        """Whether Claude Code's cap or a break ended the turn at this Stop, despite any block."""
+        rows = self._client.sql(
+            """SELECT 1 FROM stop_loops WHERE session_id = $session AND started_at > $long_ago
+                AND agent_id IS NOT DISTINCT FROM $agent AND outcome IN ('capped', 'broken')
+                AND $ts BETWEEN started_at AND ended_at + $skew AND NOT EXISTS (
+                    FROM events WHERE ts > $ts AND ts <= ended_at + $skew AND session_id = $session
+                    AND event = $event AND agent_id IS NOT DISTINCT FROM $agent)""",
+            {
+                "session": event.session_id,
+                "agent": event.agent_id,
+                "event": event.event,
+                "ts": event.ts,
+                "skew": _SKEW,
+                "long_ago": event.ts - WINDOW,
+            },
+        )
+        return bool(rows.fetchall())
+
+    def has_transcript(self, event: Event) -> bool:
+        """Whether we have read this session's transcript, which is the only source of `usage`."""
+        if event.session_id not in self._has_transcript:
+            query = "SELECT 1 FROM usage WHERE session_id = ? AND ts BETWEEN ? AND ? LIMIT 1"
+            rows = self._client.sql(query, [event.session_id, *_around(event)])
+            self._has_transcript[event.session_id] = bool(rows.fetchall())
+        return self._has_transcript[event.session_id]
+
+    def call(self, event: Event, tool_use_id: str) -> CallOutcome | None:
+        rows = self._client.sql(
+            """SELECT outcome, error FROM tool_calls
                 WHERE session_id = ? AND tool_use_id = ? AND started_at BETWEEN ? AND ?""",
-            [event.session_id, event.tool_use_id, *_around(event)],
+            [event.session_id, tool_use_id, *_around(event)],
+        )
+        return next((CallOutcome(*row) for row in rows.fetchall()), None)
+
+    def later_input(self, event: Event, tool_use_id: str) -> Any:
+        """The input with which the tool really ran, or None if it didn't."""
+        rows = self._client.sql(
+            """SELECT payload->'tool_input' FROM events WHERE ts BETWEEN ? AND ? AND session_id = ?
+                AND tool_use_id = ? AND event IN ('PostToolUse', 'PostToolUseFailure') LIMIT 1""",
+            [event.ts, event.ts + _LONGEST_RUN, event.session_id, tool_use_id],
         )
         return next((row[0] for row in rows.fetchall()), None)
 
-    def permission(self, event: Event) -> tuple[str | None, str, str | None] | None:
-        """The tool_use_id, outcome and decided_by of this event's permission request."""
+    def permission(self, event: Event) -> PermissionOutcome | None:
+        """The permission prompt that this event raised or led to."""
         rows = self._client.sql(
             """SELECT tool_use_id, outcome, decided_by FROM permissions
                 WHERE session_id = ? AND (id = ? OR tool_use_id = ?)
                 AND asked_at BETWEEN ? AND ? ORDER BY asked_at DESC""",
             [event.session_id, event.id, event.tool_use_id, *_around(event)],
         )
-        return next(((row[0], row[1], row[2]) for row in rows.fetchall()), None)
+        return next((PermissionOutcome(*row) for row in rows.fetchall()), None)
 
     def _time_range(
         self, event: Event, since: datetime, until: datetime

@@ -109,6 +109,8 @@ def read_output(event: str, output: Mapping[str, Any]) -> Effect:
         effect.error = f"its `hookEventName` is {specific['hookEventName']}, not {event}"
     else:
         _read_specific(event, specific, effect)
+    if event == "PreToolUse" and effect.decision == "block":
+        effect.reason = effect.reason or _string(output.get("reason"))
 
     if output.get("decision") == "block" and contract.block != "nothing":
         effect.decision, effect.reason = "block", _string(output.get("reason"))
@@ -141,6 +143,9 @@ def interpret(
         return Effect() if made else Effect("block", stderr.strip() or "it printed no path")
     else:
         effect = _read_stdout(event, exit_code, text, stderr)
+    if event == "PreCompact" and exit_code == 0 and not (effect.decision or effect.error):
+        # Whatever it prints, even JSON, is added to the instructions for the summary.
+        effect.context = text or None
     if exit_code == 2 and not _goes_to_background(text):
         reason = (effect.decision == "block" and effect.reason) or stderr.strip() or None
         if contract.block != "nothing":

@@ -155,7 +155,9 @@ def test_explain_tells_of_failures_and_silence(user):
 def test_explain_keeps_each_stop_of_a_loop_apart(user):
     for row in user.sql("select id from events where event = 'Stop' order by id limit 3"):
         text = user.run("explain", row["id"]).stdout
-        assert text.count("Run the tests") == 4, text
+        assert text.count("Run the tests") == 5, text
+    [capped] = user.sql("select max(id) as id from events where event = 'Stop'")
+    assert "the cap on blocks" in user.run("explain", capped["id"]).stdout
 
 
 def test_replay_gives_a_hook_what_the_client_gave_it(user):

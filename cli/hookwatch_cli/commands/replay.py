@@ -16,14 +16,27 @@ from hookwatch.claude.contracts import CONTRACTS
 from hookwatch.claude.outputs import describe
 from hookwatch.errors import HookwatchError
 from hookwatch.output.text import count, duration, one_line, printable
-from hookwatch_cli.shared.options import open_client, refuse_socket
+from hookwatch_cli.shared.options import (
+    open_client,
+    plugin_dir_option,
+    project_option,
+    refuse_socket,
+)
 from hookwatch_cli.shared.output import write
 
 if TYPE_CHECKING:
-    from hookwatch_doctor.replay import Plan, Replayed
+    from hookwatch_doctor.replay import Replay
+    from hookwatch_doctor.running.verdict import DecisionName, Verdict
 
-SHOWN_CHARACTERS = 4000
-VERDICTS = {"block": "blocked", "defer": "deferred", "ask": "asked", "allow": "allowed"}
+VERDICTS = {
+    "none": "passed",
+    "allow": "allowed",
+    "ask": "asked",
+    "deny": "blocked",
+    "block": "blocked",
+    "defer": "deferred",
+    "stop": "ended the turn",
+}
 
 
 @click.command("replay")
@@ -44,6 +57,13 @@ VERDICTS = {"block": "blocked", "defer": "deferred", "ask": "asked", "allow": "a
     metavar="SECONDS",
     help="For --command. The default is Claude Code's for that event.",
 )
+@project_option
+@plugin_dir_option
+@click.option(
+    "--check",
+    is_flag=True,
+    help="Exit 1 if a verdict differs from the recorded one, or a hook fails.",
+)
 @click.option("--yes", "-y", is_flag=True, help="Don't ask first.")
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON object for each event.")
 def command(
@@ -54,6 +74,9 @@ def command(
     tool: str | None,
     session: str | None,
     timeout: float | None,
+    project: Path | None,
+    plugin_dirs: tuple[Path, ...],
+    check: bool,
     yes: bool,
     as_json: bool,
 ) -> None:
@@ -65,11 +88,13 @@ def command(
     \b
     Examples:
       hookwatch replay 18d46a3c52f1b0c4a91e07d2
-      hookwatch replay --last 1 --event Stop
+      hookwatch replay --last 200 --event PreToolUse --check --yes
       hookwatch replay --last 200 --event PreToolUse --tool Bash --command ~/gate.sh
     """
-    from hookwatch_doctor.replay import plan_replay, replay
+    from hookwatch_doctor.recorded import RecordedEvent
+    from hookwatch_doctor.replay import plan_replay
     from hookwatch_doctor.run_history import RunHistory
+    from hookwatch_doctor.running.runner import run_hooks
     from hookwatch_doctor.settings.discovery import discover
 
     refuse_socket()
@@ -80,7 +105,8 @@ def command(
     if timeout and own is None:
         raise click.UsageError("--timeout goes with --command; configured hooks have their own.")
     client = open_client()
-    history, setup_of = RunHistory(client), cache(discover)
+    history = RunHistory(client)
+    setup_of = cache(lambda folder: discover(folder, None, plugin_dirs))
     if event_id:
         events = [client.event(event_id.strip())]
     else:
@@ -90,31 +116,41 @@ def command(
         events = [recorded for recorded in found if not recorded.fault]
         if not events:
             raise HookwatchError(f"no such {event} event is recorded")
-    plans = [
-        plan_replay(recorded, setup_of(history.project_of(recorded) or Path.cwd()), own, timeout)
-        for recorded in events
+    replays = [
+        plan_replay(recorded, setup_of(project or recorded.project or Path.cwd()), own, timeout)
+        for recorded in (RecordedEvent(history, found) for found in events)
     ]
-    _confirm(plans, yes=yes)
+    _confirm(replays, yes=yes)
 
     verdicts: Counter[str] = Counter()
-    for replayed in map(replay, plans):
-        verdicts[_verdict(replayed)] += 1
+    differences, failures = 0, 0
+    for replay in replays:
+        verdict = run_hooks(replay.plan)
+        verdicts[_word(replay, verdict)] += 1
+        differences += bool(replay.differs(verdict))
+        failures += any(run.failure for run in verdict.runs)
         if as_json:
-            write([json.dumps(_as_json(replayed)), "\n"])
+            write([json.dumps(_as_json(replay, verdict)), "\n"])
         else:
-            lines = _in_full(replayed) if len(plans) == 1 else _in_brief(replayed)
-            write(f"{line}\n" for line in lines)
-    if len(plans) > 1 and not as_json:
-        others = "".join(
-            f", {n} {verdict}" for verdict, n in verdicts.items() if verdict != "blocked"
-        )
-        write([f"\nOf {count(len(plans), 'event')}: {verdicts['blocked']} blocked{others}.\n"])
+            show = _in_full if len(replays) == 1 else _in_brief
+            write(f"{line}\n" for line in show(replay, verdict))
+    if len(replays) > 1 and not as_json:
+        others = "".join(f", {n} {word}" for word, n in verdicts.items() if word != "blocked")
+        changed = f"{count(differences, 'verdict')} changed.\n" if differences else ""
+        total = f"Of {count(len(replays), 'event')}: {verdicts['blocked']} blocked{others}.\n"
+        write(["\n", changed, total])
+    if check and (unknown := sum(replay.recorded.decision is None for replay in replays)):
+        click.echo(f"The record lacks the exact verdict of {count(unknown, 'event')}.", err=True)
+    if check and (differences or failures):
+        failed = f"a hook failed on {count(failures, 'event')}"
+        raise HookwatchError(f"{count(differences, 'verdict')} changed, and {failed}")
 
 
-def _confirm(plans: list[Plan], *, yes: bool) -> None:
-    for note, times in Counter(note for plan in plans for note in plan.notes).items():
-        where = f" ({count(times, 'event')})" if len(plans) > 1 else ""
+def _confirm(replays: list[Replay], *, yes: bool) -> None:
+    for note, times in Counter(note for replay in replays for note in replay.notes).items():
+        where = f" ({count(times, 'event')})" if len(replays) > 1 else ""
         click.echo(one_line(note, 600) + where, err=True)
+    plans = [replay.plan for replay in replays]
     runs = Counter((hook.text, plan.setup.project) for plan in plans for hook in plan.hooks)
     if not runs:
         return
@@ -130,74 +166,76 @@ def _confirm(plans: list[Plan], *, yes: bool) -> None:
         raise HookwatchError("nothing was run; --yes skips the question")
 
 
-def _verdict(replayed: Replayed) -> str:
-    outcome = replayed.outcome
-    if (
-        outcome.decision == "block"
-        and CONTRACTS[replayed.plan.event.event or ""].block == "feedback"
-    ):
-        return "feedback"
-    if outcome.halts or outcome.decision:
-        return "ended the turn" if outcome.halts else VERDICTS[outcome.decision or ""]
-    if any(run.effect.error for run in replayed.runs):
+def _word(replay: Replay, verdict: Verdict) -> str:
+    if verdict.decision != "none":
+        return _decision_word(replay, verdict.decision)
+    if any(run.effect.error for run in verdict.runs):
         return "hook error"
-    return "passed" if replayed.runs else "no hook"
+    return "passed" if verdict.runs else "no hook"
 
 
-def _in_brief(replayed: Replayed) -> Iterator[str]:
-    event = replayed.plan.event
-    seconds = max((run.seconds for run in replayed.runs), default=None)
-    codes = ",".join(
-        str("timeout" if run.exit_code is None else run.exit_code) for run in replayed.runs
-    )
-    took = f"{duration(seconds):>6}  exit {codes or '–'}"
-    yield f"{event.id}  {_verdict(replayed):10} {took}  {one_line(event.summary, 80)}"
-    remarks = [replayed.outcome.reason]
-    remarks += [text for run in replayed.runs for text in (run.effect.error, *run.effect.ignored)]
+def _decision_word(replay: Replay, decision: DecisionName) -> str:
+    is_feedback = decision == "block" and replay.recorded.contract.block == "feedback"
+    return "feedback" if is_feedback else VERDICTS[decision]
+
+
+def _recorded_word(replay: Replay) -> str | None:
+    decision = replay.recorded.decision
+    return _decision_word(replay, decision) if decision else None
+
+
+def _change(replay: Replay, verdict: Verdict) -> str | None:
+    if not replay.differs(verdict):
+        return None
+    before = _recorded_word(replay) or "the call ran"
+    return f"CHANGED from the record: {before} then, {_word(replay, verdict)} now"
+
+
+def _in_brief(replay: Replay, verdict: Verdict) -> Iterator[str]:
+    event = replay.recorded.event
+    codes = [run.output.exit_code for run in verdict.runs]
+    ended = ",".join("timeout" if code is None else str(code) for code in codes) or "–"
+    took = f"{duration(verdict.seconds if verdict.runs else None):>6}  exit {ended}"
+    yield f"{event.id}  {_word(replay, verdict):10} {took}  {one_line(event.summary, 80)}"
+    remarks = [_change(replay, verdict), verdict.outcome.reason]
+    for run in verdict.runs:
+        remarks += [run.failure.message if run.failure else None, *run.effect.ignored]
+        remarks.append(run.env_file and f"CLAUDE_ENV_FILE: {run.env_file}")
     yield from (f"{'':26}{one_line(remark)}" for remark in remarks if remark)
 
 
-def _in_full(replayed: Replayed) -> Iterator[str]:
-    event = replayed.plan.event
-    name = event.event or ""
+def _in_full(replay: Replay, verdict: Verdict) -> Iterator[str]:
+    from hookwatch_doctor.running.report import run_lines
+
+    event, name = replay.recorded.event, replay.recorded.name
     yield one_line(f"{event.id} {name} {event.summary or ''}")
-    for run in replayed.runs:
-        ended = "timed out" if run.exit_code is None else f"exit {run.exit_code}"
-        yield from ("", one_line(run.hook.text, 500), f"  {ended} after {duration(run.seconds)}")
-        for label, text in (("stdout", run.stdout), ("stderr", run.stderr)):
-            shown = printable(text[:SHOWN_CHARACTERS]).rstrip("\n") + "…" * (
-                len(text) > SHOWN_CHARACTERS
-            )
-            yield from (f"  {label}: {line}" for line in shown.split("\n") if text)
-        yield f"  Alone: {one_line(describe(name, run.effect), 600)}"
-    if not replayed.runs:
+    for run in verdict.runs:
+        yield from ("", *run_lines(run))
+    if verdict.runs:
+        yield from ("", f"Result: {one_line(describe(name, verdict.outcome), 600)}")
+    else:
         yield f"No command hook of yours matches. `hookwatch explain {event.id}` says why."
-        return
-    yield from ("", f"Result: {one_line(describe(name, replayed.outcome), 600)}")
-    decisions = {run.effect.decision for run in replayed.runs} - {None}
-    if len(decisions) > 1:
-        yield "The hooks disagree, and deny wins over defer, defer over ask, and ask over allow."
+    if len({run.effect.decision for run in verdict.runs} - {None}) > 1:
+        rule = "deny wins over defer, defer over ask, and ask over allow"
+        if name == "PermissionRequest":
+            rule = "the first to answer wins"
+        yield f"The hooks disagree, and {rule}."
+    if change := _change(replay, verdict):
+        yield f"{change}."
 
 
-def _as_json(replayed: Replayed) -> dict[str, object]:
-    event = replayed.plan.event
-    name = event.event or ""
+def _as_json(replay: Replay, verdict: Verdict) -> dict[str, object]:
+    from hookwatch_doctor.running.report import run_json
+
+    event, name = replay.recorded.event, replay.recorded.name
     return {
         "event_id": event.id,
         "event": name,
         "summary": event.summary,
-        "verdict": _verdict(replayed),
-        "result": describe(name, replayed.outcome),
-        "notes": replayed.plan.notes,
-        "runs": [
-            {
-                "command": run.hook.text,
-                "duration_ms": round(run.seconds * 1000),
-                "exit_code": run.exit_code,
-                "stdout": run.stdout,
-                "stderr": run.stderr,
-                "result": describe(name, run.effect),
-            }
-            for run in replayed.runs
-        ],
+        "verdict": _word(replay, verdict),
+        "result": describe(name, verdict.outcome),
+        "notes": replay.notes,
+        "runs": [run_json(run) for run in verdict.runs],
+        "recorded_verdict": _recorded_word(replay),
+        "differs": replay.differs(verdict),
     }

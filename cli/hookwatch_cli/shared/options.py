@@ -1,4 +1,4 @@
-"""The `--socket` option, and the client that it selects."""
+"""Options that several commands take, and the client that `--socket` selects."""
 
 from __future__ import annotations
 
@@ -23,6 +23,18 @@ socket_option = click.option(
     expose_value=False,
     callback=_remember_socket,
     help="Use the daemon behind this socket, such as one forwarded by ssh.",
+)
+
+_FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
+project_option = click.option(
+    "--project", type=_FOLDER, help="Use the hooks of the project in this folder."
+)
+plugin_dir_option = click.option(
+    "--plugin-dir",
+    "plugin_dirs",
+    type=_FOLDER,
+    multiple=True,
+    help="Also use the hooks of the plugin in this folder. Repeatable.",
 )
 
 

@@ -1,0 +1,1 @@
+"""Run hooks as Claude Code does, for `hookwatch replay` and `hookwatch test`."""

@@ -1,0 +1,1 @@
+"""`hookwatch test`: run the cases in `hook-tests/*.yaml` against a project's hooks."""
