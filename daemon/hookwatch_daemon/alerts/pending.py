@@ -44,7 +44,7 @@ class PendingAlerts:
     def update(self, live: Iterable[Row], changed: Iterable[Row], now: datetime) -> bool:
         """Return whether an alert was added. After a restart, open prompts are only in `live`."""
         before, self._live = self._live, {row_key(row): row for row in live}
-        added = [*changed, *(row for key, row in self._live.items() if before.get(key) != row)]
+        added = [*changed, *(row for key, row in self._live.items() if before.get(key) is not row)]
         gone = [row for key, row in before.items() if key not in self._live]
         replaced = {}
         for row in (*gone, *added):

@@ -68,6 +68,10 @@ class SessionTables:
         self._cutoffs_dirty_from = MAX_TIME
         self._statuses_dirty_from = MAX_TIME
         self._last_cutoff_at = MIN_TIME
+        # The subagents that another thread's signals may yet end.
+        self._unsettled: set[str] = set()
+        # The threads that have a running or a failed stop loop.
+        self._looping: dict[str | None, Turns] = {}
         self.session: Session | None = None
         self.flagged_loops: list[StopLoop] = []
         self._handlers: dict[type[s.Signal], tuple[Callable[[Any], None], ...]] = {
@@ -202,7 +206,9 @@ class SessionTables:
 
     @property
     def loops(self) -> list[StopLoop]:
-        loops = (turns.running_loop for turns in self._turns.values())
+        if not self._looping:
+            return []
+        loops = (turns.running_loop for turns in self._looping.values())
         return [loop for loop in loops if loop and loop.blocks > 1]
 
     def refresh(self) -> None:
@@ -215,11 +221,11 @@ class SessionTables:
         calls.place()
         self.usages.refresh()
         self._worktrees.refresh()
-        agent_call_changed = not calls.dirty.keys().isdisjoint(threads.agent_calls.values())
-        if agent_call_changed:
+        if any(call.id in threads.agent_calls for call in calls.dirty):
             cutoffs_from = min(cutoffs_from, self._states.last_at)
+        subagents = self._subagents_to_refresh(cutoffs_changed=cutoffs_from != MAX_TIME)
 
-        dirty_from = min(thread.dirty_from for thread in threads.all.values())
+        dirty_from = min((thread.dirty_from for thread in threads.dirty.values()), default=MAX_TIME)
         self._permissions.refresh(min(dirty_from, cutoffs_from, self._statuses_dirty_from))
         self._statuses_dirty_from = MAX_TIME
         if cutoffs_from != MAX_TIME:
@@ -229,12 +235,14 @@ class SessionTables:
         calls.refresh()
         self._hook_runs.refresh(self._permissions.answered_by_hookwatch)
 
-        for agent_id, thread in threads.all.items():
-            if agent_id is not None:
-                known = self._turns.get(agent_id)
-                unsettled = cutoffs_from != MAX_TIME and not (known and known.is_settled)
-                if thread.dirty_from != MAX_TIME or unsettled or agent_call_changed:
-                    self._agents.refresh(agent_id, thread, self._refresh_turns(thread))
+        for agent_id in sorted(subagents.union(filter(None, threads.dirty))):
+            thread = threads[agent_id]
+            turns = self._refresh_turns(thread)
+            self._agents.refresh(agent_id, thread, turns)
+            if turns.is_settled:
+                self._unsettled.discard(agent_id)
+            else:
+                self._unsettled.add(agent_id)
         threads.main.mark_dirty(cutoffs_from)
         turn = self._refresh_turns(threads.main).latest
 
@@ -245,7 +253,7 @@ class SessionTables:
                 self._permissions.last_open_at,
                 calls.running.last_before(MAX_TIME),
                 self._agents.working.values(),
-                [loop for turns in self._turns.values() for loop in turns.failed_loops.values()],
+                [loop for turns in self._looping.values() for loop in turns.failed_loops.values()],
             )
             self.flagged_loops = self._states.flagged_loops(work)
             self.session = self.summary.row(
@@ -253,10 +261,21 @@ class SessionTables:
             )
             self._rows.put(self._session_id, self.session)
 
+    def _subagents_to_refresh(self, cutoffs_changed: bool) -> set[str]:
+        """Those that may have changed although they got no signal. A session can have thousands."""
+        by_call = self._agents.by_parent_call
+        found = {agent_id for call in self._calls.dirty for agent_id in by_call.get(call.id, ())}
+        return found | self._unsettled if cutoffs_changed else found
+
     def _refresh_turns(self, thread: Thread) -> Turns:
         if (turns := self._turns.get(thread.agent_id)) is None:
             turns = Turns(self._session_id, self._threads, thread, self._rows)
             self._turns[thread.agent_id] = turns
         turns.refresh(thread.dirty_from)
         thread.dirty_from = MAX_TIME
+        self._threads.dirty.pop(thread.agent_id, None)
+        if turns.running_loop or turns.failed_loops:
+            self._looping[thread.agent_id] = turns
+        else:
+            self._looping.pop(thread.agent_id, None)
         return turns

@@ -41,8 +41,9 @@ class Response:
 
 
 class Thread:
-    def __init__(self, agent_id: str | None) -> None:
+    def __init__(self, agent_id: str | None, dirty: dict[str | None, Thread]) -> None:
         self.agent_id = agent_id
+        self._dirty = dirty
         # The signals that start and end turns: prompts, Stops, interrupts and exits.
         self.turn_signals: Timeline[s.Signal] = Timeline()
         self.calls: Timeline[Call] = Timeline()
@@ -59,14 +60,14 @@ class Thread:
     def mark_dirty(self, ts: datetime) -> None:
         if ts < self.dirty_from:
             self.dirty_from = ts
+            self._dirty[self.agent_id] = self
 
     def add_activity(self, ts: datetime) -> None:
         if not self.activity or ts > self.activity[-1]:
             self.activity.append(ts)
         elif ts != self.activity[-1]:
             insort(self.activity, ts)
-        if ts < self.dirty_from:
-            self.dirty_from = ts
+        self.mark_dirty(ts)
 
     def add_turn_signal(self, signal: s.Signal) -> None:
         self.turn_signals.add(signal.ts, order(signal), signal)
@@ -84,13 +85,17 @@ class Thread:
 class Threads:
     def __init__(self, lifecycle: Lifecycle) -> None:
         self.lifecycle = lifecycle
-        self.main = Thread(None)
+        # The threads whose rows are out of date, so that a refresh needn't visit the others.
+        self.dirty: dict[str | None, Thread] = {}
+        self.main = Thread(None, self.dirty)
         self.all: dict[str | None, Thread] = {None: self.main}
         # The calls that start subagents.
         self.agent_calls: dict[str, Call] = {}
 
     def __getitem__(self, agent_id: str | None) -> Thread:
-        return self.all.get(agent_id) or self.all.setdefault(agent_id, Thread(agent_id))
+        if (thread := self.all.get(agent_id)) is None:
+            thread = self.all[agent_id] = Thread(agent_id, self.dirty)
+        return thread
 
     def cutoff(self, thread: Thread, after: datetime) -> Cutoff | None:
         """The first cutoff of the work that began at `after`. None if the work may still run."""

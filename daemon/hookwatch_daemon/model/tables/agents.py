@@ -27,6 +27,8 @@ class Agents:
         self._started_at: dict[str, datetime] = {}
         # Subagents that are running, and whose end hookwatch can expect to hear of.
         self.working: dict[str, Agent] = {}
+        # The subagents whose rows depend on each call.
+        self.by_parent_call: dict[str, set[str]] = {}
 
     def add_description(self, signal: s.AgentDetails) -> None:
         facts = self._register(signal.agent_id, signal.ts)
@@ -76,6 +78,8 @@ class Agents:
         facts, link = self._facts.get(agent_id) or LatestValues(), self._links.get(agent_id)
         parent = facts.get("parent") or (link.id if link else self._workflow_call(facts, thread))
         call = self._calls.by_id.get(parent or "")
+        if parent:
+            self.by_parent_call.setdefault(parent, set()).add(agent_id)
         start = call.start if call else None
         started_at = (
             thread.activity[0] if thread.activity else self._first_seen_at.get(agent_id, MAX_TIME)

@@ -78,7 +78,9 @@ class Turns:
             self._states.append(turn)
         turn = self._start_if_working(turn, MAX_TIME)
         self.running_loop = None
-        self.is_settled = bool(turn and turn.ending and turn.ending.final)
+        self.is_settled = bool(
+            turn and turn.ending and (turn.ending.final or not turn.loop.best_count.blocks)
+        )
         if turn:
             turn = self._with_implied_ending(turn)
             self._publish(turn, MAX_TIME)
