@@ -17,7 +17,7 @@ from hookwatch_cli.shared.options import socket_option
 
 SECTIONS = {
     "Watch": ("tui", "status", "jump", "tail", "demo"),
-    "Control": ("allow", "deny", "dismiss", "break"),
+    "Control": ("allow", "deny", "dismiss", "send", "break"),
     "History": ("sql", "report", "search", "import", "export", "prune", "forget"),
     "Your hooks": ("doctor", "test", "explain", "replay"),
     "Set-up": ("install", "uninstall", "config", "daemon", "completion"),

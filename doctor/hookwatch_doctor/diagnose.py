@@ -16,6 +16,7 @@ from hookwatch_doctor.checks.codex import check_codex
 from hookwatch_doctor.checks.configuration import check_configuration
 from hookwatch_doctor.checks.double_install import check_double_install
 from hookwatch_doctor.checks.installation import own_finding
+from hookwatch_doctor.checks.mod import check_mod
 from hookwatch_doctor.findings import SEVERITIES, Finding
 from hookwatch_doctor.run_history import RunHistory
 from hookwatch_doctor.settings.discovery import discover, nearest_project
@@ -82,6 +83,7 @@ def _check_daemon(client: Client, home: Home, setup: Setup, findings: list[Findi
                 return []
         elif own := installation.own_hooks(setup, home):
             findings.append(installation.probe(client, home, own[0]))
+            findings += check_mod(client, home, setup.version)
     except (HookwatchError, OSError) as error:
         message = f"Events wait in the spool, and the history was not checked: {error}."
         fix = "See the log, then run `hookwatch daemon restart`."

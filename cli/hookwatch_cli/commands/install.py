@@ -59,6 +59,11 @@ def _url(_: click.Context, __: click.Parameter, text: str | None) -> str | None:
     help="Let hookwatch answer prompts and break Stop loops when you tell it to.",
 )
 @click.option(
+    "--mod/--no-mod",
+    default=None,
+    help="Add a Claude Code mod that times every hook, reads plan limits and enables `send`.",
+)
+@click.option(
     "--client-version",
     metavar="V",
     callback=_version,
@@ -92,6 +97,7 @@ def command(
     client: str,
     scope: Scope,
     control: bool | None,
+    mod: bool | None,
     client_version: Version | None,
     include: tuple[str, ...],
     watch_files: tuple[str, ...],
@@ -103,12 +109,12 @@ def command(
     """Add hookwatch to Claude Code's settings or Codex's hooks.
 
     Your own hooks and formatting stay as they are, and the file is backed up first. Run it again
-    after upgrading hookwatch or Claude Code: it keeps your earlier choices.
+    after upgrading Claude Code: it keeps your earlier choices.
 
     \b
     Examples:
       hookwatch install
-      hookwatch install --control
+      hookwatch install --control --mod
       hookwatch install --client codex
       hookwatch install --scope local --watch-file .envrc --dry-run
     """
@@ -126,7 +132,16 @@ def command(
     if http and control:
         raise click.UsageError("--control needs the shim; http hooks only watch.")
     options = Options(
-        scope, control, client_version, include, watch_files, http, http_listen, http_url, dry_run
+        scope,
+        control,
+        client_version,
+        include,
+        watch_files,
+        http,
+        http_listen,
+        http_url,
+        dry_run,
+        mod,
     )
     report = install(Home.locate(), Path.cwd(), options)
     doubles = check_double_install(discover(Path.cwd(), client_version))

@@ -100,8 +100,9 @@ class Control:
         return json_reply(await self._messages.send(request.match_info["id"], text, wait_s))
 
     async def poll_messages(self, request: web.Request) -> web.Response:
-        session_id = str((await json_body(request)).get("session_id"))
-        return json_reply({"id": await self._messages.poll(session_id)})
+        body = await json_body(request)
+        found = await self._messages.poll(str(body.get("session_id")), long=bool(body.get("long")))
+        return json_reply({"id": found})
 
     async def claim_message(self, request: web.Request) -> web.Response:
         return json_reply({"text": self._messages.claim(request.match_info["id"])})

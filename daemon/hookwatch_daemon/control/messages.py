@@ -23,7 +23,7 @@ from hookwatch_daemon.services import Services
 
 MAX_TEXT_CHARS = 100_000
 POLL_S = 25.0
-# A mod polls again at once, or within two seconds if the daemon was away.
+# A mod polls again at once, or after a second if it is headless or the daemon was away.
 CLAIM_TIMEOUT_S = 5.0
 NO_MOD = (
     "That session's mod does not answer, so nothing was sent. Sending needs "
@@ -72,15 +72,15 @@ class Messages:
             raise HookwatchError(f"The prompt was not delivered: {message.refusal}")
         return Delivery(session_id, "delivered" if done else "queued")
 
-    async def poll(self, session_id: str) -> str | None:
-        """The id of the session's next message, as soon as there is one."""
+    async def poll(self, session_id: str, *, long: bool) -> str | None:
+        """The id of the session's next message. A long poll waits for one."""
 
         def next_id() -> str | None:
             own = (item for item in self._messages.items() if item[1].session_id == session_id)
             return next((id for id, message in own if message.state == "new"), None)
 
         self._keep_reachable(session_id, POLL_S + CLAIM_TIMEOUT_S)
-        await self._until(lambda: next_id() is not None, POLL_S)
+        await self._until(lambda: next_id() is not None, POLL_S if long else 0)
         if message_id := next_id():
             self._messages[message_id].state = "offered"
         return message_id

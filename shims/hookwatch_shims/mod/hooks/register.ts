@@ -6,9 +6,10 @@ import type { EngineInterface as Engine, Register } from 'claude-code'
 import { PATHS } from './paths'
 
 const FLUSH_MS = 500
-const RETRY_MS = 2000
-// The daemon answers a poll within 25 s.
-const POLL_TIMEOUT_MS = 30_000
+const POLL_PAUSE_MS = 1000
+// The daemon keeps a long poll open for up to 25 s, and answers a short one at once.
+const LONG_TIMEOUT_MS = 30_000
+const SHORT_TIMEOUT_MS = 300
 // Claude Code counts a hook of its own among the hooks of these events.
 const HAS_BUILT_IN_HOOK = /^PostToolUse:(Read|Edit|Write|Grep|Glob)$/
 
@@ -143,15 +144,15 @@ function updatePrefix($: Engine): Promise<void> {
 
 // Delivering prompts: see hookwatch_daemon/control/messages.py.
 
-async function post($: Engine, route: string, body: object): Promise<string> {
+async function post($: Engine, route: string, body: object, timeoutMs = LONG_TIMEOUT_MS) {
   const response = await $.http.fetch(`http://hookwatch/v1${route}`, {
     method: 'POST',
     body: JSON.stringify(body),
     socketPath: PATHS.socket,
-    timeoutMs: POLL_TIMEOUT_MS,
+    timeoutMs,
   })
   if (!response.ok) throw new Error(response.text)
-  return response.text
+  return JSON.parse(response.text)
 }
 
 async function submit($: Engine, sessionId: string, text: string): Promise<string | undefined> {
@@ -160,35 +161,35 @@ async function submit($: Engine, sessionId: string, text: string): Promise<strin
 }
 
 async function deliver($: Engine, sessionId: string, id: string): Promise<void> {
-  const { text } = JSON.parse(await post($, `/mod/messages/${id}/claim`, {}))
+  const { text } = await post($, `/mod/messages/${id}/claim`, {})
   const refusal = await submit($, sessionId, text).catch(String)
   await post($, `/mod/messages/${id}/result`, { refusal })
 }
 
-let polledSession = ''
+// A headless run can't exit while a request is open, so it makes only short polls.
+let isInteractive = false
+let polled: { session_id: string } | undefined
 
-async function poll($: Engine, sessionId: string): Promise<void> {
-  if (sessionId !== polledSession) return
-  let pause = 0
-  try {
-    if (!isInstalled()) throw new Error('not installed here')
-    const { id } = JSON.parse(await post($, '/mod/poll', { session_id: sessionId }))
-    if (id) deliver($, sessionId, id).catch(ignore)
-  } catch {
-    pause = RETRY_MS
-  }
-  $.clock.after(pause, () => poll($, sessionId))
+async function poll($: Engine, session: { session_id: string }): Promise<void> {
+  if (session !== polled) return
+  const long = isInteractive
+  const timeoutMs = long ? LONG_TIMEOUT_MS : SHORT_TIMEOUT_MS
+  const answer =
+    isInstalled() && (await post($, '/mod/poll', { ...session, long }, timeoutMs).catch(ignore))
+  if (answer?.id) deliver($, session.session_id, answer.id).catch(ignore)
+  $.clock.after(answer && long ? 0 : POLL_PAUSE_MS, () => poll($, session))
 }
 
-function enterSession($: Engine, sessionId: string, cwd: string): void {
-  place = { session_id: sessionId, cwd }
-  if (sessionId === polledSession) return
-  polledSession = sessionId
-  $.clock.after(0, () => poll($, sessionId))
+function enterSession($: Engine, session_id: string, cwd: string): void {
+  place = { session_id, cwd }
+  if (session_id === polled?.session_id) return
+  const session = (polled = { session_id })
+  $.clock.after(0, () => poll($, session))
 }
 
 export const register: Register = on => {
   on('session.start', async ($, e, next) => {
+    isInteractive = e.isInteractive
     await readHooks($).catch(ignore)
     enterSession($, await $.session.id(), e.cwd)
     return next(e)
@@ -248,7 +249,7 @@ export const register: Register = on => {
   })
 
   on('session.end', async ($, e, next) => {
-    polledSession = ''
+    polled = undefined
     if (e.reason === 'unload') hooks = {}
     await Promise.all([flush($), updatePrefix($)])
     return next(e)
