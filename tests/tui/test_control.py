@@ -80,7 +80,10 @@ async def test_always_shows_the_rule_before_it_is_saved(sandbox, client, session
     async with dashboard(sandbox) as user:
         await user.reads_prompt()
         await user.press("A")
-        await user.sees("Always allow Bash · shop", "allow Bash(make:*)", "settings.local.json")
+        await user.sees(
+            "Always allow Bash", "shop  Fix the cart", "allow Bash(make:*)", "settings.local.json"
+        )
+        assert "{" not in user.text
         await user.press("escape")
         assert client.status().answerable == [row.id]
         await user.reads_prompt()
@@ -113,14 +116,38 @@ async def test_questions_are_answered_by_choice_by_ticks_and_in_words(sandbox, s
     assert answers == {"Which colour?": "Blue", "Which sizes?": "S, L", "Which name?": "Bag"}
 
 
-async def test_a_plan_is_approved(sandbox, session):
-    plan = {"plan": "# Plan\n\n1. Touch a file.\n"}
+async def test_a_plan_is_rendered_and_approved_into_the_chosen_mode(sandbox, session):
+    plan = {"plan": "# Plan\n\n1. Touch **a** [file](https://a.example).\n\n<!-- and push -->\n"}
     shim, _ = session.held("ExitPlanMode", plan)
     async with dashboard(sandbox) as user:
         await user.reads_prompt()
-        await user.sees("1. Touch a file.")
+        await user.sees("1. Touch a file (https://a.example).", "<!-- and push -->")
         await user.press("a")
-        assert await printed_by(user, shim) == {"behavior": "allow", "updatedInput": plan}
+        await user.sees("1 Yes, and manually approve edits", "2 Yes, and auto-accept edits")
+        await user.hesitates(user.app.screen.guard)
+        await user.press("2")
+        mode = {"type": "setMode", "mode": "acceptEdits", "destination": "session"}
+        approval = {"behavior": "allow", "updatedInput": plan, "updatedPermissions": [mode]}
+        assert await printed_by(user, shim) == approval
+
+
+async def test_number_keys_pick_and_tick_but_not_an_option_out_of_view(sandbox, session):
+    long = [{"label": f"Name {n}", "description": "a\nb\nc"} for n in range(1, 9)]
+    questions = [*QUESTIONS[:2], {"question": "Which name?", "options": long}]
+    shim, _ = session.held("AskUserQuestion", {"questions": questions})
+    async with dashboard(sandbox) as user:
+        await user.reads_prompt()
+        await user.press("a")
+        for shown, keys in (("1/3", "2"), ("2/3", "13"), ("■ L", ["enter"]), ("3/3", "8")):
+            await user.sees(shown)
+            await user.hesitates(user.app.screen.guard)
+            await user.press(*keys)
+        await user.sees("▌8 Name 8")
+        await user.hesitates(user.app.screen.guard)
+        assert shim.poll() is None
+        await user.press("8")
+        answers = (await printed_by(user, shim))["updatedInput"]["answers"]
+    assert list(answers.values()) == ["Blue", "S, L", "Name 8"]
 
 
 async def test_a_subagents_prompt_says_why_it_cannot_be_answered(sandbox, session):
@@ -169,9 +196,9 @@ async def test_a_long_rule_is_read_to_its_end_before_it_is_saved(sandbox, client
         await user.sees("Bash(step 0;", "There is more below")
         assert client.status().answerable == [row.id]
         await user.type("j" * 10)
-        await user.sees("▌step 20;")
+        await user.sees("step 20;")
         await user.type("j" * user.app.screen.choices.lines_below)
-        await user.sees('"localSettings"}')
+        await user.sees("settings.local.json")
         await user.choose()
         assert await printed_by(user, shim) == {"behavior": "allow", "updatedPermissions": [rule]}
 

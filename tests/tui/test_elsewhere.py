@@ -7,7 +7,7 @@ import pytest
 
 import hookwatch
 from hookwatch.home.launch import daemon_pid
-from hookwatch_tui.actions import tmux
+from hookwatch.tmux.jump import jump_to
 from tests.support.programs import require
 from tests.support.sandbox import wait_for
 from tests.support.scripted import INTERACTIVE, ScriptedSession
@@ -41,7 +41,7 @@ async def test_one_key_brings_the_pane_to_the_front(sandbox, client, own_tmux):
         (replace(session, tmux_pane="%1;kill-server"), True, "does not run in tmux"),
     ):
         with pytest.raises(hookwatch.HookwatchError, match=why):
-            tmux.jump(other, local=local)
+            jump_to(other, local=local)
     assert own_tmux("display", "-p", "#{pane_id}") == "%0"
     async with dashboard(sandbox) as user:
         await user.sees("t tmux")

@@ -7,6 +7,7 @@ from textual import events
 
 from hookwatch.live import Decision
 from hookwatch_tui import keyboard
+from tests.support.scripted import ScriptedSession
 from tests.tui.driver import dashboard, printed_by
 
 
@@ -63,7 +64,9 @@ async def test_keys_behind_a_filter_act_on_the_list(sandbox, prompts):
 async def test_the_first_repeat_of_a_held_key_does_not_allow_what_it_opened(
     sandbox, client, prompts, monkeypatch
 ):
+    ScriptedSession(sandbox).hook("UserPromptSubmit", prompt="Another")
     async with dashboard(sandbox) as user:
+        await user.sees("● working")
         await user.reads_prompt()
         await user.press("G", "a")
         await user.sees("$ one command", "a allow", "esc close")

@@ -41,9 +41,10 @@ async def test_rows_are_ordered_by_need_until_marked_seen(sandbox, client):
     working(sandbox, "First").held(tool_input={"command": "older request"})
     working(sandbox, "Second").held(tool_input={"command": "newer request"})
     async with dashboard(sandbox, (160, 48)) as user:
-        order = ["older request", "newer request", "Stop loops", "◆ waiting", "✓ done", "Busy"]
+        order = ["older request", "newer request", "Stop loops", "✓ done", "Busy"]
         await user.sees(*order, "3/8", "3 blocks", "stuck", "2 waiting", "5 sessions")
         assert sorted(order, key=user.text.index) == order
+        assert "◆ waiting" not in user.text
         await user.click_on("✓ done")
         await user.press("m")
         await user.sees("▌○ idle")
@@ -76,7 +77,7 @@ async def test_filter_mouse_help_and_palette(sandbox, client):
     working(sandbox, "Alpha", "make alpha")
     working(sandbox, "Beta", "make beta")
     async with dashboard(sandbox) as user:
-        await user.until(lambda: user.text.count("make alpha") == 2, "its row and its event")
+        await user.sees("make alpha", "make beta")
         await user.type("/make !alpha")
         await user.stops_seeing("make alpha")
         await user.press("enter", "escape")
@@ -117,7 +118,7 @@ async def test_recorded_text_is_never_markup_or_an_escape(sandbox, client):
             ("escape", "3"),
             ("enter",),
             ("escape", "5"),
-            ("6", "ctrl+up", "ctrl+r"),
+            ("6", "ctrl+p", "ctrl+r"),
         ):
             await user.press(*keys)
             await user.sees("[/x][bold]hi")

@@ -179,7 +179,7 @@ async def test_sql_runs_copies_saves_and_remembers(sandbox, session, monkeypatch
     async with dashboard(sandbox, (120, 36)) as user:
         await user.press("6")
         await user.sees("Query history", "tool_calls")
-        await user.press("ctrl+up")
+        await user.press("ctrl+p")
         assert user.app.screen.editor.text == "select event, 6*7 n from events"
         await user.click_on("tools", times=2)
         await user.sees("0 rows")

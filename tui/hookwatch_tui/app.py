@@ -24,6 +24,7 @@ from hookwatch_tui.keyboard import InputQueue
 from hookwatch_tui.messages import Copy, Flash, GoBack, OpenEvents, OpenSession, Reload
 from hookwatch_tui.screens.tab_screen import TabScreen
 from hookwatch_tui.state.app_state import AppState, Notice
+from hookwatch_tui.state.background import in_thread
 from hookwatch_tui.state.connection import DaemonConnection
 from hookwatch_tui.state.local_machine import LocalMachine
 from hookwatch_tui.state.preferences import Preferences
@@ -176,9 +177,15 @@ class Dashboard(App[None]):
         self._redraw(lists=False)
 
     def on_copy(self, copy: Copy) -> None:
+        from hookwatch_tui.actions.clipboard import copy_text
+
+        async def run() -> None:
+            self.post_message(await in_thread(copy_text, text, copy.label or text))
+
         # The text may be pasted into a terminal, which would obey its escape sequences.
-        self.copy_to_clipboard(printable(copy.text))
-        self.post_message(Flash(f"Copied {copy.label or copy.text}"))
+        text = printable(copy.text)
+        self.copy_to_clipboard(text)
+        run_job(self, run)
 
     def on_reload(self, _: Reload) -> None:
         self.tab_screen.reload()

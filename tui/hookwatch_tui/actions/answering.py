@@ -6,27 +6,28 @@ from collections.abc import Callable
 
 from textual.binding import Binding
 
+from hookwatch.claude.plans import PLAN_MODES
 from hookwatch.claude.questions import read_questions
 from hookwatch.live import Decision, Prompt
 from hookwatch.rows import Permission
+from hookwatch_tui.actions.session_keys import SessionKeysScreen
 from hookwatch_tui.draw.hints import CONTROL_IS_OFF
 from hookwatch_tui.draw.prompts import kind_label, request
 from hookwatch_tui.state.background import in_thread
 from hookwatch_tui.theme import GOOD, WARN
-from hookwatch_tui.widgets.base_screen import BaseScreen
 from hookwatch_tui.widgets.jobs import run_job
 from hookwatch_tui.widgets.prompt_pane import PromptPane
 
 ANSWER_KEYS = [
     Binding("a", "allow", "allow", tooltip="allow once, or approve a plan"),
     Binding("a", "answer", "answer", tooltip="answer a question"),
-    Binding("A", "always", "always", tooltip="allow always: shows Claude Code's rule first"),
     Binding("d", "deny", "deny", tooltip="deny, with a message for Claude"),
+    Binding("A", "always", "always", tooltip="allow always: shows Claude Code's rule first"),
     Binding("x", "dismiss_call", "dismiss", tooltip="take a deferred call off the list"),
 ]
 
 
-class AnsweringScreen(BaseScreen[None]):
+class AnsweringScreen(SessionKeysScreen):
     """A screen with a `PromptPane`, whose prompt the answer keys act on."""
 
     pane: PromptPane
@@ -55,11 +56,23 @@ class AnsweringScreen(BaseScreen[None]):
         }.get(action)
 
     def action_allow(self) -> None:
-        if prompt := self._approvable():
+        from hookwatch_tui.dialogs.approvals import choose_plan_mode
+
+        if not (prompt := self._approvable()):
+            return
+
+        def approve(index: int | None) -> None:
+            if index is not None:
+                decision = Decision("allow", mode=PLAN_MODES[index].name)
+                self._decide(prompt.permission, decision, "Approved")
+
+        if prompt.permission.kind == "plan":
+            self.app.push_screen(choose_plan_mode(self.state, prompt.permission), approve)
+        else:
             self._decide(prompt.permission, Decision("allow"), "Allowed")
 
     def action_always(self) -> None:
-        from hookwatch_tui.dialogs.always import choose_rule
+        from hookwatch_tui.dialogs.approvals import choose_rule
 
         if not (prompt := self._approvable()):
             return
@@ -70,8 +83,7 @@ class AnsweringScreen(BaseScreen[None]):
                     prompt.permission, Decision("allow", suggestion=index), "Always allowed"
                 )
 
-        dialog = choose_rule(self.state, self.pane.heading, prompt)
-        self.app.push_screen(dialog.for_prompt(prompt.permission), save)
+        self.app.push_screen(choose_rule(self.state, prompt), save)
 
     def action_answer(self) -> None:
         from hookwatch_tui.dialogs.question import QuestionDialog
@@ -84,7 +96,7 @@ class AnsweringScreen(BaseScreen[None]):
                 self._decide(prompt.permission, Decision("allow", answers=answers), "Answered")
 
         if questions := read_questions(prompt.input):
-            dialog = QuestionDialog(self.state, self.pane.heading, questions)
+            dialog = QuestionDialog(self.state, questions)
             self.app.push_screen(dialog.for_prompt(prompt.permission), send)
         else:
             self.flash("This question has an unknown form; answer it in its terminal.", WARN)
@@ -103,7 +115,7 @@ class AnsweringScreen(BaseScreen[None]):
 
         about = request(permission)
         placeholder = "Tell Claude why, or what to do instead (optional)"
-        title = f"Deny {self.pane.heading}"
+        title = f"Deny {kind_label(permission)}"
         dialog = TextDialog(self.state, title, about, placeholder=placeholder, verb="deny")
         self.app.push_screen(dialog.for_prompt(permission), send)
 

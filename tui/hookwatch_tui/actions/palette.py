@@ -11,8 +11,8 @@ from textual.binding import Binding
 from textual.command import DiscoveryHit, Hit, Hits, Provider
 from textual.content import Content
 
+from hookwatch.labels import place_name
 from hookwatch.output.text import one_line
-from hookwatch_tui.draw.sessions import project_name
 from hookwatch_tui.theme import KEY
 from hookwatch_tui.widgets.base_screen import BaseScreen
 
@@ -52,5 +52,5 @@ class PaletteCommands(Provider):
         if not app.no_color:
             yield "Choose a theme", "", app.search_themes
         for session in screen.live.sessions.values():
-            name = f"Session: {project_name(session)} · {one_line(session.title, 80)}"
+            name = f"Session: {place_name(session)} · {one_line(session.title, 80)}"
             yield name.removesuffix(" · "), "", partial(screen.open_session, session.session_id)

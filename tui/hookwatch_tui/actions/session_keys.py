@@ -1,27 +1,78 @@
-"""What the keys that act on a session do, on whichever screen it is selected."""
+"""The keys that act on a session, on whichever screen it is selected."""
 
 from __future__ import annotations
 
+from textual.binding import Binding
+
+from hookwatch.labels import is_unseen
+from hookwatch.resume import resume_command
 from hookwatch.rows import Session
+from hookwatch_tui.messages import OpenEvents
 from hookwatch_tui.state.background import in_thread
 from hookwatch_tui.widgets.base_screen import BaseScreen
 from hookwatch_tui.widgets.jobs import run_job
 
+# One key, labelled by what it will do with the selected session.
+JUMP_KEYS = [
+    Binding("t", "jump('tmux')", "tmux", tooltip="jump to the session's tmux pane"),
+    Binding("t", "jump('resume')", "resume", tooltip="resume an ended session in a new window"),
+    Binding("t", "jump('attach')", "attach", tooltip="attach a background one in a new window"),
+]
+GIT_DIFF = Binding("D", "git_diff", "git diff", tooltip="run git diff in the session's folder")
+EVENTS = Binding("e", "session_events", "events", tooltip="show the session's events")
+RESUME = Binding("c", "copy_resume", "copy resume", tooltip="copy the command that resumes it")
 
-def mark_seen(screen: BaseScreen[None], *sessions: Session) -> None:
-    async def run() -> None:
-        for session in sessions:
-            if session.unseen:
-                await in_thread(screen.client.mark_seen, session.session_id)
 
-    run_job(screen.app, run)
+class SessionKeysScreen(BaseScreen[None]):
+    def selected_session(self) -> Session | None:
+        return None
 
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action not in ("jump", "git_diff", "session_events", "copy_resume"):
+            return True
+        if (session := self.selected_session()) is None:
+            return False
+        if action == "jump":
+            live = "attach" if session.background else "tmux"
+            return parameters == ("resume" if session.state == "ended" else live,)
+        return True
 
-def jump(screen: BaseScreen[None], session: Session) -> None:
-    from hookwatch_tui.actions import tmux
+    def mark_seen(self, *sessions: Session) -> None:
+        async def run() -> None:
+            for session in filter(is_unseen, sessions):
+                await in_thread(self.client.mark_seen, session.session_id)
 
-    async def run() -> None:
-        screen.flash(await in_thread(tmux.jump, session, local=screen.state.machine is not None))
-        mark_seen(screen, session)
+        run_job(self.app, run)
 
-    run_job(screen.app, run)
+    def action_jump(self, _label: str) -> None:
+        from hookwatch.tmux.jump import jump_to
+        from hookwatch.tmux.server import in_popup
+
+        async def run(session: Session) -> None:
+            jump = await in_thread(jump_to, session, local=self.state.machine is not None)
+            if is_unseen(session):
+                await in_thread(self.client.mark_seen, session.session_id)
+            if jump.arrived and in_popup():
+                # The popup would cover the pane that the user asked for.
+                self.app.exit()
+            self.flash(jump.message)
+
+        if (session := self.selected_session()) and self.key_is_not_typing():
+            run_job(self.app, lambda: run(session))
+
+    def action_git_diff(self) -> None:
+        from hookwatch_tui.actions.git_diff import show_git_diff
+
+        async def run(session: Session) -> None:
+            show_git_diff(self.app, session, local=self.state.machine is not None)
+
+        if session := self.selected_session():
+            run_job(self.app, lambda: run(session))
+
+    def action_session_events(self) -> None:
+        if session := self.selected_session():
+            self.app.post_message(OpenEvents(session.session_id))
+
+    def action_copy_resume(self) -> None:
+        if session := self.selected_session():
+            self.copy(resume_command(session))

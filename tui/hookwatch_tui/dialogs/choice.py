@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TypeVar
+from typing import ClassVar, TypeVar
 
 from textual import on
 from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
 
 from hookwatch_tui.dialogs.dialog import Dialog
 from hookwatch_tui.draw.lines import Page
@@ -21,6 +22,11 @@ T = TypeVar("T")
 class BaseChoiceDialog(Dialog[T]):
     """A choice that is taller than the dialog must be scrolled to its end before it is chosen."""
 
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding(str(index + 1), f"pick({index})", "pick", show=not index, key_display="1-9")
+        for index in range(9)
+    ]
+
     def __init__(self, state: AppState, heading: str) -> None:
         super().__init__(state, heading)
         self.choices = Choices()
@@ -32,6 +38,18 @@ class BaseChoiceDialog(Dialog[T]):
 
     def chosen(self, index: int) -> None:
         raise NotImplementedError
+
+    def action_pick(self, index: int) -> None:
+        """A choice that wasn't wholly in view is only selected, so that it is read first."""
+        if self.choices.row_of(str(index)) is not None:
+            was_in_view = self.choices.shows(index)
+            self.choices.select(str(index))
+            if was_in_view:
+                self.picked()
+
+    def picked(self) -> None:
+        """A number key has selected a choice."""
+        self._opened()
 
     @on(RowList.Opened)
     def _opened(self) -> None:

@@ -10,12 +10,13 @@ from textual.containers import Vertical
 from textual.content import Content
 from textual.screen import ModalScreen
 
+from hookwatch.labels import place_name
 from hookwatch.output.text import one_line
 from hookwatch.rows import Permission
-from hookwatch_tui.draw.lines import Line, prose, wrap
+from hookwatch_tui.draw.lines import Line, fit, prose, width_of, wrap
 from hookwatch_tui.draw.status import notice_lines
 from hookwatch_tui.state.app_state import AppState
-from hookwatch_tui.theme import WARN
+from hookwatch_tui.theme import ACCENT, BOLD, MUTED, WARN
 from hookwatch_tui.widgets.base_screen import BaseScreen
 from hookwatch_tui.widgets.canvas import Canvas
 from hookwatch_tui.widgets.key_bar import KeyBar
@@ -32,19 +33,27 @@ class Dialog(BaseScreen[T | None], ModalScreen[T | None]):
         self.permission: Permission | None = None
 
     def for_prompt(self, permission: Permission | None) -> Self:
-        """Make the dialog show a warning if this prompt is answered elsewhere or expires."""
+        """Name the prompt's session, and warn if the prompt is answered elsewhere or expires."""
         self.permission = permission
         return self
 
     def compose(self) -> ComposeResult:
         with Vertical(id="box") as box:
             box.border_title = Content(one_line(self._heading))
+            yield Canvas(self._draw_asker)
             yield from self.compose_body()
             yield Canvas(self._draw_notice, id="notice")
             yield KeyBar()
 
     def compose_body(self) -> ComposeResult:
         raise NotImplementedError
+
+    def _draw_asker(self, width: int) -> list[Line]:
+        if not (session := self.permission and self.live.session(self.permission.session_id)):
+            return []
+        *lines, last = wrap(prose(place_name(session), f"{BOLD} {ACCENT}"), width)
+        title = (f"  {one_line(session.title)}", MUTED)
+        return [*lines, fit([*last, title], width) if width_of(last) + 10 < width else last]
 
     def _draw_notice(self, width: int) -> list[Line]:
         if self.permission is None or self.live.answerable(self.permission):

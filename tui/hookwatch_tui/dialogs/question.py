@@ -22,8 +22,8 @@ class QuestionDialog(BaseChoiceDialog[dict[str, str]]):
         Binding("h,left", "previous", "previous question"),
     ]
 
-    def __init__(self, state: AppState, heading: str, questions: list[Question]) -> None:
-        super().__init__(state, heading)
+    def __init__(self, state: AppState, questions: list[Question]) -> None:
+        super().__init__(state, "Question")
         self._questions = questions
         self._answers: list[str] = []
         self._ticked: set[int] = set()
@@ -40,6 +40,13 @@ class QuestionDialog(BaseChoiceDialog[dict[str, str]]):
         if (index := self.choices.item) is not None and index < len(self._question.options):
             self._ticked ^= {index}
             self._show_question()
+
+    def picked(self) -> None:
+        """Where several options may be picked, a number ticks one and Enter sends them."""
+        if self._question.multiple and self.choices.item != len(self._question.options):
+            self.action_tick()
+        else:
+            super().picked()
 
     def action_previous(self) -> None:
         self._answers.pop()
@@ -78,12 +85,10 @@ class QuestionDialog(BaseChoiceDialog[dict[str, str]]):
         number = f"{len(self._answers) + 1}/{total}  " if total > 1 else ""
         choices: list[Page] = []
         for index, option in enumerate(question.options):
-            mark = (
-                ("■ ", GOOD)
-                if index in self._ticked
-                else ("□ " if question.multiple else "○ ", MUTED)
-            )
-            detail = prose(option.description, MUTED, ("  ", PLAIN)) if option.description else []
-            choices.append([*prose(option.label, PLAIN, mark), *detail])
-        choices.append(prose("Type another answer…", PLAIN, ("  ", PLAIN)))
+            box = ("■ ", GOOD) if index in self._ticked else ("□ ", MUTED)
+            mark = box if question.multiple else ("", PLAIN)
+            detail = "\n".join(filter(None, [option.description, option.preview]))
+            under = prose(detail, MUTED, (" " * len(mark[0]), PLAIN)) if detail else []
+            choices.append([*prose(option.label, PLAIN, mark), *under])
+        choices.append(prose("Type another answer…"))
         self.choices.set_choices(prose(question.text, BOLD, (number, MUTED)), choices)

@@ -9,7 +9,7 @@ from math import ceil
 from hookwatch.output.text import money
 from hookwatch_tui.draw.figures import EIGHTHS
 from hookwatch_tui.draw.lines import Line, fit, heading
-from hookwatch_tui.state.periods import Period
+from hookwatch_tui.state.periods import Period, today
 from hookwatch_tui.theme import ACCENT, FAINT, INFO, MUTED, PLAIN
 
 AXIS_WIDTH = 10
@@ -26,14 +26,14 @@ class DayCost:
 
 def cost_chart(costs: list[DayCost], period: Period, width: int, height: int) -> list[Line]:
     """A heading, `height` lines of bars, and dates. Days are merged where they don't fit."""
-    today = date.today()
-    days = period.days or max([1, *((today - cost.day).days + 1 for cost in costs)])
+    last = today()
+    days = period.days or max([1, *((last - cost.day).days + 1 for cost in costs)])
     room = max(1, width - AXIS_WIDTH)
     per_bar = ceil(days / room)
     bars = [0.0] * ceil(days / per_bar)
     for cost in costs:
         # Counted back from today, so that the last bar is a whole one.
-        bars[max(0, len(bars) - 1 - max(0, (today - cost.day).days) // per_bar)] += cost.cost_usd
+        bars[max(0, len(bars) - 1 - max(0, (last - cost.day).days) // per_bar)] += cost.cost_usd
     total = money(sum(bars))
     note = (
         f"{total} at least: a model has no price"
@@ -45,7 +45,7 @@ def cost_chart(costs: list[DayCost], period: Period, width: int, height: int) ->
     if peak := max(bars):
         step = min(MAX_BAR_WIDTH, room // len(bars))
         lines += [_bar_line(bars, peak, level, height, step) for level in reversed(range(height))]
-        firsts = [today - timedelta(per_bar * (len(bars) - bar) - 1) for bar in range(len(bars))]
+        firsts = [last - timedelta(per_bar * (len(bars) - bar) - 1) for bar in range(len(bars))]
         lines.append(_dates(firsts, step))
     return lines
 

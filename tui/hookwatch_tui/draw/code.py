@@ -7,55 +7,18 @@ import json
 from pathlib import PurePosixPath
 from typing import Any
 
-from hookwatch_tui.draw.lines import BLANK, Line, Page, Paragraph, beside, prose, visible
-from hookwatch_tui.theme import ACCENT, ADDED, BOLD, GOOD, INFO, MUTED, PLAIN, REMOVED, WARN
+from hookwatch_tui.draw.highlight import MAX_STYLED_CHARACTERS
+from hookwatch_tui.draw.highlight import highlighted as highlighted
+from hookwatch_tui.draw.lines import BLANK, Page, Paragraph, prose, visible
+from hookwatch_tui.theme import ADDED, BOLD, GOOD, MUTED, PLAIN, REMOVED
 
-# Longer text is shown whole, but plain: lexing it or comparing it would stall the screen.
-MAX_STYLED_CHARACTERS = 60_000
 LABEL_WIDTH = 12
 
-_TOKEN_STYLES = {
-    "Token.Comment": "italic",
-    "Token.Generic.Heading": f"{BOLD} {INFO}",
-    "Token.Generic.Strong": BOLD,
-    "Token.Generic.Subheading": INFO,
-    "Token.Keyword": ACCENT,
-    "Token.Literal.Number": WARN,
-    "Token.Literal.String": GOOD,
-    "Token.Name.Builtin": INFO,
-    "Token.Name.Class": INFO,
-    "Token.Name.Function": INFO,
-    "Token.Name.Tag": INFO,
-    "Token.Name.Variable": WARN,
-    "Token.Operator": ACCENT,
-}
 
+def markdown(text: str) -> Page:
+    from hookwatch_tui.draw.markdown import markdown_page
 
-def highlighted(text: str, language: str, gutter: tuple[str, str] = ("", PLAIN)) -> Page:
-    """`language` is a lexer's name or a file's suffix."""
-    from pygments.lexers import get_lexer_by_name
-    from pygments.util import ClassNotFound
-
-    if len(text) > MAX_STYLED_CHARACTERS:
-        return prose(text, gutter=gutter)
-    try:
-        lexer = get_lexer_by_name(language)
-    except ClassNotFound:
-        return prose(text, gutter=gutter)
-    source = visible(text)
-    tokens = [(kind, value) for _, kind, value in lexer.get_tokens_unprocessed(source + "\n")]
-    if "".join(value for _, value in tokens) != source + "\n":
-        # The user may approve this text, so show it plain if the lexer dropped or changed any of
-        # it.
-        return prose(text, gutter=gutter)
-    lines: list[Line] = [[]]
-    for kind, value in tokens:
-        names = map(str, reversed(kind.split()))
-        style = next((_TOKEN_STYLES[name] for name in names if name in _TOKEN_STYLES), PLAIN)
-        first, *rest = value.split("\n")
-        lines[-1].append((first, style))
-        lines += [[(piece, style)] for piece in rest]
-    return beside(gutter, lines[:-1])
+    return markdown_page(text)
 
 
 def json_text(value: Any) -> str:
@@ -119,7 +82,7 @@ def tool_input(value: Any) -> Page:
             added = (Paragraph(line.body, ("+ ", GOOD)) for line in highlighted(content, language))
             page = [*prose(path, BOLD), *added]
         case {"plan": str(plan), **rest}:
-            page = highlighted(plan.rstrip("\n"), "markdown")
+            page = [*markdown(plan), *([BLANK] if rest else [])]
         case _:
             page, rest = [], value
     for key, other in rest.items():

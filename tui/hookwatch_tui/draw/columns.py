@@ -2,12 +2,20 @@
 
 from __future__ import annotations
 
-from hookwatch_tui.draw.lines import TableColumn
+from hookwatch.labels import branch_name, place_name
+from hookwatch.rows import Session
+from hookwatch_tui.draw.lines import Line, TableColumn
+from hookwatch_tui.theme import ACCENT, BOLD, MUTED
 
-# In a table at least this wide, the state column also shows how long the state has lasted.
-ROOMY = 90
+# Below this width, a list gives a row two lines or leaves out all but its main columns.
+NARROW = 60
 
-STATE = TableColumn("state", lambda table: 13 if table >= ROOMY else 9)
-PROJECT = TableColumn("project", lambda table: max(11, min(table // 8, 24)))
-TITLE = TableColumn("title", lambda table: table // 6, min_table_width=100)
+PLACE = TableColumn("project", lambda table: max(14, min(table // 4, 32)))
 COST = TableColumn("cost", 7, right=True)
+
+
+def place_cell(session: Session, width: int, *, quiet: bool = False) -> Line:
+    """`shop@fix-cart`, shortened so that the branch stays readable."""
+    name = place_name(session, width)
+    project, at, branch = name.partition("@") if branch_name(session) else (name, "", "")
+    return [(project, MUTED if quiet else BOLD), (at, MUTED), (branch, MUTED if quiet else ACCENT)]

@@ -2,25 +2,25 @@
 
 from __future__ import annotations
 
-from datetime import date
-
 from hookwatch.events import Event
 from hookwatch.output.text import one_line
+from hookwatch.rows import Session
 from hookwatch_doctor.findings import Explanation
 from hookwatch_tui.draw.code import LABEL_WIDTH, field, json_page, tool_input
-from hookwatch_tui.draw.columns import PROJECT
+from hookwatch_tui.draw.columns import NARROW, PLACE, place_cell
 from hookwatch_tui.draw.figures import clock, timestamp
 from hookwatch_tui.draw.lines import BLANK, Line, Page, TableColumn, TableLayout, prose
 from hookwatch_tui.draw.prompts import tool_label
 from hookwatch_tui.draw.sessions import folder_name, short_id, within
+from hookwatch_tui.state.periods import today
 from hookwatch_tui.theme import ACCENT, BAD, BOLD, GOOD, INFO, MUTED, PLAIN, WARN
 
 WIDE = 100
 TABLE = TableLayout(
     TableColumn("time", lambda table: 15 if table >= WIDE else 8),
     TableColumn("session", 8, min_table_width=120),
-    PROJECT,
-    TableColumn("event", 18),
+    PLACE,
+    TableColumn("event", 18, min_table_width=NARROW),
     TableColumn("what", 10, grow=1),
 )
 
@@ -40,20 +40,22 @@ _STYLES = {
 }
 
 
-def event_row(event: Event, width: int) -> Line:
+def event_row(event: Event, session: Session | None, width: int) -> Line:
     local = event.ts.astimezone()
     day, time = f"{local:%b %d}", clock(local)
-    when = f"{day} {time}" if width >= WIDE else time if local.date() == date.today() else day
+    when = f"{day} {time}" if width >= WIDE else time if local.date() == today() else day
     name = (one_line(event.event) or "unnamed", _STYLES.get(event.event or "", ACCENT))
     tool = tool_label(event.tool_name)
+    place = place_cell(session, PLACE.min_width(width)) if session else None
     return TABLE.row(
         width,
         (when, MUTED),
         (short_id(event.session_id), MUTED),
-        (folder_name(event.cwd), PLAIN),
+        place or (folder_name(event.cwd), PLAIN),
         ("malformed", BAD) if event.fault else name,
         [
             ("↳ " if event.agent_id else "", MUTED),
+            (f"{name[0]} " if width < NARROW and not tool else "", name[1]),
             (f"{tool} " if tool else "", BOLD),
             (within(event.cwd, one_line(event.summary or event.fault)), PLAIN),
         ],

@@ -1,19 +1,16 @@
-"""Small figures that fit in a cell: times, sizes, gauges and sparklines."""
+"""Small figures that fit in a cell: times, sizes and gauges."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from datetime import datetime
 from math import ceil
 
 from hookwatch.output.text import duration
 from hookwatch_tui.draw.lines import Line
-from hookwatch_tui.state.periods import now
+from hookwatch_tui.state.periods import now, today
 from hookwatch_tui.theme import FAINT
 
 EIGHTHS = " ▁▂▃▄▅▆▇█"
-# Short of a full cell, so that the sparklines of neighbouring rows stay apart.
-SPARK_EIGHTHS = 6
 
 
 def elapsed(start: datetime, end: datetime | None = None) -> str:
@@ -45,7 +42,7 @@ def clock(moment: datetime) -> str:
 
 def day_and_time(moment: datetime) -> str:
     local = moment.astimezone()
-    return f"{local:%b %d %H:%M}" if local.year == datetime.now().year else f"{local:%Y-%m-%d}"
+    return f"{local:%b %d %H:%M}" if local.year == today().year else f"{local:%Y-%m-%d}"
 
 
 def timestamp(moment: datetime) -> str:
@@ -62,12 +59,3 @@ def compact(number: int) -> str:
 def gauge(fraction: float, width: int, style: str) -> Line:
     filled = min(width, ceil(fraction * width))
     return [("━" * filled, style), ("─" * (width - filled), FAINT)]
-
-
-def sparkline(values: Sequence[int], peak: int, style: str) -> Line:
-    if not any(values):
-        return [("·" * len(values), FAINT)]
-    return [
-        (EIGHTHS[ceil(value / peak * SPARK_EIGHTHS)], style) if value else ("·", FAINT)
-        for value in values
-    ]

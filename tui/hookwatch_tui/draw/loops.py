@@ -3,56 +3,44 @@
 from __future__ import annotations
 
 from hookwatch.output.text import count, money, one_line
-from hookwatch.rows import Session, StopLoop
+from hookwatch.rows import StopLoop
 from hookwatch_tui.draw.code import field
-from hookwatch_tui.draw.columns import COST, PROJECT, STATE, TITLE
 from hookwatch_tui.draw.figures import elapsed, gauge, timestamp
 from hookwatch_tui.draw.hooks import short_command
-from hookwatch_tui.draw.lines import GAP, Line, Page, TableColumn, TableLayout, dotted, fit
-from hookwatch_tui.draw.sessions import project_name, short_id
+from hookwatch_tui.draw.lines import Line, Page, dotted
+from hookwatch_tui.draw.overview import Cells
 from hookwatch_tui.theme import ACCENT, BAD, BOLD, GOOD, MUTED, PLAIN, WARN
 
-TABLE = TableLayout(
-    STATE, PROJECT, TITLE, TableColumn("cap", 13), TableColumn("blocks", 20, grow=1), COST
-)
-_ROOMY = 130
+_GAUGE_WIDTH = 8
+_WIDTH_FOR_CALLS = 130
 
 
-def loop_row(loop: StopLoop, session: Session | None, breaking: bool, width: int) -> Line:
+def loop_cells(loop: StopLoop, breaking: bool, width: int) -> Cells:
+    blocks, cost = (count(loop.blocks, "block"), PLAIN), [(money(loop.cost_usd), PLAIN)]
+    if loop.outcome != "running":
+        text = dotted(blocks, ("its hook never passed", BAD))
+        return Cells((f"✗ {loop.outcome}", f"{BOLD} {BAD}"), text, cost)
     style = BAD if loop.stuck else WARN
-    cap: Line = [("no cap", MUTED)]
-    if loop.cap:
-        figure = f" {loop.blocks_toward_cap}/{loop.cap}"
-        cap = [
-            *gauge(loop.blocks_toward_cap / loop.cap, 13 - len(figure) - 1, style),
-            (figure, style),
-        ]
-    return TABLE.row(
-        width,
-        (f"↻ {elapsed(loop.started_at, loop.ended_at)}", f"{BOLD} {style}"),
-        (project_name(session) if session else short_id(loop.session_id), BOLD),
-        (one_line(session.title if session else None), PLAIN),
-        cap,
-        dotted(
-            ("breaking", f"{BOLD} {GOOD}") if breaking else None,
-            (count(loop.blocks, "block"), PLAIN),
-            ("stuck", f"{BOLD} {BAD}") if loop.stuck else None,
-            ("escapes the cap", WARN) if loop.escapes_cap else None,
-            ("subagent", MUTED) if loop.agent_id else None,
-            (count(loop.tool_calls, "tool call"), MUTED)
-            if loop.tool_calls and width >= _ROOMY
-            else None,
-        ),
-        (money(loop.cost_usd), PLAIN),
+    cap: Line = [("escapes the cap", WARN) if loop.escapes_cap else ("no cap", MUTED)]
+    if loop.cap and not loop.escapes_cap:
+        bar = gauge(loop.blocks_toward_cap / loop.cap, _GAUGE_WIDTH, style)
+        cap = [*bar, (f" {loop.blocks_toward_cap}/{loop.cap}", style)]
+    calls = count(loop.tool_calls, "tool call")
+    text = dotted(
+        ("breaking", f"{BOLD} {GOOD}") if breaking else None,
+        blocks,
+        ("stuck", f"{BOLD} {BAD}") if loop.stuck else None,
+        ("subagent", MUTED) if loop.agent_id else None,
+        (calls, MUTED) if loop.tool_calls and width >= _WIDTH_FOR_CALLS else None,
     )
+    state = (f"↻ {elapsed(loop.started_at)}", f"{BOLD} {style}")
+    return Cells(state, [*text, ("  ", PLAIN), *cap], cost)
 
 
-def reason_row(loop: StopLoop, width: int) -> Line:
-    indent = STATE.min_width(width) + GAP
-    room = max(1, (width - indent) * 2 // 5)
+def reason_line(loop: StopLoop, width: int) -> Line:
+    room = max(1, width * 2 // 5)
     hooks = one_line(short_command(", ".join(loop.hooks), room), room) or "a Stop hook"
-    reason = one_line(loop.last_reason)
-    return fit([(" " * indent, PLAIN), (hooks, ACCENT), (f"  {reason}", MUTED)], width)
+    return [(hooks, ACCENT), (f"  {one_line(loop.last_reason)}", MUTED)]
 
 
 def loop_page(loop: StopLoop) -> Page:

@@ -8,17 +8,14 @@ from hookwatch.claude.questions import read_questions
 from hookwatch.claude.summary import main_argument
 from hookwatch.live import Prompt
 from hookwatch.output.text import one_line
+from hookwatch.resume import start_folder
 from hookwatch.rows import Permission, Session
 from hookwatch_tui.draw.code import field, tool_input
-from hookwatch_tui.draw.columns import PROJECT, STATE, TITLE
 from hookwatch_tui.draw.figures import elapsed
-from hookwatch_tui.draw.lines import BLANK, Line, Page, Span, TableColumn, TableLayout, prose
-from hookwatch_tui.draw.sessions import project_name, short_id, within
+from hookwatch_tui.draw.lines import BLANK, Page, Span, prose
+from hookwatch_tui.draw.overview import WIDTH_FOR_AGE, Cells
+from hookwatch_tui.draw.sessions import within
 from hookwatch_tui.theme import BOLD, GOOD, MUTED, PLAIN, WARN
-
-TABLE = TableLayout(
-    STATE, PROJECT, TITLE, TableColumn("request", 20, grow=1), TableColumn("where", 11, right=True)
-)
 
 
 def tool_label(name: str | None) -> str:
@@ -38,29 +35,24 @@ def request(permission: Permission) -> str:
     return summary or main_argument(permission.input)
 
 
-def prompt_row(
+def prompt_cells(
     permission: Permission, session: Session | None, answerable: bool, width: int
-) -> Line:
-    project = project_name(session) if session else short_id(permission.session_id)
-    asked = within(session.project if session else None, request(permission))
-    where: Span = ("answer here", GOOD) if answerable else ("in terminal", MUTED)
+) -> Cells:
+    where: Span = ("in terminal", MUTED)
+    if answerable:
+        # The key bar says so too, and a narrow row needs the room for the request.
+        where = ("answer here" if width >= WIDTH_FOR_AGE else "", GOOD)
     # A note, such as "may already be answered", is shown in the row so that it isn't missed.
     note = f"  ({one_line(permission.note)})" if permission.note else ""
     if permission.kind == "deferred":
         where, note = ("deferred", MUTED), ""
-    return TABLE.row(
-        width,
-        (f"◆ {elapsed(permission.asked_at)}", f"{BOLD} {WARN}"),
-        (project, BOLD),
-        (one_line(session.title if session else None), PLAIN),
-        [
-            ("↳ " if permission.agent_id else "", MUTED),
-            (f"{kind_label(permission)} ", WARN),
-            (asked, PLAIN),
-            (note, MUTED),
-        ],
-        where,
-    )
+    text = [
+        ("↳ " if permission.agent_id else "", MUTED),
+        (f"{kind_label(permission)} ", WARN),
+        (within(start_folder(session) if session else None, request(permission)), PLAIN),
+        (note, MUTED),
+    ]
+    return Cells((f"◆ {elapsed(permission.asked_at)}", f"{BOLD} {WARN}"), text, [where])
 
 
 def input_page(permission: Permission, input: Any) -> Page:
@@ -73,7 +65,7 @@ def input_page(permission: Permission, input: Any) -> Page:
     for question in questions:
         page += prose(question.text, BOLD)
         for option in question.options:
-            text = " – ".join(filter(None, [option.label, option.description]))
+            text = " – ".join(filter(None, option))
             page += prose(text, gutter=("  □ " if question.multiple else "  ○ ", MUTED))
     return page
 

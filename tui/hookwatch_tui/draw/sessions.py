@@ -2,46 +2,58 @@
 
 from __future__ import annotations
 
-import shlex
 from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import PurePosixPath
 
-from hookwatch.output.text import money, one_line
+from hookwatch.labels import LABELS, Label, is_unseen, session_label
+from hookwatch.output.text import count, money, one_line
+from hookwatch.resume import start_folder
 from hookwatch.rows import Session
-from hookwatch_tui.draw.code import field
-from hookwatch_tui.draw.columns import COST, PROJECT, ROOMY, STATE, TITLE
-from hookwatch_tui.draw.figures import age, compact, gauge, sparkline, timestamp
-from hookwatch_tui.draw.lines import Line, Page, Span, TableColumn, TableLayout, spread
-from hookwatch_tui.state.live_state import PULSE_BARS, LiveState
-from hookwatch_tui.state.periods import now
-from hookwatch_tui.theme import BAD, BOLD, FAINT, GOOD, INFO, MUTED, PLAIN, WARN
-
-# A sparkline is scaled to at least this many events, so that one event is no spike.
-MIN_PEAK = 12
-
-TABLE = TableLayout(
-    STATE,
-    PROJECT,
-    TITLE,
-    TableColumn("activity", 20, grow=1),
-    TableColumn("tasks", 5, min_table_width=130, right=True),
-    TableColumn("model", 11, min_table_width=145),
-    TableColumn("context", 8, min_table_width=115),
-    TableColumn("ctx", 4, right=True),
-    COST,
-    TableColumn(f"{PULSE_BARS} min", PULSE_BARS, right=True),
+from hookwatch_tui.draw.code import field, markdown
+from hookwatch_tui.draw.columns import COST
+from hookwatch_tui.draw.figures import age, compact, gauge, timestamp
+from hookwatch_tui.draw.lines import (
+    BLANK,
+    Line,
+    Page,
+    Span,
+    TableColumn,
+    TableLayout,
+    dotted,
+    prose,
 )
+from hookwatch_tui.draw.overview import WIDTH_FOR_TITLE, Cells
+from hookwatch_tui.theme import ACCENT, BAD, BOLD, FAINT, GOOD, INFO, MUTED, PLAIN, WARN
+
+# The glyph and the colour of each label.
+MARKS: dict[Label, Span] = {
+    "waiting": ("◆", WARN),
+    "deferred": ("◇", WARN),
+    "looping": ("↻", BAD),
+    "capped": ("✗", BAD),
+    "broken": ("✗", BAD),
+    "failed": ("✗", BAD),
+    "working": ("●", INFO),
+    "done": ("✓", GOOD),
+    "idle": ("○", MUTED),
+    "ended": ("■", MUTED),
+}
+FACTS = TableLayout(
+    TableColumn("tasks", 5, min_table_width=140, right=True),
+    TableColumn("model", 11, min_table_width=150),
+    TableColumn("context", 8, min_table_width=170),
+    TableColumn("ctx", 4, min_table_width=75, right=True),
+    COST,
+)
+# A longer prompt is shortened above its reply, which would otherwise be pushed out of view.
+PROMPT_CHARS = 200
 
 
 @lru_cache(1024)
 def folder_name(path: str | None) -> str:
     return one_line(PurePosixPath(path).name or path, 60) if path else ""
-
-
-def project_name(session: Session) -> str:
-    return folder_name(session.project or session.cwd) or short_id(session.session_id)
 
 
 def within(folder: str | None, text: str) -> str:
@@ -59,33 +71,29 @@ def model_name(model: str | None) -> str:
     return one_line(model).removeprefix("claude-")
 
 
-def resume_command(session: Session) -> str:
-    resume = f"claude --resume {shlex.quote(session.session_id)}"
-    folder = session.project or session.cwd
-    return f"cd {shlex.quote(folder)} && {resume}" if folder else resume
-
-
 def searched_text(session: Session) -> tuple[str | None, ...]:
-    named = (session.session_id, session.project, session.title, session.branch, session.model)
-    return (*named, session.activity, session.error, session.state, state_label(session)[0])
+    named: tuple[str | None, ...] = (
+        session.session_id,
+        session.project,
+        session.title,
+        session.branch,
+        session.model,
+    )
+    named += (session.worktree, session.teammate)
+    return (*named, session.activity, session.error, session.state, session_label(session))
 
 
 def state_label(session: Session) -> Span:
-    if session.state == "waiting":
-        return "◆ waiting", f"{BOLD} {WARN}"
-    if session.state == "working":
-        return "● working", INFO
-    if session.state == "ended":
-        return "■ ended", MUTED
-    if session.error:
-        return "✗ failed", f"{BOLD} {BAD}" if session.unseen else BAD
-    return ("✓ done", f"{BOLD} {GOOD}") if session.unseen else ("○ idle", MUTED)
+    label = session_label(session)
+    glyph, style = MARKS[label]
+    urgent = label == "waiting" or is_unseen(session)
+    return f"{glyph} {label}", f"{BOLD} {style}" if urgent else style
 
 
 def tally(sessions: Iterable[Session]) -> str:
-    """Such as `2 waiting · 5 working`."""
-    states = Counter(state_label(session)[0].split()[1] for session in sessions)
-    return " · ".join(f"{number} {state}" for state, number in states.items())
+    """Such as `5 working · 2 done`."""
+    counts = Counter(map(session_label, sessions))
+    return " · ".join(f"{counts[label]} {label}" for label in LABELS if counts[label])
 
 
 def context_fill(session: Session, width: int) -> tuple[Line, Span]:
@@ -103,41 +111,55 @@ def tasks(session: Session) -> str:
     return f"{session.tasks_done or 0}/{session.tasks_created}" if session.tasks_created else ""
 
 
-def _activity(session: Session) -> str:
-    """Say "Question" and "Plan" in place of the tool names, as the prompt rows do."""
-    text = within(session.project, one_line(session.activity))
-    tool, _, rest = text.partition(": ")
-    name = {"AskUserQuestion": "Question", "ExitPlanMode": "Plan"}.get(tool)
-    return f"{name}: {rest.lstrip('# ')}" if name and rest else text
+@lru_cache(256)
+def _reply_line(reply: str) -> str:
+    from hookwatch.output.markdown import plain_text
+
+    return one_line(plain_text(reply[:1000]))
 
 
-def session_row(session: Session, live: LiveState, width: int) -> Line:
-    quiet = MUTED if session.state == "idle" and not session.unseen else PLAIN
-    title = one_line(session.title)
-    activity = (one_line(session.error), BAD) if session.error else (_activity(session), quiet)
-    if not TITLE.min_width(width) and session.state == "idle" and not session.error:
-        activity = (title or activity[0], quiet)
+def _activity(session: Session, width: int) -> str:
+    """What it is doing or, once it has finished, what it said."""
+    if session.state == "idle" and session.last_reply:
+        return _reply_line(session.last_reply)
+    if session.state == "idle" and width < WIDTH_FOR_TITLE:
+        return one_line(session.title)
+    return within(start_folder(session), one_line(session.activity))
+
+
+def session_cells(session: Session, width: int) -> Cells:
+    quiet = session.state == "idle" and not is_unseen(session)
+    style = MUTED if quiet else PLAIN
+    shells = count(session.background_shells, "shell")
+    text = dotted(
+        (f"↳ {one_line(session.teammate)}", INFO) if session.teammate else None,
+        ("background", INFO) if session.background else None,
+        (f"{shells} running", WARN) if session.background_shells else None,
+        (one_line(session.error), BAD) if session.error else (_activity(session, width), style),
+    )
     bar, figure = context_fill(session, 8)
-    pulse = live.pulse(session.session_id, now())
-    state = [state_label(session)]
-    if width >= ROOMY:
-        state = spread(state, [(age(session.state_since), MUTED)], STATE.min_width(width))
-    return TABLE.row(
+    facts = FACTS.row(
         width,
-        state,
-        (project_name(session), quiet or BOLD),
-        (title, quiet),
-        activity,
         (tasks(session), MUTED),
         (model_name(session.model), MUTED),
         bar,
         figure,
-        (money(session.cost_usd), quiet),
-        sparkline(pulse, max(MIN_PEAK, *pulse), INFO),
+        (money(session.cost_usd), style),
     )
+    return Cells(state_label(session), text, facts, age(session.state_since), quiet)
 
 
 def session_page(session: Session) -> Page:
+    """The latest prompt and its reply, and then everything else that is known."""
+    prompt, reply = session.last_prompt, session.last_reply
+    said: Page = []
+    if prompt:
+        said += prose(one_line(prompt, PROMPT_CHARS) if reply else prompt, BOLD, ("❯ ", ACCENT))
+    said += markdown(reply) if reply else []
+    return [*said, *([BLANK] if said else []), *_facts(session)]
+
+
+def _facts(session: Session) -> Page:
     state, style = state_label(session)
     context = None
     if session.context_tokens is not None:
@@ -148,11 +170,13 @@ def session_page(session: Session) -> Page:
     ending = f" ({session.end_reason})" if session.end_reason else ""
     cost = session.cost_usd
     return [
-        *field("title", session.title, BOLD),
         *field("state", f"{state} since {timestamp(session.state_since)}{ending}", style),
         *field("activity", session.activity),
         *field("error", session.error, BAD),
+        *field("title", session.title),
         *field("project", " on ".join(filter(None, [session.project, session.branch])) or None),
+        *field("worktree", session.worktree),
+        *field("teammate", session.teammate),
         *field("model", " · ".join(filter(None, how)) or None),
         *field("context", context),
         *field("tasks", f"{tasks(session)} done" if session.tasks_created else None),

@@ -8,7 +8,8 @@ from datetime import datetime, timedelta
 from hookwatch.claude.summary import main_argument
 from hookwatch.output.text import count, money, one_line
 from hookwatch.rows import Agent, HookRun, Message, Permission, StopLoop, ToolCall, Turn
-from hookwatch_tui.draw.code import field, highlighted, tool_input
+from hookwatch_tui.draw.code import field, highlighted, markdown, tool_input
+from hookwatch_tui.draw.columns import NARROW
 from hookwatch_tui.draw.figures import clock, elapsed, milliseconds, timestamp
 from hookwatch_tui.draw.hooks import HOOK_WIDTH, short_command
 from hookwatch_tui.draw.lines import (
@@ -31,9 +32,9 @@ from hookwatch_tui.theme import ACCENT, BAD, BOLD, FAINT, GOOD, INFO, MUTED, PLA
 
 TABLE = TableLayout(
     TableColumn("time", 8, min_table_width=70),
-    TableColumn("step", 30, grow=3),
+    TableColumn("step", 20, grow=4),
     TableColumn("took", 6, right=True),
-    TableColumn("waterfall", 10, grow=2),
+    TableColumn("waterfall", 10, grow=2, min_table_width=NARROW),
 )
 RUNNING, WAITING = "━", "░"
 
@@ -107,7 +108,7 @@ def step_row(step: TimelineStep, depth: int, scale: Scale, project: str | None, 
     )
     label, style = _label(step)
     label = [(within(project, text), look) for text, look in label]
-    bar = _bar(step, scale, style, TABLE.widths(width)[-1])
+    bar = _bar(step, scale, style, max(1, TABLE.widths(width)[-1]))
     return TABLE.row(width, time, [indent, *label], ("" if end == start else took, MUTED), bar)
 
 
@@ -193,7 +194,7 @@ def step_page(step: TimelineStep) -> Page:
                 *_cost(turn),
             ]
         case Message() as message:
-            body, facts = highlighted(message.text or "No text was recorded.", "markdown"), []
+            body, facts = markdown(message.text or "No text was recorded."), []
         case ToolCall() as call:
             body = tool_input(call.input)
             facts = [*field("outcome", call.outcome), *field("error", call.error, BAD)]

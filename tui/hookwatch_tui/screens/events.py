@@ -159,7 +159,7 @@ class EventsScreen(TabScreen):
             else None
         )
         added = {
-            event.id: ListEntry(partial(event_row, event), event.id, event)
+            event.id: ListEntry(partial(self._draw_row, event), event.id, event)
             for event in events
             if rows.row_of(event.id) is None
         }
@@ -170,6 +170,9 @@ class EventsScreen(TabScreen):
         rows.jump_to(len(entries) if rows.following else rows.row_of(top) or 0)
         rows.redraw()
         self.update_keys(rows.following, rows.key is None, bool(entries))
+
+    def _draw_row(self, event: Event, width: int) -> Line:
+        return event_row(event, self.live.session(event.session_id or ""), width)
 
     def on_resize(self) -> None:
         self.call_after_refresh(self.populate)

@@ -16,17 +16,18 @@ from textual.binding import Binding, BindingType
 from hookwatch.output.text import money, one_line
 from hookwatch.reports.search import search_sql, search_terms
 from hookwatch.rows import Session
+from hookwatch_tui.actions.session_keys import EVENTS, JUMP_KEYS, RESUME
 from hookwatch_tui.draw import sessions
 from hookwatch_tui.draw.chart import DayCost, cost_chart
-from hookwatch_tui.draw.columns import COST, PROJECT
+from hookwatch_tui.draw.columns import NARROW, PLACE, place_cell
 from hookwatch_tui.draw.figures import day_and_time, elapsed
 from hookwatch_tui.draw.hints import empty_state, hint
 from hookwatch_tui.draw.lines import Line, Page, TableColumn, TableLayout
 from hookwatch_tui.draw.prompts import tool_label
-from hookwatch_tui.screens.tab_screen import EVENTS, PERIOD_KEYS, TYPING_PAUSE_S, TabScreen
+from hookwatch_tui.screens.tab_screen import PERIOD_KEYS, TYPING_PAUSE_S, TabScreen
 from hookwatch_tui.state.app_state import AppState
 from hookwatch_tui.state.periods import Period
-from hookwatch_tui.state.queries import fetch, fetch_rows, fetch_session, fetch_sql
+from hookwatch_tui.state.queries import fetch, fetch_rows, fetch_sessions, fetch_sql
 from hookwatch_tui.theme import ACCENT, BOLD, MUTED, PLAIN, WARN
 from hookwatch_tui.widgets.canvas import Canvas
 from hookwatch_tui.widgets.row_list import ListEntry, RowList, section, spacer
@@ -35,20 +36,19 @@ PAGE = 300
 MAX_MATCHES = 200
 
 SESSIONS = TableLayout(
-    TableColumn("last active", 12),
-    PROJECT,
-    TableColumn("title", 20, grow=6),
-    TableColumn("branch", 10, grow=1, min_table_width=130),
+    TableColumn("last active", 12, min_table_width=NARROW),
+    PLACE,
+    TableColumn("title", 10, grow=1),
     TableColumn("model", 11, min_table_width=110),
     TableColumn("state", 9, min_table_width=95),
-    TableColumn("length", 6, right=True),
-    COST,
+    TableColumn("length", 6, min_table_width=NARROW, right=True),
+    TableColumn("cost", 7, min_table_width=NARROW, right=True),
 )
 MATCHES = TableLayout(
-    TableColumn("when", 12),
-    PROJECT,
-    TableColumn("in", lambda table: table // 9),
-    TableColumn("text", 20, grow=1),
+    TableColumn("when", 12, min_table_width=NARROW),
+    PLACE,
+    TableColumn("in", lambda table: table // 9, min_table_width=NARROW),
+    TableColumn("text", 10, grow=1),
 )
 
 
@@ -69,9 +69,8 @@ def _session_row(session: Session, width: int) -> Line:
     return SESSIONS.row(
         width,
         (day_and_time(session.last_activity_at), MUTED),
-        (sessions.project_name(session), BOLD),
+        place_cell(session, PLACE.min_width(width)),
         (one_line(session.title), PLAIN),
-        (one_line(session.branch), MUTED),
         (sessions.model_name(session.model), MUTED),
         sessions.state_label(session),
         (elapsed(session.started_at, session.last_activity_at), MUTED),
@@ -79,7 +78,7 @@ def _session_row(session: Session, width: int) -> Line:
     )
 
 
-def _match_row(match: SearchHit, sought: str, width: int) -> Line:
+def _match_row(match: SearchHit, session: Session | None, sought: str, width: int) -> Line:
     terms = "|".join(map(re.escape, search_terms(sought)))
     # Splitting on a group puts the terms at the odd indexes.
     parts = re.split(f"({terms})", one_line(match.snippet, 400), flags=re.IGNORECASE)
@@ -89,7 +88,7 @@ def _match_row(match: SearchHit, sought: str, width: int) -> Line:
     return MATCHES.row(
         width,
         (day_and_time(match.ts), MUTED),
-        (sessions.folder_name(match.project), BOLD),
+        place_cell(session, PLACE.min_width(width)) if session else [],
         (tool_label(match.source), ACCENT),
         marked,
     )
@@ -104,7 +103,8 @@ class HistoryScreen(TabScreen):
     FILTER_HINT = "search sessions, prompts, replies and tool inputs"
     RELOAD_S = 10.0
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("c", "copy", "copy resume", tooltip="copy the command that resumes the session"),
+        *JUMP_KEYS,
+        RESUME,
         Binding(
             "right_square_bracket",
             "section(1)",
@@ -129,6 +129,7 @@ class HistoryScreen(TabScreen):
         self._sessions: list[Session] = []
         # None while the search for the filter's text runs.
         self._matches: list[SearchHit] | None = []
+        self._hit_sessions: dict[str, Session] = {}
         self.rows = RowList[Item]()
 
     def compose_body(self) -> ComposeResult:
@@ -136,7 +137,11 @@ class HistoryScreen(TabScreen):
         yield self.rows
 
     def selected_session(self) -> Session | None:
-        return self.rows.item if isinstance(self.rows.item, Session) else None
+        return self._session_of(self.rows.item) if self.rows.item else None
+
+    def _session_of(self, item: Item) -> Session | None:
+        stored = item if isinstance(item, Session) else self._hit_sessions.get(item.session_id)
+        return self.live.sessions.get(item.session_id) or stored
 
     async def load(self) -> None:
         if self.typing:
@@ -156,7 +161,9 @@ class HistoryScreen(TabScreen):
         self.redraw()
         if self._matches is None:
             query = search_sql(search_terms(text), since, limit=MAX_MATCHES)
-            self._matches = await fetch_sql(self.client, SearchHit, query, {})
+            hits = await fetch_sql(self.client, SearchHit, query, {})
+            self._hit_sessions = await fetch_sessions(self.client, {hit.session_id for hit in hits})
+            self._matches = hits
 
     def filter_changed(self) -> None:
         self._limit, self._matches = PAGE, None if self.filter_text else []
@@ -182,7 +189,7 @@ class HistoryScreen(TabScreen):
         self._update_keys()
 
     def _update_keys(self) -> None:
-        self.update_keys(type(self.rows.item), bool(self._sessions and self._matches))
+        self.update_keys(self.rows.key, bool(self._sessions and self._matches))
 
     def _match_entries(self) -> list[ListEntry[Item]]:
         title = "Prompts, replies and tool inputs"
@@ -193,7 +200,11 @@ class HistoryScreen(TabScreen):
         return [
             section(title, note),
             *(
-                ListEntry(partial(_match_row, match, self.filter_text), f"match {number}", match)
+                ListEntry(
+                    partial(_match_row, match, self._session_of(match), self.filter_text),
+                    f"match {number}",
+                    match,
+                )
                 for number, match in enumerate(self._matches)
             ),
         ]
@@ -214,6 +225,8 @@ class HistoryScreen(TabScreen):
     def _draw_chart(self, width: int) -> list[Line]:
         if not self._costs:
             return []
+        if self.has_class("-strip"):
+            return cost_chart(self._costs, self._period, width, 0)[:1]
         tall = self.has_class("-tall")
         chart = cost_chart(self._costs, self._period, width, 9 if tall else 4)
         # On a short screen, hide the chart to make room for a search's results.
@@ -239,11 +252,7 @@ class HistoryScreen(TabScreen):
         if action == "section":
             forward = isinstance(self.rows.item, Session)
             return bool(self._sessions and self._matches) and forward == (parameters == (1,))
-        return (
-            self.rows.item is not None
-            if action == "copy"
-            else super().check_action(action, parameters)
-        )
+        return super().check_action(action, parameters)
 
     def action_section(self, step: int) -> None:
         wanted = SearchHit if step > 0 else Session
@@ -255,13 +264,3 @@ class HistoryScreen(TabScreen):
         self._period = self._period.stepped(step)
         self._matches = None if self.filter_text else []
         self.reload()
-
-    def action_copy(self) -> None:
-        async def copy(session_id: str) -> None:
-            for session in await fetch_session(self.client, session_id):
-                self.copy(sessions.resume_command(session))
-
-        if isinstance(item := self.rows.item, SearchHit):
-            self.run_job(partial(copy, item.session_id))
-        else:
-            self.action_copy_resume()

@@ -1,74 +1,51 @@
-"""Who needs you: prompts, then loops, then sessions."""
+"""The Overview: a list of who needs the user, and the selected row in full."""
 
 from __future__ import annotations
 
 from functools import partial
 from itertools import chain
-from typing import ClassVar, TypeAlias
+from typing import ClassVar
 
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Horizontal
 
-from hookwatch.live import Status
+from hookwatch.labels import is_unseen, place_name
 from hookwatch.rows import Permission, Session, StopLoop
-from hookwatch_tui.actions import session_keys
 from hookwatch_tui.actions.answering import ANSWER_KEYS, AnsweringScreen
-from hookwatch_tui.draw import sessions
-from hookwatch_tui.draw.hints import CONTROL_IS_OFF, NO_MATCH, UNREACHABLE, empty_state, hint
+from hookwatch_tui.actions.session_keys import EVENTS, GIT_DIFF, JUMP_KEYS
+from hookwatch_tui.draw.hints import CONTROL_IS_OFF, NO_MATCH, UNREACHABLE, empty_state
 from hookwatch_tui.draw.lines import Page, prose
-from hookwatch_tui.draw.loops import loop_page, loop_row, reason_row
-from hookwatch_tui.draw.prompts import prompt_row
-from hookwatch_tui.screens.tab_screen import EVENTS, JUMP, TabScreen
+from hookwatch_tui.draw.loops import loop_page
+from hookwatch_tui.draw.sessions import session_page
+from hookwatch_tui.screens.overview_list import Entries, Item, OverviewList, key_of
+from hookwatch_tui.screens.tab_screen import TabScreen
 from hookwatch_tui.state.app_state import AppState
 from hookwatch_tui.state.background import in_thread
 from hookwatch_tui.state.connection import LiveUpdate
-from hookwatch_tui.state.live_state import RECENT_EVENTS
-from hookwatch_tui.state.queries import fetch_session
-from hookwatch_tui.theme import BAD, GOOD, MUTED, WARN
-from hookwatch_tui.widgets.feed import Feed
+from hookwatch_tui.state.queries import fetch_sessions
+from hookwatch_tui.theme import GOOD, MUTED, WARN
 from hookwatch_tui.widgets.prompt_pane import PromptPane
-from hookwatch_tui.widgets.row_list import ListEntry, RowList, section, spacer
-
-Item: TypeAlias = Permission | StopLoop | Session
-
-# The tabs, the status line and the keys.
-FRAME_LINES = 3
-BORDER_LINES = 2
-
-
-def need_of_attention(session: Session, looping: set[str]) -> tuple[int, float]:
-    """Within a rank the order is one that activity doesn't change."""
-    since = session.state_since.timestamp()
-    if session.state == "waiting":
-        return 0, since
-    if session.state == "idle" and session.unseen:
-        return 1 if session.error else 2, since
-    if session.state == "working":
-        return 3 if session.session_id in looping else 4, session.started_at.timestamp()
-    return 5, -since
-
-
-def _session_key(item: Item) -> str:
-    return f"session {item.session_id}"
+from hookwatch_tui.widgets.row_list import RowList
 
 
 class OverviewScreen(TabScreen, AnsweringScreen):
     TAB = "overview"
     ABOUT = (
         "Prompts come first, oldest on top, then Stop loops, then sessions by their need of you. "
-        "With no prompt selected, `a` opens the oldest."
+        "With no prompt selected, `a` opens the oldest. `tab` moves to the detail, to scroll it."
     )
     BINDINGS: ClassVar[list[BindingType]] = [
         *ANSWER_KEYS,
-        Binding("a", "review", "next prompt", tooltip="open the next prompt, to allow it"),
+        Binding("a", "review", "open prompt", tooltip="open the next prompt, to allow it"),
         Binding("a,A,d", "why_not", show=False),
         Binding("enter", "open_prompt", show=False, tooltip="open the prompt, to allow or deny it"),
         Binding("b", "break_loop", "break", tooltip="end the Stop loop at its next Stop"),
         Binding("m", "mark_seen", "seen", tooltip="mark a finished session as seen"),
         Binding("M", "mark_all_seen", "all seen", show=False, tooltip="mark all as seen"),
-        JUMP,
+        *JUMP_KEYS,
+        Binding("o", "read", "read", tooltip="read the detail on the whole screen"),
+        GIT_DIFF,
         Binding("s", "open_session", "session", tooltip="open the session of a prompt or loop"),
         EVENTS,
         Binding("c", "copy", "copy resume", tooltip="copy the command that resumes it"),
@@ -78,56 +55,55 @@ class OverviewScreen(TabScreen, AnsweringScreen):
         super().__init__(state)
         self.rows = RowList[Item](id="attention")
         self.pane = PromptPane(self, id="details")
-        self.feed = Feed()
-        self.below = Horizontal(self.pane, self.feed, id="below")
+        # The row under the cursor went away, and only prompts were left for the cursor to go to.
+        self._cursor_fell_on_prompt = False
 
     def compose_body(self) -> ComposeResult:
         yield self.rows
-        yield self.below
+        yield self.pane
 
     def handle_update(self, update: LiveUpdate) -> None:
         if update.status is not None or update.outage is not None:
             self.populate()
-        elif update.events:
-            self._fill_feed()
 
-    async def _look_up(self, session_id: str) -> None:
-        for session in await fetch_session(self.client, session_id):
-            self.live.ended[session_id] = session
+    async def _look_up(self, session_ids: set[str]) -> None:
+        self.live.ended.update(await fetch_sessions(self.client, session_ids))
         self.populate()
 
-    async def load(self) -> None:
-        from hookwatch_tui.state.event_search import EventSearch
-
-        self.live.recall(await EventSearch().page(self.client, size=RECENT_EVENTS))
-
     def populate(self) -> None:
-        live = self.live
-        for session_id in {row.session_id for row in live.pending}:
-            if session_id not in live.sessions and session_id not in live.ended:
-                live.ended[session_id] = None
-                self.run_job(partial(self._look_up, session_id))
-        entries = self._entries(live.status) if live.status else []
+        live, before = self.live, self.rows.key
+        if unknown := {row.session_id for row in live.pending} - {*live.sessions, *live.ended}:
+            live.ended.update(dict.fromkeys(unknown))
+            self.run_job(partial(self._look_up, unknown))
+        entries: Entries = []
+        if live.status:
+            narrow, tall = self.has_class("-tiny"), self.has_class("-tall")
+            entries = OverviewList(
+                live, live.status, self.filter, narrow=narrow, tall=tall
+            ).entries()
         self.rows.show(entries, empty=self._empty_state(), fallback=self._fallback(entries))
+        if self.rows.key != before:
+            self._cursor_fell_on_prompt = before is not None and self._on_prompt
+        # The styles keep part of the screen for the detail, however long the list is.
+        beside = self.has_class("-wide", "-strip")
+        self.rows.styles.height = len(entries) if entries and not beside else "1fr"
+        self.set_class(not entries, "-empty")
         self._show_details()
-        self._fill_feed()
 
-    def _fallback(self, entries: list[ListEntry[Item]]) -> str | None:
-        """Where the cursor goes if its row does: to its session or the nearest, not to a prompt."""
+    @property
+    def _on_prompt(self) -> bool:
+        return isinstance(self.rows.item, Permission)
+
+    def _fallback(self, entries: Entries) -> str | None:
+        """If the selected row is gone, go to another row of its session, or the nearest session."""
         if (item := self.rows.item) is None:
             return None
+        own = [e.key for e in entries if e.item and e.item.session_id == item.session_id]
         row, before = self.rows.row or 0, self.rows.entries
-        left = [entry.key for entry in entries if isinstance(entry.item, Session)]
+        sessions = [entry.key for entry in entries if isinstance(entry.item, Session)]
         near = (entry.key for entry in (*before[row:], *reversed(before[:row])))
-        return next((key for key in chain([_session_key(item)], near, left) if key in left), None)
-
-    def _fill_feed(self) -> None:
-        """Under a filter, only the events of the sessions that it leaves."""
-        events = list(self.live.recent)
-        if self.filter:
-            shown = {entry.item.session_id for entry in self.rows.entries if entry.item}
-            events = [event for event in events if event.session_id in shown]
-        self.feed.show(events)
+        candidates = chain(own[-1:], (key for key in near if key in sessions), sessions)
+        return next(candidates, None)
 
     def selected_session(self) -> Session | None:
         item = self.rows.item
@@ -135,21 +111,25 @@ class OverviewScreen(TabScreen, AnsweringScreen):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if (offered := self.answer_key_applies(action)) is not None:
-            return offered
+            # A second press of `a` must not allow a prompt that took the first one's place.
+            return offered and not self._cursor_fell_on_prompt
         item, session = self.rows.item, self.selected_session()
         match action:
             case "review":
-                return not isinstance(item, Permission) and self._next_prompt() is not None
+                chosen = self._on_prompt and not self._cursor_fell_on_prompt
+                return not chosen and self._next_prompt() is not None
             case "open_prompt":
                 return isinstance(item, Permission)
             case "break_loop":
                 return bool(self._selected_loops())
             case "mark_seen":
-                return session is not None and session.unseen
+                return session is not None and is_unseen(session)
             case "open_session":
                 return isinstance(item, Permission | StopLoop)
             case "mark_all_seen":
-                return any(row.unseen for row in self.live.sessions.values())
+                return any(map(is_unseen, self.live.sessions.values()))
+            case "read":
+                return isinstance(item, Session)
             case "copy":
                 return item is not None
         return super().check_action(action, parameters)
@@ -161,7 +141,7 @@ class OverviewScreen(TabScreen, AnsweringScreen):
         return False
 
     def action_review(self) -> None:
-        self._review(self._next_prompt())
+        self._review(self.pane.permission or self._next_prompt())
 
     def action_open_prompt(self) -> None:
         self._review(self.pane.permission)
@@ -186,10 +166,10 @@ class OverviewScreen(TabScreen, AnsweringScreen):
 
     def action_mark_seen(self) -> None:
         if session := self.selected_session():
-            session_keys.mark_seen(self, session)
+            self.mark_seen(session)
 
     def action_mark_all_seen(self) -> None:
-        session_keys.mark_seen(self, *self.live.sessions.values())
+        self.mark_seen(*self.live.sessions.values())
 
     def action_open_session(self) -> None:
         if item := self.rows.item:
@@ -202,40 +182,41 @@ class OverviewScreen(TabScreen, AnsweringScreen):
         else:
             self.action_copy_resume()
 
+    def action_read(self) -> None:
+        from hookwatch_tui.dialogs.detail import DetailDialog
+
+        if session := self.selected_session():
+            page = session_page(session)
+            self.app.push_screen(DetailDialog(self.state, self._title(), page, session))
+            self.mark_seen(session)
+
     @on(RowList.Selected)
+    def _cursor_moved(self) -> None:
+        self._cursor_fell_on_prompt = False
+        self._show_details()
+
     def _show_details(self) -> None:
-        item = self.rows.item
+        item, session, status = self.rows.item, self.selected_session(), self.live.status
         if isinstance(item, Permission):
             self.pane.show_prompt(item)
-        elif isinstance(item, StopLoop):
-            self.pane.show_other(loop_page(item), f"Stop loop · {self._project(item)}", item.id)
-        elif item is not None:
-            self.pane.show_other(sessions.session_page(item), self._project(item), item.session_id)
-        else:
+        elif item is None:
             self.pane.show_other([], "", "")
-        self._share_room()
-        session, status = self.selected_session(), self.live.status
+        else:
+            page = loop_page(item) if isinstance(item, StopLoop) else session_page(item)
+            self.pane.show_other(page, self._title(), key_of(item))
         self.update_keys(
             self.rows.key,
-            session and session.unseen,
+            self._cursor_fell_on_prompt,
+            session and (is_unseen(session), session.state),
             status and (status.answerable, len(status.pending), len(status.loops)),
             self.live.connected,
         )
 
-    @on(PromptPane.Moved)
-    def _share_room(self) -> None:
-        """A prompt gets up to half the screen, so that one key can answer it; the list is next."""
-        deciding = self.pane.permission is not None
-        height = self.app.size.height
-        spare = height - FRAME_LINES - len(self.rows.entries)
-        wide = self.has_class("-wide")
-        self.pane.display = deciding or (wide and self.rows.item is not None)
-        self.feed.display = wide or not deciding
-        self.below.display = deciding or self.has_class("-tall") or spare > height // 3
-        if not deciding or not self.pane.loading_prompt:
-            needed = self.pane.line_count + BORDER_LINES if deciding else 0
-            usual = height * 3 // 10 if self.has_class("-tall") or not deciding else 0
-            self.below.styles.height = max(usual, min(needed, height // 2))
+    def _title(self) -> str:
+        if (session := self.selected_session()) is None:
+            return ""
+        about = "Stop loop" if isinstance(self.rows.item, StopLoop) else session.title
+        return " · ".join(filter(None, [place_name(session), about]))
 
     @on(RowList.Opened)
     def _open(self) -> None:
@@ -245,7 +226,7 @@ class OverviewScreen(TabScreen, AnsweringScreen):
         if isinstance(item, Permission):
             self._review(item)
         elif isinstance(item, StopLoop):
-            self.app.push_screen(DetailDialog(self.state, "Stop loop", loop_page(item), item))
+            self.app.push_screen(DetailDialog(self.state, self._title(), loop_page(item), item))
         else:
             self.action_open_session()
 
@@ -256,7 +237,7 @@ class OverviewScreen(TabScreen, AnsweringScreen):
             self.app.push_screen(ReviewDialog(self.state, permission))
 
     def _next_prompt(self) -> Permission | None:
-        """The selected session's own, or else the oldest; first of all those answerable here."""
+        """The selected session's own prompt, or else the oldest that can be answered here."""
         item = self.rows.item
         return min(
             self.live.pending,
@@ -270,69 +251,9 @@ class OverviewScreen(TabScreen, AnsweringScreen):
     def _selected_loops(self) -> list[StopLoop]:
         item, status = self.rows.item, self.live.status
         if isinstance(item, StopLoop):
-            return [item]
+            return [item] if item.outcome == "running" else []
         loops = status.loops if status and isinstance(item, Session) else []
         return [loop for loop in loops if item and loop.session_id == item.session_id]
-
-    def _project(self, item: Item) -> str:
-        session = self.live.session(item.session_id)
-        return sessions.project_name(session) if session else sessions.short_id(item.session_id)
-
-    def _matches_filter(self, item: Item, *texts: str | None) -> bool:
-        if not self.filter:
-            return True
-        session = self.live.session(item.session_id)
-        return self.filter.matches(*texts, *(sessions.searched_text(session) if session else ()))
-
-    def _entries(self, status: Status) -> list[ListEntry[Item]]:
-        prompts, loops = self._prompt_entries(), self._loop_entries(status)
-        if (prompts or loops) and not status.daemon.control:
-            (loops or prompts).append(ListEntry(lambda _: hint(CONTROL_IS_OFF)))
-        entries: list[ListEntry[Item]] = []
-        for part in (prompts, loops, self._session_entries(status)):
-            if part and entries and self.has_class("-tall"):
-                entries.append(spacer())
-            entries += part
-        return entries
-
-    def _prompt_entries(self) -> list[ListEntry[Item]]:
-        entries: list[ListEntry[Item]] = []
-        for row in self.live.pending:
-            if self._matches_filter(row, row.tool_name, row.kind, row.summary):
-                session = self.live.session(row.session_id)
-                draw = partial(prompt_row, row, session, self.live.answerable(row))
-                entries.append(ListEntry(draw, f"prompt {row.session_id} {row.id}", row))
-        return [section("Waiting for you", str(len(entries)), WARN), *entries] if entries else []
-
-    def _loop_entries(self, status: Status) -> list[ListEntry[Item]]:
-        entries: list[ListEntry[Item]] = []
-        for loop in sorted(status.loops, key=lambda loop: loop.started_at):
-            if self._matches_filter(loop, "loop", loop.last_reason, *loop.hooks):
-                key = f"loop {loop.session_id} {loop.id}"
-                session = self.live.session(loop.session_id)
-                draw = partial(loop_row, loop, session, loop.id in status.breaking)
-                entries += [
-                    ListEntry(draw, key, loop),
-                    ListEntry(partial(reason_row, loop), key, loop),
-                ]
-        return [section("Stop loops", str(len(entries) // 2), BAD), *entries] if entries else []
-
-    def _session_entries(self, status: Status) -> list[ListEntry[Item]]:
-        looping = {loop.session_id for loop in status.loops}
-        shown = sorted(
-            filter(self._matches_filter, status.sessions),
-            key=lambda row: need_of_attention(row, looping),
-        )
-        if not shown:
-            return []
-        return [
-            section("Sessions", sessions.tally(shown)),
-            ListEntry(sessions.TABLE.header),
-            *(
-                ListEntry(partial(sessions.session_row, row, self.live), _session_key(row), row)
-                for row in shown
-            ),
-        ]
 
     def _empty_state(self) -> Page:
         if self.live.status is None:
@@ -352,7 +273,7 @@ class OverviewScreen(TabScreen, AnsweringScreen):
         )
 
     def on_screen_resume(self) -> None:
-        # What the pane now holds may have come while something else covered it.
+        # The pane's prompt may have changed while a dialog covered it.
         self.pane.guard.restart()
 
     def on_resize(self) -> None:

@@ -8,13 +8,12 @@ from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
-from hookwatch.rows import Permission
-from hookwatch_tui.actions import session_keys
+from hookwatch.rows import Permission, Session
 from hookwatch_tui.actions.answering import ANSWER_KEYS, AnsweringScreen
+from hookwatch_tui.actions.session_keys import GIT_DIFF, JUMP_KEYS
 from hookwatch_tui.dialogs.dialog import Dialog
 from hookwatch_tui.draw.hints import empty_state
 from hookwatch_tui.draw.prompts import kind_label
-from hookwatch_tui.screens.tab_screen import JUMP
 from hookwatch_tui.state.app_state import AppState
 from hookwatch_tui.state.connection import LiveUpdate
 from hookwatch_tui.theme import WARN
@@ -26,7 +25,8 @@ class ReviewDialog(Dialog[None], AnsweringScreen):
     BINDINGS: ClassVar[list[BindingType]] = [
         *ANSWER_KEYS,
         Binding("a,A,d", "why_not", show=False),
-        JUMP,
+        GIT_DIFF,
+        *JUMP_KEYS,
         Binding("c", "copy", "copy resume"),
     ]
 
@@ -67,16 +67,15 @@ class ReviewDialog(Dialog[None], AnsweringScreen):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "copy":
             return self._permission.resume_command is not None
-        if action == "jump":
-            return self._permission.session_id in self.live.sessions
-        return self.answer_key_applies(action) is not False
+        return self.answer_key_applies(action) is not False and super().check_action(
+            action, parameters
+        )
+
+    def selected_session(self) -> Session | None:
+        return self.live.sessions.get(self._permission.session_id)
 
     def action_why_not(self) -> None:
         self.say_why_not()
-
-    def action_jump(self) -> None:
-        if session := self.live.sessions.get(self._permission.session_id):
-            session_keys.jump(self, session)
 
     def action_copy(self) -> None:
         self.copy(self._permission.resume_command or "")

@@ -13,20 +13,22 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 
 from hookwatch.output.text import money, one_line
+from hookwatch.resume import start_folder
 from hookwatch.rows import Session, ToolCall, Turn
-from hookwatch_tui.actions import session_keys
+from hookwatch_tui.actions.session_keys import EVENTS, GIT_DIFF, JUMP_KEYS, RESUME
 from hookwatch_tui.dialogs.detail import DetailDialog
 from hookwatch_tui.draw import sessions, steps
+from hookwatch_tui.draw.columns import NARROW, place_cell
 from hookwatch_tui.draw.events import outcome_page
 from hookwatch_tui.draw.figures import day_and_time
 from hookwatch_tui.draw.hints import NO_MATCH, empty_state
 from hookwatch_tui.draw.lines import Line, Page, dotted, spread
-from hookwatch_tui.screens.tab_screen import EVENTS, JUMP, RESUME, TabScreen
+from hookwatch_tui.screens.tab_screen import TabScreen
 from hookwatch_tui.state.app_state import AppState
 from hookwatch_tui.state.background import in_thread
 from hookwatch_tui.state.connection import LiveUpdate
 from hookwatch_tui.state.periods import now
-from hookwatch_tui.state.queries import fetch, fetch_rows, fetch_session
+from hookwatch_tui.state.queries import fetch, fetch_rows, fetch_sessions
 from hookwatch_tui.state.timeline import (
     KINDS,
     TimelineRow,
@@ -57,7 +59,8 @@ class SessionScreen(TabScreen):
         Binding("left_square_bracket", "turn(-1)", "previous turn", show=False),
         Binding("right_square_bracket", "turn(1)", "next turn", key_display="]"),
         Binding("a", "review", "prompt", tooltip="open the prompt that this session waits on"),
-        JUMP,
+        GIT_DIFF,
+        *JUMP_KEYS,
         EVENTS,
         RESUME,
         Binding("o", "about", "about", tooltip="all that is known about the session"),
@@ -91,12 +94,12 @@ class SessionScreen(TabScreen):
             self.call_next(self.set_filter, "")
             self.reload()
         if session := self.selected_session():
-            session_keys.mark_seen(self, session)
+            self.mark_seen(session)
         super().activate()
 
     def handle_update(self, update: LiveUpdate) -> None:
         pending = [row.id for row in self.live.pending if row.session_id == self._session_id]
-        self.update_keys(pending, self.selected_session() is None)
+        self.update_keys(pending, (session := self.selected_session()) and session.state)
 
     def action_refresh(self) -> None:
         self._loaded_for, self.loaded = None, False
@@ -111,7 +114,7 @@ class SessionScreen(TabScreen):
         if self._rows is not None and self.loaded and live is None and self._loaded_for is None:
             # The session had already ended at the last load, and hasn't been resumed.
             return
-        found = [live] if live else await fetch_session(self.client, session_id)
+        found = [live] if live else [*(await fetch_sessions(self.client, [session_id])).values()]
         rows: list[TimelineRow] = []
         if found:
             since = self._final_until() if live and self._loaded_for else None
@@ -175,7 +178,7 @@ class SessionScreen(TabScreen):
         running = len(ends) < len(extents) and session is not None and session.state != "ended"
         start = group.turn.started_at if group.turn else extents[0][0]
         scale = steps.Scale(start, None if running else max(ends, default=start))
-        project = session.project if session else None
+        project = start_folder(session) if session else None
         entries: list[ListEntry[TimelineStep]] = [
             ListEntry(partial(steps.step_row, step, depth, scale, project), key_of(step.row), step)
             for depth, step in walked
@@ -203,18 +206,22 @@ class SessionScreen(TabScreen):
         if (session := self.selected_session()) is None:
             return []
         bar, (figure, style) = sessions.context_fill(session, 8)
-        title = dotted((sessions.project_name(session), BOLD), (one_line(session.title), BOLD))
+        state = sessions.state_label(session)
+        title = place_cell(session, width - len(state[0]) - 1)
+        title += [(f"  {one_line(session.title)}" if width >= NARROW else "", BOLD)]
         facts = dotted(
             (one_line(session.error), BAD),
-            (one_line(session.branch), MUTED),
             (sessions.model_name(session.model), MUTED),
             ("headless", MUTED) if session.headless else None,
             (f"tasks {sessions.tasks(session)}", MUTED) if session.tasks_created else None,
             (f"since {day_and_time(session.started_at)}", MUTED),
         )
         context = [("context ", MUTED), *bar, (f" {figure}", style), ("  ", PLAIN)]
-        cost = [*(context if session.context_tokens else []), (money(session.cost_usd), BOLD)]
-        return [spread(title, [sessions.state_label(session)], width), spread(facts, cost, width)]
+        cost = [
+            *(context if session.context_tokens and width >= NARROW else []),
+            (money(session.cost_usd), BOLD),
+        ]
+        return [spread(title, [state], width), spread(facts, cost, width)]
 
     @on(RowList.Selected)
     def _show_details(self) -> None:

@@ -78,9 +78,15 @@ class SqlScreen(TabScreen):
         Binding("escape", "leave_editor", "leave editor", priority=True),
         BACK,
         Binding(
-            "ctrl+up", "recall(1)", "earlier", priority=True, tooltip="recall an earlier query"
+            "ctrl+p,ctrl+up",
+            "recall(1)",
+            "earlier",
+            priority=True,
+            tooltip="recall an earlier query",
         ),
-        Binding("ctrl+down", "recall(-1)", "recall a later query", priority=True, show=False),
+        Binding(
+            "ctrl+n,ctrl+down", "recall(-1)", "recall a later query", priority=True, show=False
+        ),
         Binding("i", "edit", "edit", tooltip="go to the editor"),
         Binding("c", "copy('csv')", "copy CSV", tooltip="copy the result as CSV"),
         Binding("C", "copy('markdown')", "copy the result as Markdown", show=False),

@@ -14,16 +14,13 @@ from textual.widgets import Input, Static
 from textual.worker import Worker
 
 from hookwatch.errors import DaemonUnavailable
-from hookwatch.rows import Session
-from hookwatch_tui.actions import session_keys
+from hookwatch_tui.actions.session_keys import SessionKeysScreen
 from hookwatch_tui.draw.hints import LOADING, UNREACHABLE
 from hookwatch_tui.draw.lines import Line, Page, wrap
-from hookwatch_tui.draw.sessions import resume_command
 from hookwatch_tui.draw.status import notice_lines, problem_banner, setup_banner, status_line
-from hookwatch_tui.messages import GoBack, OpenEvents
+from hookwatch_tui.messages import GoBack
 from hookwatch_tui.state.app_state import AppState
 from hookwatch_tui.state.filtering import Filter
-from hookwatch_tui.widgets.base_screen import BaseScreen
 from hookwatch_tui.widgets.canvas import Canvas
 from hookwatch_tui.widgets.key_bar import KeyBar
 from hookwatch_tui.widgets.tab_bar import TabBar
@@ -33,16 +30,13 @@ MAX_BANNER_LINES = 4
 TYPING_PAUSE_S = 0.25
 
 BACK = Binding("escape", "back", "back", tooltip="clear the filter, or go back")
-JUMP = Binding("t", "jump", "tmux", tooltip="jump to the session's tmux pane")
-EVENTS = Binding("e", "session_events", "events", tooltip="show the session's events")
-RESUME = Binding("c", "copy_resume", "copy resume", tooltip="copy the command that resumes it")
 PERIOD_KEYS = [
     Binding("minus", "period(-1)", "shorter", tooltip="look back less far"),
     Binding("plus,equals_sign", "period(1)", "longer", tooltip="look further back"),
 ]
 
 
-class TabScreen(BaseScreen[None]):
+class TabScreen(SessionKeysScreen):
     TAB: ClassVar[str]
     ABOUT: ClassVar[str]
     FILTER_HINT: ClassVar[str] = "words to find; !word leaves out"
@@ -97,10 +91,6 @@ class TabScreen(BaseScreen[None]):
     def filter_changed(self) -> None:
         self.populate()
 
-    def selected_session(self) -> Session | None:
-        """The session that the session keys act on."""
-        return None
-
     def on_mount(self) -> None:
         self.set_focus(self.query(self.AUTO_FOCUS).first())
 
@@ -144,9 +134,7 @@ class TabScreen(BaseScreen[None]):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "back":
             return self.TAB != "overview" or self._filter_bar.display
-        if action in ("jump", "session_events", "copy_resume"):
-            return self.selected_session() is not None
-        return True
+        return super().check_action(action, parameters)
 
     def action_refresh(self) -> None:
         if self.live.connected:
@@ -159,18 +147,6 @@ class TabScreen(BaseScreen[None]):
             await self.set_filter("")
         else:
             self.app.post_message(GoBack())
-
-    def action_jump(self) -> None:
-        if session := self.selected_session():
-            session_keys.jump(self, session)
-
-    def action_session_events(self) -> None:
-        if session := self.selected_session():
-            self.app.post_message(OpenEvents(session.session_id))
-
-    def action_copy_resume(self) -> None:
-        if session := self.selected_session():
-            self.copy(resume_command(session))
 
     async def action_filter(self) -> None:
         box = await self._open_filter()

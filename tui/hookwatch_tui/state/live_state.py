@@ -2,19 +2,11 @@
 
 from __future__ import annotations
 
-from collections import deque
 from dataclasses import dataclass, field
-from datetime import datetime
 
-from hookwatch.events import Event
 from hookwatch.live import Status
 from hookwatch.rows import Permission, Session
 from hookwatch_tui.state.connection import LiveUpdate
-
-RECENT_EVENTS = 60
-# A sparkline has this many bars, of this many seconds each.
-PULSE_BARS = 10
-PULSE_BAR_S = 60
 
 
 @dataclass(slots=True)
@@ -38,10 +30,7 @@ class LiveState:
     sessions: dict[str, Session] = field(default_factory=dict)
     # Ended sessions that still have a pending row, as a deferred call does. None until fetched.
     ended: dict[str, Session | None] = field(default_factory=dict)
-    recent: deque[Event] = field(default_factory=lambda: deque(maxlen=RECENT_EVENTS))
     today: Today | None = None
-    # Events by session and by bar, counted from the epoch.
-    pulses: dict[str, dict[int, int]] = field(default_factory=dict)
 
     @property
     def connected(self) -> bool:
@@ -58,18 +47,11 @@ class LiveState:
             self.sessions = {session.session_id: session for session in update.status.sessions}
         if update.status is not None or update.outage is not None:
             self.outage = update.outage
-        self.recent += update.events
         self.gaps += update.gap
         self.revision += 1
 
     def session(self, session_id: str) -> Session | None:
         return self.sessions.get(session_id) or self.ended.get(session_id)
-
-    def recall(self, stored: list[Event]) -> None:
-        """Put events from before the stream began in front of those that it brought."""
-        known = {event.id: event for event in (*stored, *self.recent)}
-        self.recent.clear()
-        self.recent += (known[event_id] for event_id in sorted(known))
 
     def answerable(self, permission: Permission) -> bool:
         return (
@@ -80,8 +62,3 @@ class LiveState:
         """The prompt's latest row, while it waits."""
         key = (permission.session_id, permission.id)
         return next((row for row in self.pending if (row.session_id, row.id) == key), None)
-
-    def pulse(self, session_id: str, moment: datetime) -> list[int]:
-        counts = self.pulses.get(session_id, {})
-        last = int(moment.timestamp()) // PULSE_BAR_S
-        return [counts.get(bar, 0) for bar in range(last - PULSE_BARS + 1, last + 1)]

@@ -15,6 +15,10 @@ def now() -> datetime:
     return datetime.now(UTC)
 
 
+def today() -> date:
+    return now().astimezone().date()
+
+
 def midnight(day: date) -> datetime:
     return datetime.combine(day, time()).astimezone()
 
@@ -28,7 +32,7 @@ class Period:
 
     @property
     def start(self) -> datetime:
-        return midnight(date.today() - timedelta(self.days - 1)) if self.days else EPOCH
+        return midnight(today() - timedelta(self.days - 1)) if self.days else EPOCH
 
     def stepped(self, step: int) -> Period:
         return Period(DAYS[max(0, min(DAYS.index(self.days) + step, len(DAYS) - 1))])

@@ -1,26 +1,18 @@
-"""Refresh today's totals and the sparklines, but only after something has changed."""
+"""Refresh today's totals, but only after something has changed."""
 
 from __future__ import annotations
 
 import time
 from contextlib import suppress
-from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date
 
 from hookwatch.client import Client
 from hookwatch.errors import HookwatchError
-from hookwatch_tui.state.live_state import PULSE_BAR_S, PULSE_BARS, LiveState, Today
-from hookwatch_tui.state.periods import midnight, now
+from hookwatch_tui.state.live_state import LiveState, Today
+from hookwatch_tui.state.periods import midnight, today
 from hookwatch_tui.state.queries import fetch
 
 REFRESH_S = 2.0
-
-
-@dataclass(slots=True)
-class Bar:
-    session_id: str
-    bar: int
-    events: int
 
 
 class Totals:
@@ -32,19 +24,14 @@ class Totals:
 
     @property
     def due(self) -> bool:
-        stale = self._known_for != (self._live.revision, date.today())
+        stale = self._known_for != (self._live.revision, today())
         return stale and self._live.connected and time.monotonic() >= self._not_before
 
     async def refresh(self) -> None:
         started, self._not_before = time.monotonic(), float("inf")
-        asked_for = (self._live.revision, date.today())
+        asked_for = (self._live.revision, today())
         # A failure needs no notice here: the banner or the screen's own query reports the cause.
         with suppress(HookwatchError):
-            since = now() - timedelta(seconds=PULSE_BARS * PULSE_BAR_S)
-            bars = await fetch(self._client, Bar, "pulses", since=since, bar_s=PULSE_BAR_S)
-            self._live.pulses = {}
-            for bar in bars:
-                self._live.pulses.setdefault(bar.session_id, {})[bar.bar] = bar.events
-            today = await fetch(self._client, Today, "today", midnight=midnight(asked_for[1]))
-            self._live.today, self._known_for = today[0], asked_for
+            totals = await fetch(self._client, Today, "today", midnight=midnight(asked_for[1]))
+            self._live.today, self._known_for = totals[0], asked_for
         self._not_before = started + max(REFRESH_S, 10 * (time.monotonic() - started))

@@ -8,6 +8,7 @@ from typing import TypeVar
 from textual.screen import Screen
 from textual.worker import Worker
 
+from hookwatch_tui.draw.columns import NARROW
 from hookwatch_tui.keyboard import TOO_FAST, KeyGuard
 from hookwatch_tui.messages import Copy, Flash, OpenSession
 from hookwatch_tui.state.app_state import AppState
@@ -22,8 +23,8 @@ T = TypeVar("T")
 
 
 class BaseScreen(Screen[T]):
-    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (120, "-wide")]  # noqa: RUF012
-    VERTICAL_BREAKPOINTS = [(0, "-short"), (34, "-tall")]  # noqa: RUF012
+    HORIZONTAL_BREAKPOINTS = [(0, "-tiny"), (NARROW, "-narrow"), (120, "-wide")]  # noqa: RUF012
+    VERTICAL_BREAKPOINTS = [(0, "-strip"), (20, "-short"), (34, "-tall")]  # noqa: RUF012
 
     def __init__(self, state: AppState) -> None:
         super().__init__()

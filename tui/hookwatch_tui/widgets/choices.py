@@ -7,11 +7,12 @@ from typing import ClassVar
 from textual.binding import Binding, BindingType
 
 from hookwatch_tui.draw.lines import BLANK, Line, Page, wrap
+from hookwatch_tui.theme import KEY
 from hookwatch_tui.widgets.row_list import ListEntry, RowList
 from hookwatch_tui.widgets.scroller import FAR
 
-# What a dialog's border, notice and keys need of the screen's height.
-DIALOG_LINES = 8
+# What the rest of the dialog needs of the screen's height.
+DIALOG_LINES = 6
 
 
 class Choices(RowList[int]):
@@ -26,6 +27,10 @@ class Choices(RowList[int]):
     def lines_below(self) -> int:
         """How many lines of the selected choice are below the view."""
         return max(0, self._extent().stop - self.scroll_offset.y - self.page_size)
+
+    def shows(self, index: int) -> bool:
+        rows = [row for row, entry in enumerate(self.entries) if entry.item == index]
+        return self.scroll_offset.y <= rows[0] and rows[-1] < self.scroll_offset.y + self.page_size
 
     def action_move(self, lines: int) -> None:
         """Scroll through a choice that is taller than the view before moving on to the next."""
@@ -56,9 +61,12 @@ class Choices(RowList[int]):
 
     def on_resize(self) -> None:
         width = self.room - 1
-        entries = [_entry(line, None) for line in wrap([*self._about, BLANK], width)]
+        about = [*self._about, BLANK] if self._about else []
+        entries = [_entry(line, None) for line in wrap(about, width)]
         for index, choice in enumerate(self._choices):
-            entries += [_entry(line, index) for line in wrap(choice, width)]
+            for row, line in enumerate(wrap(choice, width - 2)):
+                number = "  " if row or index >= 9 else f"{index + 1} "
+                entries.append(_entry([(number, KEY), *line], index))
         self.styles.height = max(1, min(len(entries), self.app.size.height - DIALOG_LINES))
         self.show(entries)
         self.screen.refresh_bindings()

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from textual import events
 from textual.binding import Binding
 
+from hookwatch_tui.draw.columns import NARROW
 from hookwatch_tui.draw.lines import Line, width_of
 from hookwatch_tui.keyboard import is_text
 from hookwatch_tui.theme import KEY, MUTED
@@ -34,7 +35,10 @@ class KeyBar(Canvas):
     def _draw_keys(self, width: int) -> list[Line]:
         hints = {binding.key: self._hint(binding) for binding in self._bindings_shown()}
         last = [key for key in LAST_KEYS if key in hints]
-        first = sorted((key for key in hints if key not in last), key=COMMON_KEYS.__contains__)
+        if width < NARROW:
+            # In a side pane, the row's own keys matter more.
+            last = last[:1]
+        first = sorted((key for key in hints if key not in LAST_KEYS), key=COMMON_KEYS.__contains__)
         while first and sum(width_of(hints[key]) for key in first + last) > width + 2:
             first.pop()
         line: Line = []

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+from rich.cells import cell_len
+from textual import events
+
 from hookwatch.errors import HookwatchError
+from hookwatch.labels import place_name
 from hookwatch.live import Prompt
 from hookwatch.rows import Permission
 from hookwatch_tui.draw.hints import LOADING
 from hookwatch_tui.draw.lines import BLANK, Page, prose
-from hookwatch_tui.draw.prompts import input_page, kind_label, prompt_page, tool_label
-from hookwatch_tui.draw.sessions import project_name
+from hookwatch_tui.draw.prompts import input_page, kind_label, prompt_page
 from hookwatch_tui.keyboard import KeyGuard
 from hookwatch_tui.state.background import in_thread
-from hookwatch_tui.theme import BAD
+from hookwatch_tui.theme import ACCENT, BAD
 from hookwatch_tui.widgets.base_screen import BaseScreen
 from hookwatch_tui.widgets.reader import Reader
 
@@ -25,14 +28,13 @@ class PromptPane(Reader):
         # The unmasked prompt that is on the screen. None while it is being fetched.
         self.prompt: Prompt | None = None
         self.guard = KeyGuard()
+        self._last_height = 0
 
-    @property
-    def heading(self) -> str:
-        return self._title(self.permission) if self.permission else ""
-
-    @property
-    def loading_prompt(self) -> bool:
-        return self._page is LOADING or not self.line_count
+    def on_resize(self, event: events.Resize) -> None:
+        # If the pane has grown, lines may have appeared just as the user pressed a key.
+        if self._last_height < min(self.size.height, self.line_count):
+            self.guard.restart()
+        self._last_height = self.size.height
 
     def show_other(self, page: Page, title: str, subject: str) -> None:
         self.permission = self.prompt = self._fetched_for = None
@@ -60,15 +62,24 @@ class PromptPane(Reader):
             recorded = await in_thread(input_page, permission, permission.input)
             page = [*prose(str(error), BAD, ("✗ ", BAD)), BLANK, *recorded]
         if wanted == self._fetched_for:
-            self.show(page, title=self._title(permission), subject=permission.id)
+            self.show(
+                [*self._asker(permission), *page],
+                title=self._title(permission),
+                subject=permission.id,
+            )
             self.prompt = prompt
             self.guard.restart()
             self.call_after_refresh(self.guard.restart)
 
     def _title(self, permission: Permission) -> str:
+        """The session comes first, because a title that doesn't fit is cut at its end."""
         session = self._owner.live.session(permission.session_id)
-        name = tool_label(permission.tool_name) if permission.kind == "permission" else ""
-        parts = [name or kind_label(permission), "subagent" if permission.agent_id else None]
-        if session:
-            parts += [project_name(session), session.title]
+        parts = [kind_label(permission), "subagent" if permission.agent_id else None]
+        parts = [place_name(session), *parts, session.title] if session else parts
         return " · ".join(filter(None, parts))
+
+    def _asker(self, permission: Permission) -> Page:
+        """The project and branch in full, if the title has no room for them and the tool."""
+        session = self._owner.live.session(permission.session_id)
+        asker = f"{place_name(session)} · {kind_label(permission)}" if session else ""
+        return prose(asker, ACCENT) if cell_len(asker) + 4 > self.size.width > 0 else []

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from textual import events
 
+from hookwatch.labels import count_labels
 from hookwatch_tui.draw.lines import Line, spread, width_of
+from hookwatch_tui.draw.sessions import MARKS
 from hookwatch_tui.state.live_state import LiveState
-from hookwatch_tui.theme import ACCENT, BAD, BOLD, GOOD, INFO, MUTED, PLAIN, WARN
+from hookwatch_tui.theme import ACCENT, BOLD, INFO, MUTED, PLAIN
 from hookwatch_tui.widgets.canvas import Canvas
 
 TABS = ("overview", "session", "events", "hooks", "history", "sql")
-ROOMY = 104
+WIDTH_FOR_TITLES = 76
+WIDTH_FOR_NAME = 104
 
 
 def tab_title(tab: str) -> str:
@@ -29,28 +32,27 @@ class TabBar(Canvas):
         await self.app.run_action(f"go('{tab}')")
 
     def _draw_tabs(self, width: int) -> list[Line]:
-        roomy = width >= ROOMY
-        line: Line = [(f" {self.app.title}  ", f"{BOLD} {ACCENT}")] if roomy else []
+        line: Line = (
+            [(f" {self.app.title}  ", f"{BOLD} {ACCENT}")] if width >= WIDTH_FOR_NAME else []
+        )
         self._ends = []
         for number, tab in enumerate(TABS, 1):
             if tab == self._current:
                 line.append((f" {number} {tab_title(tab)} ", f"{BOLD} reverse {INFO}"))
             else:
-                line += [(f" {number} ", INFO), (f"{tab_title(tab)} ", MUTED)]
+                title = f" {tab_title(tab)} " if width >= WIDTH_FOR_TITLES else ""
+                line += [(f" {number}", INFO), (title, MUTED)]
             self._ends.append((width_of(line), tab))
-        return [spread(line, self._needs(width - width_of(line)), width)]
+        return [spread(line, self._counts(width - width_of(line)), width)]
 
-    def _needs(self, room: int) -> Line:
+    def _counts(self, room: int) -> Line:
         status = self._live.status
         if status is None or not self._live.connected:
             return []
-        unseen = [row for row in status.sessions if row.state == "idle" and row.unseen]
-        failed = sum(1 for row in unseen if row.error)
         needs = [
-            ("◆", len(status.pending), "waiting", WARN),
-            ("↻", len(status.loops), "looping", BAD),
-            ("✗", failed, "failed", BAD),
-            ("✓", len(unseen) - failed, "done", GOOD),
+            (MARKS[label][0], number, label, MARKS[label][1])
+            for label, number in count_labels(status).items()
+            if label not in ("working", "idle", "ended")
         ]
         worded = [(f" {mark} {n} {word} ", f"{BOLD} {look}") for mark, n, word, look in needs if n]
         bare = [(f" {mark} {n}", f"{BOLD} {look}") for mark, n, _, look in needs if n]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import fields
 from functools import cache
 from pathlib import Path
@@ -32,10 +32,11 @@ async def fetch_rows(client: Client, kind: type[R], name: str, **parameters: Any
     return await fetch_sql(client, kind, query, parameters)
 
 
-async def fetch_session(client: Client, session_id: str) -> list[Session]:
-    """The session's row, or nothing if it isn't stored."""
-    query = f"SELECT {_columns(Session)} FROM sessions WHERE session_id = $session"
-    return await fetch_sql(client, Session, query, {"session": session_id})
+async def fetch_sessions(client: Client, ids: Collection[str]) -> dict[str, Session]:
+    """By id. A session that isn't stored is left out."""
+    query = f"SELECT {_columns(Session)} FROM sessions WHERE session_id IN $ids::VARCHAR[]"
+    found = await fetch_sql(client, Session, query, {"ids": list(ids)})
+    return {session.session_id: session for session in found}
 
 
 def _columns(kind: type[Row]) -> str:
