@@ -25,15 +25,23 @@ def measure(user, name, cases, rounds):
     one = write(user.project / "one.yaml", CASE.format(0))
     # One more than asked for, because the run with one case is subtracted as start-up.
     many = write(user.project / "many.yaml", "".join(map(CASE.format, range(cases + 1))))
-    loop = f"for i in {' '.join(map(str, range(cases)))}; do ./hook.sh <payload.json; done"
-    shell, start_up, total = medians(
+
+    def shell_loop(command):
+        loop = f"for i in {' '.join(map(str, range(cases)))}; do {command} <payload.json; done"
+        subprocess.run(["sh", "-c", loop], cwd=user.project, env=user.env, check=True)
+
+    through_shell, direct, start_up, total = medians(
         rounds,
-        lambda: subprocess.run(["sh", "-c", loop], cwd=user.project, env=user.env, check=True),
+        # Claude Code, and so `hookwatch test`, runs a hook's command through `sh -c`.
+        lambda: shell_loop(f"/bin/sh -c {script}"),
+        lambda: shell_loop(script),
         lambda: user.run("test", one),
         lambda: user.run("test", many),
     )
-    detail = f"({total * 1000:.0f} ms - {start_up * 1000:.0f} ms start-up) / {shell * 1000:.0f} ms"
-    verdict(f"{cases} cases of a hook that {name}", detail, (total - start_up) / shell, at_most=2)
+    took = total - start_up
+    print(f"A hook that {name}: {cases} cases take {took * 1000:.0f} ms after start-up")
+    for form, loop_s in (("through `sh -c`", through_shell), ("started directly", direct)):
+        verdict(f"  against a loop, {form}", f"{loop_s * 1000:.0f} ms", took / loop_s, at_most=2)
 
 
 if __name__ == "__main__":

@@ -92,6 +92,8 @@ def test_other_values_are_typed_as_in_json(read):
         (CASE + "  files: {../x: a}", 5, "inside the case's temporary folder"),
         (CASE + "  files: {x: {from: gone}}", 5, "there is no file"),
         (CASE.replace("  event", "\tevent"), 2, "spaces, not tabs"),
+        (CASE.replace("name: ", "name:\xa0"), 2, "non-breaking space"),
+        (f"```yaml\n{CASE}```", 1, "Remove the ```"),
         (CASE.replace("café", "a: b"), 1, "invalid YAML"),
         (CASE.replace("ls", "*gone"), 3, "invalid YAML"),
         (("\n" + CASE).encode("latin-1"), 2, "save it as UTF-8"),

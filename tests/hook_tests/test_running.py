@@ -160,6 +160,14 @@ def test_a_case_brings_variables_and_files_and_leaves_nothing_behind(sandbox):
     assert list((sandbox.root / "tmp").iterdir()) == []
 
 
+@pytest.mark.parametrize("change", ["touch left", "echo x >>transcript.jsonl", "rm -r $PWD"])
+def test_a_case_sees_nothing_of_the_one_before(sandbox, change):
+    write_settings(sandbox, hooks("SessionStart", command=f"ls; cat transcript.jsonl; {change}"))
+    write_cases(sandbox.project, [case(event="SessionStart", input={"cwd": "$CASE_DIR"})] * 2)
+    first, second = results(sandbox.project)
+    assert first["claude_sees"] == second["claude_sees"] != []
+
+
 def test_personal_hooks_run_only_when_asked(sandbox):
     write(sandbox.claude / "settings.json", hooks(command=": user"))
     write(sandbox.project / ".claude/settings.local.json", hooks(command=": local"))

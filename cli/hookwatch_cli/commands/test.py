@@ -113,9 +113,9 @@ def _run(suites: Sequence[Suite], keywords: str, *, quiet: bool) -> list[CaseRes
     results: list[CaseResult] = []
     environment = own_environment()
     with tempfile.TemporaryDirectory(prefix="hookwatch-test-", ignore_cleanup_errors=True) as root:
+        folder = Path(os.path.realpath(root), "case")
         for suite in suites:
             for case in (case for case in suite.cases if case.is_selected_by(keywords)):
-                folder = Path(os.path.realpath(root), str(len(results)))
                 results.append(result := run_case(case, suite.setup, folder, environment))
                 if not quiet:
                     status = _coloured("PASSED" if result.passed else "FAILED", ok=result.passed)

@@ -7,6 +7,8 @@ import uuid
 from collections.abc import Mapping
 from typing import Any
 
+import orjson
+
 from hookwatch.claude.contracts import COMMON_INPUT, CONTRACTS
 from hookwatch_doctor.matching.tools import INPUT_FIELDS, PATH_FIELDS
 
@@ -132,6 +134,13 @@ _TOOL_INPUTS: Mapping[str, Json] = {
     "AskUserQuestion": {"questions": []},
 }
 
+# One prompt and one reply, for hooks that read `transcript_path`.
+_MESSAGES: list[Json] = [
+    {"role": "user", "content": PROMPT},
+    {"role": "assistant", "model": MODEL, "content": [{"type": "text", "text": REPLY}]},
+]
+TRANSCRIPT = b"".join(orjson.dumps({"type": m["role"], "message": m}) + b"\n" for m in _MESSAGES)
+
 
 def default_payload(event: str, tool: str = "Bash") -> Json:
     """The payload of a case with no `input`. Its paths still hold variables such as `$CASE_DIR`."""
@@ -202,12 +211,3 @@ def _tool_response(tool: str, given: Json) -> Any:
             reply = [{"type": "text", "text": REPLY}]
             return {"status": "completed", "prompt": given["prompt"], "content": reply}
     return [{"type": "text", "text": "ok"}] if tool.startswith("mcp__") else {}
-
-
-def default_transcript(session_id: str) -> list[Json]:
-    """One prompt and one reply, for hooks that read `transcript_path`."""
-    reply = {"role": "assistant", "model": MODEL, "content": [{"type": "text", "text": REPLY}]}
-    return [
-        {"type": "user", "sessionId": session_id, "message": {"role": "user", "content": PROMPT}},
-        {"type": "assistant", "sessionId": session_id, "message": reply},
-    ]

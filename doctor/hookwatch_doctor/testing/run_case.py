@@ -1,16 +1,15 @@
-"""Run one case in its own temporary folder."""
+"""Run one case, with its files in a temporary folder."""
 
 from __future__ import annotations
 
 import os
 import re
 import shutil
+import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
-
-import orjson
 
 from hookwatch_doctor.running.paths import map_strings
 from hookwatch_doctor.running.process import TooMuchOutput
@@ -19,7 +18,7 @@ from hookwatch_doctor.running.verdict import Verdict, verdict_of
 from hookwatch_doctor.settings.setup import Setup
 from hookwatch_doctor.testing.cases import Case
 from hookwatch_doctor.testing.expectations import Mismatch, compare
-from hookwatch_doctor.testing.payloads import default_transcript, finish_payload
+from hookwatch_doctor.testing.payloads import TRANSCRIPT, finish_payload
 
 RUNNABLE_TYPES = ("command", "http")
 FOLDER_VARIABLES = ("CLAUDE_PROJECT_DIR", "CASE_DIR", "HOME_DIR")
@@ -39,12 +38,12 @@ class CaseResult:
 
 
 def run_case(case: Case, setup: Setup, folder: Path, environment: Mapping[str, str]) -> CaseResult:
-    """`folder` is created for the case. Hooks inherit `environment`."""
+    """`folder` is emptied and filled with the case's files. Hooks inherit `environment`."""
     places = (str(setup.project), str(folder), os.path.expanduser("~"))
     folders = dict(zip(FOLDER_VARIABLES, places, strict=True))
 
     def expanded(value: Any) -> Any:
-        return map_strings(value, lambda text: expand(text, folders))
+        return value and map_strings(value, lambda text: expand(text, folders))
 
     payload = expanded(case.payload)
     payload["cwd"] = os.path.normpath(setup.project / payload["cwd"])
@@ -96,9 +95,14 @@ def expand(text: str, variables: Mapping[str, str]) -> str:
 
 
 def _write_files(case: Case, folder: Path, folders: Mapping[str, str]) -> None:
-    folder.mkdir()
-    lines = default_transcript(case.payload["session_id"])
-    (folder / "transcript.jsonl").write_bytes(b"".join(orjson.dumps(x) + b"\n" for x in lines))
+    # Most cases need only the default transcript, which the case before has usually left intact.
+    transcript = folder / "transcript.jsonl"
+    folder.mkdir(exist_ok=True)
+    if not (os.listdir(folder) == [transcript.name] and transcript.read_bytes() == TRANSCRIPT):
+        # Moved aside instead of deleted, because a hook may have left read-only files there.
+        folder.rename(tempfile.mkdtemp(dir=folder.parent))
+        folder.mkdir()
+        transcript.write_bytes(TRANSCRIPT)
     for name, content in case.files.items():
         path = folder / name
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -21,6 +21,12 @@ MAX_VALUES = 200_000
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _TAG = "tag:yaml.org,2002:"
 _JSON_NUMBER = re.compile(r"-?(0|[1-9]\d{0,17})(\.\d+)?([eE][-+]?\d{1,2})?", re.ASCII)
+_SYNTAX_HINTS = {
+    r"(?m)^ *\t": "Indent with spaces, not tabs.",
+    "\xa0": "This line or the one before has a non-breaking space; type a plain one.",
+    "(?m)^```": "Remove the ``` lines around it.",
+}
+_GENERAL_HINT = "Check the indentation, and quote text that has any of : , [ ] { } * & #"
 _Word = TypeVar("_Word", bound=str)
 
 
@@ -170,6 +176,7 @@ def _syntax_problem(error: yaml.MarkedYAMLError, data: bytes) -> str:
     problem = f"{line + 1}: invalid YAML: {error.problem}"
     if error.context and error.context_mark and error.context_mark.line != line:
         problem += f", {error.context} that starts on line {error.context_mark.line + 1}"
-    if any(re.match(rb" *\t", text) for text in data.splitlines()[line : line + 1]):
-        return f"{problem}. Indent with spaces, not tabs."
-    return f"{problem}. Check the indentation, and quote text that has any of : , [ ] {{ }} * & #"
+    # The cause is often on the line before the one where parsing fails.
+    lines = b"\n".join(data.splitlines()[max(0, line - 1) : line + 1]).decode(errors="replace")
+    hints = (hint for pattern, hint in _SYNTAX_HINTS.items() if re.search(pattern, lines))
+    return f"{problem}. {next(hints, _GENERAL_HINT)}"
