@@ -17,14 +17,23 @@ from hookwatch_doctor.checks.configuration import check_configuration
 from hookwatch_doctor.checks.double_install import check_double_install
 from hookwatch_doctor.checks.installation import own_finding
 from hookwatch_doctor.checks.mod import check_mod
+from hookwatch_doctor.checks.traced_runs import check_traced
 from hookwatch_doctor.findings import SEVERITIES, Finding
 from hookwatch_doctor.run_history import RunHistory
 from hookwatch_doctor.settings.discovery import discover, nearest_project
 from hookwatch_doctor.settings.setup import Setup
 from hookwatch_doctor.silencing import without_silenced
+from hookwatch_doctor.traced_history import TracedHistory
 
 # The errors that leave hookwatch able to record, so that the test event is still worth sending.
 _ALLOW_PROBE = ("not-loaded", "codex-file-ignored", "codex-untrusted")
+
+
+# An error or a warning from a rule that starts like this replaces those rules' findings.
+_REPLACES = {
+    "matcher-": ("matcher-never-matched",),
+    "hook-output-lost": ("text-dropped", "reason-lost", "output-ignored", "text-beside-json"),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,6 +101,7 @@ def _check_daemon(client: Client, home: Home, setup: Setup, findings: list[Findi
     history = RunHistory(client)
     try:
         findings += check_runs(history, setup)
+        findings += check_traced(TracedHistory(client, setup.project, history.recent_from), setup)
         return history.tools()
     except HookwatchError as error:
         findings.append(_history_skipped(error))
@@ -120,10 +130,15 @@ def _history_skipped(error: HookwatchError) -> Finding:
 
 
 def _ordered(findings: Iterable[Finding]) -> list[Finding]:
-    """Sort by severity. Drop "never matched" for a matcher that is already reported as faulty."""
+    """Sort by severity. Of two findings on the same mistake in a hook, keep the more telling."""
     unique = list(dict.fromkeys(findings))
-    dead = {
-        (f.file, f.entry) for f in unique if f.rule.startswith("matcher-") and f.severity != "note"
+    redundant = {
+        (finding.file, finding.entry, rule)
+        for finding in unique
+        if finding.severity != "note"
+        for prefix, rules in _REPLACES.items()
+        if finding.rule.startswith(prefix)
+        for rule in rules
     }
-    kept = [f for f in unique if f.rule != "matcher-never-matched" or (f.file, f.entry) not in dead]
+    kept = [f for f in unique if (f.file, f.entry, f.rule) not in redundant]
     return sorted(kept, key=lambda finding: SEVERITIES.index(finding.severity))

@@ -92,6 +92,8 @@ RULES_BY_KIND: Mapping[str, Mapping[str, str]] = {
         "hook-times-out": "Runs that reached their timeout",
         "hook-output-rejected": "Runs whose JSON Claude Code rejected",
         "hook-slow": "A median run of 2 s or more. From 1 s it is a note",
+        "hook-never-ran": "With the mod: a shell command that matched an event, but has no run",
+        "hook-output-lost": "With the mod: output that a run printed and Claude Code dropped",
         "hook-loops": "Stop loops that were stuck, were broken or reached the cap",
         "matcher-never-matched": "A matcher that no recorded event fits",
     },

@@ -107,12 +107,11 @@ def _final_test(root: Node) -> str | None:
     if not statements:
         return None
     node = statements[-1]
-    while node.type in ("list", "redirected_statement") and node.named_children:
+    while node.type in ("list", "redirected_statement", "pipeline") and node.named_children:
         if any(child.type == "||" for child in node.children):
             return None
-        node = node.named_children[0]
-    last = node.named_children[-1] if node.type == "pipeline" else node
-    return _text(node) if _TEST.match(_text(last)) else None
+        node = node.named_children[-1 if node.type == "pipeline" else 0]
+    return _text(node) if _TEST.match(_text(node)) else None
 
 
 def _text(node: Node | None) -> str:

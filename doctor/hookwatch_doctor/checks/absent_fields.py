@@ -34,9 +34,12 @@ _GUESSES = {
     "new_string": "content new_content new_str new_text",
     "stdout": "output result content",
     "skill": "name skill_name",
+    "notebook_path": "file_path path",
+    "subagent_type": "agent agent_type",
 }
 _TOOL_FIELDS = {"tool_input": INPUT_FIELDS, "tool_response": RESPONSE_FIELDS}
 _ANY_EVENTS_FIELDS = {name for contract in CONTRACTS.values() for name in contract.input}
+_ANY_TOOLS_INPUT = {name for fields in INPUT_FIELDS.values() for name in fields}
 _EXIT_CODE = re.compile(r"(exit|return)_?(code|status)", re.IGNORECASE)
 # The text between two alternatives: `a // b`, `a || b`, `a or b`, `.get(a, data.get(b))`.
 _OR = r"\W{0,12}(?://|\|\||\?\?|\bor\b|,\s*[\w.]+\.get\()\s*[^;,\n]{0,100}?"
@@ -53,7 +56,7 @@ def check_fields(hook: Hook, script: Script, users: Sequence[Hook]) -> Finding |
         if fix := _fix(hook, script, path):
             fixes[path] = fix
     if not fixes:
-        return None
+        return _check_new_text(hook, script)
     shown = list(fixes)[:4]
     tools = " or ".join(_tools(hook))
     message = (
@@ -62,6 +65,23 @@ def check_fields(hook: Hook, script: Script, users: Sequence[Hook]) -> Finding |
     )
     fix = " ".join(dict.fromkeys(fixes[path] for path in shown))
     return hook.finding("warning", "wrong-json-path", message, fix)
+
+
+def _check_new_text(hook: Hook, script: Script) -> Finding | None:
+    """A guard for Edit and Write that reads the new text of only one lets the other through."""
+    for tool, key, other_key in (
+        ("Edit", "new_string", "content"),
+        ("Write", "content", "new_string"),
+    ):
+        reads_other = ("tool_input", other_key) in script.facts.paths
+        if tool in _tools(hook) and reads_other and not _mentions(script, key):
+            message = (
+                f"Reads nothing on {tool}: {script.facts.where} reads `.tool_input.{other_key}`, "
+                f"which {tool} doesn't send."
+            )
+            fix = f"Read `.tool_input.{other_key} // .tool_input.{key}`."
+            return hook.finding("warning", "wrong-json-path", message, fix)
+    return None
 
 
 def is_sent(hook: Hook, path: JsonPath) -> bool:
@@ -73,7 +93,10 @@ def is_sent(hook: Hook, path: JsonPath) -> bool:
     if known := _fields_of_tools(hook, path[0]):
         return path[1] in known
     is_built_in = not any("mcp" in name for name in hook.matcher.names or [hook.matcher.text])
-    return not (is_built_in and path[0] == "tool_response" and _EXIT_CODE.fullmatch(path[1]))
+    if path[0] == "tool_response":
+        return not (is_built_in and _EXIT_CODE.fullmatch(path[1]))
+    # `filePath` for `file_path` is a mistake, unless it is meant for an MCP tool.
+    return not is_built_in or closest(path[1], _ANY_TOOLS_INPUT, cutoff=1) in (None, path[1])
 
 
 def what_is_sent(hook: Hook) -> str:
@@ -103,7 +126,8 @@ def _fix(hook: Hook, script: Script, path: JsonPath) -> str | None:
     if meant and _is_read(meant, script):
         return None
     # A script that branches on the event or the tool may have code for ones that it doesn't get.
-    if is_under_tool and _mentions(script, "tool_name") and _reads_a_real_key(hook, script, path):
+    for_other_tool = path[0] == "tool_input" and (path[-1] in _ANY_TOOLS_INPUT or not meant)
+    if for_other_tool and _mentions(script, "tool_name") and _reads_a_real_key(hook, script):
         return None
     if script.serves_other_callers and (not meant or path[0] in _ANY_EVENTS_FIELDS):
         return None
@@ -160,10 +184,8 @@ def _is_read(meant: JsonPath, script: Script) -> bool:
     return takes_whole and _mentions(script, meant[1])
 
 
-def _reads_a_real_key(hook: Hook, script: Script, path: JsonPath) -> bool:
-    return path[0] == "tool_input" and any(
-        _mentions(script, name) for name in _fields_of_tools(hook, "tool_input")
-    )
+def _reads_a_real_key(hook: Hook, script: Script) -> bool:
+    return any(_mentions(script, name) for name in _fields_of_tools(hook, "tool_input"))
 
 
 def _mentions(script: Script, name: str) -> bool:

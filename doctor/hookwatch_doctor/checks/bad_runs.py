@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import cache
 
 from hookwatch.output.text import count, duration, money, one_line
 from hookwatch_doctor.findings import Finding, Severity
 from hookwatch_doctor.run_history import LoopSummary, RunHistory, RunSummary
-from hookwatch_doctor.scripts.launch import read_launch
-from hookwatch_doctor.settings.setup import Hook, Setup
+from hookwatch_doctor.scripts.launch import scripts_changed_at
+from hookwatch_doctor.settings.setup import Setup
 
 NOTICEABLE_MS = 1000
 SLOW_MS = 2000
@@ -47,6 +45,8 @@ def _judge_runs(runs: RunSummary) -> Finding | None:
         message = f"{verb} {count(runs.number, 'time')}, last on {_when(runs.last_at)}"
         if runs.kind == "timeout":
             message += f", after {_ms(runs.longest_ms)}. Its output is then discarded."
+            if runs.event == "SessionEnd":
+                fix = "Make it faster, or raise its `timeout`, to 60 at most."
         else:
             code = f" with exit {runs.last_exit_code}" if runs.last_exit_code else ""
             said = (runs.last_output or "").removeprefix("Failed with non-blocking status code: ")
@@ -58,7 +58,7 @@ def _judge_runs(runs: RunSummary) -> Finding | None:
         )
         severity = "warning" if (runs.median_ms or 0) >= SLOW_MS else "note"
         message = (
-            f"Slow: Claude waited a median of {_ms(runs.median_ms)}, and up to "
+            f"Slow: it took a median of {_ms(runs.median_ms)}, and up to "
             f"{_ms(runs.longest_ms)}, over {count(runs.number, 'recorded run')}."
         )
     else:
@@ -108,7 +108,7 @@ def _attribute(
     finding = replace(finding, file=str(hook.source.path), entry=hook.label, hook=hook.text)
     if not here and hook.source.kind in ("project", "local"):
         finding = replace(finding, message=f"In another folder. {finding.message}")
-    edited = _script_edited(hook, setup)
+    edited = scripts_changed_at(hook, setup)
     if edited and edited > record.last_at and history.has_event_since(hook.event, edited):
         message = f"Only before the script was last edited. {finding.message}"
         return replace(finding, severity="note", message=message)
@@ -117,15 +117,6 @@ def _attribute(
         if hook.in_background and finding.rule == "hook-slow"
         else finding
     )
-
-
-def _script_edited(hook: Hook, setup: Setup) -> datetime | None:
-    times = []
-    for target in read_launch(hook, setup).targets if hook.type == "command" else ():
-        with suppress(OSError):
-            # ctime, not mtime, because `chmod +x` also counts as a fix.
-            times += [os.stat(target.path).st_ctime] if target.path else []
-    return datetime.fromtimestamp(max(times), UTC) if times else None
 
 
 def _unmatched(history: RunHistory, setup: Setup) -> Iterator[Finding]:

@@ -168,6 +168,13 @@ def _missing(program: Program, target: Target, setup: Setup) -> Finding:
             f"Can't start: `{text}` is looked for in the session's folder, not beside this file."
         )
         fix = f'Write "${{CLAUDE_PLUGIN_ROOT}}"/{os.path.normpath(text)}.'
+    elif (tail := text.partition("/.claude/")[2]) and os.path.isfile(
+        setup.project / ".claude" / tail
+    ):
+        # Typically a path on the machine of whoever wrote the hook.
+        fix = (
+            f'The project has that script: write "$CLAUDE_PROJECT_DIR"/.claude/{shlex.quote(tail)}.'
+        )
     elif "CLAUDE_PLUGIN_DATA" in target.word.source or (
         path.is_relative_to(setup.project)
         and _GENERATED & set(path.relative_to(setup.project).parts)

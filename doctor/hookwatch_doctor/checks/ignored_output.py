@@ -33,6 +33,9 @@ _MESSAGE_KEY = re.compile(
 )
 
 
+_REWRITE_KEY = re.compile(r"(modified|updated|new|tool)_?(tool_?)?(input|command)", re.IGNORECASE)
+
+
 def check_json(hook: Hook, script: Script) -> Iterator[Finding]:
     for step in script.facts.steps:
         is_fragment = any(map(_opens_object, script.facts.before(step) if step.json else ()))
@@ -43,7 +46,7 @@ def check_json(hook: Hook, script: Script) -> Iterator[Finding]:
 def _check(hook: Hook, script: Script, step: ScriptStep, output: dict[str, Any]) -> Finding | None:
     facts = script.facts
     means_block = bool(_MEANS_BLOCK.search(json.dumps(output, default=repr)))
-    made_up = _made_up_message_key(hook, output)
+    made_up = made_up_message_key(hook, output)
     can_stop = hook.contract.block == "stops"
     if not (output.keys() & _OUTPUT_KEYS or made_up or (means_block and can_stop)):
         return None
@@ -53,7 +56,10 @@ def _check(hook: Hook, script: Script, step: ScriptStep, output: dict[str, Any])
     elif means_block and effect == Effect():
         effect.ignored.append("none of its keys is one that blocks")
     lead = f"{'Does not block' if means_block else 'Decides nothing'}: {facts.where}"
-    fix = how_to_block(hook.event) if means_block else _fix_unless_blocking(hook.event, output)
+    if means_block:
+        fix = how_to_block(hook.event)
+    else:
+        fix = _fix_unless_blocking(hook.event, output, has_message=bool(made_up))
     if effect.halts and output.get("decision") == "block" and hook.event.endswith("Stop"):
         message = f"{lead} sends `continue: false`, which ends the turn and overrides its block."
         return hook.finding("warning", "continue-overrides-block", message, "Leave `continue` out.")
@@ -77,6 +83,15 @@ def _check(hook: Hook, script: Script, step: ScriptStep, output: dict[str, Any])
         if has_alternative:
             return None
         message = f"{lead} prints JSON in the wrong shape for this event: {effect.ignored[0]}."
+        return hook.finding("warning", "output-ignored", message, fix)
+    rewrite = next(filter(_REWRITE_KEY.fullmatch, _all_fields(output)), None)
+    if (
+        rewrite
+        and hook.event == "PreToolUse"
+        and not (effect.rewrites or script.serves_other_callers)
+    ):
+        message = f"Changes nothing: {facts.where} prints `{rewrite}`, which Claude Code ignores."
+        fix = print_specific(hook.event, updatedInput={"…": "the tool's whole new input"})
         return hook.finding("warning", "output-ignored", message, fix)
     if made_up and not script.serves_other_callers:
         message = (
@@ -102,31 +117,36 @@ def _all_fields(output: Mapping[str, Any]) -> dict[str, Any]:
     return {**output, **(specific if isinstance(specific, dict) else {})}
 
 
-def _made_up_message_key(hook: Hook, output: Mapping[str, Any]) -> str | None:
+def made_up_message_key(hook: Hook, output: Mapping[str, Any]) -> str | None:
     """A key such as `feedback` that holds the output's only message."""
-    fields, known = _all_fields(output), {*COMMON_OUTPUT, *(hook.contract.output or ())}
     can_take_message = hook.contract.block != "nothing" or hook.contract.plain_context
     if not can_take_message or hook.event == "PreCompact":
         return None
-    if any(re.search("[rR]eason|Context|Message", key) for key in fields.keys() & known):
+    effect, fields = read_output(hook.event, output), _all_fields(output)
+    known = {*COMMON_OUTPUT, *(hook.contract.output or ())} - {"reason"}
+    has_reason = "reason" in output and (effect.decision or "decision" in output)
+    if has_reason or any(re.search("Reason|Context|Message", key) for key in fields.keys() & known):
         return None
-    blocks = bool(read_output(hook.event, output).decision == "block")
     for key, value in fields.items():
-        if key not in known and _MESSAGE_KEY.search(key) and value and value is not True:
-            is_status = key == "message" and not blocks and "status" in fields
-            if not is_status or (isinstance(value, str) and asks_for_action(value)):
-                return key
+        if key in known or not value or value is True:
+            continue
+        is_status = key == "message" and "status" in fields and effect.decision != "block"
+        is_reason = key == "reason" and effect.decision == "block"
+        if (_MESSAGE_KEY.search(key) and not is_status) or is_reason:
+            return key
+        if isinstance(value, str) and asks_for_action(value):
+            return key
     return None
 
 
-def _fix_unless_blocking(event: str, output: Mapping[str, Any]) -> str:
+def _fix_unless_blocking(event: str, output: Mapping[str, Any], *, has_message: bool) -> str:
     fields = _all_fields(output)
     verdict = fields.get("permissionDecision", fields.get("decision", fields.get("behavior")))
     if event == "PreToolUse" and verdict == "ask":
         return print_specific(event, permissionDecision="ask", permissionDecisionReason="…")
     if event == "PermissionRequest" and verdict in ("allow", "approve"):
         return print_specific(event, decision={"behavior": "allow"})
-    if any(_MESSAGE_KEY.search(key) and key != "systemMessage" for key in fields):
+    if has_message or any(_MESSAGE_KEY.search(key) for key in fields.keys() - {"systemMessage"}):
         return how_to_tell_claude(event)
     if event == "PreToolUse":
         # Many scripts say "allow" when they only mean that they don't object.

@@ -18,9 +18,10 @@ _REFUSAL = re.compile(
 )
 # These words can also report a failure, as in "the server refused the connection".
 _AMBIGUOUS_REFUSAL = re.compile(rf"\b(denied|refused|rejected){_WORD_END}", re.IGNORECASE)
+_FAILED_CHECK = r"(tests?|lint\w*|type.?check\w*|build|checks?) (failed|fail\b|errors)"
 DEMAND = re.compile(
-    r"\b(must(?! be)|do not|don't|never|instead|before (you )?(stop|finish|commit)|(please )?fix\b"
-    r"|(tests?|lint\w*|type.?check\w*|build|checks?) (failed|fail\b|errors))",
+    r"\b(must(?! be)|do not|don't|never|instead|before (you )?(stop|finish|commit)|fix\b"
+    rf"|{_FAILED_CHECK})",
     re.IGNORECASE,
 )
 HINT = re.compile(r"\b(warn|tip\b|hint|note\b|notice|fyi|remind|consider|no[nt].block)", re.I)
@@ -35,9 +36,10 @@ HOOK_FAILURE = re.compile(
 # An instruction or a warning, unlike a progress line such as "Running the tests".
 _REQUEST = re.compile(
     r"\b(please|remember|reminder|you (must|should|need)|make sure|don't forget|consider"
-    r"|before (you|committing|finishing|stopping)|instead of)\b|\bwarning:|[⚠🚨]"
-    r"|(^\W*|[.!:\]] )(now |then )?"
-    r"(run|read|use|update|ask|tell|add|fix|review|ensure|verify|consult|avoid|always|never|do not)"
+    r"|before (you|committing|finishing|stopping)|instead of|did you)\b"
+    rf"|\bwarning:|[⚠🚨]|\b{_FAILED_CHECK}|(^\W*|[.!:;,\]] )(now |then )?"
+    r"(run|read|use|update|ask|tell|add|remove|fix|review|ensure|verify|consult|follow|avoid"
+    r"|always|never|do not|don't|check (?=that|if|whether)\w+)"
     r" (?!complete|finished|failed|done)\w",
     re.IGNORECASE | re.MULTILINE,
 )

@@ -15,7 +15,7 @@ from hookwatch_doctor.settings.setup import Hook
 from hookwatch_doctor.shell_parser import COMPUTED
 
 # Claude is still at work on these events, so a hook may well try to talk to it.
-_DROP_PLAIN_TEXT = (
+DROP_PLAIN_TEXT = (
     *("PreToolUse", "PostToolUse", "PostToolUseFailure", "PostToolBatch", "Stop", "SubagentStop"),
     *("SubagentStart", "TaskCompleted"),
 )
@@ -33,11 +33,11 @@ def check_plain_text(hook: Hook, script: Script) -> Iterator[Finding]:
     if script.serves_other_callers or re.search("hookSpecificOutput|systemMessage", facts.code):
         return
     for step in facts.steps:
-        dropped = hook.event in _DROP_PLAIN_TEXT or (hook.contract.plain_context and step.to_stderr)
+        dropped = hook.event in DROP_PLAIN_TEXT or (hook.contract.plain_context and step.to_stderr)
         text = step.text or ""
         if dropped and _is_plain(step) and asks_for_action(text) and _exits_0_after(facts, step):
             yield _dropped(hook, facts, text, to_stderr=step.to_stderr)
-    for command in facts.shell.commands if facts.shell and hook.event in _DROP_PLAIN_TEXT else ():
+    for command in facts.shell.commands if facts.shell and hook.event in DROP_PLAIN_TEXT else ():
         prints_notes = command.name == "cat" and command.argv[-1].endswith(".md")
         can_fail = any(step.exit != 0 for step in facts.steps if step.exit is not None)
         if prints_notes and command.context.stdout == "stdout" and not can_fail:
@@ -61,7 +61,9 @@ def _check_reason(hook: Hook, script: Script, exit_step: ScriptStep) -> Finding 
         return hook.finding(
             "warning", "reason-lost", message, f"Remove `{script.stderr_redirect}`."
         )
-    on_stdout = effects or any(map(_is_plain, printed))
+    # Text that is computed at run time could be valid JSON, if the script makes any.
+    makes_json = re.search(r"dumps?\(|stringify|jq -\w*n|ecision", facts.code)
+    on_stdout = effects or any(_is_plain(step) or not makes_json for step in printed)
     if facts.shell and re.search(r">&2|/dev/stderr", facts.code):
         # `echo "$out" | tail >&2` writes to stderr too, though it is no step.
         on_stdout = on_stdout and not re.search(r"\|[^|\n]*>&2|exec .*>&2", facts.code)

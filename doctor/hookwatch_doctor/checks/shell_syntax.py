@@ -58,6 +58,8 @@ def _bash_only(shell: Shell) -> str | None:
     for command in shell.commands:
         if command.name == "source":
             effects.append("`source` is an unknown command")
+        elif command.argv[:2] == ["echo", "-e"] and command.argv[-1].startswith("{"):
+            effects.append("`echo -e` prints the `-e` too, so the output is not JSON")
         elif command.name == "set" and "pipefail" in command.argv and not _sh_has_pipefail():
             effects.insert(0, "`pipefail` is an illegal option, so it exits 2")
     return next(iter(effects), None)

@@ -33,6 +33,12 @@ _RUNS_A_CHECKER = re.compile(
 _OWN_SCRIPT = re.compile(r"/(run[-_])?(test|lint|check|type)[\w.-]*\"?( |$)")
 # A formatter's job is done whatever it exits with.
 _REWRITES_FILES = re.compile(r".*\b(fix|write|apply|format|fmt)\b")
+_STOPS_ON_ERROR = re.compile(r"\bset -[a-z]*e|errexit|\A#!.* -e")
+# `… | while read x; do exit 2; done`, with a further command that replaces its exit code.
+_EXIT_IN_PIPED_LOOP = re.compile(
+    r"(?<!\|)\| *while\b(?:(?!\bdone\b).)*\bexit 2\b(?:(?!\bdone\b).)*\bdone[\s;]+(?![^\n]*\$\?)\w",
+    re.DOTALL,
+)
 _OUTPUT_FILTERS = ("tail", "head", "tee", "cat")
 _REPORT_FAILURE = "`{} >&2 || exit 2`"
 
@@ -86,7 +92,17 @@ def _is_only_way_to_refuse(event: str, facts: Facts, step: ScriptStep) -> bool:
     if intent.HINT.search(text) or intent.HOOK_FAILURE.search(text) or _can_decide(facts):
         return False
     tests_payload = step.on_input and event in ("PreToolUse", "UserPromptSubmit")
-    return tests_payload or bool(intent.DEMAND.search(text))
+    demands = intent.DEMAND.search(text) or intent.asks_for_action(text)
+    return tests_payload or bool(demands) or _follows_failed_checker(facts, step)
+
+
+def _follows_failed_checker(facts: Facts, step: ScriptStep) -> bool:
+    """As in `if ! out=$(pytest); then exit 1`, or after `result.returncode` of a run of pytest."""
+    if facts.shell:
+        checkers = [command.source for command in facts.shell.commands if _is_checker(command)]
+        return any(source in step.condition or "$?" in step.condition for source in checkers)
+    literals = re.findall(r"""["']([\w-]+)["' ]""", facts.code)
+    return "returncode" in step.condition and any(map(_CHECKER.fullmatch, literals))
 
 
 def _can_decide(facts: Facts) -> bool:
@@ -138,6 +154,12 @@ def _is_checker(command: Command) -> bool:
 
 def _check_pipes(hook: Hook, facts: Facts, shell: Shell) -> Iterator[Finding]:
     """In `if ! npm test | tail; then exit 2`, the `if` sees the exit code of `tail`."""
+    if _EXIT_IN_PIPED_LOOP.search(facts.code) and not _STOPS_ON_ERROR.search(facts.text):
+        message = (
+            f"Does not block: in {facts.where}, `exit 2` ends only the loop, which runs in a "
+            "subshell because it follows a pipe."
+        )
+        yield hook.finding("warning", "exit-code-lost", message, "Write `done || exit 2`.")
     if re.search("pipefail|PIPESTATUS", facts.text):
         return
     for command in shell.commands:
@@ -167,8 +189,9 @@ def _check_checkers(hook: Hook, script: Script, shell: Shell) -> Iterator[Findin
         if is_own_script and not re.search(r"(?<!\|)\|(?!\|)", line):
             continue
         shown, fix = intent.quoted(command.source), _REPORT_FAILURE.format(command.source)
-        is_last = command is shell.commands[-1] and not command.context.handled
-        if not is_last or script.overridden_by:
+        ends_hook = command is shell.commands[-1] or _STOPS_ON_ERROR.search(shell.text)
+        ends_hook = ends_hook or re.fullmatch(r" *&&[^;|]*", line)
+        if not ends_hook or command.context.handled or script.overridden_by:
             message = (
                 f"Can't fail: the hook never exits 2, and {hook.event} drops plain output, so "
                 f"Claude never learns what {shown} finds."

@@ -36,6 +36,8 @@ class ScriptStep:
     exit: int | None = None
     # The enclosing `if` tests the payload, as in `if "rm" in command`.
     on_input: bool = False
+    # For an exit, the source text of the enclosing `if`'s test.
+    condition: str = ""
 
 
 class Unreadable(Exception):

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from pathlib import Path
 
 from hookwatch_doctor.settings.setup import Hook, Setup, repository_root, substitute
@@ -91,6 +92,15 @@ def read_launch(hook: Hook, setup: Setup) -> Launch:
         return Launch(Shell(hook.text, broken=True), [], variables)
     variables = {name: value for name, value in variables.items() if name not in shell.assignments}
     return Launch(shell, list(_targets(shell, variables, setup.project, None)), variables)
+
+
+def scripts_changed_at(hook: Hook, setup: Setup) -> datetime | None:
+    times = []
+    for target in read_launch(hook, setup).targets if hook.type == "command" else ():
+        with suppress(OSError):
+            # ctime, not mtime, because `chmod +x` also counts as a change.
+            times += [os.stat(target.path).st_ctime] if target.path else []
+    return datetime.fromtimestamp(max(times), UTC) if times else None
 
 
 def _targets(

@@ -54,6 +54,7 @@ class _Frame:
     names: dict[str, Any]
     block: tuple[int, ...] = ()
     on_input: bool = False
+    condition: str = ""
     depth: int = 0
     returned: list[Any] = field(default_factory=list)
     # The function's result is the exit code, as in `sys.exit(main())`.
@@ -130,7 +131,8 @@ class _Reader:
                 for name in _names_in(test):
                     if isinstance(self._lookup(name, at), str | int | None):
                         at.names[name] = UNKNOWN
-                self._branch(body, at, node.lineno, on_input=on_input)
+                inside = replace(at, condition=ast.unparse(test))
+                self._branch(body, inside, node.lineno, on_input=on_input)
                 self._branch(orelse, at, -node.lineno)
             case ast.For(target, source, body):
                 self._assign(target, _derived_from([self._value(source, at)]), at)
@@ -243,7 +245,7 @@ class _Reader:
         parameters = [node.arg for node in ast.walk(function.args) if isinstance(node, ast.arg)]
         names = dict.fromkeys(parameters, UNKNOWN)
         names |= zip((parameter.arg for parameter in function.args.args), given, strict=False)
-        frame = _Frame(names, at.block, at.on_input, at.depth + 1, exits=exits)
+        frame = _Frame(names, at.block, at.on_input, at.condition, at.depth + 1, exits=exits)
         self._run(function.body, frame)
         return _merged(frame.returned)
 
@@ -261,7 +263,9 @@ class _Reader:
                     self._facts.steps.append(ScriptStep(at.block, code, to_stderr=True))
                     code = 1
                 code = code if isinstance(code, int) else UNKNOWN
-                self._facts.steps.append(ScriptStep(at.block, exit=code, on_input=at.on_input))
+                self._facts.steps.append(
+                    ScriptStep(at.block, exit=code, on_input=at.on_input, condition=at.condition)
+                )
 
     def _print(self, call: ast.Call, value: Any, at: _Frame) -> None:
         name = ast.unparse(call.func)

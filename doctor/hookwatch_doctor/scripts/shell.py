@@ -70,7 +70,12 @@ def shell_facts(where: str, text: str) -> Facts:
             test = context.conditions[-1] if context.conditions else ""
             on_input = bool(_COMPARISON.search(test) and from_input.search(test))
             facts.steps.append(
-                ScriptStep(context.block, exit=int(code) if known else UNKNOWN, on_input=on_input)
+                ScriptStep(
+                    context.block,
+                    exit=int(code) if known else UNKNOWN,
+                    on_input=on_input,
+                    condition=test,
+                )
             )
         elif context.stdout != "elsewhere" and not silent:
             facts.steps += _printed(command)
