@@ -17,6 +17,7 @@
 """
 
 import json
+import os
 import re
 import shlex
 import subprocess
@@ -30,8 +31,10 @@ from tests.support.mock_api import MockApi
 from tests.support.sandbox import wait_for
 from tests.support.terminal import Terminal, kill_tree
 
-CLAUDE = Path(find_spec("claude_agent_sdk").origin).parent / "_bundled" / "claude"
-CLIENT_VERSION = "2.1.358"
+_BUNDLED = Path(find_spec("claude_agent_sdk").origin).parent / "_bundled" / "claude"
+# scripts/check_claude_version.py sets these to test another version.
+CLAUDE = Path(os.environ.get("HOOKWATCH_TEST_CLAUDE", _BUNDLED))
+CLIENT_VERSION = os.environ.get("HOOKWATCH_TEST_CLAUDE_VERSION", "2.1.358")
 MODEL = "claude-sonnet-4-6"
 PERMISSION_DIALOG = "Do you want to"
 

@@ -5,6 +5,7 @@ import subprocess
 from datetime import UTC, datetime
 from uuid import uuid4
 
+from tests.support.real_client import CLIENT_VERSION
 from tests.support.sandbox import wait_for
 
 INTERACTIVE = {"CLAUDE_CODE_ENTRYPOINT": "cli", "CLAUDE_CODE_SESSION_ATTENDED": "1"}
@@ -13,7 +14,7 @@ HEADLESS = {"CLAUDE_CODE_ENTRYPOINT": "sdk-cli", "CLAUDE_CODE_SESSION_ATTENDED":
 
 def install(sandbox, *options):
     """Install hookwatch and start its daemon."""
-    sandbox.run("install", "--client-version", "2.1.358", *options)
+    sandbox.run("install", "--client-version", CLIENT_VERSION, *options)
     return sandbox.start_daemon()
 
 
