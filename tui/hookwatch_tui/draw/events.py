@@ -115,6 +115,7 @@ def explanation_page(explanation: Explanation) -> Page:
     if not explanation.hooks:
         page += prose("No hook of yours is configured for this event.", MUTED)
     page += field("decision", explanation.decision)
+    page += [line for text in explanation.claude_saw for line in field("Claude saw", text)]
     return page + [line for note in explanation.notes for line in field("note", note, MUTED)]
 
 

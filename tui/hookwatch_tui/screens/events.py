@@ -74,6 +74,7 @@ class EventsScreen(TabScreen):
         Binding("G,end", "follow", show=False, priority=True),
         Binding("s", "open_session", "session", tooltip="go to this moment in its session"),
         Binding("c", "copy_id", "copy id", tooltip="copy the id, for hookwatch explain or replay"),
+        Binding("w", "save_case", "save as test", tooltip="save it as a case for hookwatch test"),
     ]
 
     def __init__(self, state: AppState) -> None:
@@ -237,6 +238,8 @@ class EventsScreen(TabScreen):
                 return not self.rows.following and not self.typing
             case "open_session":
                 return self.rows.item is not None and self.rows.item.session_id is not None
+            case "save_case":
+                return self.rows.item is not None and self.state.machine is not None
             case "copy_id":
                 return self.rows.item is not None
         return super().check_action(action, parameters)
@@ -258,6 +261,23 @@ class EventsScreen(TabScreen):
     def action_copy_id(self) -> None:
         if event := self.rows.item:
             self.copy(event.id)
+
+    def action_save_case(self) -> None:
+        event, machine = self.rows.item, self.state.machine
+        if event is None or machine is None:
+            return
+
+        async def save() -> None:
+            try:
+                saved = await in_thread(machine.save_case, self.client, event.id)
+            except (HookwatchError, OSError) as error:
+                self.flash(f"Not saved: {error}", BAD)
+            else:
+                # Warnings come first, because a narrow terminal cuts the line.
+                text = " ".join([*saved.warnings, f"Saved {saved.path}"])
+                self.flash(text, WARN if saved.warnings else GOOD)
+
+        self.run_job(save)
 
     @on(RowList.Opened)
     def _open(self) -> None:

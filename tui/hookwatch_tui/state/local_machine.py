@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from hookwatch.client import Client
 from hookwatch.events import Event
 from hookwatch.home.paths import Home, claude_folder
 from hookwatch_doctor.findings import Explanation, Finding
+
+if TYPE_CHECKING:
+    from hookwatch_doctor.testing.saving import SavedCase
 
 
 class ConfiguredHook(NamedTuple):
@@ -61,3 +64,10 @@ class LocalMachine:
         from hookwatch_doctor.explain import explain
 
         return explain(client, event)
+
+    def save_case(self, client: Client, event_id: str) -> SavedCase:
+        from hookwatch_doctor.recorded import RecordedEvent
+        from hookwatch_doctor.run_history import RunHistory
+        from hookwatch_doctor.testing.saving import save_case
+
+        return save_case(RecordedEvent(RunHistory(client), client.event(event_id)))
