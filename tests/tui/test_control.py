@@ -224,3 +224,18 @@ async def test_the_palette_leads_to_the_prompt_but_does_not_allow_it(sandbox, cl
         await user.press("enter")
         await user.sees("a allow", "esc close")
         assert client.status().answerable == [row.id]
+
+
+async def test_a_reply_that_cannot_be_sent_says_why_and_is_kept(sandbox, session):
+    sandbox.home.control_switch.unlink()
+    async with dashboard(sandbox) as user:
+        await user.sees("p reply")
+        await user.type("pNow add a test")
+        await user.press("ctrl+j", "q")
+        await user.sees("Replying needs")
+        await user.press("enter")
+        await user.sees("Control is off", "Your text is kept")
+        assert "Delivered" not in user.text
+        for _ in ("after the failure", "after esc"):
+            await user.press("escape", "p")
+            await user.until(lambda: getattr(user.app.focused, "text", "") == "Now add a test\nq")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import os
 import time
+from dataclasses import asdict
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -20,6 +21,7 @@ from textual.theme import Theme
 from hookwatch.client import Client
 from hookwatch.output.text import one_line, printable
 from hookwatch_tui.actions.first_run import FirstRun
+from hookwatch_tui.draw.limits import limits_page
 from hookwatch_tui.keyboard import InputQueue
 from hookwatch_tui.messages import Copy, Flash, GoBack, OpenEvents, OpenSession, Reload
 from hookwatch_tui.screens.tab_screen import TabScreen
@@ -64,6 +66,7 @@ class Dashboard(App[None]):
             for number, tab in enumerate(TABS, 1)
         ),
         Binding("colon,ctrl+p", "command_palette", "commands", tooltip="open the command palette"),
+        Binding("L", "limits", "show the plan's limits, and who spent most", show=False),
         Binding("T", "toggle_theme", "switch between light and dark", show=False),
         Binding("i", "install", "install hookwatch in Claude Code", show=False),
         Binding("I", "import_history", "import past transcripts", show=False),
@@ -218,6 +221,8 @@ class Dashboard(App[None]):
         if action in ("command_palette", "go"):
             # Not while a dialog is open.
             return len(self._open_screens()) <= 1
+        if action == "limits":
+            return bool(self.state.live.status and self.state.live.status.limits)
         if action == "toggle_theme":
             return not self.no_color
         return self.state.machine is not None or action not in ("install", "import_history")
@@ -229,6 +234,16 @@ class Dashboard(App[None]):
         own = [key for key in screen.BINDINGS if key not in TabScreen.BINDINGS]
         common = [*TabScreen.BINDINGS, *self.BINDINGS[len(TABS) :]]
         self.push_screen(HelpDialog(self.state, tab_title(screen.TAB), screen.ABOUT, own, common))
+
+    def action_limits(self) -> None:
+        from hookwatch_tui.dialogs.detail import DetailDialog
+
+        if status := self.state.live.status:
+            page, raw = (
+                limits_page(status.limits, self.state.live),
+                list(map(asdict, status.limits)),
+            )
+            self.push_screen(DetailDialog(self.state, "Plan limits", page, raw))
 
     def action_toggle_theme(self) -> None:
         self.theme = LIGHT.name if self.current_theme.dark else DARK.name

@@ -18,6 +18,7 @@ JUMP_KEYS = [
     Binding("t", "jump('resume')", "resume", tooltip="resume an ended session in a new window"),
     Binding("t", "jump('attach')", "attach", tooltip="attach a background one in a new window"),
 ]
+REPLY = Binding("p", "reply", "reply", tooltip="send the session its next prompt")
 GIT_DIFF = Binding("D", "git_diff", "git diff", tooltip="run git diff in the session's folder")
 EVENTS = Binding("e", "session_events", "events", tooltip="show the session's events")
 RESUME = Binding("c", "copy_resume", "copy resume", tooltip="copy the command that resumes it")
@@ -28,14 +29,17 @@ class SessionKeysScreen(BaseScreen[None]):
         return None
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        if action not in ("jump", "git_diff", "session_events", "copy_resume"):
+        if action not in ("jump", "reply", "git_diff", "session_events", "copy_resume"):
             return True
         if (session := self.selected_session()) is None:
             return False
         if action == "jump":
             live = "attach" if session.background else "tmux"
             return parameters == ("resume" if session.state == "ended" else live,)
-        return True
+        # A draft stays within reach even if its session has ended.
+        return (
+            action != "reply" or session.state != "ended" or session.session_id in self.state.drafts
+        )
 
     def mark_seen(self, *sessions: Session) -> None:
         async def run() -> None:
@@ -59,6 +63,12 @@ class SessionKeysScreen(BaseScreen[None]):
 
         if (session := self.selected_session()) and self.key_is_not_typing():
             run_job(self.app, lambda: run(session))
+
+    def action_reply(self) -> None:
+        from hookwatch_tui.dialogs.reply import ReplyDialog
+
+        if (session := self.selected_session()) and self.key_is_not_typing():
+            self.app.push_screen(ReplyDialog(self.state, session))
 
     def action_git_diff(self) -> None:
         from hookwatch_tui.actions.git_diff import show_git_diff

@@ -31,16 +31,18 @@ class Dialog(BaseScreen[T | None], ModalScreen[T | None]):
         super().__init__(state)
         self._heading = heading
         self.permission: Permission | None = None
+        # The session that the dialog acts on, which its first line names.
+        self.session_id: str | None = None
 
     def for_prompt(self, permission: Permission | None) -> Self:
         """Name the prompt's session, and warn if the prompt is answered elsewhere or expires."""
-        self.permission = permission
+        self.permission, self.session_id = permission, permission.session_id if permission else None
         return self
 
     def compose(self) -> ComposeResult:
         with Vertical(id="box") as box:
             box.border_title = Content(one_line(self._heading))
-            yield Canvas(self._draw_asker)
+            yield Canvas(self._draw_session)
             yield from self.compose_body()
             yield Canvas(self._draw_notice, id="notice")
             yield KeyBar()
@@ -48,8 +50,8 @@ class Dialog(BaseScreen[T | None], ModalScreen[T | None]):
     def compose_body(self) -> ComposeResult:
         raise NotImplementedError
 
-    def _draw_asker(self, width: int) -> list[Line]:
-        if not (session := self.permission and self.live.session(self.permission.session_id)):
+    def _draw_session(self, width: int) -> list[Line]:
+        if not (session := self.live.session(self.session_id or "")):
             return []
         *lines, last = wrap(prose(place_name(session), f"{BOLD} {ACCENT}"), width)
         title = (f"  {one_line(session.title)}", MUTED)

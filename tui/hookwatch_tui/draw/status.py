@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from hookwatch.output.text import count, duration, money
+from hookwatch_tui.draw.columns import NARROW
 from hookwatch_tui.draw.figures import compact, gauge
 from hookwatch_tui.draw.hints import hint
+from hookwatch_tui.draw.limits import limits_line
 from hookwatch_tui.draw.lines import (
     Line,
     Page,
@@ -20,7 +22,8 @@ from hookwatch_tui.state.app_state import AppState, Notice
 from hookwatch_tui.state.live_state import LiveState, Today
 from hookwatch_tui.theme import BAD, BOLD, GOOD, INFO, MUTED, PLAIN, WARN
 
-MAX_NOTICE_LINES = 3
+MAX_NOTICE_LINES = 4
+_HEALTHY = ("● daemon ok", GOOD)
 
 
 def notice_lines(notice: Notice | None, width: int) -> list[Line]:
@@ -57,11 +60,19 @@ def problem_banner(live: LiveState) -> Page:
 
 
 def status_line(live: LiveState, remote: bool, width: int) -> Line:
-    health = _health(live, remote)
+    """When it is too long, the totals are dropped first, then the details of the health."""
+    health, readings = _health(live, remote), live.status.limits if live.status else []
+    limits = limits_line(readings, brief=False)
+    if width < NARROW or width_of(limits) + width_of(health) >= width:
+        # A healthy daemon needs no more than its dot.
+        health = [("●", GOOD)] if health[0] == _HEALTHY else health[:1]
+    if width_of(limits) + width_of(health) >= width:
+        limits = limits_line(readings, brief=True)
+    start = [*limits, ("   Today " if limits else "Today ", MUTED)]
     totals = _totals(live.today) if live.today else []
-    while totals and width_of(dotted(*totals)) + width_of(health) + 8 > width:
+    while totals and width_of([*start, *dotted(*totals), *health]) + 2 > width:
         totals.pop()
-    return spread([("Today ", MUTED), *dotted(*totals)] if totals else [], health, width)
+    return spread([*start, *dotted(*totals)] if totals else limits, health, width)
 
 
 def _totals(today: Today) -> list[Span]:
@@ -87,7 +98,7 @@ def _health(live: LiveState, remote: bool) -> Line:
     failing = any(problem.severity == "error" for problem in daemon.problems)
     refused = sum(daemon.refused.values())
     return dotted(
-        ("✗ not recording", f"{BOLD} {BAD}") if failing else ("● daemon ok", GOOD),
+        ("✗ not recording", f"{BOLD} {BAD}") if failing else _HEALTHY,
         (daemon.host, PLAIN) if remote else None,
         (f"{daemon.backlog:,} queued", WARN) if daemon.backlog >= 100 else None,
         (f"{refused:,} refused", WARN) if refused else None,

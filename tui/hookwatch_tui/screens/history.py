@@ -16,7 +16,7 @@ from textual.binding import Binding, BindingType
 from hookwatch.output.text import money, one_line
 from hookwatch.reports.search import search_sql, search_terms
 from hookwatch.rows import Session
-from hookwatch_tui.actions.session_keys import EVENTS, JUMP_KEYS, RESUME
+from hookwatch_tui.actions.session_keys import EVENTS, GIT_DIFF, JUMP_KEYS, REPLY, RESUME
 from hookwatch_tui.draw import sessions
 from hookwatch_tui.draw.chart import DayCost, cost_chart
 from hookwatch_tui.draw.columns import NARROW, PLACE, place_cell
@@ -118,6 +118,8 @@ class HistoryScreen(TabScreen):
             tooltip="go back to the sessions found",
         ),
         *PERIOD_KEYS,
+        REPLY,
+        GIT_DIFF,
         EVENTS,
     ]
 

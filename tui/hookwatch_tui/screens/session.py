@@ -15,7 +15,7 @@ from textual.containers import Horizontal
 from hookwatch.output.text import money, one_line
 from hookwatch.resume import start_folder
 from hookwatch.rows import Session, ToolCall, Turn
-from hookwatch_tui.actions.session_keys import EVENTS, GIT_DIFF, JUMP_KEYS, RESUME
+from hookwatch_tui.actions.session_keys import EVENTS, GIT_DIFF, JUMP_KEYS, REPLY, RESUME
 from hookwatch_tui.dialogs.detail import DetailDialog
 from hookwatch_tui.draw import sessions, steps
 from hookwatch_tui.draw.columns import NARROW, place_cell
@@ -59,6 +59,7 @@ class SessionScreen(TabScreen):
         Binding("left_square_bracket", "turn(-1)", "previous turn", show=False),
         Binding("right_square_bracket", "turn(1)", "next turn", key_display="]"),
         Binding("a", "review", "prompt", tooltip="open the prompt that this session waits on"),
+        REPLY,
         GIT_DIFF,
         *JUMP_KEYS,
         EVENTS,

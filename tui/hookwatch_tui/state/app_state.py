@@ -41,6 +41,8 @@ class AppState:
     # The session that the Session screen shows, and the time that it should scroll to.
     session_id: str | None = None
     session_moment: datetime | None = None
+    # Replies that were written but not delivered, by session id.
+    drafts: dict[str, str] = field(default_factory=dict)
     # Whether hookwatch is in Claude Code's settings; None until that has been checked.
     installed: bool | None = None
     # Claude Code's transcripts folder, while the banner offers to import it.
