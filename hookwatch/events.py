@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from hookwatch.clients import CLAUDE_CODE
+
 # A test event that `doctor` sends through the installed hook command. It is never stored.
 PROBE_EVENT = "HookwatchProbe"
 
@@ -33,6 +35,7 @@ class Event:
     env: dict[str, str]
     fault: str | None
     payload: Any
+    client: str = CLAUDE_CODE
 
 
 def new_event_id(time_ns: int) -> str:

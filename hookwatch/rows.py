@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, ClassVar, Literal, TypeAlias
 
+from hookwatch.clients import CLAUDE_CODE
+
 SessionState: TypeAlias = Literal["working", "waiting", "idle", "ended"]
 TurnOutcome: TypeAlias = Literal["running", "completed", "interrupted", "failed", "blocked"]
 CallOutcome: TypeAlias = Literal[
@@ -78,6 +80,7 @@ class Session(Row):
     flagged_loop: LoopOutcome | None = None
     last_prompt: str | None = None
     last_reply: str | None = None
+    client: str = CLAUDE_CODE
 
 
 @dataclass(slots=True, kw_only=True)

@@ -29,6 +29,7 @@ enum {
 static const char *const VARIABLES[] = {
     "CLAUDE_PROJECT_DIR", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SESSION_ATTENDED",
     "CLAUDE_CODE_STOP_HOOK_BLOCK_CAP", "AI_AGENT", "TMUX", "TMUX_PANE", "HOOKWATCH_ASK",
+    "GEMINI_SESSION_ID", "GROK_HOOK_EVENT", "DEVIN_PROJECT_DIR",
 };
 
 typedef struct { char id[25]; Buffer header, payload; bool truncated, spooled; } Event;
@@ -73,10 +74,10 @@ static inline void assign_id(Event *event) {
              (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec, (unsigned)getpid());
 }
 
-static inline void write_header(Event *event, const char *parent) {
+static inline void write_header(Event *event, const char *parent, const char *client) {
     Buffer *header = &event->header;
-    uint64_t pid = parse_pid(getenv("CLAUDE_PID"));
-    if (!pid) pid = parse_pid(parent);
+    uint64_t pid = parse_pid(getenv("CLAUDE_PID")), ppid = parse_pid(parent);
+    if (!pid) pid = ppid;
     char host[256] = "";
     gethostname(host, sizeof host - 1);
 
@@ -88,6 +89,16 @@ static inline void write_header(Event *event, const char *parent) {
     append_number_or_null(header, pid);
     append_text(header, ",\"pid_start\":");
     append_number_or_null(header, pid ? process_start(pid) : 0);
+    if (ppid && ppid != pid) { /* Another client may have inherited CLAUDE_PID. */
+        append_text(header, ",\"ppid\":");
+        append_number_or_null(header, ppid);
+        append_text(header, ",\"ppid_start\":");
+        append_number_or_null(header, process_start(ppid));
+    }
+    if (client) {
+        append_text(header, ",\"client\":");
+        append_value(header, client);
+    }
     append_text(header, ",\"env\":{");
     for (size_t index = 0, written = 0; index < COUNT(VARIABLES); index++) {
         const char *value = getenv(VARIABLES[index]);

@@ -42,6 +42,9 @@ VARIABLES = (
     "TMUX",
     "TMUX_PANE",
     "HOOKWATCH_ASK",
+    "GEMINI_SESSION_ID",
+    "GROK_HOOK_EVENT",
+    "DEVIN_PROJECT_DIR",
 )
 STOPS = ("Stop", "SubagentStop", "UserPromptSubmit")
 HELD = (*STOPS, "PermissionRequest")
@@ -150,8 +153,12 @@ def process_start(pid: int) -> int:
         return 0
 
 
-def header(event_id: str, parent: str, truncated: bool) -> bytes:
-    pid = parse_pid(os.environ.get("CLAUDE_PID", "")) or parse_pid(parent)
+def header(event_id: str, truncated: bool, parent: str = "", client: str = "") -> bytes:
+    ppid = parse_pid(parent)
+    pid = parse_pid(os.environ.get("CLAUDE_PID", "")) or ppid
+    caller = f'"client":{json_string(client)},' if client else ""
+    if ppid not in (0, pid):  # Another client may have inherited CLAUDE_PID.
+        caller += f'"ppid":{ppid},"ppid_start":{process_start(ppid) or "null"},'
     variables = ",".join(
         f'"{name}":{json_string(os.environ[name])}' for name in VARIABLES if name in os.environ
     )
@@ -159,7 +166,7 @@ def header(event_id: str, parent: str, truncated: bool) -> bytes:
     return (
         f'{{"v":1,"id":"{event_id}","host":{json_string(os.uname().nodename)},'
         f'"pid":{pid or "null"},"pid_start":{process_start(pid) or "null"},'
-        f'"env":{{{variables}}}{mark}}}\n'
+        f'{caller}"env":{{{variables}}}{mark}}}\n'
     ).encode()
 
 
@@ -351,9 +358,7 @@ def main() -> None:
     if payload and "HOOKWATCH_REPLAY" not in os.environ:
         home = os.path.dirname(os.path.dirname(os.path.realpath(sys.argv[0])))
         os.chdir(home)
-        event = Event(
-            event_id, header(event_id, "".join(sys.argv[1:2]), truncated), payload, truncated
-        )
+        event = Event(event_id, header(event_id, truncated, *sys.argv[1:3]), payload, truncated)
         deliver(event, os.fsencode(home), started)
 
 

@@ -3,7 +3,7 @@
  * It runs several times for each tool call, so it prints nothing, always exits 0, and has a
  * deadline on every wait. fallback.py is the same program in Python; tests/shim tests both.
  *
- * Usage: <home>/bin/hookwatch-shim [Claude Code's pid] < payload
+ * Usage: <home>/bin/hookwatch-shim [client's pid [client's name]] < payload
  */
 #define _GNU_SOURCE
 #define _FILE_OFFSET_BITS 64
@@ -203,7 +203,7 @@ int main(int argc, char **argv) {
     /* `hookwatch replay` sets this, so that a replayed hook that calls the shim records nothing. */
     if (getenv("HOOKWATCH_REPLAY")) return 0;
     if (!event.payload.size || argc < 1 || !enter_home(argv[0], home)) return 0;
-    write_header(&event, argv[1]);
+    write_header(&event, argv[1], argc > 2 ? argv[2] : NULL);
     deliver(&event, home, started, &terminating);
     return 0;
 }

@@ -257,7 +257,7 @@ static void record(Run *run) {
     if (!enter_home(run->program, home)) return;
     umask(077);
     describe(run);
-    write_header(&run->event, NULL);
+    write_header(&run->event, NULL, NULL);
     int fd = spool_and_connect(&run->event, home);
     if (fd >= 0) notify_daemon(fd, &run->event);
     close_fd(&fd);

@@ -3,20 +3,23 @@
 The recorder and the sources know an agent's formats only through the names listed here.
 """
 
-from hookwatch_daemon.adapters.claude.hook_events import hook_signals
 from hookwatch_daemon.adapters.claude.layout import (
     find_moved,
     is_transcript,
     main_transcript,
-    named_transcripts,
     status_file,
     subagent_files,
     subagent_folder,
     transcripts_root,
 )
 from hookwatch_daemon.adapters.claude.status_files import read_status
-from hookwatch_daemon.adapters.claude.transcript_cursor import owners
-from hookwatch_daemon.adapters.claude.transcript_parser import TranscriptParser
+from hookwatch_daemon.adapters.dispatch import (
+    TranscriptParser,
+    hook_signals,
+    named_transcripts,
+    owners,
+    parser_for,
+)
 from hookwatch_daemon.adapters.stored import read_stored_signal
 
 # Raise this when the same transcript gives other signals. Stored transcripts are then read again.
@@ -32,6 +35,7 @@ __all__ = [
     "main_transcript",
     "named_transcripts",
     "owners",
+    "parser_for",
     "read_status",
     "read_stored_signal",
     "status_file",

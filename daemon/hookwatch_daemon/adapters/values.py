@@ -74,3 +74,10 @@ def excerpt(value: Any, scrub: Scrub | None = None) -> str | None:
     """The start of a text. It is masked before it is cut, since half a secret isn't recognised."""
     text = scrubbed(value, scrub) if scrub else string(value)
     return text and (text.strip()[:EXCERPT] or None)
+
+
+def transcript_path(value: Any) -> str | None:
+    path = string(value)
+    return (
+        path if path and path[0] == "/" and path.endswith(".jsonl") and "\0" not in path else None
+    )

@@ -96,7 +96,7 @@ class Call:
     @property
     def has_run(self) -> bool:
         return bool(self.permitted) or any(
-            end and end.ran for end in (self.hook_end, self.line_end)
+            end and end.ran for end in (self.hook_end, self.line_end, self.batch_end)
         )
 
     @property

@@ -55,7 +55,7 @@ class PriceList:
         Long-context prices depend on the size of one request, so a sum of several gets none.
         """
         rate = self._rate(model, ts.date(), modifiers) if model else None
-        if rate is None:
+        if rate is None or (tokens.input is None and tokens.output is None):
             return UNPRICED
         uncached, output = tokens.input or 0, tokens.output or 0
         read, written = tokens.cache_read or 0, tokens.cache_write or 0

@@ -216,6 +216,8 @@ class SessionDetails(Signal):
     # Set for a teammate that runs as a session of its own.
     team: str | None = None
     teammate: str | None = None
+    client: str | None = None
+    context_window: int | None = None
 
 
 # The title with the highest rank is shown.
@@ -318,6 +320,7 @@ class HookContext:
     headless: bool | None
     tmux_pane: str | None
     tmux_socket: str | None
+    client: str | None = None
 
 
 @stored_as("HookFired")
@@ -528,6 +531,8 @@ class PermissionRequested(ActivitySignal):
     tool_prefix: str | None = None
     elicitation_id: str | None = None
     message: str | None = None
+    # False if an answer shows only once the tool has ended, and then not who gave it.
+    answer_is_reported: bool = True
 
 
 @stored_as("TeammateAsked")
@@ -632,6 +637,8 @@ class CallStarted(CallSignal):
     agent_description: str | None = None
     # A model decides whether the call may run.
     auto_mode: bool = False
+    # What happened if the turn ends normally and nothing says that the call ran.
+    result_if_unreported: Literal["denied", "failed"] = "denied"
 
 
 @stored_as("CallRan")
@@ -681,6 +688,6 @@ class CallEnded(CallSignal):
 @stored_as("CallListed")
 @dataclass(slots=True)
 class CallEndedInBatch(CallEnded):
-    """A call as PostToolBatch lists it. Its result is a guess, used if there is no other."""
+    """An end whose result is a guess, used if there is no other. PostToolBatch lists such ends."""
 
     batch_size: int = 0

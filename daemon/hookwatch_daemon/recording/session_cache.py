@@ -371,4 +371,5 @@ def _stored(event: Event, payload: bytes) -> StoredEvent:
         orjson.dumps(event.env).decode(),
         event.fault,
         payload.decode(),
+        event.client,
     )

@@ -8,11 +8,15 @@ from typing import Any
 import orjson
 
 from hookwatch.claude.summary import describe_event
+from hookwatch.clients import CLAUDE_CODE, TRAITS
 from hookwatch.events import PROBE_EVENT, Event, event_time
 from hookwatch_daemon import jsontext
 from hookwatch_daemon.adapters.claude.mod_records import MOD_EVENT, RUN_EVENT, mod_signals
+from hookwatch_daemon.adapters.marks import with_usual_names
 from hookwatch_daemon.model import Signal
 from hookwatch_daemon.privacy import Policy
+from hookwatch_daemon.privacy.personal import without_personal_fields
+from hookwatch_daemon.sources.attribution import attributed
 from hookwatch_daemon.sources.spool import CUT_BYTES, MAX_PAYLOAD_BYTES, Envelope
 
 MAX_DEPTH = 200
@@ -29,6 +33,12 @@ def read_event(envelope: Envelope, policy: Policy) -> tuple[Event, bytes] | None
     payload, text, fault = _parse(envelope)
     ts = event_time(envelope.id)
     fields = _leading_fields(envelope.stdin) if fault else payload
+    envelope = attributed(envelope, fields)
+    client = envelope.client or CLAUDE_CODE
+    if client not in TRAITS:
+        fields = with_usual_names(fields)
+        if not fault and (masked := without_personal_fields(payload)) != payload:
+            payload, text = masked, orjson.dumps(masked)
     session_id, cwd = _text(fields, "session_id"), _text(fields, "cwd")
     scrub = policy.scrub_for(session_id, ts, cwd, envelope.env.get("CLAUDE_PROJECT_DIR"))
     if scrub is None:
@@ -51,6 +61,7 @@ def read_event(envelope: Envelope, policy: Policy) -> tuple[Event, bytes] | None
         env=envelope.env,
         fault=fault,
         payload=payload,
+        client=client,
     )
     return event, text
 

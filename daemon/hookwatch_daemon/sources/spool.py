@@ -13,6 +13,7 @@ import orjson
 
 from hookwatch.events import EVENT_ID
 from hookwatch_daemon import jsontext
+from hookwatch_daemon.adapters.values import string
 
 MAX_PAYLOAD_BYTES = 64 << 20
 MAX_HEADER_BYTES = 1 << 20
@@ -34,6 +35,11 @@ class Envelope:
     env: dict[str, str]
     cut: bool
     stdin: bytes
+    # The client that the hook's command names. None stands for Claude Code.
+    client: str | None = None
+    # The process that ran the hook, where that is not `pid`, which comes from `CLAUDE_PID`.
+    ppid: int | None = None
+    ppid_start: int | None = None
 
 
 def parse_envelope(content: bytes, event_id: str | None = None) -> Envelope:
@@ -57,6 +63,9 @@ def parse_envelope(content: bytes, event_id: str | None = None) -> Envelope:
         pid_start=_positive_int(header.get("pid_start"), 2**63),
         env={k: v for k, v in env.items() if type(v) is str} if type(env) is dict else {},
         cut=cut,
+        client=string(header.get("client")),
+        ppid=_positive_int(header.get("ppid"), 2**31),
+        ppid_start=_positive_int(header.get("ppid_start"), 2**63),
         stdin=stdin[:CUT_BYTES] if cut else stdin,
     )
 
@@ -103,6 +112,9 @@ class Spool:
             "pid_start": envelope.pid_start,
             "env": envelope.env,
             "cut": envelope.cut,
+            "client": envelope.client,
+            "ppid": envelope.ppid,
+            "ppid_start": envelope.ppid_start,
         }
         draft = Path(f"{self._prefix}{envelope.id}.tmp")
         try:

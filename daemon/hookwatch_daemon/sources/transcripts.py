@@ -16,7 +16,7 @@ import orjson
 from hookwatch.live import DamagedLine
 from hookwatch.output.text import printable
 from hookwatch_daemon import jsontext
-from hookwatch_daemon.adapters import TranscriptParser, is_transcript
+from hookwatch_daemon.adapters import TranscriptParser, is_transcript, parser_for
 from hookwatch_daemon.model import Signal
 from hookwatch_daemon.privacy import Policy
 from hookwatch_daemon.sources.payloads import TOO_DEEP, is_too_deep
@@ -84,7 +84,7 @@ def read_slice(path: str, position: Position, policy: Policy, *, finished: bool)
             found.st_ino != position.inode or _mark(file, position.offset) != position.mark
         ):
             read = Slice(Position(), restarted=True)
-        parser = TranscriptParser(path, policy, read.position.cursor)
+        parser = parser_for(path, policy, read.position.cursor)
         if parser.is_one_object:
             _read_object(file, read, parser)
         else:
@@ -101,7 +101,7 @@ def read_slice(path: str, position: Position, policy: Policy, *, finished: bool)
 
 def read_again(path: str, position: Position, policy: Policy) -> list[Signal] | None:
     """The signals of all that was read up to `position`. None if that is gone or has changed."""
-    read, parser = Slice(Position()), TranscriptParser(path, policy, None)
+    read, parser = Slice(Position()), parser_for(path, policy, None)
     try:
         with _open(path) as file:
             if parser.is_one_object:

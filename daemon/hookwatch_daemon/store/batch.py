@@ -31,6 +31,7 @@ class StoredEvent(NamedTuple):
     env: str
     fault: str | None
     payload: str
+    client: str
 
 
 @dataclass(slots=True)

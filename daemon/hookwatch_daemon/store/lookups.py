@@ -158,7 +158,7 @@ def facts(cursor: DuckDBPyConnection) -> dict[str, str]:
 def _event(row: Any) -> Event:
     event = Event(*row)
     event.ts = event.ts.astimezone(UTC)
-    event.env, event.payload = orjson.loads(row[-3]), orjson.loads(row[-1])
+    event.env, event.payload = orjson.loads(str(event.env)), orjson.loads(event.payload)
     return event
 
 

@@ -13,6 +13,7 @@ import os
 import re
 
 from hookwatch.events import Event
+from hookwatch_daemon.adapters.values import transcript_path
 
 _SUBAGENT_PART = re.compile(r"/subagents/.*")
 _AGENT_ID = re.compile(r"[\w@-]{1,100}", re.ASCII)
@@ -56,10 +57,6 @@ def find_moved(transcript: str) -> str | None:
 
 def named_transcripts(event: Event) -> tuple[str | None, str | None]:
     """The session's transcript and the subagent's, where the payload names them."""
-    return _path(event, "transcript_path"), _path(event, "agent_transcript_path")
-
-
-def _path(event: Event, key: str) -> str | None:
-    path = event.payload.get(key)
-    usable = type(path) is str and path.endswith(".jsonl") and path[0] == "/" and "\0" not in path
-    return path if usable else None
+    return transcript_path(event.payload.get("transcript_path")), transcript_path(
+        event.payload.get("agent_transcript_path")
+    )

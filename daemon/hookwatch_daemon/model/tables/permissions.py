@@ -25,6 +25,7 @@ NOBODY_NOTE = "Denied because nobody could answer: the run is headless."
 QUEUED_NOTE = (
     "Several prompts are queued, and the agent does not report which of them was answered."
 )
+UNREPORTED_NOTE = "It may be approved already: the agent reports that only when the tool has ended."
 LATE_NOTE = "Several prompts were queued, so this one may have been answered earlier."
 
 # How many calls before and after a request are searched: more than one response ever has.
@@ -174,7 +175,7 @@ class Permissions:
             wait_ms=milliseconds(asked, resolved_at) if resolved_at else None,
             outcome=verdict.outcome,
             decided_by=verdict.by,
-            note=_note(verdict, decision, late),
+            note=_note(request, verdict, decision, late),
             resume_command=None,
         )
         if call and call.hook_start and call.hook_end and request.kind != "elicitation":
@@ -248,7 +249,11 @@ def _summary(request: s.PermissionRequested, input: Any) -> str:
     return describe_call(request.tool_name, input)
 
 
-def _note(verdict: Verdict, decision: s.Decided | None, late: bool) -> str | None:
+def _note(
+    request: s.PermissionRequested, verdict: Verdict, decision: s.Decided | None, late: bool
+) -> str | None:
+    if verdict.outcome == "pending" and not request.answer_is_reported:
+        return UNREPORTED_NOTE
     if decision and verdict.by == "hookwatch":
         return decision.message
     return NOBODY_NOTE if verdict.by == "nobody" else LATE_NOTE if late else None
@@ -316,6 +321,8 @@ def _attributed(
     outcome, by = verdict
     if outcome not in ("allowed", "denied"):
         return verdict
+    if outcome == "allowed" and not request.answer_is_reported:
+        by = None
     if call and call.hook_decision:
         by = "hook"
     if decision and (decision.behavior == "allow") == (outcome == "allowed"):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from datetime import datetime
 
+from hookwatch.clients import CLAUDE_CODE
 from hookwatch.output.text import one_line
 from hookwatch.rows import Session
 from hookwatch_daemon.model import signals as s
@@ -16,11 +17,11 @@ from hookwatch_daemon.model.timeline import MAX_TIME, MIN_TIME
 
 _FROM_HOOKS = (
     *("host", "pid", "cwd", "transcript_path", "permission_mode", "model", "context_window"),
-    *("version", "headless", "tmux_pane", "tmux_socket"),
+    *("version", "headless", "tmux_pane", "tmux_socket", "client"),
 )
 _FROM_DETAILS = (
     *("cwd", "branch", "version", "headless", "permission_mode"),
-    *("background", "attach_command", "team", "teammate"),
+    *("background", "attach_command", "team", "teammate", "client", "context_window"),
 )
 _TASK_STAGES = {"pending": 0, "in_progress": 1, "completed": 2}
 # The row is sent to every dashboard on each change, so it holds only this much of a message.
@@ -119,6 +120,7 @@ class SessionSummary:
         created, done = self._task_counts()
         return Session(
             session_id=self._session_id,
+            client=facts.get("client") or CLAUDE_CODE,
             host=facts.get("host"),
             project=facts.get("repository") or worktrees.projects.get(folder or "", folder),
             cwd=facts.get("cwd"),

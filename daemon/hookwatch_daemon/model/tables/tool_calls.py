@@ -140,15 +140,17 @@ def _outcome_without_end(call: Call, cutoff: Cutoff | None) -> CallOutcome:
         return "running"
     # Versions without PostToolBatch fire nothing when a rule or a hook denies a call. So a call
     # that never ran, in a turn that stopped normally, was denied.
-    unanswered = call.hook_start and not call.has_run and not call.answer
-    return "denied" if cutoff.cause == "stop" and unanswered else "interrupted"
+    if cutoff.cause == "stop" and call.hook_start and not call.has_run and not call.answer:
+        return call.hook_start.result_if_unreported
+    return "interrupted"
 
 
 def _duration(call: Call, outcome: CallOutcome, ended_at: datetime | None) -> int | None:
     if ended_at is None or outcome in ("denied", "invalid"):
         return None
-    if call.hook_end and call.hook_end.duration_ms is not None:
-        return call.hook_end.duration_ms
+    for end in (call.hook_end, call.line_end):
+        if end and end.duration_ms is not None:
+            return end.duration_ms
     if call.known_end == MAX_TIME or not call.start:
         return None
     if call.permitted:

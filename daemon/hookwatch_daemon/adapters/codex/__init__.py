@@ -1,0 +1,1 @@
+"""Codex CLI: its hook payloads, and its transcripts, which it calls rollouts."""

@@ -1,0 +1,33 @@
+"""What the parser remembers within one of Codex's transcripts. It is saved with the offset."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+
+@dataclass(slots=True)
+class TranscriptState:
+    path: str
+    session_id: str | None = None
+    agent_id: str | None = None
+    # The time of the first line, in ISO form.
+    opened_at: str | None = None
+    start_folder: str | None = None
+    cwd: str | None = None
+
+    # A subagent's or an old fork's file begins with a copy of its parent's lines.
+    copying: bool = False
+    first_own_ordinal: int | None = None
+
+    model: str | None = None
+    service_tier: str | None = None
+    turn_id: str | None = None
+    # Whether the running turn has had its prompt, and whether the model has answered in it.
+    prompted: bool = False
+    answered: bool = False
+    # The model's latest output was a reply, not a tool call.
+    replied: bool = False
+    # The model has answered since the latest usage record.
+    usage_due: bool = False
+    # The calls whose output is still to come.
+    open_calls: list[str] = field(default_factory=list)

@@ -1,0 +1,24 @@
+ALTER TABLE sessions ADD COLUMN client VARCHAR DEFAULT 'claude-code';
+COMMENT ON COLUMN sessions.client IS '`claude-code` or `codex`.';
+
+ALTER TABLE events ADD COLUMN client VARCHAR DEFAULT 'claude-code';
+COMMENT ON COLUMN events.client IS 'The program that ran the hook: `claude-code`, `codex`, or another name such as `cursor`.';
+
+-- Other clients already ran the hook. These are the marks of adapters/marks.py.
+UPDATE events SET client = marked.client
+FROM (
+    SELECT id, CASE
+        WHEN list_has_any(json_keys(payload), ['cursor_version', 'conversation_id']) THEN 'cursor'
+        WHEN list_has_any(json_keys(payload), ['hookEventName']) THEN 'vscode'
+        WHEN list_has_any(json_keys(payload), ['timestamp']) THEN if(contains(payload, '/.gemini/'), 'gemini', 'copilot')
+        WHEN json_type(payload, 'transcript_path') = 'NULL'
+            OR regexp_matches(payload ->> 'transcript_path', '(^|/)rollout-[^/]*\.jsonl$')
+            OR (list_has_any(json_keys(payload), ['turn_id']) AND event != 'MessageDisplay') THEN 'codex'
+    END AS client
+    FROM events
+    WHERE fault IS NULL AND regexp_matches(
+        payload,
+        '"(cursor_version|conversation_id|hookEventName|timestamp|turn_id)"|rollout-|"transcript_path": ?null'
+    )
+) AS marked
+WHERE events.id = marked.id AND marked.client IS NOT NULL;

@@ -1,0 +1,76 @@
+"""Telling clients apart, and what is kept of those that have no adapter."""
+
+import pytest
+
+from hookwatch.home.config import Privacy
+from hookwatch_daemon import adapters
+from hookwatch_daemon.privacy import Policy
+from tests.codex.recordings import event_of
+from tests.support.recordings import RECORDINGS, timeline
+
+STOP = {"session_id": "s", "hook_event_name": "Stop", "cwd": "/home/dev/shop"}
+IN_CLAUDE_CODE = {"CLAUDE_CODE_ENTRYPOINT": "cli"}
+CURSOR = {
+    "conversation_id": "c",
+    "hook_event_name": "sessionStart",
+    "cursor_version": "2.0",
+    "workspace_roots": ["/home/dev/shop"],
+    "user_email": "dev@example.com",
+}
+MARKED = [
+    (STOP | {"turn_id": "t"}, "codex"),
+    (STOP | {"transcript_path": "/c/sessions/2026/01/02/rollout-x.jsonl"}, "codex"),
+    (STOP | {"transcript_path": None}, "codex"),
+    (STOP | {"timestamp": "2026-01-02T03:04:05Z"}, "copilot"),
+    (STOP | {"timestamp": "2026", "transcript_path": "/home/dev/.gemini/tmp/s.json"}, "gemini"),
+    ({"sessionId": "s", "hookEventName": "Stop", "timestamp": "2026"}, "vscode"),
+    (CURSOR, "cursor"),
+]
+
+
+@pytest.mark.parametrize("header", [{}, {"client": "codex"}, {"env": IN_CLAUDE_CODE}])
+@pytest.mark.parametrize(("payload", "client"), MARKED)
+def test_a_payloads_mark_beats_the_command_and_the_environment(payload, client, header):
+    event = event_of(payload, **header)
+    assert event.client == client
+    assert bool(adapters.hook_signals(event)) == (client == "codex")
+    assert event.session_id
+
+
+@pytest.mark.parametrize(
+    ("header", "client"),
+    [
+        ({}, "claude-code"),
+        ({"client": "codex"}, "codex"),
+        ({"env": {"GROK_HOOK_EVENT": "Stop"}}, "grok"),
+        ({"env": {"DEVIN_PROJECT_DIR": "/x", **IN_CLAUDE_CODE}, "pid": 1, "ppid": 2}, "devin"),
+        ({"env": {"DEVIN_PROJECT_DIR": "/x", **IN_CLAUDE_CODE}, "pid": 1}, "claude-code"),
+    ],
+)
+def test_a_payload_without_a_mark(header, client):
+    assert event_of(STOP, **header).client == client
+
+
+def test_no_recorded_event_of_claude_code_has_a_mark():
+    payloads = [s["payload"] for name in RECORDINGS for s in timeline(name) if s["kind"] == "hook"]
+    payloads.append(STOP | {"hook_event_name": "MessageDisplay", "turn_id": "t"})
+    assert {event_of(payload).client for payload in payloads} == {"claude-code"}
+
+
+@pytest.mark.parametrize(
+    ("header", "pid"),
+    [
+        ({"pid": 1}, 1),
+        ({"pid": 1, "ppid": 2}, 2),
+        # An older shim gave only CLAUDE_PID.
+        ({"pid": 1, "env": IN_CLAUDE_CODE}, None),
+    ],
+)
+def test_another_client_never_gets_claude_codes_pid(header, pid):
+    assert event_of(STOP | {"turn_id": "t"}, **header).client_pid == pid
+    assert event_of(STOP, **header).client_pid == 1
+
+
+def test_personal_fields_are_masked_and_excluded_folders_hold():
+    assert event_of(CURSOR).payload == CURSOR | {"user_email": "[redacted:personal]"}
+    assert event_of(CURSOR, policy=Policy(Privacy(exclude=("/home/dev/shop",)))) is None
