@@ -9,7 +9,9 @@ from aiohttp import web
 
 from hookwatch.errors import HookwatchError
 from hookwatch.home.paths import claude_folder
+from hookwatch.live import ImportProgress, Problem
 from hookwatch_daemon.api.replies import json_body, json_line, open_lines
+from hookwatch_daemon.problems import Problems
 from hookwatch_daemon.recording.jobs.import_ import Import
 from hookwatch_daemon.services import SERVICES
 from hookwatch_daemon.sources.import_files import find_import_files
@@ -36,10 +38,21 @@ async def _import(request: web.Request) -> web.StreamResponse:
         response = await open_lines(request)
         while not done.done():
             await response.write(json_line(job.progress))
+            _report(job.progress, services.problems)
             await asyncio.wait([done], timeout=PROGRESS_INTERVAL_S)
+        services.problems.clear("import")
         error = done.exception()
         job.progress.finished = error is None
         await response.write(json_line({"error": str(error)} if error else job.progress))
         return response
     finally:
         done.cancel()
+        services.problems.clear("import")
+
+
+def _report(progress: ImportProgress, problems: Problems) -> None:
+    """For `status`, reports and the dashboard. In steps of 5%, as each change is logged."""
+    if progress.done_bytes < progress.total_bytes:
+        percent = 20 * progress.done_bytes // progress.total_bytes * 5
+        message = f"importing history, newest first: {percent}% done"
+        problems.report(Problem("import", "warning", message, "Older sessions are still to come."))

@@ -8,6 +8,7 @@ import orjson
 from aiohttp import web
 
 from hookwatch.live import Problem
+from hookwatch_daemon.problems import Problems
 
 
 def json_reply(value: object, status: int = 200) -> web.Response:
@@ -21,6 +22,12 @@ def json_line(value: object) -> bytes:
 def stale_warning(problem: Problem | None) -> str | None:
     """The warning for a query or export that runs while `problem` stops recording."""
     return f"recent events are missing, because {problem.with_fix}" if problem else None
+
+
+def unfinished_warning(problems: Problems) -> str | None:
+    """The warning for a query that runs while history is being imported or rebuilt."""
+    running = (one.with_fix for one in problems.current() if one.key in ("import", "rebuild"))
+    return next(running, None)
 
 
 async def open_lines(request: web.Request) -> web.StreamResponse:

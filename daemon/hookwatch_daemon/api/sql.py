@@ -12,7 +12,7 @@ from aiohttp import web
 from hookwatch.errors import HookwatchError, QueryError
 from hookwatch.protocol.columns import FromWire
 from hookwatch_daemon.api.queries import Queries, RunningQuery
-from hookwatch_daemon.api.replies import stale_warning
+from hookwatch_daemon.api.replies import stale_warning, unfinished_warning
 from hookwatch_daemon.services import SERVICES
 from hookwatch_daemon.store.query import Query, line
 
@@ -31,7 +31,9 @@ def setup(app: web.Application) -> None:
 
 async def post_sql(request: web.Request) -> web.StreamResponse:
     query, timeout = _parse(await _body(request))
-    problem = await request.app[SERVICES].recorder.settle(long_sessions=True)
+    services = request.app[SERVICES]
+    problem = await services.recorder.settle(long_sessions=True)
+    warning = stale_warning(problem) or unfinished_warning(services.problems)
     run = request.app[QUERIES].start(query, timeout)
     try:
         await run.read()
@@ -39,7 +41,7 @@ async def post_sql(request: web.Request) -> web.StreamResponse:
         response = web.StreamResponse(headers={"Content-Type": "application/x-ndjson"})
         with suppress(ConnectionError):
             await response.prepare(request)
-            if warning := stale_warning(problem):
+            if warning:
                 await response.write(line({"warning": warning}))
             try:
                 while chunk is not None:
