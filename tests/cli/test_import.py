@@ -5,6 +5,7 @@ import orjson
 
 from hookwatch.events import new_event_id
 from hookwatch_daemon.recording.jobs.import_ import BULK_FROM_BYTES
+from hookwatch_daemon.sources.import_files import find_import_files
 from tests.daemon.support import append, column, payload, response_line, rows, transcript_of
 from tests.support.kill_storm import derived_tables
 from tests.support.sandbox import HOOKWATCH, Sandbox, wait_for
@@ -142,3 +143,15 @@ def test_an_imported_call_that_was_deferred_is_listed_until_dismissed(sandbox):
     assert (status.sessions, [row.kind for row in status.pending]) == ([], ["deferred"])
     sandbox.run("dismiss", status.pending[0].id)
     assert sandbox.client().status().pending == []
+
+
+def test_linked_folders_are_followed_and_each_is_entered_once(sandbox):
+    own, projects = transcript_of(sandbox), sandbox.claude / "projects"
+    elsewhere = sandbox.root / "elsewhere" / "s2.jsonl"
+    elsewhere.parent.mkdir()
+    own.touch()
+    elsewhere.touch()
+    for name, target in (("-a", own.parent), ("-linked", elsewhere.parent), ("-loop", projects)):
+        (projects / name).symlink_to(target)
+    found = find_import_files([str(projects)], sandbox.home.spool)
+    assert sorted(found.sizes) == [str(own), str(projects / "-linked/s2.jsonl")]
