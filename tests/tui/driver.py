@@ -11,6 +11,8 @@ from hookwatch_tui.app import Dashboard
 from hookwatch_tui.state.preferences import Preferences
 from tests.support.scripted import printed
 
+TIMEOUT_S = 60
+
 
 class User:
     def __init__(self, pilot):
@@ -58,7 +60,7 @@ class User:
         await self.pilot.click(offset=(line.index(text), y), times=times)
 
     async def until(self, check, what="a condition"):
-        deadline = time.monotonic() + 60
+        deadline = time.monotonic() + TIMEOUT_S
         while not (value := check()):
             assert time.monotonic() < deadline, f"gave up waiting for {what}:\n{self.text}"
             await asyncio.sleep(0.03)

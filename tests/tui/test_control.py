@@ -234,7 +234,7 @@ async def test_a_reply_that_cannot_be_sent_says_why_and_is_kept(sandbox, session
         await user.press("ctrl+j", "q")
         await user.sees("Replying needs")
         await user.press("enter")
-        await user.sees("Control is off", "Your text is kept")
+        await user.sees("Control is off", "p reopens it")
         assert "Delivered" not in user.text
         for _ in ("after the failure", "after esc"):
             await user.press("escape", "p")
