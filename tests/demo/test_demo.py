@@ -44,6 +44,10 @@ def test_the_demo_is_lively_and_obeys(sandbox):
         assert one("select count(*) from damaged_lines") == 0
         assert one("select count(*) from agents") > 0
         assert {"error", "timeout"} <= set(one("select list(distinct outcome) from hook_runs"))
+        assert set(one("select list(distinct source) from hook_waits")) == {"measured"}
+        # Before the install there are only transcripts, where a silent success leaves no trace.
+        silent = "select list(distinct source) from hook_runs where command like '%guard-shell%'"
+        assert one(silent) == ["traced"]
 
         prompts = {row.tool_name: row for row in status.pending if row.id in status.answerable}
         assert set(prompts) == {"Bash", "Edit", "AskUserQuestion", "ExitPlanMode"}

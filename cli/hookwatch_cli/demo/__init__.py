@@ -16,7 +16,7 @@ _PASSED_ON = ("PATH", "LANG", "LC_ALL", "TZ", "TMPDIR", "PYTHONPATH")
 
 
 def user_variables(folder: Path) -> dict[str, str]:
-    """What makes hookwatch take `folder` for the user's home."""
+    """The environment variables that make `folder` the user's home."""
     return {
         "HOME": str(folder),
         "CLAUDE_CONFIG_DIR": str(folder / ".claude"),
@@ -26,10 +26,10 @@ def user_variables(folder: Path) -> dict[str, str]:
 
 @contextmanager
 def running_demo() -> Iterator[Client]:
-    """Yield once the opening prompts and loops are there, with this process as the demo's user.
+    """Yield once the first prompts and loops are there, with HOME set to the demo's folder.
 
-    A process of its own plays the demo, and cleans up when its stdin closes. So nothing is left
-    behind even if this one is killed.
+    A child process plays the demo, and cleans up when its stdin closes. So nothing is left
+    behind even if this process is killed.
     """
     with subprocess.Popen(
         [sys.executable, "-P", "-m", "hookwatch_cli.demo.player"],

@@ -1,4 +1,4 @@
-"""Acts as the client does: fires hooks, writes the transcript and obeys hookwatch's answers."""
+"""A stand-in for Claude Code with the mod. It fires hooks and writes a transcript."""
 
 from __future__ import annotations
 
@@ -15,10 +15,13 @@ from uuid import uuid4
 import orjson
 
 from hookwatch_cli.demo.stage import Json, Stage
+from hookwatch_cli.demo.user_hooks import USER_HOOKS, ScriptedRun, UserHook, scripted_run
 
 CLIENT_VERSION = "2.1.358"
 OPUS, SONNET, HAIKU = "claude-opus-4-6", "claude-sonnet-4-6", "claude-haiku-4-5"
 CONTEXT_WINDOW = 200_000
+# Each period's length, and the percentage that the demo's user has used by its end.
+_PLAN_LIMITS = {"five_hour": (5 * 3600, 80), "seven_day": (7 * 86_400, 60)}
 
 
 @dataclass(frozen=True)
@@ -28,31 +31,6 @@ class Call:
     result: str = ""
     seconds: float = 0.05
     fails: bool = False
-
-
-@dataclass(frozen=True)
-class UserHook:
-    event: str
-    matcher: str | None
-    script: str
-    seconds: float
-    timeout_s: int = 60
-    error: str = ""
-    error_rate: float = 0
-
-    @property
-    def command(self) -> str:
-        return f"~/.claude/hooks/{self.script}"
-
-
-GUARD = UserHook("PreToolUse", "Bash", "guard-shell.sh", 0.04)
-FORMAT = UserHook(
-    "PostToolUse", "Edit", "format.sh", 0.3, error="prettier: command not found", error_rate=0.25
-)
-TYPECHECK = UserHook("PostToolUse", "Edit", "typecheck.sh", 1.3, timeout_s=2)
-TEST_GATE = UserHook("Stop", None, "require-tests.sh", 0.6)
-REVIEW_GATE = UserHook("Stop", None, "require-review.sh", 0.1)
-USER_HOOKS = (GUARD, FORMAT, TYPECHECK, TEST_GATE, REVIEW_GATE)
 
 
 class Actor:
@@ -141,9 +119,9 @@ class Actor:
 
     def defer(self, call: Call) -> None:
         self._attach(
-            "hook_deferred_tool",
             "PreToolUse",
             self._request(call),
+            type="hook_deferred_tool",
             toolName=call.tool,
             toolInput=call.input,
         )
@@ -170,34 +148,30 @@ class Actor:
             job.result()
 
     def finish(self, reply: str, block: tuple[UserHook, str] | None = None) -> bool:
-        """Reply and try to stop. Returns whether the turn goes on, because `block` held it."""
+        """Reply and try to stop. Returns True if the hook in `block` kept the turn going."""
         self._respond({"type": "text", "text": reply})
         printed = self.hook(
             "Stop", stop_hook_active=self._stop_blocked, last_assistant_message=reply
         )
         broken = printed["stopReason"] if printed else ""
-        run_id = str(uuid4())
-        gate = block[0] if block else TEST_GATE
-        info: Json = {"command": gate.command}
-        if block:
+        runs = self._run_user_hooks("Stop", block=block)
+        errors = [f"[{run.hook.command}]: {run.stderr}" for run in runs if run.exit_code == 2]
+        for error in errors:
             self._stop_blocked = True
-            self._user(f"Stop hook feedback:\n{block[1]}", isMeta=True)
-            error = {"blockingError": block[1], "command": gate.command}
-            self._attach("hook_blocking_error", "Stop", run_id, blockingError=error)
-        else:
-            info["durationMs"] = round(self._vary(gate.seconds) * 1000)
+            self._user(f"Stop hook feedback:\n{error}", isMeta=True)
         self._write(
             type="system",
             subtype="stop_hook_summary",
-            hookCount=1,
-            hookInfos=[info],
-            hookErrors=[block[1]] if block else [],
+            hookCount=len(runs),
+            hookInfos=[run.summary_entry() for run in runs],
+            hookErrors=errors,
             failedHookErrorIndexes=[],
             hookAdditionalContext=[],
             preventedContinuation=bool(broken),
             stopReason=broken,
-            toolUseID=run_id,
+            toolUseID=str(uuid4()),
         )
+        self._report_plan_limits()
         return bool(block) and not broken
 
     def override_stop_hook(self, blocks: int) -> None:
@@ -260,7 +234,7 @@ class Actor:
         call_id = f"toolu_{uuid4().hex[:24]}"
         self._respond({"type": "tool_use", "id": call_id, "name": call.tool, "input": call.input})
         self.hook("PreToolUse", tool_name=call.tool, tool_input=call.input, tool_use_id=call_id)
-        self._user_hooks("PreToolUse", call, call_id)
+        self._run_user_hooks("PreToolUse", call.tool, call_id)
         return call_id
 
     def _execute(self, call: Call, call_id: str, source: str = "config") -> None:
@@ -277,7 +251,7 @@ class Actor:
             duration_ms=round((self.stage.now() - started) * 1000),
             **{"error" if call.fails else "tool_response": call.result},
         )
-        self._user_hooks("PostToolUse", call, call_id)
+        self._run_user_hooks("PostToolUse", call.tool, call_id)
         self._result(call, call_id, call.result, call.fails, ("accept", source))
 
     def _result(
@@ -297,24 +271,46 @@ class Actor:
             permissionDecision={"decision": decided[0], "source": decided[1]},
         )
 
-    def _user_hooks(self, event: str, call: Call, call_id: str) -> None:
-        for hook in USER_HOOKS:
-            if (hook.event, hook.matcher) != (event, call.tool):
-                continue
-            seconds = min(self._vary(hook.seconds), hook.timeout_s)
-            self.stage.pause(seconds)
-            outcome: Json
-            if seconds == hook.timeout_s:
-                kind = "hook_cancelled"
-                outcome = {"timedOut": True, "timeoutMs": hook.timeout_s * 1000}
-            elif self.random.random() < hook.error_rate:
-                kind, outcome = "hook_non_blocking_error", {"exitCode": 127, "stderr": hook.error}
-            else:
-                kind, outcome = "hook_success", {"exitCode": 0, "stdout": "ok\n"}
-            milliseconds = round(seconds * 1000)
-            self._attach(
-                kind, event, call_id, command=hook.command, durationMs=milliseconds, **outcome
-            )
+    def _run_user_hooks(
+        self,
+        event: str,
+        tool: str | None = None,
+        call_id: str | None = None,
+        block: tuple[UserHook, str] | None = None,
+    ) -> list[ScriptedRun]:
+        """Wait for the matching hooks, in parallel, and record what the mod and Claude Code do."""
+        runs = [
+            scripted_run(hook, self.random, block[1] if block and block[0] is hook else None)
+            for hook in USER_HOOKS
+            if (hook.event, hook.matcher) == (event, tool)
+        ]
+        if not runs:
+            return []
+        started, wait_ms = self.stage.now(), max(run.duration_ms for run in runs) + 5
+        self.stage.pause(wait_ms / 1000)
+        ids = {"agent_id": self._agent.get("agent_id"), "tool_use_id": call_id}
+        for run in runs:
+            self._record(run.trace() | ids, started)
+            if attachment := run.attachment():
+                self._attach(event, call_id or str(uuid4()), **attachment)
+        wait = {"kind": "wait", "at": started * 1000, "event": event, "duration_ms": wait_ms, **ids}
+        # The count includes hookwatch's own hook.
+        self._report_from_mod(wait | {"hooks": len(runs) + 1})
+        return runs
+
+    def _report_plan_limits(self) -> None:
+        now = self.stage.now()
+        for period, (length_s, use_at_reset) in _PLAN_LIMITS.items():
+            used = round(use_at_reset * (now % length_s) / length_s)
+            resets_at = datetime.fromtimestamp(now - now % length_s + length_s, UTC)
+            reading = {"period": period, "used_percent": used, "resets_at": resets_at}
+            self._report_from_mod({"kind": "limit", "at": now * 1000, **reading})
+
+    def _report_from_mod(self, record: Json) -> None:
+        self._record({"hook_event_name": "HookwatchMod", "records": [record]}, self.stage.now())
+
+    def _record(self, payload: Json, at: float) -> None:
+        self.stage.spool(payload | {"session_id": self._session_id, "cwd": self.cwd}, self.env, at)
 
     def _respond(self, block: Json) -> None:
         self.stage.pause(self._vary(1.0))
@@ -325,7 +321,7 @@ class Actor:
             "cache_read_input_tokens": self._context,
             "cache_creation_input_tokens": added,
         }
-        # As if compacted, so that a demo left running never overflows.
+        # Pretend to compact, so that the context never overflows in a demo left running.
         self._context = self._context + added if self._context < 0.9 * CONTEXT_WINDOW else 30_000
         message = {
             "id": f"msg_{uuid4().hex[:24]}",
@@ -341,8 +337,8 @@ class Actor:
         message = {"role": "user", "content": content}
         self._write(type="user", promptId=self._prompt_id, message=message, **fields)
 
-    def _attach(self, kind: str, event: str, call_id: str, **fields: object) -> None:
-        about = {"type": kind, "hookName": event, "hookEvent": event, "toolUseID": call_id}
+    def _attach(self, event: str, call_id: str, **fields: object) -> None:
+        about = {"hookName": event, "hookEvent": event, "toolUseID": call_id}
         self._write(type="attachment", attachment=about | fields)
 
     def _write(self, **fields: object) -> None:

@@ -21,10 +21,11 @@ from hookwatch.errors import HookwatchError
 from hookwatch.home.launch import start_daemon, stop_daemon
 from hookwatch.home.paths import Home, claude_folder
 from hookwatch_cli.demo import user_variables
-from hookwatch_cli.demo.actor import CLIENT_VERSION, USER_HOOKS, Actor
+from hookwatch_cli.demo.actor import CLIENT_VERSION, Actor
 from hookwatch_cli.demo.history import write_history
 from hookwatch_cli.demo.scenes import OPENING_LOOPS, OPENING_PROMPTS, SCENES, Scene
-from hookwatch_cli.demo.stage import Closing, Json, Live, Past
+from hookwatch_cli.demo.stage import Closing, Json, Past, RealTime
+from hookwatch_cli.demo.user_hooks import USER_HOOKS
 from hookwatch_cli.demo.work import do_chore
 
 _SESSION_AGE_S = 600
@@ -40,9 +41,9 @@ def main() -> None:
         folder = Path(cleanup.enter_context(TemporaryDirectory(prefix="hookwatch-demo-"))).resolve()
         os.environ.update(user_variables(folder))
         home = Home.locate()
-        _furnish(folder, home)
+        _set_up_user(folder, home)
         write_history(claude_folder(), home.spool, time.time())
-        threads = [_cast(scene, home, closing) for scene in SCENES]
+        threads = [_prepare_scene(scene, home, closing) for scene in SCENES]
 
         cleanup.callback(_close, home, closing, threads)
         start_daemon(home)
@@ -52,17 +53,17 @@ def main() -> None:
         for _ in client.import_history():
             pass
         deadline = time.monotonic() + _OPENING_TIMEOUT_S
-        while not _has_opened(client) and time.monotonic() < deadline:
-            if _told_to_leave(closing, 0.05):
+        while not _is_ready(client) and time.monotonic() < deadline:
+            if _should_stop(closing, 0.05):
                 return
         with suppress(BrokenPipeError):
             os.write(sys.stdout.fileno(), os.fsencode(folder) + b"\n")
-        while not _told_to_leave(closing, 0.5):
+        while not _should_stop(closing, 0.5):
             pass
 
 
-def _furnish(folder: Path, home: Home) -> None:
-    """Give the demo's user some hooks of their own, and then hookwatch."""
+def _set_up_user(folder: Path, home: Home) -> None:
+    """Give the demo's user some hooks of their own, and install hookwatch with the mod."""
     scripts = claude_folder() / "hooks"
     scripts.mkdir(parents=True)
     (folder / "project").mkdir()
@@ -81,10 +82,12 @@ def _furnish(folder: Path, home: Home) -> None:
 
     home.create()
     home.config.write_text("[alerts]\ndesktop = false\n")
-    install = ["install", "--control", "--client-version", CLIENT_VERSION]
+    install = ["install", "--control", "--mod", "--client-version", CLIENT_VERSION]
     installed = subprocess.run(
         [sys.executable, "-P", "-m", "hookwatch_cli", *install],
         cwd=folder / "project",
+        # With no PATH, install can't find and run a real `claude` to validate the mod.
+        env=os.environ | {"PATH": ""},
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
@@ -93,8 +96,8 @@ def _furnish(folder: Path, home: Home) -> None:
         raise HookwatchError(installed.stderr.strip())
 
 
-def _cast(scene: Scene, home: Home, closing: threading.Event) -> threading.Thread:
-    """Play the scene's lead-in, and return the thread that will play the rest."""
+def _prepare_scene(scene: Scene, home: Home, closing: threading.Event) -> threading.Thread:
+    """Play the scene up to its `yield` in simulated time. Return a thread that plays the rest."""
     now = time.time()
     stage = Past(now - _SESSION_AGE_S, home.spool)
     actor = Actor(
@@ -107,7 +110,7 @@ def _cast(scene: Scene, home: Home, closing: threading.Event) -> threading.Threa
         headless=scene.headless,
     )
     actor.start(scene.title)
-    # Earlier turns, which give the sparklines a past.
+    # Earlier turns, so that the session has a history.
     while not scene.headless and stage.now() < now - scene.lead_in_s - _LONGEST_CHORE_S:
         do_chore(actor, asking=actor.random.random() < 0.4)
         stage.pause(min(actor.random.uniform(20, 150), now - scene.lead_in_s - stage.now()))
@@ -120,7 +123,7 @@ def _cast(scene: Scene, home: Home, closing: threading.Event) -> threading.Threa
 def _play(
     scene: Scene, actor: Actor, turn: Iterator[None], home: Home, closing: threading.Event
 ) -> None:
-    actor.stage = Live(home, closing)
+    actor.stage = RealTime(home, closing)
     with suppress(Closing):
         while True:
             for _ in turn:
@@ -132,18 +135,18 @@ def _play(
     actor.stage.exit()
 
 
-def _has_opened(client: Client) -> bool:
+def _is_ready(client: Client) -> bool:
     status = client.status()
     return len(status.answerable) >= OPENING_PROMPTS and len(status.loops) >= OPENING_LOOPS
 
 
-def _told_to_leave(closing: threading.Event, wait_s: float) -> bool:
+def _should_stop(closing: threading.Event, wait_s: float) -> bool:
     return bool(select.select([sys.stdin], [], [], wait_s)[0]) or closing.is_set()
 
 
 def _close(home: Home, closing: threading.Event, threads: list[threading.Thread]) -> None:
     closing.set()
-    # This also lets the waiting shims go, and keeps them from starting another daemon.
+    # This also releases the waiting shims, and keeps them from starting another daemon.
     stop_daemon(home)
     for thread in threads:
         if thread.is_alive():

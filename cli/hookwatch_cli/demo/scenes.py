@@ -1,11 +1,12 @@
-"""The live sessions. Each has a lead-in in the recent past, so the demo opens in full swing."""
+"""The live sessions. Each starts in the recent past, so the demo opens with work under way."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
-from hookwatch_cli.demo.actor import OPUS, REVIEW_GATE, SONNET, TEST_GATE, Actor, Call
+from hookwatch_cli.demo.actor import OPUS, SONNET, Actor, Call
+from hookwatch_cli.demo.user_hooks import REVIEW_GATE, TEST_GATE
 from hookwatch_cli.demo.work import (
     CHORES,
     allow_rule,
@@ -17,7 +18,7 @@ from hookwatch_cli.demo.work import (
     tests,
 )
 
-# One turn. At its single `yield`, the lead-in ends: the first time, what follows happens live.
+# One turn. On its first run, the part before its `yield` is played in the past and the rest live.
 Script = Callable[[Actor], Iterator[None]]
 
 _STOP_CAP = 8
@@ -62,7 +63,7 @@ class Scene:
     model: str = SONNET
     headless: bool = False
     rest_s: float = 25
-    # How long ago the first turn began. Its lead-in must fit.
+    # How long ago the first turn began. The part before its `yield` must fit into this time.
     lead_in_s: float = 15
 
 

@@ -1,11 +1,12 @@
-"""Everyday turns, for the past and for the quiet stretches between the demo's prompts."""
+"""Ordinary turns, for the demo's history and for the time between its prompts."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 
-from hookwatch_cli.demo.actor import TEST_GATE, Actor, Call
+from hookwatch_cli.demo.actor import Actor, Call
 from hookwatch_cli.demo.stage import Json
+from hookwatch_cli.demo.user_hooks import TEST_GATE
 
 
 @dataclass(frozen=True)
