@@ -59,7 +59,11 @@ def test_the_demo_is_lively_and_obeys(sandbox):
         client.decide(prompts["ExitPlanMode"].id, Decision("allow"))
         for loop in status.loops:
             client.break_loop(loop.session_id)
+        (finished,) = (row for row in status.sessions if row.title == "Round totals once")
+        client.send(finished.session_id, "Thanks")
         for query in (
+            "select count(*) from turns where prompt = 'Thanks'",
+            "select count(*) = 0 from hook_runs where command is null",
             "select count(*) from permissions where kind = 'deferred' and outcome = 'pending'",
             "select count(*) = 2 from stop_loops where outcome = 'broken'",
             "select count(*) from messages where text like '%as you chose: Whatever%'",

@@ -3,8 +3,9 @@ import time
 
 import pytest
 
-from hookwatch_cli.demo.actor import TEST_GATE, Actor, Call
+from hookwatch_cli.demo.actor import Actor, ScriptedCall
 from hookwatch_cli.demo.stage import Past
+from hookwatch_cli.demo.user_hooks import TEST_GATE
 from hookwatch_tui.state import event_search
 from tests.support.sandbox import wait_for
 from tests.support.scripted import install
@@ -21,10 +22,13 @@ def yesterday(sandbox):
     actor = Actor(stage, sandbox.claude, "my shop", seed="1")
     actor.start("Rounding bug")
     actor.prompt("Fix the rounding")
-    actor.ask(Call("Bash", {"command": "npm test"}, "3 passing"))
-    actor.run(Call("Edit", EDIT))
+    actor.ask(ScriptedCall("Bash", {"command": "npm test"}, "3 passing"))
+    actor.run(ScriptedCall("Edit", EDIT))
     actor.delegate(
-        ("Find callers", lambda agent: agent.run(Call("Grep", {"pattern": "round"})) or "None")
+        (
+            "Find callers",
+            lambda agent: agent.run(ScriptedCall("Grep", {"pattern": "round"})) or "None",
+        )
     )
     actor.finish("Nearly", (TEST_GATE, "Tests fail"))
     actor.finish("Almost", (TEST_GATE, "Tests fail"))

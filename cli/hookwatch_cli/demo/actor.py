@@ -6,7 +6,7 @@ import copy
 import random
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
@@ -15,7 +15,7 @@ from uuid import uuid4
 import orjson
 
 from hookwatch_cli.demo.stage import Json, Stage
-from hookwatch_cli.demo.user_hooks import USER_HOOKS, ScriptedRun, UserHook, scripted_run
+from hookwatch_cli.demo.user_hooks import GUARD, USER_HOOKS, ScriptedRun, UserHook, scripted_run
 
 CLIENT_VERSION = "2.1.358"
 OPUS, SONNET, HAIKU = "claude-opus-4-6", "claude-sonnet-4-6", "claude-haiku-4-5"
@@ -25,7 +25,7 @@ _PLAN_LIMITS = {"five_hour": (5 * 3600, 80), "seven_day": (7 * 86_400, 60)}
 
 
 @dataclass(frozen=True)
-class Call:
+class ScriptedCall:
     tool: str
     input: Json
     result: str = ""
@@ -47,6 +47,7 @@ class Actor:
         model: str = SONNET,
         headless: bool = False,
         context_tokens: int | None = None,
+        user_hooks: Sequence[UserHook] = USER_HOOKS,
     ) -> None:
         self.stage = stage
         self.random = random.Random(seed)
@@ -56,7 +57,8 @@ class Actor:
             "CLAUDE_CODE_ENTRYPOINT": "sdk-cli" if headless else "cli",
             "CLAUDE_CODE_SESSION_ATTENDED": "0" if headless else "1",
         }
-        self._session_id = str(uuid4())
+        self.session_id = str(uuid4())
+        self._user_hooks = user_hooks
         self._branch = branch
         self._model = model
         self._headless = headless
@@ -68,11 +70,11 @@ class Actor:
         self._always_allowed: list[Json] = []
         folder = claude / "projects" / self.cwd.replace("/", "-")
         folder.mkdir(parents=True, exist_ok=True)
-        self._transcript = self._file = folder / f"{self._session_id}.jsonl"
+        self._transcript = self._file = folder / f"{self.session_id}.jsonl"
 
     def start(self, title: str) -> None:
         self.hook("SessionStart", source="startup")
-        self._append({"type": "custom-title", "customTitle": title, "sessionId": self._session_id})
+        self._append({"type": "custom-title", "customTitle": title, "sessionId": self.session_id})
 
     def end(self) -> None:
         self.hook("SessionEnd", reason="other" if self._headless else "prompt_input_exit")
@@ -84,11 +86,11 @@ class Actor:
         self.hook("UserPromptSubmit", prompt=text)
         self._user(text, permissionMode="default")
 
-    def run(self, *calls: Call) -> None:
+    def run(self, *calls: ScriptedCall) -> None:
         for call in calls:
             self._execute(call, self._request(call))
 
-    def ask(self, call: Call, suggestions: Sequence[Json] = ()) -> Json | None:
+    def ask(self, call: ScriptedCall, suggestions: Sequence[Json] = ()) -> Json | None:
         """Run a call that needs permission. Returns the input it ran with, or None if denied."""
         if suggestions and all(entry in self._always_allowed for entry in suggestions):
             self.run(call)
@@ -114,10 +116,13 @@ class Actor:
         self._always_allowed += decision.get("updatedPermissions", ())
         granted: Json = decision.get("updatedInput", call.input)
         self._write(type="call-started", toolUseId=call_id, name=call.tool, input=granted)
-        self._execute(Call(call.tool, granted, call.result, call.seconds), call_id, source)
+        self._execute(ScriptedCall(call.tool, granted, call.result, call.seconds), call_id, source)
         return granted
 
-    def defer(self, call: Call) -> None:
+    def defer(self, call: ScriptedCall) -> None:
+        answer = {"hookEventName": "PreToolUse", "permissionDecision": "defer"}
+        guard = replace(GUARD, stdout=orjson.dumps({"hookSpecificOutput": answer}).decode())
+        self._user_hooks = [guard if hook is GUARD else hook for hook in self._user_hooks]
         self._attach(
             "PreToolUse",
             self._request(call),
@@ -126,7 +131,7 @@ class Actor:
             toolInput=call.input,
         )
 
-    def elicit(self, call: Call, server: str, message: str) -> None:
+    def elicit(self, call: ScriptedCall, server: str, message: str) -> None:
         call_id = self._request(call)
         self.hook("Elicitation", mcp_server_name=server, mode="form", message=message)
         self.stage.pause(20)
@@ -136,7 +141,9 @@ class Actor:
     def delegate(self, *jobs: tuple[str, Callable[[Self], str]]) -> None:
         """Run subagents side by side. Each job has a description, and returns its report."""
         calls = [
-            Call("Agent", {"description": about, "prompt": about, "subagent_type": "Explore"})
+            ScriptedCall(
+                "Agent", {"description": about, "prompt": about, "subagent_type": "Explore"}
+            )
             for about, _ in jobs
         ]
         with ThreadPoolExecutor() as pool:
@@ -194,7 +201,7 @@ class Actor:
 
     def hook(self, event: str, **fields: object) -> Json | None:
         payload = {
-            "session_id": self._session_id,
+            "session_id": self.session_id,
             "transcript_path": str(self._transcript),
             "cwd": self.cwd,
             "prompt_id": self._prompt_id,
@@ -207,7 +214,7 @@ class Actor:
         }
         return self.stage.hook(payload, self.env)
 
-    def _subagent(self, call: Call, call_id: str, work: Callable[[Self], str]) -> None:
+    def _subagent(self, call: ScriptedCall, call_id: str, work: Callable[[Self], str]) -> None:
         started = self.stage.now()
         agent_id = f"a{uuid4().hex[:16]}"
         agent = copy.copy(self)
@@ -228,21 +235,21 @@ class Actor:
             agent_transcript_path=str(agent._file),
             last_assistant_message=report,
         )
-        self._complete(Call(call.tool, call.input, report), call_id, started, "config")
+        self._complete(ScriptedCall(call.tool, call.input, report), call_id, started, "config")
 
-    def _request(self, call: Call) -> str:
+    def _request(self, call: ScriptedCall) -> str:
         call_id = f"toolu_{uuid4().hex[:24]}"
         self._respond({"type": "tool_use", "id": call_id, "name": call.tool, "input": call.input})
         self.hook("PreToolUse", tool_name=call.tool, tool_input=call.input, tool_use_id=call_id)
         self._run_user_hooks("PreToolUse", call.tool, call_id)
         return call_id
 
-    def _execute(self, call: Call, call_id: str, source: str = "config") -> None:
+    def _execute(self, call: ScriptedCall, call_id: str, source: str = "config") -> None:
         started = self.stage.now()
         self.stage.pause(self._vary(call.seconds))
         self._complete(call, call_id, started, source)
 
-    def _complete(self, call: Call, call_id: str, started: float, source: str) -> None:
+    def _complete(self, call: ScriptedCall, call_id: str, started: float, source: str) -> None:
         self.hook(
             "PostToolUseFailure" if call.fails else "PostToolUse",
             tool_name=call.tool,
@@ -255,7 +262,7 @@ class Actor:
         self._result(call, call_id, call.result, call.fails, ("accept", source))
 
     def _result(
-        self, call: Call, call_id: str, text: str, is_error: bool, decided: tuple[str, str]
+        self, call: ScriptedCall, call_id: str, text: str, is_error: bool, decided: tuple[str, str]
     ) -> None:
         named = {"tool_name": call.tool, "tool_input": call.input, "tool_use_id": call_id}
         self.hook("PostToolBatch", tool_calls=[{**named, "tool_response": text}])
@@ -281,7 +288,7 @@ class Actor:
         """Wait for the matching hooks, in parallel, and record what the mod and Claude Code do."""
         runs = [
             scripted_run(hook, self.random, block[1] if block and block[0] is hook else None)
-            for hook in USER_HOOKS
+            for hook in self._user_hooks
             if (hook.event, hook.matcher) == (event, tool)
         ]
         if not runs:
@@ -310,7 +317,7 @@ class Actor:
         self._record({"hook_event_name": "HookwatchMod", "records": [record]}, self.stage.now())
 
     def _record(self, payload: Json, at: float) -> None:
-        self.stage.spool(payload | {"session_id": self._session_id, "cwd": self.cwd}, self.env, at)
+        self.stage.spool(payload | {"session_id": self.session_id, "cwd": self.cwd}, self.env, at)
 
     def _respond(self, block: Json) -> None:
         self.stage.pause(self._vary(1.0))
@@ -351,7 +358,7 @@ class Actor:
             "timestamp": now.isoformat(timespec="milliseconds").replace("+00:00", "Z"),
             "entrypoint": self.env["CLAUDE_CODE_ENTRYPOINT"],
             "cwd": self.cwd,
-            "sessionId": self._session_id,
+            "sessionId": self.session_id,
             "version": CLIENT_VERSION,
             "gitBranch": self._branch,
         }

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from hookwatch_cli.demo.actor import OPUS, SONNET, Actor
 from hookwatch_cli.demo.stage import Past
+from hookwatch_cli.demo.user_hooks import OLDER_HOOKS, USER_HOOKS
 from hookwatch_cli.demo.work import CHORES, do_chore
 
 DAYS = 29
@@ -32,6 +33,7 @@ def write_history(claude: Path, spool: Path, now: float) -> None:
                 seed=f"{day}.{number}",
                 model=dice.choice((SONNET, OPUS, OPUS)),
                 context_tokens=dice.randint(100_000, 140_000),
+                user_hooks=USER_HOOKS if day <= DAYS_WITH_HOOKS else OLDER_HOOKS,
             )
             chores = dice.sample(CHORES, dice.randint(2, 4))
             actor.start(chores[0].title)

@@ -23,6 +23,7 @@ from hookwatch.home.paths import Home, claude_folder
 from hookwatch_cli.demo import user_variables
 from hookwatch_cli.demo.actor import CLIENT_VERSION, Actor
 from hookwatch_cli.demo.history import write_history
+from hookwatch_cli.demo.inbox import Inbox
 from hookwatch_cli.demo.scenes import OPENING_LOOPS, OPENING_PROMPTS, SCENES, Scene
 from hookwatch_cli.demo.stage import Closing, Json, Past, RealTime
 from hookwatch_cli.demo.user_hooks import USER_HOOKS
@@ -71,6 +72,8 @@ def _set_up_user(folder: Path, home: Home) -> None:
     for hook in USER_HOOKS:
         (scripts / hook.script).write_text("#!/bin/sh\n# The demo only pretends to run this.\n")
         (scripts / hook.script).chmod(0o700)
+        # Older than its runs, or the doctor would say that it has been edited since.
+        os.utime(scripts / hook.script, (0, 0))
         handler = {"type": "command", "command": hook.command, "timeout": hook.timeout_s}
         matcher = {"matcher": hook.matcher} if hook.matcher else {}
         hooks.setdefault(hook.event, []).append({**matcher, "hooks": [handler]})
@@ -124,15 +127,27 @@ def _play(
     scene: Scene, actor: Actor, turn: Iterator[None], home: Home, closing: threading.Event
 ) -> None:
     actor.stage = RealTime(home, closing)
+    inbox = Inbox(connect(home=home.root, start=False), actor.session_id)
     with suppress(Closing):
         while True:
             for _ in turn:
                 pass
             if scene.headless:
                 break
-            actor.stage.pause(scene.rest_s)
+            _rest(actor, inbox, scene.rest_s)
             turn = scene.script(actor)
     actor.stage.exit()
+
+
+def _rest(actor: Actor, inbox: Inbox, seconds: float) -> None:
+    """Stay idle between two turns, but answer any prompt that the user sends."""
+    until = actor.stage.now() + seconds
+    while actor.stage.now() < until:
+        if text := inbox.take():
+            actor.prompt(text)
+            actor.finish("Your prompt arrived. This session is scripted, so I can't act on it.")
+            until = actor.stage.now() + seconds
+        actor.stage.pause(0.2)
 
 
 def _is_ready(client: Client) -> bool:

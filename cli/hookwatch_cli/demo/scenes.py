@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
-from hookwatch_cli.demo.actor import OPUS, SONNET, Actor, Call
+from hookwatch_cli.demo.actor import OPUS, SONNET, Actor, ScriptedCall
 from hookwatch_cli.demo.user_hooks import REVIEW_GATE, TEST_GATE
 from hookwatch_cli.demo.work import (
     CHORES,
@@ -94,9 +94,9 @@ def _edit_prompt(actor: Actor) -> Iterator[None]:
 
 def _question(actor: Actor) -> Iterator[None]:
     actor.prompt("Add search to the docs.")
-    actor.run(Call("Glob", {"pattern": "content/**/*.md"}, "447 files", 0.2))
+    actor.run(ScriptedCall("Glob", {"pattern": "content/**/*.md"}, "447 files", 0.2))
     yield
-    answered = actor.ask(Call("AskUserQuestion", {"questions": _QUESTIONS})) or {}
+    answered = actor.ask(ScriptedCall("AskUserQuestion", {"questions": _QUESTIONS})) or {}
     if answers := answered.get("answers"):
         actor.run(bash("npm run build", "Build the site", "447 pages", 4))
         actor.finish(f"Search is in, as you chose: {'; '.join(answers.values())}.")
@@ -108,7 +108,7 @@ def _plan(actor: Actor) -> Iterator[None]:
     actor.prompt("Plan how drafts could work offline.")
     actor.delegate(("Map how forms are submitted", lambda agent: survey(agent, 2)))
     yield
-    if actor.ask(Call("ExitPlanMode", {"plan": _PLAN}, "The plan is approved.")):
+    if actor.ask(ScriptedCall("ExitPlanMode", {"plan": _PLAN}, "The plan is approved.")):
         steps = ("Store drafts", "Queue submits", "Handle conflicts")
         for number, step in enumerate(steps, 1):
             actor.hook("TaskCreated", task_id=str(number), task_subject=step)
@@ -123,7 +123,7 @@ def _plan(actor: Actor) -> Iterator[None]:
 def _stuck_loop(actor: Actor) -> Iterator[None]:
     block = (REVIEW_GATE, "No review found in .reviews/. Get a review before you stop.")
     actor.prompt("Bump the Node version in the Dockerfile.")
-    actor.run(Call("Read", {"file_path": f"{actor.cwd}/Dockerfile"}, "FROM node:22"))
+    actor.run(ScriptedCall("Read", {"file_path": f"{actor.cwd}/Dockerfile"}, "FROM node:22"))
     for blocks in range(1, _STOP_CAP + 2):
         if blocks == 4:
             yield
@@ -163,7 +163,7 @@ def _subagents(actor: Actor) -> Iterator[None]:
         ("Look for slow queries", lambda agent: survey(agent, 5)),
         ("Check the dependencies", audit),
     )
-    ticket = Call("mcp__tracker__create_ticket", {"title": "Release audit"}, "Created.")
+    ticket = ScriptedCall("mcp__tracker__create_ticket", {"title": "Release audit"}, "Created.")
     actor.elicit(ticket, "tracker", "Which team should get this ticket?")
     actor.finish("The audit found three things to fix. I filed a ticket for them.")
 

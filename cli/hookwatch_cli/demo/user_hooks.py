@@ -32,6 +32,8 @@ TYPECHECK = UserHook("PostToolUse", "Edit", "typecheck.sh", 1.3, timeout_s=2)
 TEST_GATE = UserHook("Stop", None, "require-tests.sh", 0.6, stdout="214 passed\n")
 REVIEW_GATE = UserHook("Stop", None, "require-review.sh", 0.1)
 USER_HOOKS = (GUARD, FORMAT, TYPECHECK, TEST_GATE, REVIEW_GATE)
+# The ones that the user already had before installing hookwatch.
+OLDER_HOOKS = (GUARD, FORMAT, TEST_GATE)
 
 
 @dataclass(frozen=True)

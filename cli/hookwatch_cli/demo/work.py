@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from hookwatch_cli.demo.actor import Actor, Call
+from hookwatch_cli.demo.actor import Actor, ScriptedCall
 from hookwatch_cli.demo.stage import Json
 from hookwatch_cli.demo.user_hooks import TEST_GATE
 
@@ -78,26 +78,26 @@ CHORES = (
 )
 
 
-def bash(command: str, about: str, result: str = "", seconds: float = 1.5) -> Call:
-    return Call("Bash", {"command": command, "description": about}, result, seconds)
+def bash(command: str, about: str, result: str = "", seconds: float = 1.5) -> ScriptedCall:
+    return ScriptedCall("Bash", {"command": command, "description": about}, result, seconds)
 
 
-def tests(failing: int = 0) -> Call:
+def tests(failing: int = 0) -> ScriptedCall:
     result = f"{failing} failed, {214 - failing} passed" if failing else "214 passed"
     command = {"command": "npm test", "description": "Run the tests"}
-    return Call("Bash", command, result, 2.5, fails=bool(failing))
+    return ScriptedCall("Bash", command, result, 2.5, fails=bool(failing))
 
 
-def look_into(actor: Actor, chore: Chore) -> tuple[Call, Call]:
+def look_into(actor: Actor, chore: Chore) -> tuple[ScriptedCall, ScriptedCall]:
     return (
-        Call("Grep", {"pattern": chore.search, "path": actor.cwd}, chore.file, 0.2),
-        Call("Read", {"file_path": f"{actor.cwd}/{chore.file}"}, chore.old),
+        ScriptedCall("Grep", {"pattern": chore.search, "path": actor.cwd}, chore.file, 0.2),
+        ScriptedCall("Read", {"file_path": f"{actor.cwd}/{chore.file}"}, chore.old),
     )
 
 
-def edit(actor: Actor, chore: Chore) -> Call:
+def edit(actor: Actor, chore: Chore) -> ScriptedCall:
     change = {"old_string": chore.old, "new_string": chore.new}
-    return Call("Edit", {"file_path": f"{actor.cwd}/{chore.file}", **change}, "Updated.")
+    return ScriptedCall("Edit", {"file_path": f"{actor.cwd}/{chore.file}", **change}, "Updated.")
 
 
 def allow_rule(command: str) -> list[Json]:
