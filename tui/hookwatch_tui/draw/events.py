@@ -112,7 +112,7 @@ def explanation_page(explanation: Explanation) -> Page:
         page += prose(hook.hook, BOLD, (verdict.ljust(LABEL_WIDTH), style))
         for text, style in ((where, MUTED), (hook.why, PLAIN), (hook.did, PLAIN)):
             page += prose(text, style, under) if text else []
-    if not explanation.hooks:
+    if not explanation.hooks and not explanation.notes:
         page += prose("No hook of yours is configured for this event.", MUTED)
     page += field("decision", explanation.decision)
     page += [line for text in explanation.claude_saw for line in field("Claude saw", text)]
