@@ -36,6 +36,10 @@ class Event:
     fault: str | None
     payload: Any
     client: str = CLAUDE_CODE
+    machine_id: str | None = None
+    boot_id: str | None = None
+    pid_namespace: int | None = None
+    uptime_us: int | None = None
 
 
 def new_event_id(time_ns: int) -> str:

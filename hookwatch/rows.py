@@ -81,6 +81,8 @@ class Session(Row):
     last_prompt: str | None = None
     last_reply: str | None = None
     client: str = CLAUDE_CODE
+    machine_id: str | None = None
+    pid_namespace: int | None = None
 
 
 @dataclass(slots=True, kw_only=True)

@@ -14,6 +14,7 @@
 #endif
 
 #include "json.h"
+#include "machine.h"
 
 enum {
     MAX_INLINE = 7 << 10, /* For a larger event, send only the id: macOS buffers just 8 KiB. */
@@ -32,7 +33,7 @@ static const char *const VARIABLES[] = {
     "GEMINI_SESSION_ID", "GROK_HOOK_EVENT", "DEVIN_PROJECT_DIR",
 };
 
-typedef struct { char id[25]; Buffer header, payload; bool truncated, spooled; } Event;
+typedef struct { char id[25]; uint64_t uptime_us; Buffer header, payload; bool truncated, spooled; } Event;
 
 /* The header */
 
@@ -70,6 +71,7 @@ static inline void append_value(Buffer *header, const char *text) {
 static inline void assign_id(Event *event) {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
+    event->uptime_us = uptime_us();
     snprintf(event->id, sizeof event->id, "%016" PRIx64 "%08x",
              (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec, (unsigned)getpid());
 }
@@ -85,6 +87,15 @@ static inline void write_header(Event *event, const char *parent, const char *cl
     append_value(header, event->id);
     append_text(header, ",\"host\":");
     append_value(header, host);
+    Machine machine = this_machine();
+    append_text(header, ",\"machine_id\":");
+    append_value(header, machine.id);
+    append_text(header, ",\"boot_id\":");
+    append_value(header, machine.boot_id);
+    append_text(header, ",\"pid_namespace\":");
+    append_number_or_null(header, machine.pid_namespace);
+    append_text(header, ",\"uptime_us\":");
+    append_number_or_null(header, event->uptime_us);
     append_text(header, ",\"pid\":");
     append_number_or_null(header, pid);
     append_text(header, ",\"pid_start\":");

@@ -153,7 +153,35 @@ def process_start(pid: int) -> int:
         return 0
 
 
-def header(event_id: str, truncated: bool, parent: str = "", client: str = "") -> bytes:
+def read_id(path: str) -> str:
+    try:
+        with open(path, "rb") as file:
+            return os.fsdecode(file.read(63).partition(b"\n")[0])
+    except OSError:
+        return ""
+
+
+def this_machine() -> tuple[str, str, int]:
+    """The machine's id, the boot's id and the pid namespace, as in machine.h."""
+    if sys.platform == "darwin":
+        import ctypes
+
+        libc, size = ctypes.CDLL(None), ctypes.c_size_t(63)
+        host, boot = ctypes.create_string_buffer(16), ctypes.create_string_buffer(64)
+        failed = libc.gethostuuid(host, (ctypes.c_long * 2)(1, 0))
+        libc.sysctlbyname(b"kern.bootsessionuuid", boot, ctypes.byref(size), None, None)
+        return "" if failed else host.raw.hex(), boot.value.decode(), 0
+    try:
+        namespace = os.stat("/proc/self/ns/pid").st_ino
+    except OSError:
+        namespace = 0
+    machine_id = read_id("/etc/machine-id") or read_id("/var/lib/dbus/machine-id")
+    return machine_id, read_id("/proc/sys/kernel/random/boot_id"), namespace
+
+
+def header(
+    event_id: str, uptime_us: int, truncated: bool, parent: str = "", client: str = ""
+) -> bytes:
     ppid = parse_pid(parent)
     pid = parse_pid(os.environ.get("CLAUDE_PID", "")) or ppid
     caller = f'"client":{json_string(client)},' if client else ""
@@ -162,9 +190,12 @@ def header(event_id: str, truncated: bool, parent: str = "", client: str = "") -
     variables = ",".join(
         f'"{name}":{json_string(os.environ[name])}' for name in VARIABLES if name in os.environ
     )
+    machine_id, boot_id, namespace = this_machine()
     mark = ',"cut":true' if truncated else ""
     return (
         f'{{"v":1,"id":"{event_id}","host":{json_string(os.uname().nodename)},'
+        f'"machine_id":{json_string(machine_id)},"boot_id":{json_string(boot_id)},'
+        f'"pid_namespace":{namespace or "null"},"uptime_us":{uptime_us},'
         f'"pid":{pid or "null"},"pid_start":{process_start(pid) or "null"},'
         f'{caller}"env":{{{variables}}}{mark}}}\n'
     ).encode()
@@ -350,6 +381,7 @@ def deliver(event: Event, home: bytes, started: float) -> None:
 
 def main() -> None:
     event_id = f"{time.time_ns():016x}{os.getpid():08x}"
+    uptime_us = time.clock_gettime_ns(getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)) // 1000
     started = time.monotonic()
     # Python itself ignores SIGPIPE and SIGXFSZ.
     signal.pthread_sigmask(signal.SIG_BLOCK, TERMINATING)
@@ -358,7 +390,8 @@ def main() -> None:
     if payload and "HOOKWATCH_REPLAY" not in os.environ:
         home = os.path.dirname(os.path.dirname(os.path.realpath(sys.argv[0])))
         os.chdir(home)
-        event = Event(event_id, header(event_id, truncated, *sys.argv[1:3]), payload, truncated)
+        head = header(event_id, uptime_us, truncated, *sys.argv[1:3])
+        event = Event(event_id, head, payload, truncated)
         deliver(event, os.fsencode(home), started)
 
 

@@ -11,7 +11,9 @@ from pathlib import Path
 
 import pytest
 
+from hookwatch.home.machine import hash_machine_id, this_machine
 from hookwatch.home.paths import Home
+from hookwatch_daemon.sources.spool import parse_envelope
 from tests.support.sandbox import wait_for
 from tests.support.shims import CASES, FakeDaemon, Shim, listen, payload
 
@@ -30,12 +32,24 @@ ALLOWED = {
 }
 
 
+def uptime_us():
+    return time.clock_gettime_ns(getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)) // 1000
+
+
 def test_it_stamps_the_time_and_host_and_keeps_the_bytes(shim):
+    here, uptime_before = this_machine(), uptime_us()
     before = time.time_ns() // 1000 * 1000
     shim.fire(SMALL)
     (event,) = shim.spooled()
     assert before <= int(event.header["id"][:16], 16) <= time.time_ns()
     assert (shim.home.spool / event.header.pop("id")).exists()
+    assert uptime_before <= event.header.pop("uptime_us") <= uptime_us()
+    stamped = parse_envelope(event.content)
+    assert (stamped.boot_id, stamped.pid_namespace) == (here.boot_id, here.pid_namespace)
+    assert (stamped.machine_id and hash_machine_id(stamped.machine_id)) == here.id
+    assert here.boot_id
+    for name in ("machine_id", "boot_id", "pid_namespace"):
+        del event.header[name]
     host = socket.gethostname()
     assert event.header == {"v": 1, "host": host, "pid": None, "pid_start": None, "env": {}}
     assert event.stdin == SMALL

@@ -13,6 +13,7 @@ from hookwatch_daemon.adapters.codex import hook_events as codex_hooks
 from hookwatch_daemon.adapters.codex import layout as codex_layout
 from hookwatch_daemon.adapters.codex.transcript_parser import RolloutParser
 from hookwatch_daemon.model import Signal
+from hookwatch_daemon.model.signals import HookFired
 from hookwatch_daemon.privacy import Policy
 
 TranscriptParser: TypeAlias = transcript_parser.TranscriptParser | RolloutParser
@@ -23,7 +24,12 @@ _HOOK_SIGNALS = {CLAUDE_CODE: claude_hooks.hook_signals, CODEX: codex_hooks.hook
 def hook_signals(event: Event) -> list[Signal]:
     """A client without an adapter gives none, so its events are stored but make no rows."""
     read = _HOOK_SIGNALS.get(event.client)
-    return read(event) if read else []
+    signals = read(event) if read else []
+    for signal in signals:
+        if type(signal) is HookFired:
+            signal.machine_id, signal.pid_namespace = event.machine_id, event.pid_namespace
+            signal.boot_id, signal.uptime_us = event.boot_id, event.uptime_us
+    return signals
 
 
 def named_transcripts(event: Event) -> tuple[str | None, str | None]:

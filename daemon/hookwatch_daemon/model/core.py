@@ -39,6 +39,9 @@ class Watch:
     pid_start: int | None
     seen_at: datetime
     transcript_path: str | None
+    machine_id: str | None
+    boot_id: str | None
+    pid_namespace: int | None
 
 
 class Model:
@@ -144,18 +147,19 @@ class Model:
         for session in self._sessions.values():
             tables = session.tables if session.first_hook_at else None
             if tables and tables.session and (process := tables.lifecycle.running):
-                context, path = process.last.context, tables.session.transcript_path
-                seen_at = process.last.ts
-                watches.append(
-                    Watch(
-                        session.session_id,
-                        context.host,
-                        context.pid,
-                        context.pid_start,
-                        seen_at,
-                        path,
-                    )
+                last = process.last
+                watch = Watch(
+                    session_id=session.session_id,
+                    host=last.context.host,
+                    pid=last.context.pid,
+                    pid_start=last.context.pid_start,
+                    seen_at=last.ts,
+                    transcript_path=tables.session.transcript_path,
+                    machine_id=last.machine_id,
+                    boot_id=last.boot_id,
+                    pid_namespace=last.pid_namespace,
                 )
+                watches.append(watch)
         return watches
 
     def needed(self, session_id: str) -> bool:

@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from hookwatch_daemon.model import signals as s
+from hookwatch_daemon.model.clock_changes import ClockChanges
 from hookwatch_daemon.model.clocks import Alignment, Clocks
 from hookwatch_daemon.model.prices import PriceList
 from hookwatch_daemon.model.rowset import Changes, RowSet
@@ -26,6 +27,7 @@ class SessionModel:
         self._tables = SessionTables(session_id, prices, self._rows, None)
         # None until a hook event comes, since a transcript alone has only one clock.
         self._clocks: Clocks | None = None
+        self._clock_changes = ClockChanges()
         self._unapplied: list[s.Signal] = []
         # Tables can't remove a signal, so they are built anew when one is replaced or dropped.
         self._needs_rebuild = False
@@ -75,9 +77,11 @@ class SessionModel:
         new, self._unapplied = self._unapplied, []
         if self._copied:
             new = [signal for signal in new if not self._is_copy(signal)]
+        self._needs_rebuild |= self._clock_changes.add(new)
+        new = self._clock_changes.correct(new, all_again=False)
         alignment = self._align(new)
         if self._needs_rebuild or alignment != self._tables.alignment:
-            self._needs_rebuild, new = False, list(self.own_signals())
+            self._needs_rebuild, new = False, self._corrected_signals()
             self._rows.clear()
             self._tables = SessionTables(self.session_id, self._prices, self._rows, alignment)
             self._tables.usages.copied_until = max(self._copied, default=MIN_TIME)
@@ -85,11 +89,14 @@ class SessionModel:
             self._tables.add(signal)
         self._tables.refresh()
 
+    def _corrected_signals(self) -> list[s.Signal]:
+        return self._clock_changes.correct(list(self.own_signals()), all_again=True)
+
     def _align(self, new: Iterable[s.Signal]) -> Alignment | None:
         if not self.first_hook_at:
             return None
         if self._clocks is None or self._needs_rebuild:
-            self._clocks, new = Clocks(), self.own_signals()
+            self._clocks, new = Clocks(), self._corrected_signals()
         for signal in new:
             self._clocks.add(signal)
         return self._clocks.alignment()

@@ -335,6 +335,11 @@ class HookFired(ActivitySignal):
     event: str | None = None
     # What separates concurrent events of one kind: the tool_use_id, or a file event's path.
     subject: str | None = None
+    # As in the `events` table.
+    machine_id: str | None = None
+    boot_id: str | None = None
+    pid_namespace: int | None = None
+    uptime_us: int | None = None
 
 
 @stored_as("ProcessFound")

@@ -141,8 +141,10 @@ class Pipeline:
 
     def end_process(self, watch: Watch, *, just_now: bool) -> None:
         """Record an exit. If its time is unknown, use that of the session's last signal."""
-        ts = self.sessions.last_signal_at(watch.session_id) + timedelta(microseconds=1)
-        ts = max(ts, datetime.now(UTC)) if just_now else ts
+        now = datetime.now(UTC)
+        # If the clock was set back, signals from before that lie in the future.
+        ts = now if just_now else min(now, self.sessions.last_signal_at(watch.session_id))
+        ts = max(ts, watch.seen_at) + timedelta(microseconds=1)
         self.sessions.add_signals([ProcessExited(watch.session_id, ts, watch.pid)])
 
     def record(self, chunk: Sequence[Envelope], maybe_stored: Sequence[str]) -> list[Event]:

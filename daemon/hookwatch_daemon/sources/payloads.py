@@ -10,6 +10,7 @@ import orjson
 from hookwatch.claude.summary import describe_event
 from hookwatch.clients import CLAUDE_CODE, TRAITS
 from hookwatch.events import PROBE_EVENT, Event, event_time
+from hookwatch.home.machine import hash_machine_id
 from hookwatch_daemon import jsontext
 from hookwatch_daemon.adapters.claude.mod_records import MOD_EVENT, RUN_EVENT, mod_signals
 from hookwatch_daemon.adapters.marks import with_usual_names
@@ -48,6 +49,10 @@ def read_event(envelope: Envelope, policy: Policy) -> tuple[Event, bytes] | None
         id=envelope.id,
         ts=ts,
         host=envelope.host,
+        machine_id=envelope.machine_id and hash_machine_id(envelope.machine_id),
+        boot_id=envelope.boot_id,
+        pid_namespace=envelope.pid_namespace,
+        uptime_us=envelope.uptime_us,
         session_id=session_id,
         agent_id=_text(fields, "agent_id"),
         event=_text(fields, "hook_event_name"),

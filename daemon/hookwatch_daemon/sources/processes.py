@@ -8,6 +8,7 @@ from collections.abc import Iterable
 
 import psutil
 
+from hookwatch.home.machine import is_this_machine, this_machine
 from hookwatch_daemon.model import Watch
 
 # Start times are rounded, and count from a boot time that is itself rounded to a second.
@@ -32,6 +33,16 @@ class Processes:
         return dead
 
     def _is_alive(self, watch: Watch, pid: int) -> bool:
+        """A process that can't be seen from here counts as alive until its session ends."""
+        here, same_machine = this_machine(), is_this_machine(watch.machine_id, watch.host)
+        if watch.boot_id and here.boot_id:
+            if watch.boot_id != here.boot_id:
+                # Either this machine has rebooted since, or it is another one.
+                return not same_machine
+            if watch.pid_namespace != here.pid_namespace:
+                return True
+        elif not same_machine:
+            return True
         if watch.pid_start is not None and sys.platform == "linux":
             return _start_ticks(pid) == watch.pid_start
         try:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,8 @@ MAX_FILE_BYTES = MAX_PAYLOAD_BYTES + MAX_HEADER_BYTES
 CUT_BYTES = 64 << 10
 # A shim renames its `.tmp` file at once, so one this old was left by a killed shim.
 ABANDONED_DRAFT_S = 30
+# About 30 years.
+MAX_UPTIME_US = 10**15
 
 
 @dataclass(slots=True)
@@ -40,6 +42,11 @@ class Envelope:
     # The process that ran the hook, where that is not `pid`, which comes from `CLAUDE_PID`.
     ppid: int | None = None
     ppid_start: int | None = None
+    # A 0.1.0 shim and an `http` hook give none of these.
+    machine_id: str | None = None
+    boot_id: str | None = None
+    pid_namespace: int | None = None
+    uptime_us: int | None = None
 
 
 def parse_envelope(content: bytes, event_id: str | None = None) -> Envelope:
@@ -66,6 +73,10 @@ def parse_envelope(content: bytes, event_id: str | None = None) -> Envelope:
         client=string(header.get("client")),
         ppid=_positive_int(header.get("ppid"), 2**31),
         ppid_start=_positive_int(header.get("ppid_start"), 2**63),
+        machine_id=string(header.get("machine_id")),
+        boot_id=string(header.get("boot_id")),
+        pid_namespace=_positive_int(header.get("pid_namespace"), 2**63),
+        uptime_us=_positive_int(header.get("uptime_us"), MAX_UPTIME_US),
         stdin=stdin[:CUT_BYTES] if cut else stdin,
     )
 
@@ -104,18 +115,8 @@ class Spool:
 
     def write(self, envelope: Envelope) -> None:
         """Spool an event that no shim has spooled, such as one from an `http` hook."""
-        header = {
-            "v": 1,
-            "id": envelope.id,
-            "host": envelope.host,
-            "pid": envelope.pid,
-            "pid_start": envelope.pid_start,
-            "env": envelope.env,
-            "cut": envelope.cut,
-            "client": envelope.client,
-            "ppid": envelope.ppid,
-            "ppid_start": envelope.ppid_start,
-        }
+        header = {"v": 1, **asdict(envelope)}
+        del header["stdin"]
         draft = Path(f"{self._prefix}{envelope.id}.tmp")
         try:
             draft.write_bytes(orjson.dumps(header) + b"\n" + envelope.stdin)

@@ -32,6 +32,10 @@ class StoredEvent(NamedTuple):
     fault: str | None
     payload: str
     client: str
+    machine_id: str | None = None
+    boot_id: str | None = None
+    pid_namespace: int | None = None
+    uptime_us: int | None = None
 
 
 @dataclass(slots=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from datetime import datetime
+from operator import attrgetter
 
 from hookwatch.clients import CLAUDE_CODE
 from hookwatch.output.text import one_line
@@ -118,10 +119,18 @@ class SessionSummary:
         replied = facts.since("reply") >= facts.since("prompt")
         attachable = lifecycle.running and facts.get("background")
         created, done = self._task_counts()
+        hooks = (process.last for process in lifecycle.processes.values())
+        last_hook = (
+            lifecycle.running.last
+            if lifecycle.running
+            else max(hooks, key=attrgetter("ts", "id"), default=None)
+        )
         return Session(
             session_id=self._session_id,
             client=facts.get("client") or CLAUDE_CODE,
             host=facts.get("host"),
+            machine_id=last_hook.machine_id if last_hook else None,
+            pid_namespace=last_hook.pid_namespace if last_hook else None,
             project=facts.get("repository") or worktrees.projects.get(folder or "", folder),
             cwd=facts.get("cwd"),
             branch=facts.get("branch"),
