@@ -137,6 +137,10 @@ async def _run_checks(services: Services, listener: Listener, lock: int) -> None
             problems.notice(
                 "clock",
                 f"the clock jumped {'forward' if jump > 0 else 'back'} by {duration(abs(jump))}",
-                "No event is lost, but durations across the jump are off by as much."
-                + (" Running sessions may show a stale state for that long." if jump < 0 else ""),
+                "No event is lost. "
+                + (
+                    "Each running session is put back in order at its next event."
+                    if jump < 0
+                    else "Durations across the jump are too long by as much."
+                ),
             )

@@ -49,15 +49,14 @@ def is_this_machine(machine_id: str | None, host: str | None) -> bool:
 
 
 def runs_here(session: Session) -> bool:
-    """Whether the session's tmux pane and terminal are on this machine."""
-    return session.host is not None and is_this_machine(session.machine_id, session.host)
+    """Whether the session's folder and tmux pane are on this machine, as far as is known."""
+    return is_this_machine(session.machine_id, session.host)
 
 
 def local_pid(session: Session) -> int | None:
     """The client's pid, unless it belongs to another machine or to a container."""
     same_namespace = session.pid_namespace in (None, this_machine().pid_namespace)
-    here = same_namespace and is_this_machine(session.machine_id, session.host)
-    return session.client_pid if here else None
+    return session.client_pid if same_namespace and runs_here(session) else None
 
 
 def _first_line(path: str) -> str:

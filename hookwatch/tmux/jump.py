@@ -6,10 +6,10 @@ import os
 import re
 import shlex
 import shutil
-import socket
 from typing import NamedTuple
 
 from hookwatch.errors import HookwatchError
+from hookwatch.home.machine import runs_here
 from hookwatch.labels import place_name
 from hookwatch.resume import needs_window, resume_argv, resume_command, start_folder
 from hookwatch.rows import Session
@@ -24,7 +24,7 @@ class Jump(NamedTuple):
 
 def jump_to(session: Session, *, local: bool) -> Jump:
     """`local` is whether the daemon is on this machine. Two machines can have the same name."""
-    if not local or session.host not in (None, socket.gethostname()):
+    if not local or not runs_here(session):
         pane = f", in tmux pane {session.tmux_pane}" if session.tmux_pane else ""
         raise HookwatchError(f"This session runs on {session.host or 'another machine'}{pane}.")
     return _open_window(session) if needs_window(session) else _select_pane(session)

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 import re
-import socket
 import subprocess
 from typing import NamedTuple
 
 from hookwatch.errors import HookwatchError
+from hookwatch.home.machine import runs_here
 from hookwatch.rows import Session
 
 TIMEOUT_S = 5
@@ -34,7 +34,7 @@ class Viewer(NamedTuple):
 def local_pane(session: Session) -> Pane | None:
     """The pane that a live session runs in, if that is on this machine."""
     # A background session inherits the variables of the pane that started it, but isn't in it.
-    if session.state == "ended" or session.background or session.host != socket.gethostname():
+    if session.state == "ended" or session.background or not runs_here(session):
         return None
     # The pane is recorded text, and tmux would expand a name or a pattern in its place.
     if not session.tmux_pane or not re.fullmatch(r"%\d+", session.tmux_pane):

@@ -2,14 +2,18 @@
 
 import os
 import socket
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
 
 from hookwatch.home import machine
 from hookwatch.home.machine import Machine
+from hookwatch.rows import Session
+from hookwatch_daemon.control.guard import refusal
 from hookwatch_daemon.model import Watch
 from hookwatch_daemon.sources import processes
+from tests.support.recordings import Tables, recording_signals
 
 HERE = Machine("this", "this boot", 7)
 NAME = socket.gethostname()
@@ -41,3 +45,16 @@ def test_whether_a_session_ends_with_its_process(host, stamps, pid, ended):
     now = datetime.now(UTC)
     watch = Watch("s", host, pid, None, now, None, stamps.id, stamps.boot_id, stamps.pid_namespace)
     assert bool(processes.Processes().dead([watch])) == ended
+
+
+@pytest.mark.parametrize(
+    ("host", "machine_id", "namespace", "refused"),
+    [("renamed", "this", 7, True), (NAME, "other", 7, False), (NAME, "this", 8, False)],
+)
+def test_the_guard_goes_by_machine_id(host, machine_id, namespace, refused):
+    rows = Tables(recording_signals("headless-tools")).rows.values()
+    session = next(row for row in rows if type(row) is Session)
+    session = replace(
+        session, client_pid=os.getpid(), host=host, machine_id=machine_id, pid_namespace=namespace
+    )
+    assert bool(refusal(os.getpid(), [session])) == refused

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import socket
 import sys
 from contextlib import suppress
 
 import click
 
 from hookwatch.errors import HookwatchError
+from hookwatch.home.machine import runs_here
 from hookwatch.labels import is_unseen
 from hookwatch.output.text import printable
 from hookwatch.rows import Session
@@ -52,9 +52,7 @@ def command() -> None:
 
 
 def _has_way_in(session: Session) -> bool:
-    return bool(local_pane(session)) or (
-        session.background and session.host == socket.gethostname()
-    )
+    return bool(local_pane(session)) or (session.background and runs_here(session))
 
 
 def _say(text: str) -> None:

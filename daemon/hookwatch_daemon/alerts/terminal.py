@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import socket
 import time
 from contextlib import suppress
 from operator import attrgetter
@@ -11,6 +10,7 @@ from typing import NamedTuple
 import psutil
 
 from hookwatch.errors import HookwatchError
+from hookwatch.home.machine import local_pid
 from hookwatch.rows import Session
 from hookwatch.tmux.server import Pane, local_pane, tmux, viewers
 
@@ -29,8 +29,8 @@ def find_terminal(session: Session) -> SessionTerminal:
     with suppress(HookwatchError, psutil.Error):
         if pane := local_pane(session):
             return _tmux_terminal(pane)
-        if session.state != "ended" and session.host == socket.gethostname() and session.client_pid:
-            tty = psutil.Process(session.client_pid).terminal()
+        if session.state != "ended" and (pid := local_pid(session)):
+            tty = psutil.Process(pid).terminal()
             return SessionTerminal(ttys=(tty,) if tty else ())
     return SessionTerminal()
 

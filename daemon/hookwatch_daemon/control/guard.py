@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import socket
 from collections.abc import Iterable
 
 import psutil
 
+from hookwatch.home.machine import local_pid
 from hookwatch.rows import Session
 
 _UNKNOWN = "hookwatch can't tell which process is asking, so it takes no decision from it."
@@ -22,9 +22,8 @@ def refusal(peer_pid: int | None, sessions: Iterable[Session]) -> str | None:
         lineage = {peer_pid, *(parent.pid for parent in psutil.Process(peer_pid).parents())}
     except psutil.Error:
         return _UNKNOWN
-    here = (None, socket.gethostname())
     for session in sessions:
-        if session.client_pid in lineage and session.host in here:
+        if local_pid(session) in lineage:
             return (
                 f"Refused: this process descends from a watched Claude Code (pid "
                 f"{session.client_pid}), and an agent must not decide for itself. "

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import signal
-import socket
 import subprocess
 import sys
 from typing import Any
@@ -12,6 +11,7 @@ from typing import Any
 from textual.app import App, SuspendNotSupported
 
 from hookwatch.errors import HookwatchError
+from hookwatch.home.machine import runs_here
 from hookwatch.output.text import one_line
 from hookwatch.resume import start_folder
 from hookwatch.rows import Session
@@ -19,7 +19,7 @@ from hookwatch.rows import Session
 
 def show_git_diff(app: App[Any], session: Session, *, local: bool) -> None:
     """Blocks until the user comes back. `local` is whether the daemon is on this machine."""
-    if not local or session.host not in (None, socket.gethostname()):
+    if not local or not runs_here(session):
         raise HookwatchError(f"This session's folder is on {session.host or 'another machine'}.")
     # The session may have moved into a worktree since it started.
     folders = filter(None, [session.cwd, start_folder(session)])
