@@ -31,6 +31,15 @@ def write_atomically(path: Path, content: bytes, *, mode: int | None = None) -> 
         Path(temporary).unlink(missing_ok=True)
 
 
+def sync_to_disk(path: Path) -> None:
+    """Flush a file, or a folder's list of names."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
 def temporary_files_of(pattern: str) -> str:
     """A glob for the temporary files left if `write_atomically` is killed writing `pattern`."""
     return str(Path(pattern).with_name(f".{Path(pattern).name}.*{_SUFFIX}"))

@@ -21,6 +21,9 @@ class Home:
         self.root = root = Path(os.path.realpath(root))
         self.config = root / "config.toml"
         self.database = root / "hookwatch.duckdb"
+        self.large_values = root / "large-values"
+        self.tombstones = root / "forgotten.jsonl"
+        self.retention_clock = root / "retention.clock"
         self.spool = root / "spool"
         # The shim adds a byte for each event that the spool had no room for.
         self.refusals = root / "spool.refused"

@@ -29,7 +29,7 @@ def read(home, query):
 
 def test_order_and_compression_survive(sandbox):
     fill(sandbox.home, 50_000, "md5(n::VARCHAR)")
-    rewrite.rewrite(sandbox.home.database, Removal(["s1", "it's"], []))
+    rewrite.rewrite(sandbox.home, Removal(["s1", "it's"], []))
     assert read(sandbox.home, "SELECT id::INT FROM events") == [
         (n,) for n in range(50_000) if n % 4 != 1
     ]
@@ -45,10 +45,10 @@ def test_large_payloads_get_the_memory_that_they_need(sandbox, monkeypatch):
     size = sandbox.home.database.stat().st_size
     monkeypatch.setattr(rewrite, "MEMORY_LIMITS_MB", (32,))
     with pytest.raises(HookwatchError, match="nothing was removed"):
-        rewrite.rewrite(sandbox.home.database, Removal(["s1"], []))
+        rewrite.rewrite(sandbox.home, Removal(["s1"], []))
     assert sandbox.home.database.stat().st_size == size
     monkeypatch.setattr(rewrite, "MEMORY_LIMITS_MB", (32, 512))
-    rewrite.rewrite(sandbox.home.database, Removal(["s1"], []))
+    rewrite.rewrite(sandbox.home, Removal(["s1"], []))
     assert read(sandbox.home, "SELECT count(*) FROM events") == [(30,)]
 
 
@@ -56,5 +56,5 @@ def test_it_does_not_fill_the_disk(sandbox, monkeypatch):
     fill(sandbox.home, 4, "n")
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=1 << 20))
     with pytest.raises(HookwatchError, match="of free disk, and there are 1 MB"):
-        rewrite.rewrite(sandbox.home.database, Removal(["s1"], []))
+        rewrite.rewrite(sandbox.home, Removal(["s1"], []))
     assert read(sandbox.home, "SELECT count(*) FROM events") == [(4,)]

@@ -43,7 +43,7 @@ class Machine:
             home=self.home,
             config=Config(),
             database=self.database,
-            recorder=SimpleNamespace(settle=lambda: asyncio.sleep(0)),
+            recorder=SimpleNamespace(settle=lambda **_: asyncio.sleep(0)),
         )
         export.setup(app)
         sql.setup(app)

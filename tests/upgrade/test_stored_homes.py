@@ -109,6 +109,6 @@ def test_an_unreadable_signal_is_skipped_and_counted(sandbox):
         sandbox.spool({"session_id": resumed, "hook_event_name": "SessionStart"})
     wait_for(lambda: count(client, "events", "other"), "the other session's event")
     assert count(client, "events", session_id) == before + 1
-    (problem,) = client.status().daemon.problems
+    (problem,) = (p for p in client.status().daemon.problems if p.key == "unreadable-signals")
     assert "can't be read: 1," in problem.message
     assert session_id in problem.message

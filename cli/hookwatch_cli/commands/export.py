@@ -11,7 +11,6 @@ from pathlib import Path
 
 import click
 
-from hookwatch.client import Client
 from hookwatch.errors import HookwatchError
 from hookwatch.extras import install_hint
 from hookwatch.home.paths import Home
@@ -19,7 +18,6 @@ from hookwatch.output.text import count, one_line, printable
 from hookwatch.protocol.exports import TABLES, FileFormat
 from hookwatch_cli.shared.history_options import read_since
 from hookwatch_cli.shared.options import open_client, socket_option
-from hookwatch_cli.shared.problems import warn
 
 OTLP_OPTIONS = ("content", "since", "resend", "retry_for")
 
@@ -112,18 +110,10 @@ def command(
         _write_folder(path, "jsonl" if format_name == "jsonl" else "parquet", tables)
 
 
-def _open_source() -> Client:
-    client = open_client()
-    for problem in client.status().daemon.problems:
-        if problem.severity == "error":
-            warn("warning", f"recent events are missing, because {problem.with_fix}")
-    return client
-
-
 def _write_folder(target: Path, file_format: FileFormat, tables: list[str]) -> None:
     from hookwatch_cli.export.folder import export_folder
 
-    client = _open_source()
+    client = open_client()
     with _progress() as show:
         reports = export_folder(client, target, file_format, tables, show)
     for report in reports:
@@ -135,7 +125,7 @@ def _write_folder(target: Path, file_format: FileFormat, tables: list[str]) -> N
 def _copy_database(target: Path, tables: list[str]) -> None:
     from hookwatch_cli.export.database import export_database
 
-    client = _open_source()
+    client = open_client()
     with _progress() as show:
         show("Copying the database")
         export_database(client, target, tables)
@@ -157,7 +147,7 @@ def _send_traces(
         hint = install_hint("opentelemetry-proto")
         raise HookwatchError(f"otlp needs hookwatch's `otlp` extra: {hint}") from None
 
-    client = _open_source()
+    client = open_client()
     with open_sent_log(Home.locate(), settings.url) as sent_log, _progress() as show:
 
         def on_warning(message: str) -> None:

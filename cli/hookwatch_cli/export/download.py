@@ -12,6 +12,7 @@ from hookwatch.client import Client
 from hookwatch.errors import DaemonUnavailable, HookwatchError
 from hookwatch.protocol.decode import decode
 from hookwatch.protocol.exports import Part
+from hookwatch_cli.shared.problems import warn
 
 CHUNK_BYTES = 1 << 20
 
@@ -35,6 +36,8 @@ class Download:
             if "error" in message:
                 raise HookwatchError(message["error"])
             if "finished" in message:
+                if warning := message.get("warning"):
+                    warn("warning", warning)
                 return
             yield decode(Part, message["part"])
 

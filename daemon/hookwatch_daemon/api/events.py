@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections import deque
 from contextlib import suppress
+from dataclasses import replace
 
 from aiohttp import web
 
@@ -32,7 +33,8 @@ async def _one(request: web.Request) -> web.Response:
 
     def fetch() -> Event | None:
         with services.database.reader() as cursor:
-            return lookups.event_by_id(cursor, event_id)
+            event = lookups.event_by_id(cursor, event_id)
+        return event and _whole(services, event)
 
     await services.recorder.settle()
     if (event := await asyncio.to_thread(fetch)) is None:
@@ -55,13 +57,14 @@ async def _stream(request: web.Request) -> web.StreamResponse:
     queue = _ReaderQueue(wanted)
     unsubscribe = services.live.subscribe(queue.on_update)
     try:
-        stored = await _stored(services, wanted, int(last), after) if int(last) else {}
+        stored = await _stored(services, wanted, int(last), after) if int(last) else []
         response = await open_lines(request)
-        for line in stored.values():
-            await response.write(line)
+        for event in stored:
+            await response.write(json_line(_whole(services, event)))
+            await asyncio.sleep(0)  # A write to a quick reader doesn't yield to other requests.
         if query.get("follow") == "false":
             return response
-        sent = set(stored)
+        sent = {event.id for event in stored}
         del stored
         while queue.size <= QUEUED_BYTES:
             event_id, line = await queue.next_line()
@@ -75,15 +78,18 @@ async def _stream(request: web.Request) -> web.StreamResponse:
 
 async def _stored(
     services: Services, wanted: lookups.EventFilter, count: int, after: str
-) -> dict[str, bytes]:
-    def fetch() -> dict[str, bytes]:
+) -> list[Event]:
+    def fetch() -> list[Event]:
         with services.database.reader() as cursor:
-            found = lookups.last_events(cursor, wanted, count, after)
-            return {event.id: json_line(event) for event in found}
+            return list(lookups.last_events(cursor, wanted, count, after))
 
     # Commit again: an event published just before we subscribed may not be stored yet.
     await services.recorder.settle()
     return await asyncio.to_thread(fetch)
+
+
+def _whole(services: Services, event: Event) -> Event:
+    return replace(event, payload=services.database.large_values.expand_value(event.payload))
 
 
 class _ReaderQueue:

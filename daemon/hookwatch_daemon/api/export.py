@@ -13,6 +13,7 @@ import tempfile
 import threading
 from collections.abc import Callable, Generator
 from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 
 import duckdb
@@ -24,9 +25,10 @@ from hookwatch.home.paths import make_private_folder
 from hookwatch.protocol.exports import TABLES
 from hookwatch_daemon.api.replies import json_line, stale_warning
 from hookwatch_daemon.services import SERVICES, Services
+from hookwatch_daemon.store.database import Database
 from hookwatch_daemon.store.export import Staged, stage_database, stage_tables
 
-Stage = Callable[[duckdb.DuckDBPyConnection, Path], Generator[Staged]]
+Stage = Callable[[Database, duckdb.DuckDBPyConnection, Path], Generator[Staged]]
 
 HEARTBEAT_S = 2.0
 CHUNK_BYTES = 1 << 20
@@ -74,10 +76,10 @@ def _parse(body: bytes) -> Stage:
         tables = [TABLES[name] for name in dict.fromkeys(fields.get("tables", ()))]
         known = frozenset(fields.get("known", ()))
         if file_format == "duckdb":
-            return lambda cursor, folder: stage_database(cursor, folder, tables)
+            return partial(stage_database, tables=tables)
         if file_format in ("parquet", "jsonl"):
             chosen = tables or list(TABLES.values())
-            return lambda cursor, folder: stage_tables(cursor, folder, chosen, file_format, known)
+            return partial(stage_tables, tables=chosen, file_format=file_format, known=known)
     except (ValueError, KeyError, TypeError):
         pass
     raise web.HTTPBadRequest(
@@ -135,7 +137,7 @@ class _Staging:
     def _run(self, stage: Stage) -> None:
         with self._services.database.reader() as cursor:
             self._cursor = cursor
-            with closing(stage(cursor, self._folder)) as files:
+            with closing(stage(self._services.database, cursor, self._folder)) as files:
                 for staged in files:
                     if self._closed.is_set():
                         return

@@ -173,7 +173,8 @@ class RunningQuery:
             with services.database.reader() as cursor:
                 self._cursor = cursor
                 try:
-                    with closing(answer(cursor, query, services.config.sql)) as chunks:
+                    chunks = answer(services.database, cursor, query, services.config.sql)
+                    with closing(chunks):
                         for chunk in chunks:
                             self._send(chunk)
                 finally:

@@ -12,6 +12,7 @@ import duckdb
 from hookwatch.home.paths import Home
 from hookwatch.live import Problem
 from hookwatch_daemon.problems import Problems
+from hookwatch_daemon.store import maintenance
 from hookwatch_daemon.store.database import Database, is_locked
 
 log = logging.getLogger(__name__)
@@ -19,7 +20,13 @@ log = logging.getLogger(__name__)
 _WAITING = "Events wait, and are stored afterwards."
 
 
-def open_database(database: Database, memory_mb: int) -> None:
+def open_database(home: Home, database: Database, memory_mb: int) -> None:
+    _open_or_set_aside(database, memory_mb)
+    maintenance.move_old_large_values(home, database, memory_mb)
+    maintenance.finish_erasing(database)
+
+
+def _open_or_set_aside(database: Database, memory_mb: int) -> None:
     for _ in ("the log", "the file"):
         try:
             database.open(memory_mb)

@@ -51,7 +51,7 @@ class SessionCache:
         self._database = database
         self._on_loaded = on_loaded
         self.model = Model(prices)
-        self._loader = SessionLoader(self.model, problems)
+        self._loader = SessionLoader(self.model, problems, database.large_values)
         self.batch = Batch()
         self.loads: dict[str, BackgroundLoad] = {}
         # The sessions that wait for a rebuild, with whether it must read their transcripts.
@@ -87,6 +87,8 @@ class SessionCache:
     def live(self) -> LiveRows:
         """A session that is being loaded has its stored row, and no prompts or loops yet."""
         live = self.model.live()
+        expand = self._database.large_values.expand_value
+        live.pending[:] = [replace(row, input=expand(row.input)) for row in live.pending]
         for session_id, load in self.loads.items():
             if self.is_loading(session_id) and (row := load.stored_row) and row.state != "ended":
                 live.sessions.append(row)
@@ -137,7 +139,10 @@ class SessionCache:
 
     def add_events(self, events: Sequence[tuple[Event, bytes]]) -> None:
         """Store events, each with its payload's text."""
-        read = [(event, text, self._loader.hook_signals(event)) for event, text in events]
+        read = [
+            (event, text, self._loader.shrink(self._loader.hook_signals(event), save=True))
+            for event, text in events
+        ]
         self.load(signals[0].session_id for _, _, signals in read if signals)
         for event, text, signals in read:
             self.batch.events.append(_stored(event, text))
@@ -152,7 +157,7 @@ class SessionCache:
 
     def add_signals(self, signals: Sequence[Signal]) -> None:
         self.load({signal.session_id for signal in signals})
-        for signal in signals:
+        for signal in self._loader.shrink(signals, save=True):
             self._store(self._absorb(signal))
 
     def adopt(self, derived: Batch) -> bool:
@@ -372,4 +377,8 @@ def _stored(event: Event, payload: bytes) -> StoredEvent:
         event.fault,
         payload.decode(),
         event.client,
+        event.machine_id,
+        event.boot_id,
+        event.pid_namespace,
+        event.uptime_us,
     )

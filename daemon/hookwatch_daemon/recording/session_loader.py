@@ -17,6 +17,7 @@ from hookwatch_daemon.model import Model, Signal, UnreadableSignal, encode_signa
 from hookwatch_daemon.problems import Problems
 from hookwatch_daemon.store import lookups
 from hookwatch_daemon.store.batch import TimeRange
+from hookwatch_daemon.store.large_values import LargeValues
 
 log = logging.getLogger(__name__)
 
@@ -47,8 +48,9 @@ Reread: TypeAlias = Callable[[list[Signal]], list[Signal] | None]
 
 
 class SessionLoader:
-    def __init__(self, model: Model, problems: Problems) -> None:
+    def __init__(self, model: Model, problems: Problems, large: LargeValues) -> None:
         self._model = model
+        self._large = large
         self._problems = problems
         # How many stored signals of each session could not be read.
         self._unreadable: dict[str, int] = {}
@@ -56,7 +58,9 @@ class SessionLoader:
     def fetch(self, cursor: DuckDBPyConnection, session_id: str, span: TimeRange) -> StoredSession:
         stored = StoredSession(session_id)
         for event in lookups.session_events(cursor, session_id, span):
-            stored.hook_signals += self.hook_signals(event)
+            # No parser looks at an image, so its file isn't read.
+            event.payload = self._large.expand_value(event.payload, base64=False)
+            stored.hook_signals += self.shrink(self.hook_signals(event), save=False)
         stored.lines += lookups.session_signals(cursor, session_id, span)
         return stored
 
@@ -65,7 +69,7 @@ class SessionLoader:
         signals, unreadable = self._decode(session_id, stored.lines)
         new_signals = None
         if reread and (replacement := reread(signals)) is not None:
-            signals = replacement
+            signals = self.shrink(replacement, save=False)
             new_signals = [(signal.ts, encode_signal(signal)) for signal in signals]
             new_signals += ((signals[0].ts, line) for line in unreadable)
         signals = stored.hook_signals + signals
@@ -85,6 +89,14 @@ class SessionLoader:
         except Exception:
             self.report_failure(f"reading event {event.id}")
             return []
+
+    def shrink(self, signals: Iterable[Signal], *, save: bool) -> list[Signal]:
+        """Replace large tool inputs with references, so that the model doesn't hold them."""
+        signals = list(signals)
+        for signal in signals:
+            if hasattr(signal, "input") and signal.input:
+                signal.input = self._large.shrink_value(signal.input, save=save)
+        return signals
 
     def report_failure(self, doing: str) -> None:
         log.exception("the model failed on %s", doing)
@@ -119,7 +131,8 @@ class SessionLoader:
         signals, unreadable = [], []
         for line in lines:
             try:
-                signals.append(adapters.read_stored_signal(line))
+                text = self._large.expand(line) if isinstance(line, str) else line
+                signals += self.shrink([adapters.read_stored_signal(text)], save=False)
             except UnreadableSignal as error:
                 log.warning("skipped a stored signal of session %s: %s", session_id, error)
                 unreadable.append(line.encode() if isinstance(line, str) else line)

@@ -86,7 +86,9 @@ class Worker:
 
     def open_database(self) -> None:
         self._memory_mb = self._settings.config.sql.memory_mb
-        database_errors.open_database(self._context.database, self._memory_mb * self._memory_factor)
+        database_errors.open_database(
+            self._home, self._context.database, self._memory_mb * self._memory_factor
+        )
         database_errors.note_damaged_databases(self._home, self._context.problems)
 
     def close_database(self, pipeline: Pipeline) -> None:

@@ -56,12 +56,12 @@ def _erase_files(home: Home, make_plan: Planner, database: Path) -> Erasure:
     finally:
         rewrite.discard_draft(database)
     erasure = plan.erasure
-    erasure.bytes_before = _size(database)
+    erasure.bytes_before = _size(home)
     if not erasure.is_empty:
         # These first: after a kill in between, running it again still finds the sessions.
         _clear_other_copies(home)
-        rewrite.rewrite(database, plan.removal, share_kept=plan.share_kept)
-    erasure.bytes_after = _size(database)
+        rewrite.rewrite(home, plan.removal, share_kept=plan.share_kept)
+    erasure.bytes_after = _size(home)
     erasure.set_aside = sorted(map(str, home.root.glob(f"damaged-*-{database.name}*")))
     return erasure
 
@@ -74,6 +74,6 @@ def _clear_other_copies(home: Home) -> None:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def _size(database: Path) -> int:
-    files = (database, Path(f"{database}.wal"))
+def _size(home: Home) -> int:
+    files = (home.database, Path(f"{home.database}.wal"), *home.large_values.glob("*"))
     return sum(file.stat().st_size for file in files if file.exists())

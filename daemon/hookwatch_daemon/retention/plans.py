@@ -17,7 +17,8 @@ from hookwatch.protocol.erasure import Erasure
 from hookwatch_daemon.privacy.folders import canonical, enclosing
 from hookwatch_daemon.privacy.forgotten import digest, load_forgotten
 from hookwatch_daemon.store import rewrite
-from hookwatch_daemon.store.rewrite import Removal, Tombstone
+from hookwatch_daemon.store.rewrite import Removal
+from hookwatch_daemon.store.tombstones import Tombstone
 
 # With no process to watch, a session that never ended counts as live for this long.
 ASSUMED_LIVE = timedelta(days=1)

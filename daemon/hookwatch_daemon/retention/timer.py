@@ -8,40 +8,68 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
+import duckdb
+
 from hookwatch.errors import HookwatchError
+from hookwatch_daemon.retention.clock import RetentionClock, last_known_time
 from hookwatch_daemon.retention.erasing import erase, preview
 from hookwatch_daemon.retention.plans import plan_prune
 from hookwatch_daemon.services import Services
 
-LOOK_INTERVAL_S = 2.0
+POLL_INTERVAL_S = 2.0
 CHECK_INTERVAL_S = 3600.0
 # Rewriting costs as much for one session as for many, so retention does it once a day.
 REWRITE_INTERVAL_S = 86400.0
-# A larger file takes long enough to wait, for up to an hour, until no session is busy.
+# Rewriting a larger file is slow, so it waits up to an hour for all sessions to be idle.
 QUICK_REWRITE_BYTES = 200 << 20
+SET_BACK_S = 30
 
 
 async def enforce_retention(services: Services) -> None:
+    clock = await _start_clock(services)
     days, due = None, 0.0
     while True:
-        await asyncio.sleep(LOOK_INTERVAL_S)
-        # The wall clock, since a laptop's monotonic one stops while it sleeps.
-        now = time.time()
+        before = time.time()
+        await asyncio.sleep(POLL_INTERVAL_S)
+        if time.time() < before - SET_BACK_S:
+            # A tombstone may now lie in the future. Reopening the database repairs it.
+            with suppress(HookwatchError):
+                await services.recorder.exclusive(lambda _: None)
+        now = clock.now()
         if services.config.retention.days != days:
             days, due = services.config.retention.days, now
         if days is None or now < due or services.problems.blocking():
             continue
         if now < due + CHECK_INTERVAL_S and _is_bad_moment(services):
             continue
-        make_plan = partial(plan_prune, before=datetime.now(UTC) - timedelta(days=days))
-        due = now + CHECK_INTERVAL_S
-        try:
-            if not (await preview(services, make_plan)).is_empty:
-                await erase(services, make_plan)
-                due = now + REWRITE_INTERVAL_S
-        except (HookwatchError, OSError) as error:
-            message = f"old history could not be pruned: {error}"
-            services.problems.notice("retention", message, "It is tried again in an hour.")
+        cutoff = datetime.fromtimestamp(now, UTC) - timedelta(days=days)
+        due = now + (REWRITE_INTERVAL_S if await _prune(services, cutoff) else CHECK_INTERVAL_S)
+
+
+async def _start_clock(services: Services) -> RetentionClock:
+    def read() -> float:
+        with services.database.reader() as cursor:
+            return last_known_time(cursor)
+
+    while True:
+        if services.database.is_open:
+            with suppress(HookwatchError, duckdb.Error):
+                return RetentionClock(services.home.retention_clock, await asyncio.to_thread(read))
+        await asyncio.sleep(POLL_INTERVAL_S)
+
+
+async def _prune(services: Services, cutoff: datetime) -> bool:
+    """Return whether anything was erased."""
+    make_plan = partial(plan_prune, before=cutoff)
+    try:
+        if (await preview(services, make_plan)).is_empty:
+            return False
+        await erase(services, make_plan)
+    except (HookwatchError, OSError) as error:
+        message = f"old history could not be pruned: {error}"
+        services.problems.notice("retention", message, "It is tried again in an hour.")
+        return False
+    return True
 
 
 def _is_bad_moment(services: Services) -> bool:

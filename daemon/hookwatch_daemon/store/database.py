@@ -16,6 +16,8 @@ from duckdb import DuckDBPyConnection
 
 from hookwatch.errors import DaemonUnavailable, HookwatchError
 from hookwatch.home.paths import Home, make_private_folder
+from hookwatch_daemon.store import tombstones, whole_rows
+from hookwatch_daemon.store.large_values import LargeValues
 from hookwatch_daemon.store.migrate import LATEST, migrate, schema_version
 
 CATALOG = "hookwatch"
@@ -24,6 +26,9 @@ CATALOG = "hookwatch"
 ROW_GROUP_SIZE = 8192
 # A row group's text column ends in a part-filled block, which wastes much at the usual 256 KiB.
 BLOCK_SIZE = 64 << 10
+# Pinned, so that a newer DuckDB doesn't write a file that an older hookwatch can't open.
+STORAGE_VERSION = "v2.0.0"
+NEW_FILE = f"BLOCK_SIZE {BLOCK_SIZE}, STORAGE_VERSION '{STORAGE_VERSION}'"
 READERS_GRACE_S = 5.0
 
 _DAMAGE = re.compile(
@@ -53,6 +58,8 @@ class Database:
     def __init__(self, home: Home) -> None:
         self._home = home
         self._log = Path(f"{home.database}.wal")
+        self.large_values = LargeValues(home.large_values)
+        self._has_functions = False
         self.readers_grace_s = READERS_GRACE_S
         self._root: DuckDBPyConnection | None = None
         self._inode: int | None = None
@@ -74,15 +81,16 @@ class Database:
         root = self._attach(self._home.database, f"ROW_GROUP_SIZE {ROW_GROUP_SIZE}", memory_mb)
         try:
             migrate(root)
+            tombstones.synchronize(root, self._home.tombstones)
             root.execute("SET allowed_directories = [?]", [f"{self._home.staging}/"])
-            root.execute("SET allowed_configs = ['TimeZone']")
+            root.execute("SET allowed_configs = ['TimeZone', 'max_vacuum_tasks']")
             root.execute("SET enable_external_access = false")
             root.execute("SET lock_configuration = true")
         except BaseException:
             root.close()
             raise
         with self._changed:
-            self._root, self._refusal = root, None
+            self._root, self._refusal, self._has_functions = root, None, False
             self._inode = self._home.database.stat().st_ino
             self._changed.notify_all()
 
@@ -149,6 +157,17 @@ class Database:
                 with suppress(duckdb.Error):
                     cursor.close()
 
+    def prepare_whole_rows(self) -> bool:
+        """Make the SQL of `whole_rows` usable. False if there are no large values to need it."""
+        if not self.large_values.in_use():
+            return False
+        # Not at start-up: DuckDB imports numpy for this, which takes 35 MB.
+        with self._changed:
+            if self._root is not None and not self._has_functions:
+                whole_rows.register_functions(self._root, self.large_values)
+                self._has_functions = True
+        return True
+
     def interrupt_readers(self) -> None:
         with self._changed:
             for cursor in self._readers:
@@ -159,7 +178,7 @@ class Database:
         # Build it elsewhere: a file left half written by a kill or a full disk would look corrupt.
         draft = self._home.staging / "new.duckdb"
         draft.unlink(missing_ok=True)
-        self._attach(draft, f"BLOCK_SIZE {BLOCK_SIZE}", 256).close()
+        self._attach(draft, NEW_FILE, 256).close()
         self._log.unlink(missing_ok=True)
         draft.rename(self._home.database)
 
@@ -179,6 +198,7 @@ class Database:
         connection = duckdb.connect(
             config={
                 "memory_limit": f"{memory_mb}MiB",
+                "storage_compatibility_version": STORAGE_VERSION,
                 "threads": min(4, os.cpu_count() or 1),
                 "temp_directory": str(self._home.root / "hookwatch.duckdb.tmp"),
                 "max_temp_directory_size": "8GiB",

@@ -12,15 +12,18 @@ from pathlib import Path
 from duckdb import DuckDBPyConnection
 
 from hookwatch.protocol.exports import PARQUET_OPTIONS, FileFormat, Part, Partition, Table
+from hookwatch_daemon.store import large_values, whole_rows
+from hookwatch_daemon.store.database import CATALOG, Database
 
 Staged = tuple[Part, Path | None]
 
-LINES_PER_FETCH = 64
+LINES_PER_FETCH = 16
 # The oldest format with zstd columns, so that the DuckDB inside other tools can open the copy.
 COPY_STORAGE_VERSION = "v1.2.0"
 
 
 def stage_tables(
+    database: Database,
     cursor: DuckDBPyConnection,
     folder: Path,
     tables: Sequence[Table],
@@ -37,7 +40,7 @@ def stage_tables(
         )
         yield Part("extents", extents.stat().st_size), extents
         for table in tables:
-            rows = _TableExport(cursor, table, file_format)
+            rows = _TableExport(database, cursor, table, file_format)
             for partition, first, last in rows.partitions():
                 if partition.digest in known:
                     yield Part("partition", None, partition), None
@@ -48,19 +51,14 @@ def stage_tables(
 
 
 def stage_database(
-    cursor: DuckDBPyConnection, folder: Path, tables: Sequence[Table]
+    database: Database, cursor: DuckDBPyConnection, folder: Path, tables: Sequence[Table]
 ) -> Generator[Staged]:
     """Copy the given tables, or the whole database if `tables` is empty."""
     file = folder / "database"
-    [(live,)] = cursor.execute("SELECT current_database()").fetchall()
-    # Every connection sees an attached database, so exports that overlap need different names.
-    copy = f'"{folder.name}"'
-    path = str(file).replace("'", "''")
-    cursor.execute(f"ATTACH '{path}' AS {copy} (STORAGE_VERSION '{COPY_STORAGE_VERSION}')")
-    try:
+    with _new_database(cursor, file) as copy:
         with _snapshot(cursor):
             if not tables:
-                cursor.execute(f'COPY FROM DATABASE "{live}" TO {copy}')
+                cursor.execute(f"COPY FROM DATABASE {CATALOG} TO {copy}")
             for table in tables:
                 cursor.execute(f'CREATE TABLE {copy}."{table.name}" AS FROM "{table.name}"')
             # This table tells a later export that it may overwrite the file.
@@ -68,10 +66,45 @@ def stage_database(
             cursor.execute(
                 f"CREATE OR REPLACE TABLE {copy}.internal.export AS SELECT now() AS copied_at"
             )
-        cursor.execute(f"CHECKPOINT {copy}")
-    finally:
-        cursor.execute(f"DETACH {copy}")
+        if database.prepare_whole_rows():
+            file = folder / "whole"
+            with _new_database(cursor, file) as whole:
+                _copy_with_large_values(cursor, copy, whole)
     yield Part("database", file.stat().st_size), file
+
+
+@contextmanager
+def _new_database(cursor: DuckDBPyConnection, file: Path) -> Iterator[str]:
+    # Every connection sees an attached database, so exports that overlap need different names.
+    name = f'"{file.parent.name}-{file.name}"'
+    path = str(file).replace("'", "''")
+    cursor.execute(f"ATTACH '{path}' AS {name} (STORAGE_VERSION '{COPY_STORAGE_VERSION}')")
+    try:
+        yield name
+        cursor.execute(f"CHECKPOINT {name}")
+    finally:
+        cursor.execute(f"DETACH {name}")
+
+
+def _copy_with_large_values(cursor: DuckDBPyConnection, source: str, target: str) -> None:
+    """Commit a slice at a time, which the snapshot's one transaction could not do."""
+    cursor.execute(f"COPY FROM DATABASE {source} TO {target} (SCHEMA)")
+    tables = cursor.execute(
+        "SELECT schema_name || '.' || table_name FROM duckdb_tables() WHERE database_name = ?",
+        [source.strip('"')],
+    ).fetchall()
+    # Otherwise DuckDB merges the slices into one row group again, in memory.
+    cursor.execute("SET max_vacuum_tasks = 0")
+    try:
+        for (table,) in tables:
+            parts = [f"FROM {source}.{table}"]
+            if (name := table.removeprefix("main.")) in large_values.COLUMNS:
+                parts = whole_rows.slices(cursor, name, f"{source}.{table}")
+            for rows in parts:
+                cursor.execute(f"INSERT INTO {target}.{table} {rows}")
+        cursor.execute(f"CHECKPOINT {target}")
+    finally:
+        cursor.execute("RESET max_vacuum_tasks")
 
 
 @contextmanager
@@ -88,7 +121,10 @@ def _snapshot(cursor: DuckDBPyConnection) -> Iterator[None]:
 class _TableExport:
     """Exports one table. A row's host is its own, else its session's, else this machine."""
 
-    def __init__(self, cursor: DuckDBPyConnection, table: Table, file_format: FileFormat) -> None:
+    def __init__(
+        self, database: Database, cursor: DuckDBPyConnection, table: Table, file_format: FileFormat
+    ) -> None:
+        self._database = database
         self._cursor = cursor
         self._table = table
         self._format = file_format
@@ -96,10 +132,10 @@ class _TableExport:
         described = cursor.execute(f'DESCRIBE "{table.name}"').fetchall()
         self._types: dict[str, str] = {name: kind for name, kind, *_ in described}
         self._time = f't."{table.time}"'
-        self._from = f'"{table.name}" t'
+        self._join = ""
         owner = "t"
         if "host" not in self._types:
-            self._from += " LEFT JOIN sessions s ON s.session_id = t.session_id"
+            self._join = "LEFT JOIN sessions s ON s.session_id = t.session_id"
             owner = "s"
         self._host = f"coalesce(nullif({owner}.host, ''), $machine)"
 
@@ -112,7 +148,7 @@ class _TableExport:
             SELECT {self._host}, make_timestamp(epoch_us({self._time}))::DATE::VARCHAR,
                 count(*), sum(hash({content})),
                 epoch_us(min({self._time})), epoch_us(max({self._time}))
-            FROM {self._from} GROUP BY 1, 2 ORDER BY 2, 1
+            FROM {self._table.name} t {self._join} GROUP BY 1, 2 ORDER BY 2, 1
             """,
             {"machine": self._machine},
         ).fetchall()
@@ -130,7 +166,12 @@ class _TableExport:
             if first is None
             else f"BETWEEN make_timestamptz({first}::BIGINT) AND make_timestamptz({last}::BIGINT)"
         )
-        rows = f"FROM {self._from} WHERE {self._time} {within} AND {self._host} = $host"
+        where = f'"{self._table.time}" {within}'
+        name = self._table.name
+        whole = f"FROM {name} WHERE {where}"
+        if name in large_values.COLUMNS and self._database.prepare_whole_rows():
+            whole = " UNION ALL ".join(whole_rows.slices(self._cursor, name, name, where))
+        rows = f"FROM ({whole}) t {self._join} WHERE {self._host} = $host"
         parameters = {"machine": self._machine, "host": host}
         write = self._write_parquet if self._format == "parquet" else self._write_lines
         write(rows, parameters, file)

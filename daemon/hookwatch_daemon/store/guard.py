@@ -42,8 +42,8 @@ _WORD = re.compile(rb"\w+|.", re.DOTALL)
 _ONLY_READING = "hookwatch runs read-only queries"
 
 
-def check(cursor: duckdb.DuckDBPyConnection, query: str) -> None:
-    """Raises `QueryError`, or DuckDB's own error where the text doesn't parse."""
+def check(cursor: duckdb.DuckDBPyConnection, query: str) -> set[str]:
+    """Return the tables that it reads. Raises `QueryError`, or DuckDB's error for bad syntax."""
     if "\0" in query:
         raise QueryError("the query holds a NUL character")
     statements = cursor.extract_statements(query)
@@ -52,15 +52,19 @@ def check(cursor: duckdb.DuckDBPyConnection, query: str) -> None:
     if len(statements) > 1:
         raise QueryError(f"{_ONLY_READING}, one at a time; this is {len(statements)} statements")
     if _READING_PRAGMA.fullmatch(query):
-        return
+        return set()
     reading = _without_explain(query)
     tree = _parse(cursor, reading) or _parse(cursor, _with_plain_pivots(reading))
     if tree is None:
         verb = next(_words(reading))[1].decode(errors="replace").upper()
         what = "this statement" if verb in ("WITH", "(") else verb
         raise QueryError(f"{_ONLY_READING}; {what} is not allowed")
+    tables = set()
     for node in _nodes(tree):
         _check_node(cursor, node)
+        if node.get("type") == "BASE_TABLE":
+            tables.add(node["qualified_name"]["path"][-1].lower())
+    return tables
 
 
 def _check_node(cursor: duckdb.DuckDBPyConnection, node: dict[str, Any]) -> None:

@@ -17,8 +17,11 @@ from duckdb import DuckDBPyConnection
 from hookwatch.events import Event, event_time
 from hookwatch.rows import Session, Usage
 from hookwatch_daemon.store.batch import TimeRange
+from hookwatch_daemon.store.large_values import MARK
 
 _FETCH_ROWS = 256
+_SHORT_SESSION_ROWS = 2000
+_ROWS_PER_LARGE_VALUE = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,10 +87,16 @@ def session_signals(cursor: DuckDBPyConnection, session_id: str, span: TimeRange
 
 
 def session_size(cursor: DuckDBPyConnection, session_id: str, span: TimeRange) -> int:
-    """How many rows of events and signals must be read to load the session."""
-    count = "SELECT count(*) FROM {} WHERE ts BETWEEN $1 AND $2 AND session_id = $3"
-    query = f"SELECT ({count.format('events')}) + ({count.format('internal.signals')})"
-    return int(next(_rows(cursor, query, *span, session_id))[0])
+    """The work of loading the session: its events and signals, in rows of the usual size."""
+    rows = "FROM {} WHERE ts BETWEEN $1 AND $2 AND session_id = $3"
+    events, signals = rows.format("events"), rows.format("internal.signals")
+    query = f"SELECT (SELECT count(*) {events}) + (SELECT count(*) {signals})"
+    size = int(next(_rows(cursor, query, *span, session_id))[0])
+    # Counting large values means reading the payloads, so only do that for a short session.
+    if size < _SHORT_SESSION_ROWS:
+        query = f"SELECT count(*) {events} AND contains(payload, $4)"
+        size += _ROWS_PER_LARGE_VALUE * next(_rows(cursor, query, *span, session_id, MARK))[0]
+    return size
 
 
 def session_row(cursor: DuckDBPyConnection, session_id: str, span: TimeRange) -> Session | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import zoneinfo
 from collections.abc import Generator, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +14,8 @@ import orjson
 from hookwatch.errors import QueryError
 from hookwatch.home.config import Sql
 from hookwatch.protocol.columns import Column, ToWire
-from hookwatch_daemon.store import guard
+from hookwatch_daemon.store import guard, large_values, whole_rows
+from hookwatch_daemon.store.database import Database
 
 # Python holds the GIL while it converts a batch, so small ones keep the daemon responsive.
 BATCH_BYTES = 256 * 1024
@@ -32,14 +33,31 @@ class Query:
 
 
 def answer(
-    cursor: duckdb.DuckDBPyConnection, query: Query, limits: Sql
+    database: Database, cursor: duckdb.DuckDBPyConnection, query: Query, limits: Sql
 ) -> Generator[bytes, None, None]:
     """Yield empty bytes once the query is accepted, then its columns, batches and row count."""
-    guard.check(cursor, query.text)
+    tables = guard.check(cursor, query.text) & large_values.COLUMNS.keys()
     _set_time_zone(cursor, query.time_zones)
+    yield b""
+    if tables and database.prepare_whole_rows():
+        whole_rows.create_views(cursor, tables, sliced=False)
+        with closing(_run(cursor, query, limits)) as chunks:
+            try:
+                yield next(chunks)
+            except duckdb.OutOfMemoryException:
+                # Nothing was sent yet, so try again in the way that is slower but needs less.
+                whole_rows.create_views(cursor, tables, sliced=True)
+            else:
+                yield from chunks
+                return
+    yield from _run(cursor, query, limits)
+
+
+def _run(
+    cursor: duckdb.DuckDBPyConnection, query: Query, limits: Sql
+) -> Generator[bytes, None, None]:
     cursor.execute("BEGIN TRANSACTION READ ONLY")
     try:
-        yield b""
         cursor.execute(query.text, query.parameters)
         columns = [_column(name, kind) for name, kind, *_ in cursor.description]
         # The columns are sent with the first rows, so an early failure sends only its error.

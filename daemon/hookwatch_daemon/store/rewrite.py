@@ -6,33 +6,29 @@ so after a kill either all of the rows are erased or none is.
 
 from __future__ import annotations
 
-import os
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Literal, NamedTuple
 
 import duckdb
 import orjson
 from duckdb import DuckDBPyConnection
 
 from hookwatch.errors import HookwatchError
-from hookwatch.home.paths import make_private_folder
-from hookwatch_daemon.store.database import BLOCK_SIZE, ROW_GROUP_SIZE
+from hookwatch.home.atomic import sync_to_disk
+from hookwatch.home.paths import Home, make_private_folder
+from hookwatch_daemon.store.database import NEW_FILE, ROW_GROUP_SIZE
+from hookwatch_daemon.store.large_values import COLUMNS, LARGE, MARK, REFERENCE, LargeValues
 from hookwatch_daemon.store.migrate import migrate
+from hookwatch_daemon.store.tombstones import Tombstone
 
-# DuckDB unpacks 2,048 payloads at a time, so only a run of very large ones needs the later limits.
-MEMORY_LIMITS_MB = (512, 2048, 8192)
+# Tried in turn. Only a file from 0.1.0 needs the later limits: it has large values in its tables,
+# and DuckDB unpacks 2,048 values at a time.
+MEMORY_LIMITS_MB = (256, 512, 768, 1280, 2560, 8192)
 # The agent must still be able to write while both files exist.
 SPARE_DISK_BYTES = 64 << 20
-
-
-class Tombstone(NamedTuple):
-    kind: Literal["session", "project"]
-    digest: str
-    until: datetime | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,56 +75,80 @@ def count_events(cursor: DuckDBPyConnection, removal: Removal) -> int:
     return int(cursor.execute(query).fetchall()[0][0])
 
 
-def rewrite(database: Path, removal: Removal, *, share_kept: float = 1.0) -> None:
+def rewrite(home: Home, removal: Removal, *, share_kept: float = 1.0) -> None:
     """The database must be closed."""
     # If the database is a symlink, rewrite its target and keep the link.
-    database = database.resolve()
+    database, large = home.database.resolve(), LargeValues(home.large_values)
     needed = int(database.stat().st_size * share_kept) + SPARE_DISK_BYTES
     if (free := shutil.disk_usage(database.parent).free) < needed:
         raise HookwatchError(
             f"rewriting {database} needs about {needed >> 20:,} MB of free disk, "
-            f"and there are {free >> 20:,} MB; nothing was removed"
+            f"and there are {free >> 20:,} MB; nothing was removed. The rows that stay are copied "
+            "to a new file first, so free that much elsewhere on this disk, or remove more of "
+            "the history at once"
         )
     try:
         with connect(database) as connection:
             # Empty the write-ahead log, or DuckDB would replay it into the new file.
             attach(connection, database, "old", f"ROW_GROUP_SIZE {ROW_GROUP_SIZE}")
             connection.execute("CHECKPOINT old")
-        draft = _write_draft(database, removal)
+        draft, digests = _write_draft(database, removal, large)
         draft.chmod(0o600)
-        _sync(draft)
+        sync_to_disk(draft)
+        large.plan_cleanup()
         draft.replace(database)
     except (duckdb.Error, OSError) as error:
         cause = str(error).partition("\n")[0]
         raise HookwatchError(f"can't rewrite {database}: {cause}; nothing was removed") from None
     finally:
         discard_draft(database)
-    _sync(database.parent)
+    sync_to_disk(database.parent)
+    large.keep_only(digests)
 
 
-def _write_draft(database: Path, removal: Removal) -> Path:
+def has_large_values(connection: DuckDBPyConnection) -> bool:
+    """Whether the tables still hold values that belong in files, going by DuckDB's statistics."""
+    return any(
+        connection.execute(
+            f"FROM pragma_storage_info('{table}') WHERE column_name IN ? "
+            "AND try_cast(stats.max_string_length AS BIGINT) > ? LIMIT 1",
+            # A rewrite takes time, which values just over the limit are not worth.
+            [list(columns), 8 * LARGE],
+        ).fetchall()
+        for table, columns in COLUMNS.items()
+    )
+
+
+def _write_draft(database: Path, removal: Removal, large: LargeValues) -> tuple[Path, set[str]]:
+    """The new file, and the digests of the large values that it refers to."""
     draft = draft_folder(database) / database.name
     for memory_mb in MEMORY_LIMITS_MB:
         discard_draft(database)
         try:
             with connect(database, memory_mb) as connection:
                 # The migrations give the new file its comments and its columns' compression.
-                layout = f"ROW_GROUP_SIZE {ROW_GROUP_SIZE}, BLOCK_SIZE {BLOCK_SIZE}"
-                attach(connection, draft, "new", layout)
+                attach(connection, draft, "new", f"ROW_GROUP_SIZE {ROW_GROUP_SIZE}, {NEW_FILE}")
                 migrate(connection)
                 attach(connection, database, "old", "READ_ONLY")
-                _copy(connection, removal)
+                _copy(connection, removal, large)
                 connection.execute("CHECKPOINT new")
-            break
+                return draft, referenced_values(connection)
         except duckdb.Error as error:
             # During a commit or checkpoint, running out of memory has another error type.
             lacks_memory = "allocate" in str(error) or "pin block" in str(error)
             if not lacks_memory or memory_mb == MEMORY_LIMITS_MB[-1]:
                 raise
-    return draft
+    raise AssertionError("unreachable")
 
 
-def _copy(connection: DuckDBPyConnection, removal: Removal) -> None:
+def _copy(connection: DuckDBPyConnection, removal: Removal, large: LargeValues) -> None:
+    text = duckdb.sqltype("VARCHAR")
+    for name, shrink in {
+        "shrink_json": lambda json: large.shrink(json),
+        "shrink_varchar": lambda value: large.shrink_text(value),
+        "shrink_jsonl": lambda lines: "\n".join(map(large.shrink, lines.split("\n"))),
+    }.items():
+        connection.create_function(name, shrink, [text], text)
     tables = connection.execute(
         "SELECT schema_name || '.' || table_name, bool_or(column_name = 'session_id') "
         "FROM duckdb_columns() WHERE database_name = 'new' AND table_oid IN "
@@ -138,12 +158,27 @@ def _copy(connection: DuckDBPyConnection, removal: Removal) -> None:
     for table, has_session in tables:
         name = table.removeprefix("main.")
         removed = _is_removed(name, removal, "old.main.sessions") if has_session else "false"
+        shrunk = ", ".join(
+            f"if(strlen({column}) > {LARGE}, shrink_{kind}({column}), {column}) AS {column}"
+            for column, kind in COLUMNS.get(name, {}).items()
+        )
         connection.execute(
-            f"INSERT INTO new.{table} BY NAME FROM old.{table} WHERE NOT ({removed})"
+            f"INSERT INTO new.{table} BY NAME SELECT * {shrunk and f'REPLACE ({shrunk})'} "
+            f"FROM old.{table} WHERE NOT ({removed})"
         )
     connection.execute("USE new")
     with connection.appender("internal.forgotten") as appender:
         appender.append_rows(removal.tombstones)
+
+
+def referenced_values(connection: DuckDBPyConnection) -> set[str]:
+    query = " UNION ".join(
+        f"SELECT unnest(regexp_extract_all({column}, '{REFERENCE}', 1)) FROM {table} "
+        f"WHERE contains({column}, '{MARK}')"
+        for table, columns in COLUMNS.items()
+        for column in columns
+    )
+    return {digest for (digest,) in connection.execute(query).fetchall()}
 
 
 def _is_removed(table: str, removal: Removal, sessions: str) -> str:
@@ -162,11 +197,3 @@ def _is_removed(table: str, removal: Removal, sessions: str) -> str:
 def _is_among(column: str, values: Sequence[str]) -> str:
     literal = orjson.dumps(values).decode().replace("'", "''")
     return f"{column} IN (SELECT unnest('{literal}'::JSON::VARCHAR[]))"
-
-
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields
 from datetime import datetime
 from operator import attrgetter
@@ -17,6 +17,7 @@ from duckdb import DuckDBPyConnection
 from hookwatch.rows import ROW_TYPES, Row
 from hookwatch_daemon.store.batch import Batch, TimeRange, key_columns
 from hookwatch_daemon.store.database import Database
+from hookwatch_daemon.store.large_values import COLUMNS, LargeValues
 from hookwatch_daemon.store.lookups import stored_ids
 
 log = logging.getLogger(__name__)
@@ -50,12 +51,14 @@ def prepare_retry(database: Database, batch: Batch) -> None:
 
 
 def _commit(database: Database, batch: Batch, rows: Iterable[Row]) -> None:
+    large = database.large_values
+    events = [event._replace(payload=large.shrink(event.payload)) for event in batch.events]
     # Closing the cursor rolls back whatever was not committed.
     with database.cursor() as cursor:
         cursor.begin()
-        _append(cursor, "events", batch.events)
+        _append(cursor, "events", events)
         _delete_sessions(cursor, "internal.signals", "ts", batch.reread)
-        _append(cursor, "internal.signals", list(_signal_rows(batch)))
+        _append(cursor, "internal.signals", list(_signal_rows(batch, large)))
         _append(cursor, "internal.session_days", batch.days)
         _replace(cursor, "internal.offsets", "path", list(batch.offsets.values()))
         _replace(cursor, "internal.facts", "name", list(batch.facts.items()))
@@ -78,15 +81,15 @@ def _commit(database: Database, batch: Batch, rows: Iterable[Row]) -> None:
             _delete_sessions(cursor, kind.TABLE, kind.TIME, batch.rebuilt)
         for kind, removed in _by_kind(batch.removed).items():
             _delete_rows(cursor, kind, removed)
-        _append_rows(cursor, rows)
+        _append_rows(cursor, rows, large)
         cursor.commit()
 
 
-def _signal_rows(batch: Batch) -> Iterator[tuple[str, datetime, str]]:
+def _signal_rows(batch: Batch, large: LargeValues) -> Iterator[tuple[str, datetime, str]]:
     for session_id, stored in batch.signals.items():
         for start in range(0, len(stored.lines), SIGNALS_PER_ROW):
             lines = stored.lines[start : start + SIGNALS_PER_ROW]
-            yield session_id, stored.ts, b"\n".join(lines).decode()
+            yield session_id, stored.ts, "\n".join([large.shrink(line.decode()) for line in lines])
 
 
 def _storable(database: Database, rows: list[Row]) -> list[Row]:
@@ -94,7 +97,7 @@ def _storable(database: Database, rows: list[Row]) -> list[Row]:
     try:
         with database.cursor() as cursor:
             cursor.begin()
-            _append_rows(cursor, rows)
+            _append_rows(cursor, rows, database.large_values)
     except _BAD_VALUE:
         half = len(rows) // 2
         return _storable(database, rows[:half]) + _storable(database, rows[half:]) if half else []
@@ -122,21 +125,30 @@ def _replace(
         _append(cursor, table, rows)
 
 
-def _append_rows(cursor: DuckDBPyConnection, rows: Iterable[Row]) -> None:
+def _append_rows(cursor: DuckDBPyConnection, rows: Iterable[Row], large: LargeValues) -> None:
     for kind, of_kind in _by_kind(rows).items():
-        _append(cursor, kind.TABLE, _values(kind, of_kind), [field.name for field in fields(kind)])
+        names = [field.name for field in fields(kind)]
+        _append(cursor, kind.TABLE, _values(kind, of_kind, large), names)
 
 
-def _values(kind: type[Row], rows: list[Row]) -> Iterator[Sequence[Any]]:
+def _values(kind: type[Row], rows: list[Row], large: LargeValues) -> Iterator[Sequence[Any]]:
     read = attrgetter(*(field.name for field in fields(kind)))
-    json_columns = [index for index, field in enumerate(fields(kind)) if field.type == "Any"]
+    encoders: dict[int, Callable[[Any], str]] = {}
+    for index, field in enumerate(fields(kind)):
+        match COLUMNS.get(kind.TABLE, {}).get(field.name):
+            case "VARCHAR":
+                encoders[index] = large.shrink_text
+            case "JSON":
+                encoders[index] = lambda value: large.shrink(orjson.dumps(value).decode())
+            case None if field.type == "Any":
+                encoders[index] = lambda value: orjson.dumps(value).decode()
     for row in rows:
         values: Any = read(row)
-        if json_columns:
+        if encoders:
             values = list(values)
-            for index in json_columns:
+            for index, encode in encoders.items():
                 if values[index] is not None:
-                    values[index] = orjson.dumps(values[index]).decode()
+                    values[index] = encode(values[index])
         yield values
 
 

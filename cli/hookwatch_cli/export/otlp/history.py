@@ -20,6 +20,7 @@ from hookwatch.rows import (
     Turn,
     Usage,
 )
+from hookwatch_cli.shared.problems import warn
 
 R = TypeVar("R", bound=Row)
 
@@ -77,7 +78,10 @@ def outlines(client: Client) -> list[SessionOutline]:
         WHERE session_id IN (SELECT session_id FROM turns WHERE outcome <> 'running')
         GROUP BY session_id ORDER BY 4, 1
     """
-    return [SessionOutline(*record) for record in client.sql(query)]
+    result = client.sql(query)
+    if result.warning:
+        warn("warning", result.warning)
+    return [SessionOutline(*record) for record in result]
 
 
 def read_sessions(
