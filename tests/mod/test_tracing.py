@@ -5,15 +5,18 @@ import os
 import re
 import shutil
 import signal
+import subprocess
 import threading
 import time
 from collections import Counter
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
 from tests.mod.conftest import install
 from tests.support.mock_api import Lane, Reply, bash, call, say, tool_use
+from tests.support.programs import require
 from tests.support.real_client import RealClient
 from tests.support.sandbox import wait_for
 
@@ -45,15 +48,38 @@ for line in sys.stdin:
 
 
 class SlowHook(BaseHTTPRequestHandler):
-    def do_POST(self):
-        self.rfile.read(int(self.headers["content-length"]))
+    def receive(self, body):
         time.sleep(0.6)
+
+    def do_POST(self):
+        self.receive(self.rfile.read(int(self.headers["content-length"])))
         self.send_response(200)
         self.end_headers()
         self.wfile.write(b"{}")
 
     def log_message(self, *_):
         pass
+
+
+class Collector(SlowHook):
+    received = b""
+
+    def receive(self, body):
+        Collector.received += body
+
+
+@contextmanager
+def serving(handler):
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/hook"
+        server.shutdown()
+
+
+@pytest.fixture
+def url():
+    with serving(SlowHook) as address:
+        yield address
 
 
 def write(path, content):
@@ -129,11 +155,7 @@ def test_every_shell_hook_of_every_source_is_one_row_with_its_event(sandbox, cla
     assert sandbox.sql("select event from events where event like 'Hookwatch%'") == []
 
 
-def test_a_hook_that_cant_be_traced_is_named_only_if_it_is_the_only_one(sandbox, claude, log):
-    server = ThreadingHTTPServer(("127.0.0.1", 0), SlowHook)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    url = f"http://127.0.0.1:{server.server_port}/hook"
-
+def test_a_hook_that_cant_be_traced_is_named_only_if_it_is_the_only_one(sandbox, claude, log, url):
     def entry(matcher, *handlers):
         return {"matcher": matcher, "hooks": list(handlers)}
 
@@ -158,8 +180,6 @@ def test_a_hook_that_cant_be_traced_is_named_only_if_it_is_the_only_one(sandbox,
     claude.api.script(call("Write", file_path=file, content="x"), call("Read", file_path=file))
     claude.api.script(bash("true"))
     claude.run("Go", "--mcp-config", json.dumps(servers), "--allowedTools", "Bash,Write")
-    server.shutdown()
-    server.server_close()
 
     rows = sandbox.sql(
         "select event, command, source, outcome, duration_ms from hook_runs order by ts"
@@ -285,3 +305,47 @@ def test_the_mod_records_nothing_in_a_project_that_is_not_watched(sandbox):
     assert wait_for(lambda: sandbox.sql("select command from hook_runs")) == [
         {"command": "true shop"}
     ]
+
+
+@pytest.mark.parametrize("name", ["bash", "zsh"])
+def test_bash_calls_and_mcp_servers_that_meet_the_wrapper_pass_through(sandbox, name):
+    shell = require(name)
+    install(sandbox)
+    install(sandbox, mod=False)
+    (sandbox.user_home / f".{name}rc").write_text("greet() { echo hello; }\n")
+    (sandbox.project / "sub").mkdir()
+    servers = {"mcpServers": {"m": {"command": "python3", "args": ["-c", MCP_SERVER]}}}
+    probe = "greet; echo $0 $ZSH_VERSION $BASH_VERSION $SHLVL $((PPID == CLAUDE_PID))"
+    probe += "; pwd; env | grep PREFIX"
+    results = []
+    for prefix in ({}, {"CLAUDE_CODE_SHELL_PREFIX": str(sandbox.home.wrapper)}):
+        with RealClient(sandbox, bash("cd sub"), bash(probe), call("mcp__m__check")) as claude:
+            options = ("--mcp-config", json.dumps(servers), "--allowedTools", "Bash,mcp__m__check")
+            claude.run("Go", *options, env={"SHELL": shell, **prefix})
+            results.append(claude.api.tool_results())
+    assert results[0] == results[1]
+    assert f"hello\\n{shell}" in json.dumps(results[0])
+    assert sandbox.sql("from hook_runs") == []
+
+
+def test_an_isolated_agent_is_traced_and_the_users_telemetry_still_leaves(sandbox, claude):
+    identity = ("-c", "user.name=test", "-c", "user.email=test@example.com")
+    for step in (("init",), (*identity, "commit", "--allow-empty", "-m", "Start")):
+        subprocess.run(["git", *step], cwd=sandbox.project, check=True, capture_output=True)
+    claude.add_hook("PreToolUse", "true", matcher="Bash")
+    claude.api.add_lane("agent", Lane([bash("pwd")], first="job"))
+    claude.api.script(call("Agent", description="d", prompt="job", isolation="worktree"))
+    with serving(Collector) as url:
+        telemetry = {
+            "CLAUDE_CODE_ENABLE_TELEMETRY": "1",
+            "OTEL_LOGS_EXPORTER": "otlp",
+            "OTEL_EXPORTER_OTLP_LOGS_PROTOCOL": "http/json",
+            "OTEL_EXPORTER_OTLP_LOGS_ENDPOINT": url,
+        }
+        claude.run("Go", "--allowedTools", "Bash", env=telemetry)
+    assert "/.claude/worktrees/" in str(claude.api.bodies("agent")[-1]["messages"][2:])
+    query = "select source, agent_id is not null as in_agent from hook_runs"
+    assert sandbox.sql(query) == [{"source": "traced", "in_agent": True}]
+    assert all(
+        name in Collector.received for name in (b"hook_execution_complete", b"tool_decision")
+    )

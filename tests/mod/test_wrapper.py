@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import signal
 import socket
 import subprocess
@@ -12,6 +11,7 @@ from contextlib import suppress
 import pytest
 
 from hookwatch_shims.installer import hook_command
+from tests.support.programs import require
 from tests.support.sandbox import wait_for
 from tests.support.shims import Spooled, build, listen, payload
 
@@ -152,7 +152,7 @@ def test_what_is_no_hook_takes_the_wrappers_place(wrapper, command, stdin, env):
 
 @pytest.mark.parametrize("name", ["bash", "zsh"])
 def test_a_bash_call_runs_in_the_shell_that_claude_code_chose(wrapper, name):
-    shell = shutil.which(name, path="/usr/bin:/bin") or pytest.skip(f"there is no {name}")
+    shell = require(name)
     command = f"echo $$ ${{{name.upper()}_VERSION:+yes}} && pwd -P >| /dev/null"
     child = wrapper.start(command, env=HOOK_ENV | {"SHELL": shell})
     assert child.communicate(timeout=60)[0] == b"%d yes\n" % child.pid

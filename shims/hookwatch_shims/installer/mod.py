@@ -15,6 +15,7 @@ from hookwatch.claude.version import Version, find_claude
 from hookwatch.errors import HookwatchError
 from hookwatch.home.atomic import write_atomically
 from hookwatch.home.paths import Home, claude_folder
+from hookwatch.output.text import one_line
 from hookwatch_shims.installer.backups import recorded_files
 from hookwatch_shims.installer.handlers import hook_command
 from hookwatch_shims.installer.program import PACKAGE
@@ -64,18 +65,19 @@ def mod_refusal(home: Home) -> str | None:
     """Claude Code's reason for rejecting the mod. None if it accepts it, or can't be asked."""
     if (claude := find_claude()) is None:
         return None
-    with tempfile.TemporaryDirectory() as folder, suppress(OSError, subprocess.TimeoutExpired):
+    no_answer = (OSError, subprocess.TimeoutExpired, ValueError, LookupError, TypeError)
+    with tempfile.TemporaryDirectory() as folder, suppress(*no_answer):
         _write_files(home, Path(folder))
         done = subprocess.run(
-            [claude, "plugin", "validate", folder],
+            [claude, "plugin", "validate", "--json", folder],
             stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
+            capture_output=True,
             timeout=VALIDATE_TIMEOUT_S,
         )
-        if done.returncode:
-            output = done.stdout.decode(errors="replace").replace(folder, "")
-            return " ".join(output.split())[-300:] or f"exit status {done.returncode}"
+        report = json.loads(done.stdout)
+        parts = (report["manifest"], *report["contents"])
+        errors = (error["message"] for part in parts for error in part["errors"])
+        return one_line("; ".join(errors).replace(f"{folder}/", ""), 300) or None
     return None
 
 

@@ -1,7 +1,7 @@
 // hookwatch's mod. It traces hooks, reports what no hook event shows, and delivers prompts.
 //
-// It is one file so that an upgrade can replace it atomically. Every hook here passes its event on
-// unchanged and swallows its own errors. Never hook `tool.call`: that breaks isolated agents.
+// It is one file so that an upgrade can replace it atomically. It changes no event but a prompt of
+// its own that went astray. Never hook `tool.call`: that breaks isolated agents.
 import type { EngineInterface as Engine, Register } from 'claude-code'
 import { PATHS } from './paths'
 
@@ -29,7 +29,7 @@ type Hooks = Record<string, { matcher?: string; hooks?: Handler[] }[] | undefine
 type Place = { session_id: string; cwd: string }
 // PreToolUse has only the tool, its arguments and tool_use_id. Other events have their stdin.
 type HookInput = Partial<Place> &
-  Partial<Record<'agent_id' | 'tool_use_id' | 'file_path' | 'tool' | 'tool_name', string>>
+  Partial<Record<'agent_id' | 'tool_use_id' | 'file_path' | 'tool' | 'tool_name' | 'prompt', string>>
 // Telemetry's summary of one event's hooks. `name` is such as `PreToolUse:Bash`.
 type Summary = { at: number; event: string; name: string; hooks: number; successes: number }
 // hookwatch_daemon/adapters/claude/mod_records.py reads these.
@@ -155,9 +155,24 @@ async function post($: Engine, route: string, body: object, timeoutMs = LONG_TIM
   return JSON.parse(response.text)
 }
 
+const submitted = new Set<{ sessionId: string; text: string }>()
+const OTHER_SESSION = 'hookwatch sent this to a session that has been cleared or left since.'
+
+// A submitted prompt can wait in Claude Code's queue behind a `/clear`, and can't be withdrawn.
+function isForAnotherSession({ session_id, prompt }: HookInput): boolean {
+  const message = [...submitted].find(({ text }) => text.trim() === prompt?.trim())
+  return message !== undefined && message.sessionId !== session_id
+}
+
 async function submit($: Engine, sessionId: string, text: string): Promise<string | undefined> {
-  if ((await $.session.id()) !== sessionId) return 'the session was cleared or replaced'
-  return (await $.prompt.submit({ text, asUser: true, wait: false })).drop
+  if ((await $.session.id()) !== sessionId) return OTHER_SESSION
+  const message = { sessionId, text }
+  submitted.add(message)
+  try {
+    return (await $.prompt.submit({ text, asUser: true, wait: false })).drop
+  } finally {
+    submitted.delete(message)
+  }
 }
 
 async function deliver($: Engine, sessionId: string, id: string): Promise<void> {
@@ -200,6 +215,7 @@ export const register: Register = on => {
     // On PreToolUse the other keys are the tool's arguments, which can have any name.
     const input: HookInput = event === 'PreToolUse' ? { tool: (e as HookInput).tool } : { ...e }
     const { session_id, cwd, agent_id, file_path, tool, tool_name } = input
+    if (event === 'UserPromptSubmit' && isForAnotherSession(input)) return { block: OTHER_SESSION }
     if (!hooks || event === 'UserPromptSubmit') await readHooks($).catch(ignore)
     if (session_id && cwd && !agent_id && event !== 'SessionEnd') enterSession($, session_id, cwd)
     const from = session_id && cwd ? { session_id, cwd } : place
