@@ -18,10 +18,10 @@ class ClientTraits(NamedTuple):
     dialog_works_during_hold: bool = False
     # An answer can also change the tool's input or add an "always allow" rule.
     takes_edits: bool = False
-    # hookwatch learns of an approval in the terminal at once, not only when the tool has ended.
-    reports_approval: bool = False
     # The command that resumes a session, but for the session's id.
     resume_command: tuple[str, ...] = ()
+    # A command that starts it in a process of its own, which gets this terminal's variables.
+    start_command: str = ""
 
 
 TRAITS = {
@@ -30,10 +30,15 @@ TRAITS = {
         takes_answers=True,
         dialog_works_during_hold=True,
         takes_edits=True,
-        reports_approval=True,
         resume_command=("claude", "--resume"),
+        start_command="claude",
     ),
-    CODEX: ClientTraits("Codex", takes_answers=True, resume_command=("codex", "resume")),
+    CODEX: ClientTraits(
+        "Codex",
+        takes_answers=True,
+        resume_command=("codex", "resume"),
+        start_command="codex --no-daemon",
+    ),
 }
 
 

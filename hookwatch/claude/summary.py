@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from hookwatch.claude.questions import read_questions
@@ -55,6 +56,8 @@ _EVENT_KEYS = {
     "UserPromptExpansion": ("prompt",),
     "UserPromptSubmit": ("prompt",),
 }
+# Codex edits files with one patch, which names each like this.
+_PATCHED_FILE = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.*)", re.MULTILINE)
 
 
 def describe_call(tool_name: str | None, input: Any) -> str:
@@ -68,6 +71,8 @@ def main_argument(input: Any) -> str:
         return ""
     if questions := read_questions(input):
         return one_line(questions[0].text, WIDTH)
+    if str(patch := input.get("command")).startswith("*** Begin Patch"):
+        return one_line(", ".join(_PATCHED_FILE.findall(str(patch))) or patch, WIDTH)
     if isinstance(todos := input.get("todos"), list):
         return count(len(todos), "task")
     for value in (*map(input.get, _CALL_KEYS), *input.values()):

@@ -75,6 +75,13 @@ def codex_folder() -> Path:
     return _absolute(os.environ.get("CODEX_HOME") or "~/.codex")
 
 
+def history_folders() -> list[Path]:
+    """The folders with transcripts that exist on this machine, which an import reads by default."""
+    codex = codex_folder()
+    folders = (claude_folder() / "projects", codex / "sessions", codex / "archived_sessions")
+    return [folder for folder in folders if folder.is_dir()]
+
+
 def make_private_folder(folder: Path) -> None:
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     if folder.stat().st_mode & 0o077:

@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 from hookwatch.errors import HookwatchError
-from hookwatch.home.paths import claude_folder
+from hookwatch.home.paths import claude_folder, history_folders
 from hookwatch.live import ImportProgress
 from hookwatch.output.text import count, printable
 from hookwatch_cli.shared.options import open_client, refuse_socket
@@ -20,9 +20,9 @@ from hookwatch_cli.shared.options import open_client, refuse_socket
 def command(paths: tuple[Path, ...]) -> None:
     """Import past sessions from transcripts or a saved spool.
 
-    Each path is a `projects/` tree, one transcript, or a spool folder saved from a machine that
-    had only the shim. The default is Claude Code's own `projects/`. It is safe to interrupt and
-    to repeat.
+    Each path is a folder of transcripts, one transcript, or a spool folder saved from a machine
+    that had only the shim. The default is Claude Code's `projects/` and Codex's `sessions/`. It is
+    safe to interrupt and to repeat.
 
     \b
     Examples:
@@ -31,11 +31,10 @@ def command(paths: tuple[Path, ...]) -> None:
       hookwatch import ci-artifacts/spool
     """
     refuse_socket()
-    if not paths:
-        if not (projects := claude_folder() / "projects").is_dir():
-            click.echo(printable(f"Nothing to import: {projects} does not exist."), err=True)
-            return
-        paths = (projects,)
+    if not (paths := paths or tuple(history_folders())):
+        projects = claude_folder() / "projects"
+        click.echo(printable(f"Nothing to import: {projects} does not exist."), err=True)
+        return
     updates = open_client().import_history(paths)
     try:
         result = _with_bar(updates) if sys.stderr.isatty() else list(updates)[-1]

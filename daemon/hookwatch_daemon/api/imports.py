@@ -8,7 +8,7 @@ import os
 from aiohttp import web
 
 from hookwatch.errors import HookwatchError
-from hookwatch.home.paths import claude_folder
+from hookwatch.home.paths import history_folders
 from hookwatch.live import ImportProgress, Problem
 from hookwatch_daemon.api.replies import json_body, json_line, open_lines
 from hookwatch_daemon.problems import Problems
@@ -28,8 +28,7 @@ async def _import(request: web.Request) -> web.StreamResponse:
     paths = (await json_body(request)).get("paths") or []
     if not isinstance(paths, list) or not all(type(p) is str and os.path.isabs(p) for p in paths):
         raise web.HTTPBadRequest(text="paths must be a list of absolute paths")
-    if not paths and (projects := claude_folder() / "projects").is_dir():
-        paths = [str(projects)]
+    paths = paths or [str(folder) for folder in history_folders()]
     job = Import(await asyncio.to_thread(find_import_files, paths, services.home.spool))
     if problem := await services.recorder.settle():
         raise HookwatchError(problem.with_fix)

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from hookwatch.clients import CLAUDE_CODE, traits_of
 from hookwatch.errors import DaemonUnavailable, HookwatchError
 from hookwatch.events import EVENT_ID, event_time
 from hookwatch.live import Decision, Prompt
@@ -21,7 +22,11 @@ from hookwatch_daemon.services import Services
 
 CONTROL_IS_OFF = "Control is off. Turn it on with `hookwatch install --control`."
 _OUTCOME_QUERY = "SELECT outcome, decided_by FROM permissions WHERE asked_at = ? AND id = ?"
-_ASK_HINT = "Start Claude Code with HOOKWATCH_ASK=300 to have it wait 300 s for you."
+
+
+def _ask_hint(client: str) -> str:
+    command = f"HOOKWATCH_ASK=300 {traits_of(client).start_command}"
+    return f"Start it as `{command}` to have it wait 300 s for you."
 
 
 @dataclass(slots=True)
@@ -48,7 +53,7 @@ class Prompts:
         try:
             timeout_s = hold_timeout_s(request)
         except BadAsk as error:
-            self._services.problems.notice("HOOKWATCH_ASK", f"{error}.", _ASK_HINT)
+            self._services.problems.notice("HOOKWATCH_ASK", f"{error}.", _ask_hint(request.client))
             return None
         if not timeout_s:
             return None
@@ -62,7 +67,7 @@ class Prompts:
         except TimeoutError:
             self._timed_out[request.id] = (
                 f"Nobody answered within the {timeout_s:g} s of HOOKWATCH_ASK, "
-                "so it went back to Claude Code."
+                f"so it went back to {traits_of(request.client).title}."
             )
             return None
 
@@ -181,12 +186,15 @@ class Prompts:
             return CONTROL_IS_OFF
         if why := self._timed_out.get(row.id):
             return why
+        client = session.client if session else CLAUDE_CODE
+        traits, hint = traits_of(client), _ask_hint(client)
         if session and session.headless:
-            return f"A headless run would stall if it waited for hookwatch. {_ASK_HINT}"
-        if row.agent_id:
+            return f"A headless run would stall if it waited for hookwatch. {hint}"
+        if row.agent_id or not traits.dialog_works_during_hold:
+            asker = "A subagent" if row.agent_id else traits.title
             return (
-                "A subagent's dialog would stay hidden if it waited for hookwatch, "
-                f"so answer in its terminal. {_ASK_HINT}"
+                f"{asker}'s dialog would stay hidden if it waited for hookwatch, "
+                f"so answer in its terminal. {hint}"
             )
         return (
             "Its hook isn't waiting, as happens after a daemon restart, outside a terminal, or if "

@@ -8,9 +8,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from hookwatch.clients import CLAUDE_CODE, traits_of
 from hookwatch.output.text import one_line
 from hookwatch_daemon import jsontext
 from hookwatch_daemon.adapters.claude.prompts import rewake_reason
+from hookwatch_daemon.sources.attribution import attributed
 from hookwatch_daemon.sources.spool import Envelope
 
 # Claude Code kills the hook after an hour, so no hold can last longer.
@@ -29,6 +31,9 @@ class PermissionRequest:
     input: Any = field(repr=False)
     suggestions: list[Any] = field(repr=False)
     env: Mapping[str, str]
+    client: str = CLAUDE_CODE
+    # HOOKWATCH_ASK was set, but for a process that runs other sessions too.
+    ask_ignored: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +57,9 @@ def read_request(envelope: Envelope) -> PermissionRequest | StopRequest | None:
         return None
     if not isinstance(payload, dict) or not isinstance(session := payload.get("session_id"), str):
         return None
+    own = attributed(envelope, payload)
+    if not traits_of(client := own.client or CLAUDE_CODE).takes_answers:
+        return None
     agent = payload.get("agent_id")
     agent = agent if agent and isinstance(agent, str) else None
     blocked_before = payload.get("stop_hook_active") is True
@@ -60,8 +68,9 @@ def read_request(envelope: Envelope) -> PermissionRequest | StopRequest | None:
             suggested = payload.get("permission_suggestions")
             suggestions = suggested if isinstance(suggested, list) else []
             tool_input = payload.get("tool_input")
+            ask_ignored = envelope.env.get("HOOKWATCH_ASK") != own.env.get("HOOKWATCH_ASK")
             return PermissionRequest(
-                envelope.id, session, agent, tool_input, suggestions, envelope.env
+                envelope.id, session, agent, tool_input, suggestions, own.env, client, ask_ignored
             )
         case "Stop":
             return StopRequest(session, None, blocked_before)
@@ -75,13 +84,19 @@ def read_request(envelope: Envelope) -> PermissionRequest | StopRequest | None:
 def hold_timeout_s(request: PermissionRequest) -> float:
     """How long the shim may wait. Raises BadAsk.
 
-    Only the terminal's main thread is known to keep its dialog usable while a hook runs. A
-    subagent would show none, and a headless run would stall. A `claude --bg` session has a
-    terminal, even while nobody is attached to it.
+    Only the main thread in Claude Code's terminal is known to keep its dialog usable while a hook
+    runs. A subagent or Codex would show none, and a headless run would stall. A `claude --bg`
+    session has a terminal, even while nobody is attached to it.
     """
     entrypoint = request.env.get("CLAUDE_CODE_ENTRYPOINT") or "cli"
-    if entrypoint == "cli" and request.agent_id is None:
+    on_main_thread = entrypoint == "cli" and request.agent_id is None
+    if on_main_thread and traits_of(request.client).dialog_works_during_hold:
         return math.inf
+    if request.ask_ignored:
+        raise BadAsk(
+            "HOOKWATCH_ASK is ignored in Codex's shared server, where it would hide the dialogs "
+            "of every terminal"
+        )
     asked = request.env.get("HOOKWATCH_ASK", "").strip() or "0"
     if not (match := _ASK.fullmatch(asked)):
         raise BadAsk(f'HOOKWATCH_ASK is "{one_line(asked, 40)}", which is not a number of seconds')

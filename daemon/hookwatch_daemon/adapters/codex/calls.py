@@ -126,7 +126,7 @@ def _item_call(item: Json) -> tuple[str, Any]:
     if item["type"] == "CommandExecution":
         return "Bash", {"command": _command(item.get("command"))}
     if item["type"] == "FileChange":
-        return "apply_patch", {"files": list(mapping(item.get("changes")))}
+        return "apply_patch", {"path": ", ".join(mapping(item.get("changes")))}
     return f"mcp__{string(item.get('server'))}__{string(item.get('tool'))}", item.get("arguments")
 
 
