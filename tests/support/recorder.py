@@ -32,7 +32,7 @@ class Recorder:
         self._steps = []
         self._offsets = {}
         self._contents = {}
-        self._processes = {}
+        self._pids = set()
         self._lock = threading.Lock()
         self._done = threading.Event()
         self._thread = threading.Thread(target=self._poll_until_done, daemon=True)
@@ -54,7 +54,7 @@ class Recorder:
             steps.append({**step, "kind": "hook", "payload": event["payload"]})
         # A tmux teammate has no status file, so its exit was not watched for.
         unwatched = environments.keys() - {step.get("pid") for step in self._steps}
-        for pid in sorted(pid for pid in unwatched if not psutil.pid_exists(pid)):
+        for pid in sorted(pid for pid in unwatched if not _is_alive(pid)):
             steps.append({"t_ms": time.time_ns() // 1000 / 1000, "kind": "exit", "pid": pid})
         steps.sort(key=lambda step: step["t_ms"])
         return [_shortened(json.loads(self._neutral(json.dumps(step)))) for step in steps]
@@ -85,11 +85,10 @@ class Recorder:
             for path in folder.glob("sessions/*.json"):
                 if content := self._changed(path):
                     self._add("status", pid=content["pid"], content=content)
-                    with suppress(psutil.NoSuchProcess):
-                        self._processes[content["pid"]] = psutil.Process(content["pid"])
-            for pid, process in list(self._processes.items()):
-                if not _is_alive(process):
-                    del self._processes[pid]
+                    self._pids.add(content["pid"])
+            for pid in sorted(self._pids):
+                if not _is_alive(pid):
+                    self._pids.remove(pid)
                     self._add("exit", pid=pid)
 
     def _changed(self, path):
@@ -122,9 +121,9 @@ def _as_name(path):
     return re.sub(r"[^a-zA-Z0-9]", "-", path)
 
 
-def _is_alive(process):
+def _is_alive(pid):
     with suppress(psutil.NoSuchProcess):
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
     return False
 
 
