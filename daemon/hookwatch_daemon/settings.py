@@ -14,7 +14,7 @@ SETTLE_S = 0.2
 
 class Settings:
     def __init__(self, home: Home, problems: Problems) -> None:
-        self._home = home
+        self.home = home
         self._problems = problems
         self._stamp: tuple[int, ...] | None = None
         # The last valid config. While the file is invalid, recording is paused.
@@ -36,7 +36,7 @@ class Settings:
             stamp = self._read_stamp()
         self._stamp = stamp
         try:
-            self.config, self.valid = load_config(self._home), True
+            self.config, self.valid = load_config(self.home), True
         except ConfigError as error:
             self.valid = False
             fix = "Fix the file. Until then events wait in the spool, and nothing is recorded."
@@ -46,7 +46,7 @@ class Settings:
 
     def _read_stamp(self) -> tuple[int, ...]:
         try:
-            found = self._home.config.stat()
+            found = self.home.config.stat()
         except OSError as error:
-            return (error.errno or 0, self._home.config.is_symlink())
+            return (error.errno or 0, self.home.config.is_symlink())
         return found.st_ino, found.st_size, found.st_ctime_ns

@@ -26,10 +26,12 @@ def filters(since: datetime | None, project: str | None) -> dict[str, str | None
     if project is None:
         return {"since": start, "project": None}
     folder = project.rstrip("/")
-    matches = (
-        f"starts_with(project || '/', {literal(folder + '/')})"
+    # A session in a git worktree matches both its repository and the worktree's own folder.
+    matches = " OR ".join(
+        f"starts_with({column} || '/', {literal(folder + '/')})"
         if project.startswith("/")
-        else f"ends_with('/' || project, {literal('/' + folder)})"
+        else f"ends_with('/' || {column}, {literal('/' + folder)})"
+        for column in ("project", "start_folder")
     )
     return {"since": start, "project": f"(SELECT session_id FROM sessions WHERE {matches})"}
 

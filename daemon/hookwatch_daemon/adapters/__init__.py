@@ -11,7 +11,9 @@ from hookwatch_daemon.adapters.claude.layout import (
     subagent_files,
     subagent_folder,
     transcripts_root,
+    worktree_in_path,
 )
+from hookwatch_daemon.adapters.claude.running_sessions import find_running
 from hookwatch_daemon.adapters.claude.status_files import read_status
 from hookwatch_daemon.adapters.dispatch import (
     TranscriptParser,
@@ -30,6 +32,7 @@ __all__ = [
     "PARSER_VERSION",
     "TranscriptParser",
     "find_moved",
+    "find_running",
     "hook_signals",
     "is_transcript",
     "main_transcript",
@@ -42,4 +45,5 @@ __all__ = [
     "subagent_files",
     "subagent_folder",
     "transcripts_root",
+    "worktree_in_path",
 ]

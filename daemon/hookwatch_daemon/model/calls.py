@@ -20,7 +20,8 @@ class Answer(NamedTuple):
 
     outcome: PermissionOutcome
     at: datetime | None
-    asked_at: datetime
+    # None if the request was relayed, so that its exact time is unknown.
+    asked_at: datetime | None
 
 
 def _earlier(known: S | None, new: S) -> S:

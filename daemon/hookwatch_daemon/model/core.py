@@ -43,6 +43,20 @@ class Watch:
     boot_id: str | None
     pid_namespace: int | None
 
+    @classmethod
+    def of(cls, hook: s.HookFired, transcript_path: str | None) -> Watch:
+        return cls(
+            session_id=hook.session_id,
+            host=hook.context.host,
+            pid=hook.context.pid,
+            pid_start=hook.context.pid_start,
+            seen_at=hook.ts,
+            transcript_path=transcript_path,
+            machine_id=hook.machine_id,
+            boot_id=hook.boot_id,
+            pid_namespace=hook.pid_namespace,
+        )
+
 
 class Model:
     def __init__(self, prices: Mapping[str, Price]) -> None:
@@ -143,23 +157,13 @@ class Model:
         return live
 
     def watched(self) -> list[Watch]:
-        watches = []
+        """Every live process. Of several on one session, the most recently active is last."""
+        watches: list[Watch] = []
         for session in self._sessions.values():
             tables = session.tables if session.first_hook_at else None
-            if tables and tables.session and (process := tables.lifecycle.running):
-                last = process.last
-                watch = Watch(
-                    session_id=session.session_id,
-                    host=last.context.host,
-                    pid=last.context.pid,
-                    pid_start=last.context.pid_start,
-                    seen_at=last.ts,
-                    transcript_path=tables.session.transcript_path,
-                    machine_id=last.machine_id,
-                    boot_id=last.boot_id,
-                    pid_namespace=last.pid_namespace,
-                )
-                watches.append(watch)
+            if tables and tables.session:
+                path = tables.session.transcript_path
+                watches += (Watch.of(process.last, path) for process in tables.lifecycle.live)
         return watches
 
     def needed(self, session_id: str) -> bool:

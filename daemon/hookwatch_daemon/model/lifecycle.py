@@ -40,6 +40,8 @@ class Lifecycle:
         # A status file shows that a process is on this machine, where its exit will be noticed.
         self._local: set[int | None] = set()
         self._dirty: set[int | None] = set()
+        # The processes that have not ended, and the one of them that was active last.
+        self.live: list[Process] = []
         self.running: Process | None = None
         self.end: End | None = None
 
@@ -74,7 +76,8 @@ class Lifecycle:
         latest_first = sorted(
             self.processes.values(), key=lambda found: (found.last.ts, found.last.id), reverse=True
         )
-        self.running = next((process for process in latest_first if not process.end), None)
+        self.live = [process for process in reversed(latest_first) if not process.end]
+        self.running = self.live[-1] if self.live else None
         self.end = None if self.running else latest_first[0].end
 
     def cuts_off(self, boundary: Boundary, began_at: datetime) -> bool:

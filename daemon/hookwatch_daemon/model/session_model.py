@@ -44,7 +44,7 @@ class SessionModel:
             if known == signal or _preference(known) <= _preference(signal):
                 return False
             self._needs_rebuild = True
-        elif type(signal) is s.HookFired:
+        elif isinstance(signal, s.HookFired):
             process = signal.context.host, signal.context.pid
             self.first_hook_at[process] = min(signal.ts, self.first_hook_at.get(process, signal.ts))
         elif type(signal) is s.LinesCopied:

@@ -54,7 +54,7 @@ class SessionTables:
         self._threads = threads = Threads(self.lifecycle)
         self._calls = ToolCalls(session_id, threads, rows)
         self._permissions = Permissions(session_id, threads, self._calls, rows)
-        self._transcript_permissions = TranscriptPermissions(session_id, rows)
+        self._transcript_permissions = TranscriptPermissions(session_id, threads, rows)
         self._agents = Agents(session_id, threads, self._calls, rows)
         self.usages = Usages(session_id, threads, prices, rows, alignment)
         self._hook_runs = HookRuns(rows)

@@ -536,6 +536,8 @@ class PermissionRequested(ActivitySignal):
     tool_prefix: str | None = None
     elicitation_id: str | None = None
     message: str | None = None
+    # A teammate's request, as its lead reported it: a moment late, and without the input.
+    relayed: bool = False
     # False if an answer shows only once the tool has ended, and then not who gave it.
     answer_is_reported: bool = True
 

@@ -39,7 +39,9 @@ def _implied(
         on_main = not isinstance(signal, s.ActivitySignal) or signal.agent_id is None
         if isinstance(signal, s.TeammateAsked) and signal.teammate == member.name:
             header = s.Header(member_id, signal.ts, signal.id, None, True)
-            yield s.PermissionRequested(*header, signal.kind, signal.tool_name, None, None, False)
+            yield s.PermissionRequested(
+                *header, signal.kind, signal.tool_name, None, None, False, relayed=True
+            )
         elif (
             signal.session_id == member_id
             and on_main

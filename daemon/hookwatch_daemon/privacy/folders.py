@@ -38,15 +38,23 @@ def enclosing(folder: str) -> set[str]:
     return {str(above) for path in paths for above in (path, *path.parents)}
 
 
-def _in_main_checkout(folder: str) -> str:
+def git_worktree(folder: str) -> tuple[PurePosixPath, PurePosixPath] | None:
+    """If the folder is in a git worktree: the worktree's top folder, and its main checkout."""
     path = PurePosixPath(folder)
     for top in (path, *path.parents):
         if os.path.isfile(top / ".git"):
             with open(top / ".git", "rb") as file:
                 link = _WORKTREE_LINK.fullmatch(os.fsdecode(file.read(_LONGEST_PATH)).strip())
             if link:
-                return os.path.realpath(top / link[1] / path.relative_to(top))
-    return folder
+                return top, top / link[1]
+    return None
+
+
+def _in_main_checkout(folder: str) -> str:
+    if not (found := git_worktree(folder)):
+        return folder
+    top, checkout = found
+    return os.path.realpath(checkout / PurePosixPath(folder).relative_to(top))
 
 
 class FolderSet:

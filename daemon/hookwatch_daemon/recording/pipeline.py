@@ -11,8 +11,10 @@ from datetime import UTC, datetime, timedelta
 
 from hookwatch.events import Event, event_time
 from hookwatch.home.config import Config
+from hookwatch.home.paths import claude_folder
 from hookwatch.live import Problem
 from hookwatch.output.text import count
+from hookwatch_daemon import adapters
 from hookwatch_daemon.live import Update
 from hookwatch_daemon.model import ProcessExited, Watch
 from hookwatch_daemon.privacy import Policy, load_forgotten
@@ -121,6 +123,7 @@ class Pipeline:
         """Poll the spool, the followed files and the processes, in case a change was missed."""
         self.sessions.finish_loads()
         self._drain(scan=True)
+        self._add_running_sessions()
         self.sessions.derive()
         dead = self._processes.dead(self.sessions.model.watched())
         if dead:
@@ -129,15 +132,29 @@ class Pipeline:
         self._read_files(self.follower.poll(thorough=thorough or bool(dead)))
         if dead:
             self.sessions.derive()
-            watched = {watch.session_id: watch.pid for watch in self.sessions.model.watched()}
+            watched = {(watch.session_id, watch.pid) for watch in self.sessions.model.watched()}
             for watch, just_now in dead:
-                if (
-                    watched.get(watch.session_id) == watch.pid
-                    and watch.session_id not in self.follower.behind
-                ):
+                still_live = (watch.session_id, watch.pid) in watched
+                if still_live and watch.session_id not in self.follower.behind:
                     self.end_process(watch, just_now=just_now)
         self.follower.drop_ended()
         self._caught_up = True
+
+    def _add_running_sessions(self) -> None:
+        """Follow the sessions that were running before the install, and have fired no hook yet."""
+        known = {str(watch.pid) for watch in self.sessions.model.watched()}
+        for found in adapters.find_running(
+            claude_folder(), self._context.settings.home.shim, known
+        ):
+            session_id, context = found.session_id, found.context
+            if (
+                not self.follower.follows(session_id)
+                and context.pid
+                and self._processes.is_alive(Watch.of(found, None), context.pid)
+                and self.reader.policy.scrub_for(session_id, found.ts, context.cwd)
+            ):
+                self.sessions.add_signals([found])
+                self.follower.follow(session_id, context.transcript_path)
 
     def end_process(self, watch: Watch, *, just_now: bool) -> None:
         """Record an exit. If its time is unknown, use that of the session's last signal."""

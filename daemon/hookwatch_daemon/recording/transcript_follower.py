@@ -97,6 +97,9 @@ class TranscriptFollower:
         if event.agent_id and followed.transcript:
             files.update(adapters.subagent_files(followed.transcript, event.agent_id))
 
+    def follow(self, session: str, transcript: str | None) -> None:
+        self._followed[session] = Followed(transcript)
+
     def follows(self, session: str) -> bool:
         return session in self._followed
 

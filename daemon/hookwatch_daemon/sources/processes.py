@@ -25,14 +25,14 @@ class Processes:
         before, self._alive, dead = self._alive, set(), []
         for watch in watches:
             key = watch.session_id, watch.pid
-            if watch.pid is None or self._is_alive(watch, watch.pid):
+            if watch.pid is None or self.is_alive(watch, watch.pid):
                 self._alive.add(key)
             else:
                 dead.append((watch, key in before))
         self._known = {key: known for key, known in self._known.items() if key in self._alive}
         return dead
 
-    def _is_alive(self, watch: Watch, pid: int) -> bool:
+    def is_alive(self, watch: Watch, pid: int) -> bool:
         """A process that can't be seen from here counts as alive until its session ends."""
         here, same_machine = this_machine(), is_this_machine(watch.machine_id, watch.host)
         if watch.boot_id and here.boot_id:

@@ -55,6 +55,12 @@ def find_moved(transcript: str) -> str | None:
     return next(glob.iglob(f"{glob.escape(os.path.dirname(folder))}/*/{glob.escape(name)}"), None)
 
 
+def worktree_in_path(folder: str) -> tuple[str, str] | None:
+    """The repository and name of a worktree that Claude Code made, even once it is deleted."""
+    repository, _, rest = folder.partition("/.claude/worktrees/")
+    return (repository, rest.partition("/")[0]) if rest else None
+
+
 def named_transcripts(event: Event) -> tuple[str | None, str | None]:
     """The session's transcript and the subagent's, where the payload names them."""
     return transcript_path(event.payload.get("transcript_path")), transcript_path(

@@ -30,14 +30,19 @@ MENU = "dialog open"
 _MAX_BYTES = 1 << 20
 
 
-def read_status(path: str, session_id: str, policy: Policy) -> list[Signal]:
-    """Nothing if the file is half written, or is left over from another session with that pid."""
+def load_status(path: str) -> Json:
+    """Empty if the file is gone or half written."""
     try:
         with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
-            content = jsontext.parse(file.read(_MAX_BYTES) or b"")[0]
+            return mapping(jsontext.parse(file.read(_MAX_BYTES) or b"")[0])
     except (OSError, ValueError):
-        return []
-    if type(content) is not dict or content.get("sessionId") != session_id:
+        return {}
+
+
+def read_status(path: str, session_id: str, policy: Policy) -> list[Signal]:
+    """Nothing if the file is left over from another session with that pid."""
+    content = load_status(path)
+    if content.get("sessionId") != session_id:
         return []
     cwd = content.get("cwd")
     scrub = policy.scrub_for(session_id, datetime.now(UTC), cwd if type(cwd) is str else None)

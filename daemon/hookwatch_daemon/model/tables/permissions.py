@@ -155,11 +155,10 @@ class Permissions:
         if call and request.kind != "elicitation":
             self._claimed.add(call)
             self._calls.dirty[call] = None
-            call.answer = Answer(verdict.outcome, resolved_at, asked)
+            call.answer = Answer(verdict.outcome, resolved_at, None if request.relayed else asked)
 
         late = queued and min(exact) == MAX_TIME and verdict.outcome in ("allowed", "answered")
-        # A teammate's request comes through its lead, without the input.
-        input = call.input if call and request.input is None else request.input
+        input = call.input if call and request.relayed else request.input
         row = Permission(
             session_id=self._session_id,
             id=request.id,

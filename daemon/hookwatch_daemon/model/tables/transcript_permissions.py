@@ -1,4 +1,4 @@
-"""Rows of `permissions` that have no hook event: deferred calls, and imported prompts."""
+"""Rows of `permissions` that have no hook event: deferred calls, and prompts before the install."""
 
 from __future__ import annotations
 
@@ -13,15 +13,19 @@ from hookwatch.events import EPOCH
 from hookwatch.rows import Permission, PermissionOutcome
 from hookwatch_daemon.model import signals as s
 from hookwatch_daemon.model.calls import Call
+from hookwatch_daemon.model.lifecycle import shows_prompt
 from hookwatch_daemon.model.rowset import RowSet
 from hookwatch_daemon.model.tables.permissions import NOBODY_NOTE
+from hookwatch_daemon.model.threads import Threads
 from hookwatch_daemon.model.timeline import MAX_TIME, milliseconds
 
 IMPORTED_NOTE = "From the transcript, which does not show how long the wait was."
 
 
 class TranscriptPermissions:
-    def __init__(self, session_id: str, rows: RowSet) -> None:
+    def __init__(self, session_id: str, threads: Threads, rows: RowSet) -> None:
+        self._threads = threads
+        self._shown: Call | None = None
         self._session_id = session_id
         self._rows = rows
         self._ids: dict[Call, str] = {}
@@ -33,7 +37,8 @@ class TranscriptPermissions:
         self._dismissals.setdefault(dismissal.permission_id, []).append(dismissal.ts)
 
     def refresh(self, calls: Iterable[Call], folder: str | None) -> None:
-        for call in (*calls, *self.deferred):
+        was_shown, self._shown = self._shown, self._shown_call()
+        for call in (*calls, *self.deferred, *filter(None, (was_shown, self._shown))):
             if old := self._ids.pop(call, None):
                 self._rows.drop(Permission, old)
                 self.pending.pop(old, None)
@@ -43,7 +48,22 @@ class TranscriptPermissions:
                 if row.outcome == "pending":
                     self.pending[row.id] = row
 
+    def _shown_call(self) -> Call | None:
+        """The call whose prompt has been open since before the session's first hook event."""
+        lifecycle, main = self._threads.lifecycle, self._threads.main
+        process, status = lifecycle.running, lifecycle.status
+        if not (process and status and shows_prompt(status) and main.responses.items):
+            return None
+        responded_at = main.responses.times[-1]
+        if responded_at > process.first.ts and not isinstance(process.first, s.ProcessFound):
+            return None
+        latest = main.calls.items[main.calls.before(responded_at) :]
+        waiting = (call for call in latest if call.known_end == MAX_TIME and not call.permitted)
+        return next((call for call in waiting if not call.hook_start), None)
+
     def _prompt(self, call: Call) -> Permission | None:
+        if call is self._shown and not call.answer:
+            return self._row(call, call.started_at, "pending")
         end = call.line_end
         if not end or end.decided_by not in ("user", "nobody") or call.answer or call.hook_start:
             return None
