@@ -64,16 +64,15 @@ def test_sliced_reads_and_exports_give_every_row_whole(sandbox, monkeypatch):
             machine.add(
                 "events", id=n, ts=at(n), payload=machine.database.large_values.shrink(text)
             )
-        with machine.database.reader() as cursor:
-            assert machine.database.prepare_whole_rows()
-            parts = whole_rows.slices(cursor, "events", "events")
-            assert [len(cursor.execute(part).fetchall()) for part in parts] == [3, 2, 2, 2]
         out = sandbox.root / "out"
         for file_format in ("parquet", "jsonl"):
             machine.export("--format", file_format, out)
             rows = read(out, "events", file_format, "id, payload::JSON")
             assert [json.loads(text) for _, text in rows] == list(map(json.loads, payloads))
         machine.export(out / "copy.duckdb")
+        with machine.database.reader() as cursor:
+            parts = whole_rows.slices(cursor, "events", "events")
+            assert [len(cursor.execute(part).fetchall()) for part in parts] == [3, 2, 2, 2]
     with duckdb.connect(out / "copy.duckdb") as copy:
         assert copy.execute("SELECT payload FROM events").fetchall() == [(p,) for p in payloads]
 

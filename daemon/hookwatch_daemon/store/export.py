@@ -31,6 +31,8 @@ def stage_tables(
     known: Collection[str],
 ) -> Generator[Staged]:
     """Every partition is listed. Those whose digest isn't `known` come with a file."""
+    # Before the transaction, which would not see SQL functions that are added after it began.
+    has_large_values = database.prepare_whole_rows()
     with _snapshot(cursor):
         extents = folder / "extents"
         cursor.execute(
@@ -40,7 +42,7 @@ def stage_tables(
         )
         yield Part("extents", extents.stat().st_size), extents
         for table in tables:
-            rows = _TableExport(database, cursor, table, file_format)
+            rows = _TableExport(cursor, table, file_format, has_large_values)
             for partition, first, last in rows.partitions():
                 if partition.digest in known:
                     yield Part("partition", None, partition), None
@@ -122,9 +124,13 @@ class _TableExport:
     """Exports one table. A row's host is its own, else its session's, else this machine."""
 
     def __init__(
-        self, database: Database, cursor: DuckDBPyConnection, table: Table, file_format: FileFormat
+        self,
+        cursor: DuckDBPyConnection,
+        table: Table,
+        file_format: FileFormat,
+        has_large_values: bool,
     ) -> None:
-        self._database = database
+        self._expand = has_large_values and table.name in large_values.COLUMNS
         self._cursor = cursor
         self._table = table
         self._format = file_format
@@ -169,7 +175,7 @@ class _TableExport:
         where = f'"{self._table.time}" {within}'
         name = self._table.name
         whole = f"FROM {name} WHERE {where}"
-        if name in large_values.COLUMNS and self._database.prepare_whole_rows():
+        if self._expand:
             whole = " UNION ALL ".join(whole_rows.slices(self._cursor, name, name, where))
         rows = f"FROM ({whole}) t {self._join} WHERE {self._host} = $host"
         parameters = {"machine": self._machine, "host": host}
