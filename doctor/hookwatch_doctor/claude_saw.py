@@ -54,7 +54,7 @@ def _contexts(recorded: RecordedEvent, runs: Sequence[RecordedRun]) -> Iterator[
             continue
         quote = f": {one_line(text, _QUOTED_CHARS)}" if text else "."
         if not _request_was_sent(recorded):
-            yield f"Not the context from {run.name}, because another hook stopped the request."
+            yield f"Not the context from {run.name}, because no request followed this event."
         elif size is None:
             yield f"Context from {run.name}, too long for the record to show its size{quote}"
         elif size > MAX_CONTEXT_CHARS:

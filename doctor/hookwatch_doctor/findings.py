@@ -63,7 +63,7 @@ class Explanation:
             lines += [
                 f"{'':8} {one_line(text, 600)}" for text in (where, hook.why, hook.did) if text
             ]
-        if not self.hooks:
+        if not self.hooks and not self.notes:
             lines.append(
                 f"No hook of yours is configured for {one_line(self.event or 'this event')}."
             )

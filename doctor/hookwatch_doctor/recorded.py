@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from hookwatch.claude.context import HALTED_PROMPT
+from hookwatch.claude.context import HALTED_PROMPT, async_context, is_json_object
 from hookwatch.claude.contracts import CONTRACTS, TRACED_EVENTS
 from hookwatch.claude.outputs import Effect, combine, interpret
+from hookwatch.clients import CLAUDE_CODE, traits_of
 from hookwatch.errors import HookwatchError
 from hookwatch.events import Event
 from hookwatch.output.text import one_line
@@ -21,7 +22,6 @@ from hookwatch_doctor.running.verdict import (
     DecisionName,
     FailureKind,
     decision_name,
-    is_json_object,
 )
 from hookwatch_doctor.settings.setup import Hook
 
@@ -58,15 +58,17 @@ class RecordedRun:
 
     @property
     def context_chars(self) -> int | None:
-        if self.row.context_chars is None and self.effect.context:
-            return len(self.effect.context)
+        """None if there is no context, or only an excerpt of it is stored."""
+        text = self.effect.context
+        if self.row.context_chars is None and text and "[hookwatch left out" not in text:
+            return len(text)
         return self.row.context_chars
 
     @property
     def failure(self) -> FailureKind | None:
         if self.row.outcome == "timeout":
             return "timeout"
-        if self.row.outcome != "error":
+        if self.row.outcome != "error" or not self.effect.error:
             reason = self.effect.reason or ""
             return next(
                 (kind for text, kind in _BLOCKED_BY_FAILURE.items() if text in reason), None
@@ -79,6 +81,9 @@ class RecordedEvent:
     """Each property queries the daemon when it is first used."""
 
     def __init__(self, history: RunHistory, event: Event) -> None:
+        if event.client != CLAUDE_CODE:
+            other = traits_of(event.client).title
+            raise HookwatchError(f"this works only for Claude Code, and the event is from {other}")
         if event.fault or not isinstance(event.payload, dict):
             raise HookwatchError(f"event {event.id} is unusable: {event.fault or 'no payload'}")
         if event.event is None or event.event not in CONTRACTS:
@@ -163,6 +168,7 @@ def read_run(event: str, row: HookRun, *, has_text: bool = True) -> RecordedRun:
     """Work out a run's effect from its row in `hook_runs`."""
     # Claude Code quotes a hook that exits 2 as `[command]: reason`.
     output = (row.output or "").strip().removeprefix(f"[{row.command}]: ")
+    stdout = (row.stdout if row.source == "traced" else row.output) or ""
     complete = True
     if row.outcome == "timeout":
         effect = interpret(event, None, "", "")
@@ -170,6 +176,8 @@ def read_run(event: str, row: HookRun, *, has_text: bool = True) -> RecordedRun:
         effect = Effect(error="it was cancelled")
     elif row.outcome == "deferred":
         effect = Effect("defer")
+    elif event == "PermissionRequest" and row.exit_code == 2:
+        effect = interpret(event, 2, stdout, output)
     elif row.outcome == "error":
         effect = Effect(error=output.partition("\n\n")[0] or "it failed")
     elif row.source != "traced" and event == "PermissionRequest":
@@ -177,9 +185,9 @@ def read_run(event: str, row: HookRun, *, has_text: bool = True) -> RecordedRun:
     elif row.source != "traced" and row.outcome == "blocked" and row.exit_code != 0:
         effect = _block(event, row.command, output)
     else:
-        effect, complete = _from_output(event, row)
+        effect, complete = _from_output(event, row, stdout)
     if row.in_background:
-        effect = Effect(context=row.context or effect.context, error=effect.error)
+        effect = Effect(context=async_context(event, stdout) or row.context, error=effect.error)
     elif row.source != "traced" or row.context_chars is not None:
         # The transcript records the context itself, while `output` might be stderr.
         effect.context = row.context
@@ -195,9 +203,8 @@ def _block(event: str, command: str | None, reason: str) -> Effect:
     return Effect("block", reason or None)
 
 
-def _from_output(event: str, row: HookRun) -> tuple[Effect, bool]:
+def _from_output(event: str, row: HookRun, stdout: str) -> tuple[Effect, bool]:
     """The effect of what the hook printed, and whether enough of that is stored to be sure."""
-    stdout = (row.stdout if row.source == "traced" else row.output) or ""
     effect = interpret(event, row.exit_code or 0, stdout, row.stderr or "")
     complete = True
     if stdout.lstrip().startswith("{") and not is_json_object(stdout):
@@ -206,6 +213,7 @@ def _from_output(event: str, row: HookRun) -> tuple[Effect, bool]:
         if word := _PERMISSION.search(stdout):
             effect.decision = "allow" if word[1] == "allow" else "ask"
         complete = bool(word) or event != "PreToolUse" or row.outcome == "blocked"
+        complete = complete and ("additionalContext" not in stdout or bool(row.context_chars))
     if row.outcome == "blocked" and not (effect.decision == "block" or effect.halts):
         effect = Effect("block", row.output) if row.source == "traced" else Effect(halts=True)
     return effect, complete

@@ -4,6 +4,7 @@ Every text that a hook prints has a mark such as MARK1. A case agrees with Claud
 decision is the same, and the marks that it says Claude sees are those in the API's requests.
 """
 
+import copy
 import json
 import re
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from itertools import count
 import pytest
 
 from hookwatch_doctor.explain import explain
+from hookwatch_doctor.testing.payloads import default_payload, finish_payload
 from tests.doctor.project import write
 from tests.hook_tests.support import hook_server, permission, prints, specific, write_cases
 from tests.support.mock_api import bash
@@ -216,6 +218,7 @@ class World:
     sandbox: Sandbox
     observed: dict
     predicted: dict
+    has_mod: bool
 
     def event_id(self, name):
         event, seen = CASES[name][0], self.observed[name]
@@ -228,10 +231,10 @@ class World:
         return self.sandbox.client().sql(query).fetchall()[0].id
 
 
-@pytest.fixture(scope="module")
-def world():
+@pytest.fixture(scope="module", params=["--no-mod", "--mod"])
+def world(request):
     with Sandbox() as sandbox, hook_server(HTTP_ANSWERS) as server:
-        sandbox.run("install", "--client-version", CLIENT_VERSION)
+        sandbox.run("install", "--client-version", CLIENT_VERSION, request.param)
         numbers = count()
         shared = Project(sandbox.project, server.url, numbers)
         for number, name in enumerate(ON_CALLS):
@@ -246,7 +249,7 @@ def world():
             folders.append(project.folder)
         done = sandbox.run("test", "--json", *folders, check=False)
         predicted = {case["name"]: case for case in json.loads(done.stdout)["cases"]}
-        yield World(sandbox, observed, predicted)
+        yield World(sandbox, observed, predicted, has_mod=request.param == "--mod")
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -255,6 +258,17 @@ def test_a_case_agrees_with_claude_code(world, name):
     assert predicted["decision"] == real.decision
     assert marks(predicted["claude_sees"]) == real.marks
     assert (predicted["updated_input"] or {}).get("command") == real.rewritten
+
+
+def test_default_payloads_have_the_fields_that_claude_code_sends(world):
+    query = "select event, arg_min(payload, id) from events group by event"
+    real = dict(world.sandbox.client().sql(query).fetchall())
+    assert len(real) >= 8
+    for event, payload in real.items():
+        ours = copy.deepcopy(default_payload(event))
+        finish_payload(ours)
+        assert ours.keys() == payload.keys(), event
+        assert ours.get("tool_response", {}).keys() == payload.get("tool_response", {}).keys()
 
 
 def test_every_decision_is_covered(world):
@@ -287,7 +301,7 @@ def test_explain_names_only_what_the_model_was_sent(world):
     for name, real in world.observed.items():
         sentences = explain(client, client.event(world.event_id(name))).claude_saw
         seen = marks([text for text in sentences if "never reached Claude" not in text])
-        if "async" in name:
+        if "async" in name and not world.has_mod:
             # The transcript doesn't tie an async result to its event.
             assert sentences == ["Unknown: the record doesn't say."]
         else:
@@ -303,9 +317,10 @@ def test_explain_names_only_what_the_model_was_sent(world):
         ("prompt: text, JSON and long text", "Claude is told", "Only a preview"),
         ("a rewrite", "replaced", r'rewritten to: \{"command": "touch \d+a"\}'),
         ("a rewritten request", "allowed", "rewritten to"),
+        ("exit 2 beats its own allow", r"^[^;]*blocked[^;]*$", "The reason"),
         ("http /500", "HTTP 500", "Nothing"),
         ("a timeout after a tool", "timed out", "Nothing"),
-        ("async context", "Claude is told|no trace", "Unknown"),
+        ("async context", "Claude is told|no trace|exit 0", "Unknown|characters of context"),
         ("the last denial is passed on", "blocked|unknown", "The reason"),
         ("prompt: halted", "the turn ends", "Nothing"),
         ("tool: halted", "the turn ends", "Nothing"),

@@ -2,10 +2,12 @@
 
 import json
 import shutil
+import time
 
 import pytest
 import yaml
 
+from hookwatch.events import new_event_id
 from tests.doctor.project import hooks, write
 from tests.hook_tests.support import EXAMPLES
 from tests.privacy.fakes import noise
@@ -128,3 +130,18 @@ def test_replay_shows_the_env_file(user):
             "replay", "-y", "--last", last, "--event", "SessionStart", "--command", command
         )
         assert done.stdout.count("CLAUDE_ENV_FILE: export STAGE=dev") == last
+
+
+def test_another_clients_event_is_not_judged_by_claude_codes_rules(sandbox):
+    sandbox.home.create()
+    event = new_event_id(time.time_ns())
+    lines = [
+        {"v": 1, "id": event, "client": "codex"},
+        {"hook_event_name": "Stop", "session_id": "s"},
+    ]
+    (sandbox.home.spool / event).write_text("\n".join(map(json.dumps, lines)))
+    sandbox.sql("from events")
+    for args in (["explain"], ["replay", "--yes"], ["test", "--save"]):
+        done = sandbox.run(*args, event, check=False)
+        assert "only for Claude Code, and the event is from Codex" in done.stdout + done.stderr
+        assert "No hook of yours" not in done.stdout

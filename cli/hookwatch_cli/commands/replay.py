@@ -14,6 +14,7 @@ import click
 
 from hookwatch.claude.contracts import CONTRACTS
 from hookwatch.claude.outputs import describe
+from hookwatch.clients import CLAUDE_CODE
 from hookwatch.errors import HookwatchError
 from hookwatch.output.text import count, duration, one_line, printable
 from hookwatch_cli.shared.options import (
@@ -113,9 +114,9 @@ def command(
         found = client.events(
             event=event or (), tool=tool or (), session=session, last=last or 0, follow=False
         )
-        events = [recorded for recorded in found if not recorded.fault]
+        events = [one for one in found if not one.fault and one.client == CLAUDE_CODE]
         if not events:
-            raise HookwatchError(f"no such {event} event is recorded")
+            raise HookwatchError(f"no such {event} event of Claude Code is recorded")
     replays = [
         plan_replay(recorded, setup_of(project or recorded.project or Path.cwd()), own, timeout)
         for recorded in (RecordedEvent(history, found) for found in events)

@@ -15,12 +15,12 @@ from typing import Any
 
 import orjson
 
+from hookwatch.claude.context import is_json_object
 from hookwatch_doctor.running.process import Output, run_process
 from hookwatch_doctor.running.verdict import (
     Failure,
     Run,
     Verdict,
-    is_json_object,
     judge,
     verdict_of,
 )

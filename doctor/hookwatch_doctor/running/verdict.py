@@ -6,8 +6,8 @@ import re
 from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias, get_args
 
-from hookwatch.claude.context import told_to_claude
-from hookwatch.claude.outputs import Effect, combine, interpret, parse_json
+from hookwatch.claude.context import async_context, told_to_claude
+from hookwatch.claude.outputs import Effect, combine, interpret
 from hookwatch_doctor.running.process import Output
 from hookwatch_doctor.settings.setup import Hook
 
@@ -89,7 +89,7 @@ def judge(hook: Hook, tool: str | None, output: Output) -> tuple[Effect, Failure
     effect = interpret(*given)
     failure = _failure(hook, output, effect)
     if hook.in_background:
-        return _background_effect(hook, output, effect), failure
+        return _background_effect(hook, output), failure
     if hook.fails_closed:
         effect = interpret(*given, fail_closed=True)
     required = _REQUIRED_FIELDS.get(tool or "", ()) if effect.new_input is not None else ()
@@ -114,19 +114,9 @@ def _failure(hook: Hook, output: Output, effect: Effect) -> Failure | None:
     return None
 
 
-def _background_effect(hook: Hook, output: Output, effect: Effect) -> Effect:
-    """An async hook decides nothing, but Claude gets its JSON messages with a later request."""
+def _background_effect(hook: Hook, output: Output) -> Effect:
+    """An async hook decides nothing, but it can still tell Claude something."""
     if hook.handler.get("asyncRewake") and output.exit_code == 2:
         return Effect(context=output.stderr.strip(), ignored=["exit 2 would wake Claude later"])
-    context = None
-    if is_json_object(output.stdout):
-        texts = (parse_json(output.stdout).get("systemMessage"), effect.context)
-        context = "\n".join(text for text in texts if isinstance(text, str)) or None
+    context = async_context(hook.event, output.stdout)
     return Effect(context=context, ignored=["it is async, so nothing waits for it"])
-
-
-def is_json_object(text: str) -> bool:
-    try:
-        return isinstance(parse_json(text), dict)
-    except (ValueError, RecursionError):
-        return False

@@ -73,6 +73,11 @@ def _distinct(reports: list[HookRan]) -> list[HookRan]:
     reports.sort(key=lambda run: (run.ts, run.id))
     runs = [run for run in reports if run.evidence == "record"]
     summed = [run for run in reports if run.evidence == "summary"]
+    # A hook that prints JSON and exits 2 is recorded as a success as well as a block.
+    blockers = {run.command for run in runs if run.outcome == "blocked"}
+    runs = [
+        r for r in runs if (r.outcome, r.exit_code) != ("success", 2) or r.command not in blockers
+    ]
     runs = _named_by_summary(runs, summed)
     unmatched = list(range(len(runs)))
     for entry in summed:
