@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from hookwatch.client import Client
+from hookwatch.errors import HookwatchError
 from hookwatch.events import Event
 from hookwatch.home.paths import Home, claude_folder
+from hookwatch.reports.hooks import HookQueries
 from hookwatch_doctor.findings import Explanation, Finding
 
 if TYPE_CHECKING:
@@ -20,6 +22,13 @@ class ConfiguredHook(NamedTuple):
     command: str
     # Whether a command in a transcript is this hook, which may appear under its `statusMessage`.
     is_recorded_as: Callable[[str | None], bool]
+
+
+class PlannedReplay(NamedTuple):
+    commands: list[str]
+    notes: list[str]
+    # Runs the commands, and returns the lines of a report.
+    run: Callable[[], list[str]]
 
 
 class LocalMachine:
@@ -34,15 +43,21 @@ class LocalMachine:
         found = installations(self._home, Path.cwd(), everywhere=True)
         return any(installation.current for installation in found)
 
+    def has_mod(self) -> bool:
+        from hookwatch_shims.installer import mod_state
+
+        return mod_state(self._home).installed
+
     def settings_file(self) -> Path:
         from hookwatch.claude.scopes import settings_path
 
         return settings_path("user", claude_folder())
 
-    def install(self, *, control: bool) -> list[str]:
+    def install(self, *, control: bool | None = None, mod: bool | None = None) -> list[str]:
+        """Returns the warnings. An option that is None stays as it is."""
         from hookwatch_shims.installer import Options, install
 
-        return install(self._home, Path.cwd(), Options(control=control)).warnings
+        return install(self._home, Path.cwd(), Options(control=control, mod=mod)).warnings
 
     def transcripts_folder(self) -> Path | None:
         projects = claude_folder() / "projects"
@@ -54,6 +69,32 @@ class LocalMachine:
         found = discover(nearest_project(Path.cwd())).hooks
         own = (hook for hook in found if not hook.is_hookwatch)
         return [ConfiguredHook(hook.event, hook.text, hook.is_recorded_as) for hook in own]
+
+    def name_hooks(self, client: Client, queries: HookQueries) -> HookQueries:
+        from hookwatch_doctor.hook_names import with_names
+
+        return with_names(client, queries)
+
+    def plan_replay(self, client: Client, event: Event, command: str | None) -> PlannedReplay:
+        """Only the hook named `command` or, with None, every command hook that matches."""
+        from hookwatch_doctor.recorded import RecordedEvent
+        from hookwatch_doctor.replay import plan_replay
+        from hookwatch_doctor.run_history import RunHistory
+        from hookwatch_doctor.running.report import run_lines
+        from hookwatch_doctor.running.runner import run_hooks
+        from hookwatch_doctor.settings.discovery import discover
+
+        recorded = RecordedEvent(RunHistory(client), event)
+        replay = plan_replay(recorded, discover(recorded.project or Path.cwd()))
+        plan = replay.plan
+        plan.hooks[:] = [hook for hook in plan.hooks if not command or hook.is_recorded_as(command)]
+        if not plan.hooks:
+            raise HookwatchError("Today's settings have no such command hook for this event.")
+        return PlannedReplay(
+            [hook.text for hook in plan.hooks],
+            replay.notes,
+            lambda: [line for run in run_hooks(plan).runs for line in run_lines(run)],
+        )
 
     def diagnose(self, client: Client) -> list[Finding]:
         from hookwatch_doctor.diagnose import diagnose
