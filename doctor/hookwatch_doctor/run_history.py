@@ -1,4 +1,4 @@
-"""Queries on the recorded runs of the user's hooks. All of doctor's SQL is here."""
+"""Queries on the recorded runs of the user's hooks."""
 
 from __future__ import annotations
 

@@ -23,15 +23,16 @@ _OUTPUTS = f"""
         r.stderr <> ''
     ORDER BY max(r.ts) DESC
 """
-# A process has the mod if any of its runs was traced. An event's hooks have ended by the next
-# Stop, prompt or end of the session.
+# A process has the mod if any of its runs was traced. Metadata-only runs have no command, so they
+# can't show which hook is missing. An event's hooks have ended by the next Stop, prompt or exit.
 _TRACED_EVENTS = f"""
     WITH process AS (
         SELECT e.session_id, e.client_pid,
             max(e.ts) FILTER (e.event IN ('Stop', 'UserPromptSubmit', 'SessionEnd')) AS settled_at
         FROM events e WHERE {_IN_PROJECT} GROUP BY ALL
         HAVING bool_or(e.id IN (
-            SELECT event_id FROM hook_runs WHERE ts > $since AND source IN ('traced', 'measured')
+            SELECT event_id FROM hook_runs
+            WHERE ts > $since AND source IN ('traced', 'measured') AND command <> ''
         ))
     )
     SELECT e.id, e.ts, e.cwd, e.payload->>'agent_type', e.payload->>$field,
@@ -72,6 +73,10 @@ class TracedHistory:
         self._client = client
         self._since = since
         self._scope = {"project": str(project).encode(errors="replace").decode(), "since": since}
+
+    def is_empty(self) -> bool:
+        query = "SELECT 1 FROM hook_runs WHERE ts > ? AND source <> 'transcript' LIMIT 1"
+        return not self._client.sql(query, [self._since]).fetchall()
 
     def outputs(self) -> list[TracedOutput]:
         return [TracedOutput(*row) for row in self._client.sql(_OUTPUTS, self._scope)]

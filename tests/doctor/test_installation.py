@@ -37,6 +37,12 @@ def test_privacy_rules_let_the_probe_through(installed, privacy):
     assert "probe-passed" in rules(findings, ["note"])
 
 
+def assert_reinstalling_fixes(user, finding):
+    command = finding["fix"].split("`")[1].split()
+    user.run(*command[1:], "--client-version", "2.1.358")
+    assert rules(doctor(user)[1]) == []
+
+
 def test_missing_events_are_named(installed):
     file = installed.claude / "settings.json"
     settings = json.loads(file.read_bytes())
@@ -46,12 +52,14 @@ def test_missing_events_are_named(installed):
     _, findings = doctor(installed)
     assert rules(findings) == ["events-missing"]
     assert "PreToolUse, Stop." in findings[0]["message"]
+    assert_reinstalling_fixes(installed, findings[0])
 
 
 def test_a_missing_shim_is_an_error(installed):
     installed.home.shim.unlink()
     code, findings = doctor(installed)
     assert (code, rules(findings)) == (1, ["shim-missing"])
+    assert_reinstalling_fixes(installed, findings[0])
 
 
 def test_a_shim_that_delivers_nothing_fails_the_probe(installed, monkeypatch):

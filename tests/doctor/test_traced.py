@@ -66,6 +66,20 @@ def test_each_fact_is_one_finding(found):
     }
 
 
+def test_runs_that_were_stored_without_their_commands_blame_no_hook(sandbox):
+    sandbox.write_config("[privacy]\nmetadata_only = true\n")
+    sandbox.run("install", "--mod", "--client-version", CLIENT_VERSION)
+    with RealClient(sandbox) as claude:
+        claude.add_hook("Stop", "true")
+        added_at = time.time()
+        wait_for(lambda: time.time() > added_at + 2)
+        claude.run("Go")
+    assert sandbox.sql("select command from hook_runs where source = 'traced'") == [
+        {"command": None}
+    ]
+    assert [finding for finding in doctor(sandbox)[1] if finding["area"] == "hooks"] == []
+
+
 def test_a_finding_gives_its_evidence(user, found):
     assert "`Please run the tests`" in found["cat advice"]["message"]
     assert "`feedback`" in found["cat key"]["message"]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterator, Sequence
+from itertools import islice
 
 from hookwatch.claude.contracts import COMMON_INPUT, CONTRACTS
 from hookwatch_doctor.checks.spelling import closest
@@ -37,6 +38,7 @@ _GUESSES = {
     "notebook_path": "file_path path",
     "subagent_type": "agent agent_type",
 }
+_MAX_SHOWN = 4
 _TOOL_FIELDS = {"tool_input": INPUT_FIELDS, "tool_response": RESPONSE_FIELDS}
 _ANY_EVENTS_FIELDS = {name for contract in CONTRACTS.values() for name in contract.input}
 _ANY_TOOLS_INPUT = {name for fields in INPUT_FIELDS.values() for name in fields}
@@ -47,23 +49,22 @@ _OR = r"\W{0,12}(?://|\|\||\?\?|\bor\b|,\s*[\w.]+\.get\()\s*[^;,\n]{0,100}?"
 
 def check_fields(hook: Hook, script: Script, users: Sequence[Hook]) -> Finding | None:
     """`users` are all the hooks that run this script. It may read the fields of any of them."""
-    paths = sorted(dict.fromkeys(script.facts.paths), key=len, reverse=True)
-    fixes: dict[JsonPath, str] = {}
-    for path in paths:
-        is_parent = any(other[: len(path)] == path for other in paths if other != path)
-        if is_parent or any(is_sent(user, path) for user in users):
-            continue
-        if fix := _fix(hook, script, path):
-            fixes[path] = fix
+    parents = {path[:-1] for path in script.facts.paths}
+    absent = (
+        path
+        for path in dict.fromkeys(script.facts.paths)
+        if path not in parents and not any(is_sent(user, path) for user in users)
+    )
+    harmful = ((path, fix) for path in absent if (fix := _fix(hook, script, path)))
+    fixes = dict(islice(harmful, _MAX_SHOWN))
     if not fixes:
         return _check_new_text(hook, script)
-    shown = list(fixes)[:4]
     tools = " or ".join(_tools(hook))
     message = (
-        f"Reads nothing: {script.facts.where} reads {', '.join(map(_dotted, shown))}, which "
+        f"Reads nothing: {script.facts.where} reads {', '.join(map(_dotted, fixes))}, which "
         f"{hook.event}{f' on {tools}' * bool(tools)} never sends, so the value is always empty."
     )
-    fix = " ".join(dict.fromkeys(fixes[path] for path in shown))
+    fix = " ".join(dict.fromkeys(fixes.values()))
     return hook.finding("warning", "wrong-json-path", message, fix)
 
 

@@ -23,6 +23,8 @@ _RELOAD_S = 2
 
 
 def check_traced(history: TracedHistory, setup: Setup) -> Iterator[Finding]:
+    if history.is_empty():
+        return
     # The wrapper traces only commands that a shell runs.
     hooks = [
         h for h in setup.hooks if h.type == "command" and h.args is None and not h.is_hookwatch

@@ -93,7 +93,7 @@ def _paths(holder: str, text: str) -> list[JsonPath]:
     paths = [tuple(chain.replace("?", "").split(".")[1:]) for chain in chains]
     # As in `const given = data.tool_input || {}`.
     aliases = re.findall(rf"const (\w+) = {name}\??\.(tool_input|tool_response)\b(?![?.])", code)
-    for alias, field in aliases if holder not in dict(aliases) else ():
+    for alias, field in dict(aliases).items():
         paths += [(field, *path) for path in _paths(alias, text.replace(f"{holder}.", ""))]
     return paths
 
@@ -106,7 +106,8 @@ def _step(found: re.Match[str], text: str, block: tuple[int, ...]) -> ScriptStep
     rest = text[found.end() : found.end() + _SEARCH_CHARS]
     # If the variable's previous mention is its definition, nothing can have changed it since.
     if name := re.match(r"(\w+)[,)]", rest):
-        mentions = list(re.finditer(rf"(const )?\b{name[1]}\b( *= *)?", text[: found.start()]))
+        mention = re.compile(rf"(const )?\b{name[1]}\b( *= *)?")
+        mentions = list(mention.finditer(text, found.start() - _SEARCH_CHARS, found.start()))
         if mentions and all(mentions[-1].groups()):
             rest = text[mentions[-1].end() :][:_SEARCH_CHARS]
     if found["json"] or rest.startswith("{"):
