@@ -1,5 +1,8 @@
 """Telling clients apart, and what is kept of those that have no adapter."""
 
+import json
+
+import duckdb
 import pytest
 
 from hookwatch.home.config import Privacy
@@ -7,6 +10,7 @@ from hookwatch_daemon import adapters
 from hookwatch_daemon.privacy import Policy
 from tests.codex.recordings import event_of
 from tests.support.recordings import RECORDINGS, timeline
+from tests.support.stored_home import restore_home
 
 STOP = {"session_id": "s", "hook_event_name": "Stop", "cwd": "/home/dev/shop"}
 IN_CLAUDE_CODE = {"CLAUDE_CODE_ENTRYPOINT": "cli"}
@@ -74,3 +78,17 @@ def test_another_client_never_gets_claude_codes_pid(header, pid):
 def test_personal_fields_are_masked_and_excluded_folders_hold():
     assert event_of(CURSOR).payload == CURSOR | {"user_email": "[redacted:personal]"}
     assert event_of(CURSOR, policy=Policy(Privacy(exclude=("/home/dev/shop",)))) is None
+
+
+@pytest.mark.slow
+def test_events_stored_before_there_was_a_client_column_get_theirs(sandbox):
+    restore_home(sandbox, "0.1.0")
+    with duckdb.connect(sandbox.home.database) as database:
+        for number, (payload, _) in enumerate(MARKED):
+            database.execute(
+                "INSERT INTO events (id, ts, event, payload) VALUES (?, now(), 'Old', ?)",
+                [f"{number:024x}", json.dumps(payload)],
+            )
+    clients = "select client from events where event {} 'Old' order by id"
+    assert [row["client"] for row in sandbox.sql(clients.format("="))] == [c for _, c in MARKED]
+    assert {row["client"] for row in sandbox.sql(clients.format("!="))} == {"claude-code"}
