@@ -5,9 +5,11 @@ import orjson
 
 from hookwatch.events import new_event_id
 from hookwatch_daemon.recording.jobs.import_ import BULK_FROM_BYTES
+from hookwatch_daemon.recording.jobs.row_transport import decode_rows, encode_rows
 from hookwatch_daemon.sources.import_files import find_import_files
 from tests.daemon.support import append, column, payload, response_line, rows, transcript_of
 from tests.support.kill_storm import derived_tables
+from tests.support.recordings import RECORDINGS, Tables, recording_signals
 from tests.support.sandbox import HOOKWATCH, Sandbox, wait_for
 from tests.support.terminal import Terminal
 from tests.support.workload import Workload
@@ -112,7 +114,7 @@ def test_prices_in_the_config_reach_stored_history(sandbox):
     assert column(client, "select cost_usd from sessions") == [2]
 
 
-def test_helper_processes_give_the_same_rows_as_the_daemon_alone(sandbox):
+def test_worker_processes_give_the_same_rows_as_the_daemon_alone(sandbox):
     write_sessions(sandbox, 30, 20)
     origin, second, *_ = sorted((sandbox.claude / "projects").rglob("*.jsonl"))
     append(second, b"cut\n")
@@ -123,6 +125,10 @@ def test_helper_processes_give_the_same_rows_as_the_daemon_alone(sandbox):
     assert sum(file.stat().st_size for file in files) > BULK_FROM_BYTES
     assert f"{second}:" in sandbox.run("import").stderr
     assert sandbox.daemons()[0].children() == []
+    # Where a worker fails, the daemon reads the files itself, and would give the same rows.
+    log = sandbox.home.log.read_text()
+    assert "import workers started" in log
+    assert "an import worker" not in log
     with Sandbox() as alone:
         client = alone.start_daemon()
         for file in files:
@@ -143,6 +149,20 @@ def test_an_imported_call_that_was_deferred_is_listed_until_dismissed(sandbox):
     assert (status.sessions, [row.kind for row in status.pending]) == ([], ["deferred"])
     sandbox.run("dismiss", status.pending[0].id)
     assert sandbox.client().status().pending == []
+
+
+def test_the_newest_session_comes_first_whatever_the_times_of_the_files(sandbox):
+    for name, month in (("b", "03"), ("c", "01"), ("a", "02")):
+        line = orjson.loads(response_line(1, name)) | {"timestamp": f"2026-{month}-01T00:00:00Z"}
+        append(transcript_of(sandbox, name), orjson.dumps(line) + b'\n{"type":"summary"}\n')
+    found = find_import_files([str(sandbox.claude / "projects")], sandbox.home.spool)
+    assert found.sessions == [[str(transcript_of(sandbox, name))] for name in "bac"]
+
+
+def test_rows_come_back_whole_from_a_worker():
+    for name in RECORDINGS[::8]:
+        rows = Tables(recording_signals(name)).rows.values()
+        assert sorted(map(repr, decode_rows(encode_rows(rows)))) == sorted(map(repr, rows))
 
 
 def test_linked_folders_are_followed_and_each_is_entered_once(sandbox):

@@ -22,6 +22,7 @@ from hookwatch_daemon.adapters.dispatch import (
     owners,
     parser_for,
 )
+from hookwatch_daemon.adapters.last_line_time import last_line_time
 from hookwatch_daemon.adapters.stored import read_stored_signal
 
 # Raise this when the same transcript gives other signals. Stored transcripts are then read again.
@@ -35,6 +36,7 @@ __all__ = [
     "find_running",
     "hook_signals",
     "is_transcript",
+    "last_line_time",
     "main_transcript",
     "named_transcripts",
     "owners",

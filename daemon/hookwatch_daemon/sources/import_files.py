@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -51,9 +52,16 @@ def find_import_files(paths: Iterable[str], own_spool: Path) -> ImportFiles:
         sorted(files, key=lambda path: (path != main, path))
         for main, files in sorted(transcripts.items())
     ]
-    found.sessions.sort(key=lambda files: -max(modified[path] for path in files))
+    found.sessions.sort(key=lambda files: -_last_written(files[0], modified[files[0]]))
     found.spooled = list(spooled.values())
     return found
+
+
+def _last_written(path: str, modified: float) -> float:
+    with suppress(OSError):
+        if ts := adapters.last_line_time(path):
+            return ts.timestamp()
+    return modified
 
 
 def _files(paths: Iterable[str], unreadable: list[str]) -> Iterator[str]:

@@ -13,15 +13,18 @@ import pickle
 import subprocess
 import sys
 import threading
+import traceback
 from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
+from typing import NamedTuple
 
 from hookwatch.home.config import Price, Privacy
 from hookwatch_daemon.model import Model, encode_signal
 from hookwatch_daemon.privacy import Forgotten, Policy
+from hookwatch_daemon.recording.jobs.row_transport import decode_rows, encode_rows
 from hookwatch_daemon.sources.transcripts import Position, read_slice, store_position
 from hookwatch_daemon.store.batch import Batch
 
@@ -38,11 +41,18 @@ class Rules:
     prices: Mapping[str, Price]
 
 
+class Derived(NamedTuple):
+    # Everything but the rows.
+    batch: Batch
+    rows: bytes
+
+
 class ImportWorkers:
     def __init__(self, rules: Rules) -> None:
         self.rules = rules
         self.count = min(MAX_WORKERS, os.cpu_count() or 1)
         self._threads = ThreadPoolExecutor(self.count, "import")
+        log.info("%d import workers started", self.count)
         self._own = threading.local()
         self._processes: list[subprocess.Popen[bytes]] = []
 
@@ -66,14 +76,18 @@ class ImportWorkers:
                 pickle.dump(self.rules, self._own.process.stdin)
             pickle.dump(paths, self._own.process.stdin)
             self._own.process.stdin.flush()
-            batch: Batch | None = pickle.load(self._own.process.stdout)
+            answer: Derived | str = pickle.load(self._own.process.stdout)
         except (OSError, EOFError, pickle.PickleError) as error:
             log.info("an import worker has exited: %r", error)
             return None
-        return batch
+        if isinstance(answer, str):
+            log.warning("an import worker failed: %s", answer)
+            return None
+        answer.batch.change([], decode_rows(answer.rows))
+        return answer.batch
 
 
-def _derive(paths: list[str], policy: Policy, prices: Mapping[str, Price]) -> Batch:
+def _derive(paths: list[str], policy: Policy, prices: Mapping[str, Price]) -> Derived:
     model, batch, days = Model(prices), Batch(), set[tuple[str, date]]()
     for path in paths:
         position, more = Position(), True
@@ -86,8 +100,7 @@ def _derive(paths: list[str], policy: Policy, prices: Mapping[str, Price]) -> Ba
                     batch.add_signal(new.session_id, new.ts, encode_signal(new))
                     days.add((new.session_id, new.ts.date()))
     batch.days = sorted(days)
-    batch.change([], model.changes().added)
-    return batch
+    return Derived(batch, encode_rows(model.changes().added))
 
 
 def serve() -> None:
@@ -102,7 +115,7 @@ def serve() -> None:
             try:
                 answer = pickle.dumps(_derive(paths, policy, rules.prices), protocol=5)
             except Exception:
-                answer = pickle.dumps(None)
+                answer = pickle.dumps(traceback.format_exc(limit=-3))
             sys.stdout.buffer.write(answer)
             sys.stdout.buffer.flush()
             gc.collect(0)
