@@ -11,12 +11,13 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, wait
 from dataclasses import replace
 from datetime import date, datetime
+from itertools import combinations
 
 import orjson
 
 from hookwatch.events import EPOCH, Event
 from hookwatch.home.config import Price
-from hookwatch.rows import Row, Usage
+from hookwatch.rows import Row, ToolCall, Usage
 from hookwatch_daemon.model import LiveRows, Model, Signal, encode_signal
 from hookwatch_daemon.problems import Problems
 from hookwatch_daemon.recording.background_load import INTERRUPTED, BackgroundLoad
@@ -26,6 +27,7 @@ from hookwatch_daemon.recording.session_loader import (
     SessionLoader,
     StoredSession,
 )
+from hookwatch_daemon.sources.repositories import find_repositories
 from hookwatch_daemon.store import lookups
 from hookwatch_daemon.store.batch import Batch, RowKey, StaleSession, StoredEvent, row_key
 from hookwatch_daemon.store.database import Database
@@ -67,7 +69,7 @@ class SessionCache:
         self._last_signal_at: dict[str, datetime] = {}
         self._keep_until: dict[str, float] = {}
         self._in_batch: set[str] = set()
-        # Pairs of sessions that share a response, and can't be compared until both are loaded.
+        # Pairs of sessions sharing a response or a call. They are compared once both load.
         self._forks: set[tuple[str, str]] = set()
         # Imported sessions that may not be in the database yet: those in the open batch, and
         # those in the batch that the writer is committing.
@@ -195,6 +197,7 @@ class SessionCache:
         self._dirty |= bool(changes.added or changes.removed)
         if announce:
             self._changed.update((row_key(row), row) for row in changes.added)
+        self._add_repositories(changes.added, announce=announce)
 
     def last_signal_at(self, session_id: str) -> datetime:
         return self._last_signal_at[session_id]
@@ -211,6 +214,8 @@ class SessionCache:
     def seal(self) -> Batch:
         """Return the open batch and start a new one. All earlier batches must be committed."""
         self.derive()
+        # Imported and rebuilt rows reach the batch without `derive`.
+        self._add_repositories(self.batch.added.values(), announce=False)
         self._reconcile_forks()
         self._release_ended()
         batch, self.batch, self._in_batch = self.batch, Batch(), set()
@@ -306,9 +311,14 @@ class SessionCache:
             self._collect_at = math.inf
             gc.collect()
 
+    def _add_repositories(self, rows: Iterable[Row], *, announce: bool) -> None:
+        if found := list(find_repositories(rows)):
+            self.add_signals(found)
+            self.derive(announce=announce)
+
     def _reconcile_forks(self) -> None:
         """Count a response once, although a fork's transcript repeats those of its origin."""
-        self._forks |= self._sessions_sharing_responses()
+        self._forks |= self._sessions_sharing_responses() | self._sessions_sharing_calls()
         self.load(session_id for pair in self._forks for session_id in pair)
         for first, second in sorted(self._forks):
             if first not in self.loads and second not in self.loads:
@@ -331,6 +341,25 @@ class SessionCache:
         with self._database.cursor() as cursor:
             pairs.update(lookups.sharing_responses(cursor, responses))
         return {(min(a, b), max(a, b)) for a, b in pairs if a != b}
+
+    def _sessions_sharing_calls(self) -> set[tuple[str, str]]:
+        """A call across `/clear` is interrupted in one session and has no start in the next."""
+        calls = [
+            row
+            for row in self.batch.added.values()
+            if type(row) is ToolCall
+            and row.agent_id
+            and (row.outcome == "interrupted" or row.started_at == row.ended_at)
+        ]
+        if not calls:
+            return set()
+        holders: dict[tuple[str | None, str], set[str]] = defaultdict(set)
+        for row in calls:
+            holders[row.agent_id, row.tool_use_id].add(row.session_id)
+        with self._database.cursor() as cursor:
+            for agent_id, call_id, session_id in lookups.calls_with_same_ids(cursor, calls):
+                holders[agent_id, call_id].add(session_id)
+        return {pair for ids in holders.values() for pair in combinations(sorted(ids), 2)}
 
     def _absorb(self, signal: Signal) -> list[Signal]:
         """The signals to store. While a session is not loaded, they are stored unchecked."""

@@ -98,7 +98,7 @@ def _visits(cursor: DuckDBPyConnection, digests: set[str]) -> list[tuple[str | N
         return not digests.isdisjoint(map(digest, enclosing(folder)))
 
     places = cursor.execute(
-        "SELECT session_id, unnest([project, cwd]) FROM sessions "
+        "SELECT session_id, unnest([project, start_folder, cwd]) FROM sessions "
         "UNION SELECT session_id, cwd FROM events"
     ).fetchall()
     return [(session_id, folder) for session_id, folder in places if folder and is_inside(folder)]

@@ -15,7 +15,7 @@ import orjson
 from duckdb import DuckDBPyConnection
 
 from hookwatch.events import Event, event_time
-from hookwatch.rows import Session, Usage
+from hookwatch.rows import Session, ToolCall, Usage
 from hookwatch_daemon.store.batch import TimeRange
 from hookwatch_daemon.store.large_values import MARK
 
@@ -136,6 +136,19 @@ def sharing_responses(cursor: DuckDBPyConnection, rows: Sequence[Usage]) -> list
     )
     query = _sql_file("sharing_responses")
     return list(_rows(cursor, query, min(times), max(times), responses.decode()))
+
+
+def calls_with_same_ids(
+    cursor: DuckDBPyConnection, rows: Sequence[ToolCall]
+) -> list[tuple[str | None, str, str]]:
+    """The agent, id and session of the stored calls with these ids, up to a day apart."""
+    times, day = [row.started_at for row in rows], timedelta(days=1)
+    query = (
+        "SELECT agent_id, tool_use_id, session_id FROM tool_calls "
+        "WHERE started_at BETWEEN ? AND ? AND tool_use_id IN (SELECT unnest(?))"
+    )
+    ids = [row.tool_use_id for row in rows]
+    return list(_rows(cursor, query, min(times) - day, max(times) + day, ids))
 
 
 def sessions_by_model(cursor: DuckDBPyConnection) -> dict[str, list[str]]:
