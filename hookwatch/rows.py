@@ -271,6 +271,21 @@ class PlanLimit(Row):
     resets_at: datetime | None
 
 
+@dataclass(slots=True, kw_only=True)
+class FileChange(Row):
+    TABLE = "file_changes"
+    KEY = ("tool_use_id",)
+    TIME = "ts"
+
+    tool_use_id: str
+    ts: datetime
+    path: str | None
+    added: int | None
+    removed: int | None
+    agent_id: str | None
+    patch: str | None
+
+
 ROW_TYPES: tuple[type[Row], ...] = (
     Session,
     Turn,
@@ -283,5 +298,6 @@ ROW_TYPES: tuple[type[Row], ...] = (
     Usage,
     Message,
     Worktree,
+    FileChange,
     PlanLimit,
 )

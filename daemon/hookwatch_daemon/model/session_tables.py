@@ -14,6 +14,7 @@ from hookwatch_daemon.model.lifecycle import Boundary, Lifecycle
 from hookwatch_daemon.model.prices import PriceList
 from hookwatch_daemon.model.rowset import RowSet
 from hookwatch_daemon.model.tables.agents import Agents
+from hookwatch_daemon.model.tables.file_changes import FileChanges
 from hookwatch_daemon.model.tables.hook_runs import HookRuns
 from hookwatch_daemon.model.tables.hook_waits import HookWaits
 from hookwatch_daemon.model.tables.messages import Messages
@@ -133,6 +134,7 @@ class SessionTables:
                 (s.PromptSubmitted, s.MessageText, s.StopAttempted), self._messages.add
             ),
             s.ResponseLine: self.usages.add,
+            s.FilePatched: FileChanges(rows).add,
             s.HookRan: self._hook_runs.add,
         }
 

@@ -517,6 +517,17 @@ class AgentReturned(ActivitySignal):
     completed: bool = True
 
 
+@stored_as("FilePatched")
+@dataclass(slots=True)
+class FilePatched(ActivitySignal):
+    """The tool call `id` edited a file. The line counts are None if no patch was recorded."""
+
+    path: str | None
+    added: int | None
+    removed: int | None
+    patch: str | None
+
+
 @stored_as("BatchEnded")
 @dataclass(slots=True)
 class BatchEnded(ActivitySignal):

@@ -35,6 +35,7 @@ COLUMNS = {
     "permissions": {"input": "JSON"},
     "turns": {"prompt": "VARCHAR"},
     "messages": {"text": "VARCHAR"},
+    "file_changes": {"patch": "VARCHAR"},
     "internal.signals": {"data": "JSONL"},
 }
 LARGE = 32 << 10

@@ -9,6 +9,7 @@ from functools import lru_cache
 
 from hookwatch.events import Event
 from hookwatch_daemon.adapters.claude import prompts, tool_errors, tools
+from hookwatch_daemon.adapters.claude.patches import patch_signals
 from hookwatch_daemon.adapters.claude.versions import is_headless, stop_cap, version_in
 from hookwatch_daemon.adapters.values import (
     Json,
@@ -133,7 +134,9 @@ def _call_end(header: Header, payload: Json, event: Event) -> Signals:
         end.result, end.ran, end.decided_by = "denied", False, "classifier"
         end.error = excerpt(payload.get("reason"))
     yield end
-    yield from tools.response_signals(header.with_id(call), mapping(payload.get("tool_response")))
+    response = mapping(payload.get("tool_response"))
+    yield from tools.response_signals(header.with_id(call), response)
+    yield from patch_signals(header.with_id(call), response, payload.get("cwd"), None)
 
 
 def _batch(header: Header, payload: Json, event: Event) -> Signals:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from hookwatch_daemon.adapters.claude import prompts, tool_errors, tools, transcript_hook_runs
+from hookwatch_daemon.adapters.claude.patches import patch_signals
 from hookwatch_daemon.adapters.claude.transcript_cursor import TranscriptCursor
 from hookwatch_daemon.adapters.values import (
     Json,
@@ -165,7 +166,9 @@ def _result(header: Header, line: Json, block: Json, scrub: Scrub) -> Signals:
     decided_by = _decider(decision) if decision else None
     if block.get("is_error") is not True:
         yield s.CallEnded(*own, "ok", None, decided_by, True)
-        yield from tools.response_signals(own, mapping(line.get("toolUseResult")))
+        response = mapping(line.get("toolUseResult"))
+        yield from tools.response_signals(own, response)
+        yield from patch_signals(own, response, line.get("cwd"), scrub)
         return
     text = content_text(block.get("content"))
     worded, worded_by = tool_errors.read_wording(text)
