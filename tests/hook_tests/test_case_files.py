@@ -1,9 +1,11 @@
 """A case file gives the same cases however it was saved, and a mistake names its line."""
 
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 from hookwatch_doctor.testing.cases import read_cases
-from hookwatch_doctor.testing.yaml_values import CaseFileError
+from hookwatch_doctor.testing.yaml_values import CaseFileError, as_yaml
 from tests.doctor.project import hooks, write_settings
 from tests.hook_tests.support import run_tests, write_cases
 
@@ -52,6 +54,24 @@ def test_a_scalar_stays_as_typed_where_text_is_expected(read, text):
     assert case.expect.reason_contains == [text]
 
 
+@given(st.text())
+@example("1e3")
+@example("tRuE")
+@example("<<")
+@example("a\x85b\u2028 \n c")
+def test_saved_text_is_read_back_unchanged(read, text):
+    extra = {"tool_input": {"any": text, text + "_": [text]}}
+    [case] = read(as_yaml([{"name": text, "event": "Stop", "extra_input": extra, "expect": {}}]))
+    assert (case.name, case.payload["tool_input"]) == (text, extra["tool_input"])
+
+
+def test_a_tools_response_is_typed_like_the_real_one(read):
+    [case] = read(
+        "- {name: a, event: PostToolUse, input: {tool_response: {stdout: 5}}, expect: {}}"
+    )
+    assert case.payload["tool_response"] == {"stdout": "5"}
+
+
 def test_other_values_are_typed_as_in_json(read):
     stop, tool = read(
         "- {name: a, event: Stop, input: {stop_hook_active: yes}, expect: {}}\n"
@@ -89,6 +109,7 @@ def test_other_values_are_typed_as_in_json(read):
         (CASE.replace("decision: deny", "max_seconds: 2s"), 4, "must be a number"),
         (CASE.replace("ls", "[ls]"), 3, "must be text"),
         (CASE.replace("ls", "!ls x"), 3, "must be in quotes"),
+        (CASE + "  extra_input: {cwd: 5}", 5, "belongs under `input`"),
         (CASE + "  files: {../x: a}", 5, "inside the case's temporary folder"),
         (CASE + "  files: {x: {from: gone}}", 5, "there is no file"),
         (CASE.replace("  event", "\tevent"), 2, "spaces, not tabs"),

@@ -168,6 +168,11 @@ def test_a_case_sees_nothing_of_the_one_before(sandbox, change):
     assert first["claude_sees"] == second["claude_sees"] != []
 
 
+def test_a_cwd_in_the_temporary_folder_is_created(sandbox):
+    result = one_result(sandbox, "pwd", "SessionStart", input={"cwd": "$CASE_DIR/src"})
+    assert result["claude_sees"][0].endswith("/case/src")
+
+
 def test_personal_hooks_run_only_when_asked(sandbox):
     write(sandbox.claude / "settings.json", hooks(command=": user"))
     write(sandbox.project / ".claude/settings.local.json", hooks(command=": local"))

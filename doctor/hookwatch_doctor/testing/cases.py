@@ -22,6 +22,7 @@ from hookwatch_doctor.testing.payloads import (
     known_fields,
     known_tool_fields,
     overlay,
+    tool_response,
 )
 from hookwatch_doctor.testing.yaml_values import Value, read_documents
 
@@ -99,6 +100,9 @@ def _case(value: Value) -> Case:
     event = given["event"].one_of(CONTRACTS)
     payload = _payload(event, given.get("input"))
     if "extra_input" in given:
+        for key, item in given["extra_input"].mapping().items():
+            if key in ("cwd", "tool_name", "hook_event_name"):
+                item.fail(f"`{key}` belongs under `input`")
         payload = overlay(payload, given["extra_input"].json({}))
     return Case(
         path=value.path,
@@ -123,7 +127,11 @@ def _payload(event: str, value: Value | None) -> Json:
     if "hook_event_name" in given:
         given["hook_event_name"].one_of([event])
     defaults = default_payload(event, tool)
-    payload: Json = overlay(defaults, value.json(defaults))
+    examples = dict(defaults)
+    if "tool_response" in given and given["tool_response"].is_mapping:
+        response = tool_response(tool, defaults["tool_input"])
+        examples["tool_response"] = response if isinstance(response, dict) else {}
+    payload: Json = overlay(defaults, value.json(examples))
     return payload
 
 

@@ -184,11 +184,11 @@ def finish_payload(payload: Json) -> None:
         absolute = os.path.join(payload["cwd"], os.path.expanduser(path))
         given[PATH_FIELDS[tool]] = os.path.normpath(absolute)
     if payload["hook_event_name"] == "PostToolUse":
-        response = _tool_response(tool, given)
+        response = tool_response(tool, given)
         payload["tool_response"] = overlay(response, payload.get("tool_response", response))
 
 
-def _tool_response(tool: str, given: Json) -> Any:
+def tool_response(tool: str, given: Json) -> Any:
     path = given.get("file_path")
     change: Json = {"filePath": path, "structuredPatch": [], "userModified": False}
     match tool:

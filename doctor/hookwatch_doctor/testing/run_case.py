@@ -64,10 +64,12 @@ def run_case(case: Case, setup: Setup, folder: Path, environment: Mapping[str, s
     plan.choose(RUNNABLE_TYPES, case.skills)
     try:
         _write_files(case, folder, folders)
+        if Path(payload["cwd"]).is_relative_to(folder):
+            os.makedirs(payload["cwd"], exist_ok=True)
         if os.path.isdir(payload["cwd"]):
             plan.folder = Path(payload["cwd"])
         verdict = run_hooks(plan)
-    except (TooMuchOutput, OSError) as error:
+    except (TooMuchOutput, OSError, ValueError) as error:
         mismatch = Mismatch("the case", "to run", str(error))
         return CaseResult(case, plan, verdict_of(case.event, []), [mismatch])
     expect = replace(

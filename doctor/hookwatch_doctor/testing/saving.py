@@ -9,8 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from hookwatch.claude.context import told_to_claude
 from hookwatch.errors import HookwatchError
 from hookwatch.output.text import one_line
@@ -22,6 +20,7 @@ from hookwatch_doctor.settings.setup import Hook
 from hookwatch_doctor.testing.payloads import Json, default_payload, known_fields, known_tool_fields
 from hookwatch_doctor.testing.run_case import FOLDER_VARIABLES
 from hookwatch_doctor.testing.suites import Target, target_for
+from hookwatch_doctor.testing.yaml_values import as_yaml
 
 # These belong to the recorded session. The case gets fresh ones when it runs.
 _SESSION_FIELDS = (
@@ -66,7 +65,7 @@ def save_case(
     }
     comments = [f"Recorded on {event.ts:%Y-%m-%d} as event {event.id}.", *warnings]
     text = "".join(f"# {comment}\n" for comment in comments)
-    text += yaml.dump([case], Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=100)
+    text += as_yaml([case])
 
     slug = "-".join(re.findall(r"[a-z0-9]+", str(case["name"]).lower()))[:40].strip("-")
     path = target.case_folders[0] / f"{slug}-{event.id[-8:]}.yaml"
@@ -77,15 +76,6 @@ def save_case(
     except FileExistsError:
         return SavedCase(path, ["It was saved before, and the file is unchanged."])
     return SavedCase(path, warnings)
-
-
-class _Dumper(yaml.SafeDumper):
-    """Quotes text such as `1e3`, which PyYAML writes bare but a case file reads as a number."""
-
-
-_Dumper.add_implicit_resolver(
-    "tag:yaml.org,2002:float", re.compile(r"-?[\d.]+[eE][-+]?\d+$"), list("-0123456789")
-)
 
 
 def _portable(project: Path) -> Callable[[str], str]:

@@ -21,6 +21,9 @@ MAX_VALUES = 200_000
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _TAG = "tag:yaml.org,2002:"
 _JSON_NUMBER = re.compile(r"-?(0|[1-9]\d{0,17})(\.\d+)?([eE][-+]?\d{1,2})?", re.ASCII)
+_BOOLEANS = {
+    word: word.lower() == "true" for word in ("true", "True", "TRUE", "false", "False", "FALSE")
+}
 _SYNTAX_HINTS = {
     r"(?m)^ *\t": "Indent with spaces, not tabs.",
     "\xa0": "This line or the one before has a non-breaking space; type a plain one.",
@@ -131,7 +134,22 @@ class Value:
         unquoted = isinstance(self.node, yaml.ScalarNode) and not self.node.style
         if like is not None or (unquoted and _JSON_NUMBER.fullmatch(given)):
             return self.number()
-        return {"true": True, "false": False}.get(given.lower(), given) if unquoted else given
+        return _BOOLEANS.get(given, given) if unquoted else given
+
+
+def as_yaml(value: Any) -> str:
+    """YAML that `Value.json` reads back unchanged."""
+    return yaml.dump(value, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=100)
+
+
+class _Dumper(yaml.SafeDumper):
+    def represent_str(self, data: str) -> yaml.ScalarNode:
+        # PyYAML would write `1e3` bare, and turn an unusual line break such as U+0085 into a space.
+        needs_quotes = _JSON_NUMBER.fullmatch(data) or not data.isprintable()
+        return self.represent_scalar(f"{_TAG}str", data, '"' if needs_quotes else None)
+
+
+_Dumper.add_representer(str, _Dumper.represent_str)
 
 
 def read_documents(path: Path) -> Iterator[Value]:
