@@ -16,7 +16,7 @@ from tests.support.sandbox import wait_for
 from tests.support.shims import TOOL_PATH, payload
 
 CHECKOUT = Path(__file__).parents[2]
-SOURCES = ("hookwatch", "shims", "daemon", "tui", "cli")
+SOURCES = ("hookwatch", "shims", "doctor", "daemon", "tui", "cli")
 BUILD_FILES = ("pyproject.toml", "hatch_build.py", "README.md", ".gitignore")
 PIP = ("-m", "pip", "install", "--no-index", "--no-deps", "--no-build-isolation", "--no-compile")
 
