@@ -169,9 +169,12 @@ def _without_a_run(recorded: RecordedEvent, hook: Hook, runs: list[RecordedRun])
         return "unknown: the mod traced other hooks on this event, but no run of this one"
     if not recorded.has_transcript:
         return "unknown: hookwatch has read no transcript of this session"
-    if hook.type == "command" and hook.event in TRACED_EVENTS:
-        return "left no trace, which is how a silent success looks"
-    return f"unknown: the transcript has no record of it on this {hook.event}"
+    if hook.type != "command" or hook.event not in TRACED_EVENTS:
+        return f"unknown: the transcript has no record of it on this {hook.event}"
+    following = recorded.history.next_event(recorded.event)
+    if following in (None, "Interrupt", "SessionEnd", "SessionStart"):
+        return "unknown: it has no record, and may have been interrupted or still be running"
+    return "left no trace, which is how a silent success looks"
 
 
 def _unloaded_entries(setup: Setup | None, event: str) -> Iterator[HookAccount]:

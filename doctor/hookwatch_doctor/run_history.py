@@ -180,6 +180,16 @@ class RunHistory:
         )
         return next((HookRun(**dict(row)) for row in rows.fetchall()), None)
 
+    def next_event(self, event: Event) -> str | None:
+        """The name of the thread's next event, not counting those of other tool calls."""
+        rows = self._client.sql(
+            """SELECT event FROM events WHERE ts > ? AND ts < ? AND session_id = ?
+                AND agent_id IS NOT DISTINCT FROM ? AND coalesce(tool_use_id = ?, true)
+                ORDER BY ts LIMIT 1""",
+            [event.ts, event.ts + WINDOW, event.session_id, event.agent_id, event.tool_use_id],
+        )
+        return next((row[0] for row in rows.fetchall()), None)
+
     def ended_a_stop_loop(self, event: Event) -> bool:
         """Whether Claude Code's cap or a break ended the turn at this Stop, despite any block."""
         rows = self._client.sql(

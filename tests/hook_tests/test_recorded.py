@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import signal
 import time
 
 import pytest
@@ -13,7 +14,7 @@ from tests.hook_tests.support import EXAMPLES
 from tests.privacy.fakes import noise
 from tests.support.mock_api import bash, call
 from tests.support.real_client import CLIENT_VERSION, RealClient
-from tests.support.sandbox import Sandbox
+from tests.support.sandbox import Sandbox, wait_for
 
 pytestmark = pytest.mark.real_client
 
@@ -145,3 +146,19 @@ def test_another_clients_event_is_not_judged_by_claude_codes_rules(sandbox):
         done = sandbox.run(*args, event, check=False)
         assert "only for Claude Code, and the event is from Codex" in done.stdout + done.stderr
         assert "No hook of yours" not in done.stdout
+
+
+def test_an_interrupted_hook_is_not_called_a_silent_success(sandbox):
+    sandbox.run("install", "--client-version", CLIENT_VERSION)
+    with RealClient(sandbox, bash("ls")) as claude:
+        claude.add_hook("PreToolUse", "true")
+        claude.add_hook("PostToolUse", "touch started; sleep 600")
+        child = claude.start("Go")
+        wait_for((sandbox.project / "started").exists, timeout=120)
+        wait_for(lambda: sandbox.sql("from events where event = 'PostToolUse'"))
+        child.send_signal(signal.SIGINT)
+        claude.finish(child, check=False)
+    before, after = sandbox.sql("select id from events where tool_name = 'Bash' order by id")
+    assert "silent success" in sandbox.run("explain", before["id"]).stdout
+    assert "may have been interrupted" in sandbox.run("explain", after["id"]).stdout
+    assert sandbox.sql("from hook_runs where outcome = 'timeout'") == []
