@@ -1,13 +1,16 @@
 """An upgrade replaces the daemon and what `install` copied, with no step by the user."""
 
+import hashlib
 import json
 import subprocess
 from itertools import combinations
+from pathlib import Path
 
 import pytest
 
 from hookwatch.home.build import Build
 from hookwatch.home.upgrade import update_installed_files
+from hookwatch_daemon.store import lookups
 from hookwatch_shims.installer import Options, install, mod_state, packaged_shim
 from tests.support.mock_api import bash
 from tests.support.real_client import RealClient
@@ -64,6 +67,14 @@ def test_a_newer_build_updates_the_shim_the_wrapper_and_the_mod_and_an_older_one
         assert running.read() == OLD_SHIM, "a running shim must not be overwritten in place"
     assert [file.read_bytes() for file in files] == wanted
     assert (sandbox.claude / "settings.json").read_bytes() == settings
+
+
+def test_the_queries_that_a_running_daemon_of_the_first_release_reads_are_kept():
+    folder = Path(lookups.__file__).with_name("sql")
+    needed = ("positions", "session_days", "session_events", "session_signals", "stored_ids")
+    needed += ("sessions_by_model", "sharing_responses")
+    queries = b"".join((folder / f"{name}.sql").read_bytes() for name in needed)
+    assert hashlib.sha256(queries).hexdigest()[:16] == "8edbdb3bc29c8a99"
 
 
 @pytest.mark.real_client

@@ -80,9 +80,11 @@ def _short_line() -> str:
 
 
 def _sessions(client: Client, status: Status) -> dict[str, Session]:
-    """The live sessions, and those that ended with a deferred call pending."""
+    """The live sessions, and ended ones that have a deferred call pending or spent the most."""
     sessions = {row.session_id: row for row in status.sessions}
-    if ended := {row.session_id for row in status.pending} - sessions.keys():
+    named = {row.session_id for row in status.pending}
+    named |= {spender.session_id for limit in status.limits for spender in limit.spenders}
+    if ended := named - sessions.keys():
         columns = ", ".join(column.name for column in fields(Session))
         query = f"SELECT {columns} FROM sessions WHERE session_id IN (SELECT unnest(?))"
         sessions |= {row.session_id: Session(**dict(row)) for row in client.sql(query, [ended])}

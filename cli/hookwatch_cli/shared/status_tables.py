@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
-from os.path import basename
 
 from hookwatch.labels import place_name, session_label
 from hookwatch.live import LimitUse, Status
@@ -85,7 +84,7 @@ def status_tables(
     elif all(problem.severity != "error" for problem in status.daemon.problems):
         yield "No live sessions.\n"
     if status.limits:
-        yield "Plan limits\n" + "".join(_limit_lines(limit, now) for limit in status.limits)
+        yield "Plan limits\n" + "".join(_limit_lines(one, places, now) for one in status.limits)
 
 
 def short_ids(ids: Collection[str], length: int) -> dict[str, str]:
@@ -116,7 +115,7 @@ def _loop_state(loop: StopLoop) -> str:
     return "stuck" if loop.stuck else "escapes cap" if loop.escapes_cap else "running"
 
 
-def _limit_lines(limit: LimitUse, now: datetime) -> str:
+def _limit_lines(limit: LimitUse, places: Mapping[str, str], now: datetime) -> str:
     def gap(ts: datetime) -> str:
         return duration(int(abs((ts - now).total_seconds())))
 
@@ -129,9 +128,7 @@ def _limit_lines(limit: LimitUse, now: datetime) -> str:
         when = f"in {gap(limit.runs_out_at)}" if limit.runs_out_at > now else "about now"
         line += f"\n  At this pace it runs out {when}, before the reset."
     for spender in limit.spenders:
-        name = one_line(
-            ": ".join(filter(None, (basename(spender.project or ""), spender.title))), 56
-        )
+        name = one_line(f"{places.get(spender.session_id, '')} {spender.title or ''}", 58)
         line += f"\n  {spender.session_id[:SESSION_ID_LENGTH]} {money(spender.cost_usd):>8}  {name}"
     return printable(f"{line}\n")
 

@@ -13,6 +13,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
+from hookwatch.clients import CLAUDE_CODE, traits_of
 from hookwatch.errors import HookwatchError
 from hookwatch.live import Delivery
 from hookwatch.output.text import one_line
@@ -54,7 +55,12 @@ class Messages:
             raise HookwatchError("There is no text to send.")
         if len(text) > MAX_TEXT_CHARS:
             raise HookwatchError(f"A prompt can have at most {MAX_TEXT_CHARS:,} characters.")
-        session_id = live_session_id(typed_session, self._services.live.rows.sessions)
+        sessions = self._services.live.rows.sessions
+        session_id = live_session_id(typed_session, sessions)
+        client = next(row.client for row in sessions if row.session_id == session_id)
+        if client != CLAUDE_CODE:
+            title = traits_of(client).title
+            raise HookwatchError(f"Sending is for Claude Code, and that session is {title}'s.")
         if not self._services.home.control_switch.exists():
             raise HookwatchError(CONTROL_IS_OFF)
         message_id = secrets.token_hex(16)

@@ -7,6 +7,8 @@ from datetime import UTC, datetime, timedelta
 
 from hookwatch.claude.version import Version
 from hookwatch.client import Client
+from hookwatch.clients import CLAUDE_CODE
+from hookwatch.home.machine import local_pid
 from hookwatch.home.paths import Home
 from hookwatch.live import Status
 from hookwatch_doctor.checks.installation import own_finding
@@ -57,7 +59,7 @@ def _sessions_without_mod(status: Status) -> list[str]:
         session.session_id[:8]
         for session in status.sessions
         if session.session_id not in status.reachable
-        and session.host == status.daemon.host
-        and session.client_pid is not None
+        and session.client == CLAUDE_CODE
+        and local_pid(session) is not None
         and max(session.started_at, status.daemon.started_at) < settled
     ]

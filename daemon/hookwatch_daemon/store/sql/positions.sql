@@ -1,0 +1,1 @@
+SELECT path, position FROM internal.offsets WHERE path IN (SELECT unnest($1))

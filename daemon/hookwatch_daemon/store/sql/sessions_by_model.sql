@@ -1,0 +1,1 @@
+SELECT model, list(DISTINCT session_id) FROM usage WHERE model IS NOT NULL GROUP BY model
