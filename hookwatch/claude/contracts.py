@@ -224,7 +224,7 @@ CONTRACTS: Mapping[str, Contract] = {
     "SessionEnd": Contract(
         input=("reason",),
         matcher="reason",
-        # Older clients also send the last one.
+        # Only older versions of Claude Code send the last one.
         values=(
             *("clear", "resume", "logout", "prompt_input_exit", "other"),
             "bypass_permissions_disabled",
