@@ -2,6 +2,7 @@ import time
 
 from hookwatch_cli.demo.actor import Actor
 from hookwatch_cli.demo.stage import Past
+from hookwatch_shims.installer import mod_state
 from tests.tui.driver import dashboard
 
 
@@ -27,6 +28,15 @@ async def test_it_offers_to_install_and_then_to_import(sandbox, monkeypatch):
         await user.sees("Imported 1 session")
         await user.press("5")
         await user.sees("Before hookwatch")
+
+
+async def test_it_offers_the_mod(sandbox):
+    sandbox.start_daemon()
+    async with dashboard(sandbox) as user:
+        await user.sees("Install with control and the mod")
+        await user.choose("j", "j")
+        await user.sees("Installed.")
+    assert mod_state(sandbox.home).installed
 
 
 async def test_a_declined_offer_changes_nothing_and_is_not_repeated(sandbox):

@@ -64,8 +64,8 @@ class FirstRun:
         if (machine := self._state.machine) is None:
             return
 
-        async def install(control: bool) -> None:
-            warnings = await in_thread(machine.install, control=control)
+        async def install(*, control: bool, mod: bool | None) -> None:
+            warnings = await in_thread(machine.install, control=control, mod=mod)
             self._state.installed = True
             self._app.post_message(Reload())
             said = " ".join(["Installed. Sessions appear here from their next event.", *warnings])
@@ -74,8 +74,8 @@ class FirstRun:
                 self.offer_import()
 
         def chosen(index: int | None) -> None:
-            if index in (0, 1):
-                run_job(self._app, lambda: install(index == 1))
+            if index in (0, 1, 2):
+                run_job(self._app, lambda: install(control=index != 0, mod=index == 2 or None))
 
         about = prose(
             f"hookwatch sees sessions through a hook in {machine.settings_file()}. The file is "
@@ -85,6 +85,10 @@ class FirstRun:
             _choice("Install", "It only watches. `hookwatch uninstall` takes it out again."),
             _choice(
                 "Install with control", "You can also answer prompts and break Stop loops here."
+            ),
+            _choice(
+                "Install with control and the mod",
+                "A Claude Code mod also times every hook, reads plan limits and sends replies.",
             ),
             _choice("Not now"),
         ]
