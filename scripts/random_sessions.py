@@ -31,8 +31,7 @@ def play(seed: int, keep: Path | None) -> str:
             result = "wrong" if lines else "right"
         except AssertionError as error:
             result, lines = "not played, as the client left the script", [str(error)]
-    if lines:
-        print(f"seed {seed}: {result}", *lines, sep="\n  ", flush=True)
+    print(f"seed {seed}: {result}", *lines, sep="\n  ", flush=True)
     if lines and keep:
         keep.mkdir(parents=True, exist_ok=True)
         (keep / f"{seed}.jsonl").write_text("".join(json.dumps(step) + "\n" for step in steps))

@@ -9,7 +9,7 @@ import random
 from hookwatch.labels import session_label
 from tests.real_client.scenarios import MET, NOT_MET, TEAMS
 from tests.support.client_run import AgentLane, ClientRun
-from tests.support.mock_api import Lane, Reply, call
+from tests.support.mock_api import Lane, Reply, call, say
 from tests.support.real_client import PERMISSION_DIALOG
 from tests.support.sandbox import wait_for
 
@@ -101,6 +101,24 @@ class RandomSession:
         self._settle("idle", stops=0)
 
     @action
+    def escape_during_a_reply(self):
+        reply = Reply([{"type": "text", "text": "Well"}] * 2, pause_s=600)
+        self._prompt("interrupted", reply)
+        wait_for(lambda: any(request.reply is reply for request in self.api.requests))
+        self._expect("working")
+        self.terminal.press("escape")
+        self._lost_totals = True
+        self._settle("idle", stops=0)
+
+    @action
+    def escape_during_a_loop(self):
+        (self.run.sandbox.project / "blocks").write_text("x\nx\n")
+        self._start_slow_call("interrupted", "interrupted", say("Done."), say("Done."), loops=1)
+        self.terminal.press("escape")
+        self.loops.append((2, "interrupted"))
+        self._settle("idle", stops=2)
+
+    @action
     def queue_during_a_call(self):
         name = self._start_slow_call("completed", "ok")
         self._type(self._name("queued"))
@@ -153,6 +171,10 @@ class RandomSession:
         self._delegate()
 
     @action
+    def clear_while_a_subagent_works(self):
+        self._delegate(meanwhile=self._clear)
+
+    @action
     def teammate(self):
         self._delegate(name=self._name("mate"))
 
@@ -169,9 +191,7 @@ class RandomSession:
 
     @action
     def clear(self):
-        starts = len(self.run.events("SessionStart"))
-        self.terminal.submit("/clear")
-        self.run.wait_event("SessionStart", starts + 1)
+        self._clear()
         self._expect("idle")
         self.plain_prompt()
 
@@ -233,9 +253,14 @@ class RandomSession:
         billed = [request for request in self.api.requests if request.reply.status == 200]
         # The client's own requests have no transcript line. They show only in its totals.
         listed = [r for r in billed if r.lane not in ("side", "judge", "compact")]
+        # An aborted response has a line only if one of its blocks was complete.
+        aborted = {request.message_id for request in listed if request.reply.pause_s}
+        listed = [request for request in listed if request.message_id not in aborted]
         self._compare(
             "responses",
-            sorted(tuple(row.values()) for row in rows if row["message_id"]),
+            sorted(
+                tuple(row.values()) for row in rows if row["message_id"] not in {None, *aborted}
+            ),
             [(r.message_id, r.usage["input_tokens"], r.usage["output_tokens"]) for r in listed],
         )
         if not self._lost_totals:
@@ -246,7 +271,7 @@ class RandomSession:
         if found != expected:
             self.wrong.append(f"{self.doing}: {what}: expected {expected}, found {found}")
 
-    def _expect(self, *labels, pending=0, background_shells=0):
+    def _expect(self, *labels, pending=0, loops=0, background_shells=0):
         """The one live session has one of these labels. With none, no session is live."""
 
         def shown():
@@ -254,7 +279,7 @@ class RandomSession:
             sessions = [(session_label(row), row.background_shells) for row in status.sessions]
             return sessions, len(status.pending), len(status.loops)
 
-        right = [([(label, background_shells)], pending, 0) for label in labels] or [([], 0, 0)]
+        right = [([(label, background_shells)], pending, loops) for label in labels] or [([], 0, 0)]
         try:
             wait_for(lambda: shown() in right, timeout=10)
         except AssertionError:
@@ -269,6 +294,11 @@ class RandomSession:
         self.terminal = self.run.open(*args, env=TEAMS | {"CLAUDE_CODE_MAX_RETRIES": "0"})
         self.run.wait_event("SessionStart", starts + 1)
         self._expect("idle")
+
+    def _clear(self):
+        starts = len(self.run.events("SessionStart"))
+        self.terminal.submit("/clear")
+        self.run.wait_event("SessionStart", starts + 1)
 
     def _exit(self):
         # With teammates, `/exit` would ask what to do about them.
@@ -294,11 +324,12 @@ class RandomSession:
     def _asking_call(self, outcome):
         return self._call(f"touch {self._name('file')}", outcome)
 
-    def _start_slow_call(self, turn_outcome, call_outcome):
+    def _start_slow_call(self, turn_outcome, call_outcome, *earlier_replies, loops=0):
         name = self._name("slow")
-        self._prompt(turn_outcome, self._call(self.run.slow_command(name), call_outcome))
+        slow_call = self._call(self.run.slow_command(name), call_outcome)
+        self._prompt(turn_outcome, *earlier_replies, slow_call)
         self.run.wait_call(name)
-        self._expect("working")
+        self._expect("working", loops=loops)
         return name
 
     def _answer(self, key, outcome, dialog=PERMISSION_DIALOG):
@@ -312,20 +343,21 @@ class RandomSession:
         self.loops.append((blocks, "capped" if capped else "passed"))
         self._settle("capped" if capped else "done", stops=blocks + (not capped))
 
-    def _delegate(self, **options):
+    def _delegate(self, meanwhile=lambda: None, **options):
         """A background agent works on after the turn, perhaps asks, and then wakes its parent."""
-        job, asks = self._name("job"), self.chance.random() < 0.5
+        job, answer = self._name("job"), self.chance.choice([None, "allowed", "denied"])
         replies = [self._call(self.run.slow_command(job), "ok")]
-        replies += [self._asking_call("ok")] if asks else []
+        replies += [self._asking_call("ok" if answer == "allowed" else "denied")] if answer else []
         self.api.add_lane(job, AgentLane(replies, first=f"Do {job}"))
         self._prompt("completed", call("Agent", description="a job", prompt=f"Do {job}", **options))
         self.run.wait_call(job)
         self._wait_for_client("busy")
         self._wait_for_transcript()
+        meanwhile()
         self._expect("working")
         self.run.end_call(job)
-        if asks:
-            self._answer("enter", "allowed")
+        if answer:
+            self._answer("enter" if answer == "allowed" else "escape", answer)
         self.turns.append((AUTOMATIC, "completed"))
         self._settle("done")
 
