@@ -80,7 +80,11 @@ def status_tables(
             }
             for row in _teams_together(status.sessions)
         ]
-        yield _table("Sessions", live, width, ("title", "cost", "for", "activity"))
+        yield _table("Sessions", live, width, ("title", "cost", "for", "activity")) + "".join(
+            f"{short[row.session_id]} runs in the background: {one_line(row.attach_command)}\n"
+            for row in status.sessions
+            if row.attach_command
+        )
     elif all(problem.severity != "error" for problem in status.daemon.problems):
         yield "No live sessions.\n"
     if status.limits:
