@@ -128,6 +128,7 @@ def test_a_summary_of_the_sessions_own_lines_is_its_title():
             "Why is <ide_opened_file>x</ide_opened_file> here?",
         ),
         ("<system-reminder> shows up. Why?", "<system-reminder> shows up. Why?"),
+        ("<project-context>Ours</project-context>", "<project-context>Ours</project-context>"),
         ("<div>Centre this</div>", "<div>Centre this</div>"),
     ],
 )

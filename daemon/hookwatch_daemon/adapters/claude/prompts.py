@@ -7,10 +7,13 @@ import re
 from hookwatch_daemon.model.signals import AgentReturned, Header
 
 # Context that Claude Code adds to what the user typed.
-_CONTEXT_TAGS = r"ide_\w+|system-reminder|local-command-caveat|[\w-]+-context|command-message"
+_CONTEXT_TAGS = (
+    r"ide_\w+|system-reminder|local-command-caveat|command-message"
+    r"|(?:session|artifact-view|preview-annotation)-context"
+)
 # These wrap text that is worth showing.
 _WRAPPER_TAGS = (
-    r"task-notification|(?:teammate|cross-session|user)-message|command-(?:name|args)"
+    r"task-notification|(?:teammate|cross-session)-message|command-(?:name|args)"
     r"|local-command-std\w+|bash-(?:input|std\w+)|user-memory-input|user-prompt-submit-hook"
 )
 # Only at the start of a line or after another element, since a user may write about these tags.
@@ -59,7 +62,9 @@ def _element_text(element: re.Match[str]) -> str:
 
 def rewake_reason(prompt: str) -> str | None:
     """What a Stop hook with `asyncRewake` said, if this is the prompt that passes it on."""
-    found = prompt.startswith("<task-notification>") and _REWAKE.search(prompt)
+    # A real task's notification has an id, and its result could quote anything.
+    from_hook = prompt.startswith("<task-notification>") and "<task-id>" not in prompt
+    found = _REWAKE.search(prompt) if from_hook else None
     return prompt[found.end() :].partition("</system-reminder>")[0] if found else None
 
 

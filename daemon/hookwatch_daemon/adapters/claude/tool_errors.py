@@ -24,13 +24,12 @@ _WORDINGS = {
         Wording("rejected"): [r"The user doesn't want to (proceed|take this action)"],
         Wording("denied", "user"): [
             r"Permission for this tool use was denied(?!: it requires)",
-            r"User (rejected|denied|declined) ",
+            r"User (rejected|denied|declined) |Tool use (was )?rejected",
             r"The agent proposed a plan that was rejected by the user",
         ],
         Wording("interrupted"): [r"\[Request interrupted", r"Sibling tool call", r"Cancelled: "],
         Wording("denied", "hook"): [
-            HOOK_DENIAL.pattern,
-            r"Hook PreToolUse:|(A |Execution stopped by )?PreToolUse hook",
+            r"(Hook )?PreToolUse:|(A |Execution stopped by )?PreToolUse hook",
             r"(\S+ operation blocked|Blocked|Permission denied) by (\w+ )?hook",
         ],
         Wording("denied", "classifier"): [r"Permission for this action (was|has been) denied"],
