@@ -1,6 +1,7 @@
 """The hooks in `examples/` pass their cases, fail them when broken, and agree with Claude Code."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -118,3 +119,11 @@ def test_claude_code_agrees_on_the_context(sandbox):
         ]
         for file in files:
             file.unlink()
+
+
+def test_the_manuals_cases_pass_on_the_examples(sandbox):
+    page = (EXAMPLES.parent / "docs/testing.md").read_text("utf-8")
+    blocks = re.findall(r"```yaml\n(- name.*?)```", page, re.DOTALL)
+    for name, cases in zip(("guard", "formatter"), blocks, strict=True):
+        file = write(sandbox.project / "cases.yaml", cases)
+        assert run_tests(EXAMPLES / name, file).exit_code == 0
