@@ -16,7 +16,7 @@ from hookwatch.home.build import Build, current_build
 from hookwatch.home.paths import Home, check_socket_folder
 from hookwatch.live import Decision, Delivery, Health, ImportProgress, Prompt, Status
 from hookwatch.protocol.decode import decode
-from hookwatch.protocol.transport import Exchange, NotListening, Unanswered
+from hookwatch.protocol.transport import Exchange, NotListening, Unanswered, unsaved_events
 from hookwatch.result import Result
 
 T = TypeVar("T")
@@ -231,7 +231,10 @@ class Client:
             running = Exchange(self.socket, "GET", "/v1/health", None, HEALTH_TIMEOUT_S).json()
         except NotListening:
             return
-        if current_build().is_newer_than(Build(running["version"], running.get("build_time", 0))):
+        is_older = current_build().is_newer_than(
+            Build(running["version"], running.get("build_time", 0))
+        )
+        if is_older and not unsaved_events(self.socket):
             from hookwatch.home.launch import replace_daemon
 
             replace_daemon(home)

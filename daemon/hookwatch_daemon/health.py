@@ -34,7 +34,7 @@ def health(services: Services) -> Health:
     refused = dict(recorder.refused)
     with suppress(OSError):
         refused["spool size"] = home.refusals.stat().st_size
-    refused["memory"] = recorder.intake.dropped
+    refused["memory"] = recorder.intake.dropped + services.lost_events.by_earlier_daemons()
     return Health(
         version=__version__,
         pid=os.getpid(),

@@ -108,7 +108,7 @@ async def _serve(home: Home, lock: int, restarted_because: str | None) -> Shutdo
     with suppress(TimeoutError):
         await asyncio.wait_for(runner.cleanup(), 2)
     # This comes last, because requests in progress may have queued more events.
-    if lost := services.recorder.intake.spool_the_rest():
+    if lost := services.save_events():
         log.error("lost %s that the spool would not take", count(lost, "event"))
     return shutdown
 
@@ -116,11 +116,14 @@ async def _serve(home: Home, lock: int, restarted_because: str | None) -> Shutdo
 async def _run_checks(services: Services, listener: Listener, lock: int) -> None:
     home, problems = services.home, services.problems
     offset = time.time() - time.clock_gettime(_STEADY_CLOCK)
+    unsaved = 0
     for round_number in itertools.count():
         await asyncio.sleep(CHECK_INTERVAL_S)
         if not is_in_place(home, lock):
             # The home was deleted. Don't close the database: its files may be a new daemon's.
             os._exit(0)
+        if unsaved or problems.blocking():
+            unsaved = await asyncio.to_thread(services.save_events)
         try:
             if not listener.is_in_place():
                 await listener.listen()

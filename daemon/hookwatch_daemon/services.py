@@ -12,6 +12,7 @@ from hookwatch.errors import DaemonUnavailable
 from hookwatch.home.config import Config
 from hookwatch.home.paths import Home
 from hookwatch_daemon.live import Live, Update
+from hookwatch_daemon.lost_events import LostEvents
 from hookwatch_daemon.problems import Problems
 from hookwatch_daemon.recording.recorder import Recorder
 from hookwatch_daemon.settings import Settings
@@ -36,6 +37,7 @@ class Services:
         self.problems = Problems(lambda: self._loop.call_soon_threadsafe(self.live.refresh))
         self.settings = Settings(home, self.problems)
         self.settings.refresh()
+        self.lost_events = LostEvents(home.lost_events)
         self.database = Database(home)
         self.recorder = Recorder(
             home, self.database, self.settings, self.problems, self._publish, self._fail
@@ -44,6 +46,12 @@ class Services:
     @property
     def config(self) -> Config:
         return self.settings.config
+
+    def save_events(self) -> int:
+        """Spool the events that are only in memory. Returns how many the disk would not take."""
+        unsaved = self.recorder.intake.spool_the_rest()
+        self.lost_events.set_own(unsaved + self.recorder.intake.dropped)
+        return unsaved
 
     def restart(self, reason: str) -> None:
         """Commit, then re-exec the daemon. Events that fire meanwhile wait in the spool."""

@@ -27,6 +27,7 @@ class Home:
         self.spool = root / "spool"
         # The shim adds a byte for each event that the spool had no room for.
         self.refusals = root / "spool.refused"
+        self.lost_events = root / "events.lost"
         self.staging = root / "staging"
         self.backups = root / "backups"
         self.shim = root / "bin" / "hookwatch-shim"

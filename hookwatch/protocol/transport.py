@@ -17,6 +17,7 @@ import orjson
 
 from hookwatch.errors import DaemonUnavailable, HookwatchError, QueryError
 
+_FLUSH_TIMEOUT_S = 5.0
 _STATUS_LINE = re.compile(rb"HTTP/1\.[01] (\d{3})")
 
 
@@ -36,6 +37,7 @@ class Exchange:
     ) -> None:
         self._path = path
         self._response: BufferedReader | None = None
+        self._answered = False
         self._socket = socket.socket(socket.AF_UNIX)
         self._socket.settimeout(timeout)
         try:
@@ -59,6 +61,7 @@ class Exchange:
                 status = _STATUS_LINE.match(response.readline(1024))
                 if status is None:
                     raise EOFError("it sent no answer")
+                self._answered = True
                 while response.readline().strip():
                     pass
                 if int(status[1]) >= 400:
@@ -108,13 +111,28 @@ class Exchange:
             ) from None
         except (OSError, EOFError, orjson.JSONDecodeError) as error:
             self.__exit__()
-            raise DaemonUnavailable(f"lost the daemon on {self._path}: {error}") from None
+            message = f"lost the daemon on {self._path}: {error}"
+            if not self._answered:
+                # ssh accepts a connection before it knows whether anything listens at its far end.
+                message += (
+                    ". If ssh forwards this socket, the daemon on the other machine is probably "
+                    "not running: run `hookwatch daemon start` there"
+                )
+            raise DaemonUnavailable(message) from None
 
 
 class Requester(Protocol):
     """Anything that can send a request to the daemon, such as `Client`."""
 
     def request(self, method: str, route: str, body: object = None) -> Exchange: ...
+
+
+def unsaved_events(path: Path) -> int:
+    """How many events the daemon would lose if it stopped now, because the disk is full."""
+    # A frozen daemon can't say, and 0.1.0 has no such route.
+    with suppress(HookwatchError):
+        return int(Exchange(path, "POST", "/v1/flush", None, _FLUSH_TIMEOUT_S).json()["unsaved"])
+    return 0
 
 
 def _http_error(status: int, body: bytes) -> HookwatchError:

@@ -316,7 +316,7 @@ def test_the_standard_variables_are_honoured(one_turn, backend):
 @pytest.mark.parametrize(
     ("name", "value"),
     [
-        ("PROTOCOL", "grpc"),
+        ("PROTOCOL", "thrift"),
         ("COMPRESSION", "zip"),
         ("TIMEOUT", "10s"),
         ("HEADERS", f"Bearer {SECRET}"),
@@ -327,6 +327,29 @@ def test_a_wrong_variable_is_named_and_nothing_is_sent(one_turn, backend, name, 
     failed = one_turn.export(backend.url, env={OTLP + name: value}, code=1)
     assert OTLP + name in failed.stderr and SECRET not in failed.stderr
     assert not backend.requests
+
+
+@pytest.mark.parametrize(
+    ("variables", "sends_them"),
+    [
+        ({}, True),
+        ({"ENDPOINT": "{url}/other/path"}, True),
+        ({"ENDPOINT": "https://other.invalid:4317", "PROTOCOL": "grpc"}, False),
+        ({"LOGS_ENDPOINT": "https://other.invalid"}, False),
+        ({"PROTOCOL": "grpc"}, False),
+    ],
+)
+def test_credentials_go_only_to_their_own_endpoint(one_turn, backend, variables, sends_them):
+    env = {OTLP + name: value.format(url=backend.url) for name, value in variables.items()}
+    done = one_turn.export(backend.url, env=env | {f"{OTLP}HEADERS": f"x-key={SECRET}"})
+    [request] = backend.requests
+    assert (request.headers.get("x-key") == SECRET) == sends_them
+    assert (f"not using {OTLP}HEADERS" in done.stderr) != sends_them
+
+
+def test_grpc_is_refused_for_the_endpoint_that_it_was_set_for(one_turn, backend):
+    env = {f"{OTLP}ENDPOINT": backend.url, f"{OTLP}PROTOCOL": "grpc"}
+    assert f"{OTLP}PROTOCOL" in one_turn.export("-f", "otlp", env=env, code=1).stderr
 
 
 def test_a_url_without_its_scheme_is_refused(one_turn, backend):

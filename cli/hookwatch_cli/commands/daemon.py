@@ -13,10 +13,10 @@ from hookwatch.home import launch
 from hookwatch.home.lock import daemon_pid
 from hookwatch.home.paths import Home
 from hookwatch.output.text import count, duration, printable
-from hookwatch.protocol.transport import NotListening
+from hookwatch.protocol.transport import NotListening, unsaved_events
 from hookwatch_cli.shared.options import open_client, refuse_socket, socket_option
 from hookwatch_cli.shared.output import write_json
-from hookwatch_cli.shared.problems import warn_of_problems
+from hookwatch_cli.shared.problems import warn, warn_of_problems
 
 
 @click.group("daemon")
@@ -43,22 +43,42 @@ def start() -> None:
     warn_of_problems(health)
 
 
-@command.command()
-def stop() -> None:
-    """Stop the daemon until a command starts it again."""
+_force_option = click.option(
+    "--force", is_flag=True, help="Go ahead even if the disk is full and events would be lost."
+)
+
+
+def _stop(*, force: bool) -> bool:
+    """Return whether a daemon was running."""
     refuse_socket()
-    was_running = launch.stop_daemon(Home.locate())
+    home = Home.locate()
+    if unsaved := unsaved_events(home.socket):
+        held = f"{count(unsaved, 'event')} that can't be written to {home.root}"
+        if not force:
+            raise HookwatchError(
+                f"the daemon holds {held}. Free some disk space and it stores them; "
+                "or add --force to lose them"
+            )
+        warn("warning", f"losing {held}")
+    return launch.stop_daemon(home)
+
+
+@command.command()
+@_force_option
+def stop(force: bool) -> None:
+    """Stop the daemon until a command starts it again."""
+    was_running = _stop(force=force)
     click.echo(
         "The daemon has stopped." if was_running else "The daemon was not running.", err=True
     )
 
 
 @command.command()
+@_force_option
 @click.pass_context
-def restart(ctx: click.Context) -> None:
+def restart(ctx: click.Context, force: bool) -> None:
     """Stop the daemon and start it again. No event is lost."""
-    refuse_socket()
-    launch.stop_daemon(Home.locate())
+    _stop(force=force)
     ctx.invoke(start)
 
 

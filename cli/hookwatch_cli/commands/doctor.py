@@ -14,7 +14,10 @@ from typing import TYPE_CHECKING
 import click
 
 from hookwatch.claude.version import parse_version
+from hookwatch.errors import HookwatchError
 from hookwatch.output.text import count, one_line
+from hookwatch.protocol.alert_tests import ChannelTest
+from hookwatch.protocol.decode import decode
 from hookwatch_cli.shared.options import open_client, socket_option
 from hookwatch_cli.shared.output import terminal_width, write
 from hookwatch_doctor.findings import SEVERITIES, Finding
@@ -44,6 +47,7 @@ _FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=
 )
 @click.option("--client-version", metavar="V", help="Check against this version of Claude Code.")
 @click.option("--strict", is_flag=True, help="Exit 1 on a warning too.")
+@click.option("--test-alerts", is_flag=True, help="Only send a test through each alert channel.")
 @socket_option
 def command(
     as_json: bool,
@@ -51,6 +55,7 @@ def command(
     plugins: tuple[Path, ...],
     client_version: str | None,
     strict: bool,
+    test_alerts: bool,
 ) -> None:
     """Find hooks that never load, fire, start or decide.
 
@@ -62,7 +67,11 @@ def command(
       hookwatch doctor
       hookwatch doctor --project ~/shop --client-version 2.1.100
       hookwatch doctor --json | jq '.findings[] | select(.severity == "error")'
+      hookwatch doctor --test-alerts
     """
+    if test_alerts:
+        _test_alerts(as_json)
+        return
     from hookwatch_doctor.diagnose import examine
 
     version = parse_version(client_version or "")
@@ -76,6 +85,25 @@ def command(
     failing = ("error", "warning") if strict else ("error",)
     if any(finding.severity in failing for finding in diagnosis.findings):
         sys.exit(1)
+
+
+def _test_alerts(as_json: bool) -> None:
+    answer = open_client().request("POST", "/v1/alerts/test").json()
+    tests = [decode(ChannelTest, test) for test in answer["channels"]]
+    if as_json:
+        write([json.dumps(answer, indent=2), "\n"])
+    else:
+        for test in tests:
+            reason = f": {test.reason}" if test.reason else ""
+            advice = "If it didn't appear: " * (test.outcome == "sent") + test.advice
+            write(
+                [f"{test.outcome:8} {test.channel}{reason}\n{_indent(advice, terminal_width())}\n"]
+            )
+    outcomes = {test.outcome for test in tests}
+    if "failed" in outcomes:
+        sys.exit(1)
+    if "sent" not in outcomes:
+        raise HookwatchError("no alert was sent; set up a channel under [alerts] in config.toml")
 
 
 def _lines(diagnosis: Diagnosis) -> Iterator[str]:
@@ -121,11 +149,15 @@ def _heading(finding: Finding, width: int | None) -> str:
 def _body(finding: Finding, width: int | None) -> Iterator[str]:
     fix = [] if finding.fix == "Nothing." else [f"Fix: {finding.fix}"]
     for text in (finding.message, *fix):
-        yield textwrap.fill(
-            one_line(text, 2000),
-            width or sys.maxsize,
-            initial_indent=INDENT,
-            subsequent_indent=INDENT,
-            break_long_words=False,
-            break_on_hyphens=False,
-        )
+        yield _indent(text, width)
+
+
+def _indent(text: str, width: int | None) -> str:
+    return textwrap.fill(
+        one_line(text, 2000),
+        width or sys.maxsize,
+        initial_indent=INDENT,
+        subsequent_indent=INDENT,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )

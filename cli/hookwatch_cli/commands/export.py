@@ -18,6 +18,7 @@ from hookwatch.output.text import count, one_line, printable
 from hookwatch.protocol.exports import TABLES, FileFormat
 from hookwatch_cli.shared.history_options import read_since
 from hookwatch_cli.shared.options import open_client, socket_option
+from hookwatch_cli.shared.problems import warn
 
 OTLP_OPTIONS = ("content", "since", "resend", "retry_for")
 
@@ -141,6 +142,12 @@ def _send_traces(
     if not url and not has_endpoint(os.environ):
         raise click.UsageError(f"Give the backend's URL, or set {PREFIX}ENDPOINT.")
     settings = read_settings(url, os.environ)
+    if settings.withheld:
+        warn(
+            "warning",
+            f"not using {', '.join(settings.withheld)}, set for another endpoint than this URL. "
+            f"If it is meant for this one, set {PREFIX}ENDPOINT to it too.",
+        )
     try:
         from hookwatch_cli.export.otlp.exporter import Exporter
     except ModuleNotFoundError:

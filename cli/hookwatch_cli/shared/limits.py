@@ -21,8 +21,13 @@ _LIMITS = {
     ),
     "memory": (
         "event",
-        "lost, since the disk could not be written for too long",
-        "Free some space.",
+        "lost, since the disk was full when the daemon stopped or ran out of memory",
+        "Free some space. Deleting events.lost in {home} resets the count.",
+    ),
+    "text encoding": (
+        "event",
+        "its payload was UTF-16 or UTF-32, which can't be masked, so it was not stored",
+        "Have the program that wrote it use UTF-8. `events.fault` marks each.",
     ),
     "result size": ("result", "refused", "Add a LIMIT, or use `hookwatch export`."),
 }

@@ -102,22 +102,27 @@ class Channels:
 
     async def _deliver(self, delivery: Delivery) -> None:
         async with self._slots[delivery.channel]:
-            try:
-                fault = await _run(delivery)
-            except OSError as error:
-                fault = f"{error.filename or delivery.argv[0]}: {error.strerror}"
-            except ValueError as error:
-                fault = str(error)
+            fault = await attempt(delivery)
         if fault is None:
             self._problems.clear(delivery.channel)
         else:
-            message = f"An alert was not delivered ({delivery.channel}): {one_line(mask(fault))}"
+            message = f"An alert was not delivered ({delivery.channel}): {fault}"
             fix = "Fix or remove it under [alerts] in config.toml."
             self._problems.report(Problem(delivery.channel, "warning", message, fix))
 
 
+async def attempt(delivery: Delivery) -> str | None:
+    """Returns the error, masked and on one line, or None on success."""
+    try:
+        fault = await _run(delivery)
+    except OSError as error:
+        fault = f"{error.filename or delivery.argv[0]}: {error.strerror}"
+    except ValueError as error:
+        fault = str(error)
+    return fault and one_line(mask(fault))
+
+
 async def _run(delivery: Delivery) -> str | None:
-    """Returns the error, or None on success."""
     # Not a pipe: we would wait for any background process that inherited it.
     with tempfile.TemporaryFile() as stderr:
         process = await asyncio.create_subprocess_exec(

@@ -10,8 +10,9 @@ from aiohttp.typedefs import Handler
 
 from hookwatch.errors import DaemonUnavailable, HookwatchError, QueryError
 from hookwatch.output.text import printable
-from hookwatch_daemon import alerts
+from hookwatch_daemon import alerts as alerter
 from hookwatch_daemon.api import (
+    alerts,
     control,
     erase,
     events,
@@ -29,7 +30,19 @@ from hookwatch_daemon.sources.spool import MAX_FILE_BYTES
 
 log = logging.getLogger(__name__)
 
-FEATURES = (intake, status, events, sql, control, imports, export, erase, http_hooks, alerts)
+FEATURES = (
+    intake,
+    status,
+    events,
+    sql,
+    control,
+    imports,
+    export,
+    erase,
+    http_hooks,
+    alerts,
+    alerter,
+)
 
 
 def create_app(services: Services) -> web.Application:

@@ -27,6 +27,7 @@ def setup(app: web.Application) -> None:
     app.router.add_get("/v1/health", _health)
     app.router.add_get("/v1/status", _status)
     app.router.add_get("/v1/live", _live)
+    app.router.add_post("/v1/flush", _flush)
     app.router.add_post("/v1/sessions/{id}/seen", _mark_seen)
 
 
@@ -41,6 +42,14 @@ async def _status(request: web.Request) -> web.Response:
         if problem is None:
             await refresh_limits(services)
     return json_reply(health.status(services))
+
+
+async def _flush(request: web.Request) -> web.Response:
+    """Get every event onto the disk, and say how many a stop would lose."""
+    services = request.app[SERVICES]
+    if await asyncio.to_thread(services.save_events):
+        await services.recorder.settle()
+    return json_reply({"unsaved": await asyncio.to_thread(services.save_events)})
 
 
 async def _mark_seen(request: web.Request) -> web.Response:

@@ -6,6 +6,7 @@ import heapq
 import time
 from collections import deque
 from collections.abc import Iterable
+from contextlib import suppress
 
 from hookwatch.live import Problem
 from hookwatch_daemon.problems import Problems
@@ -30,7 +31,8 @@ class EventQueue:
         self._order: list[str] = []
         # None stands for an event that is only in the spool.
         self._waiting: dict[str, Envelope | None] = {}
-        self._uncommitted: set[str] = set()
+        # Likewise. An event that came by socket is kept, as the spool may have had no room for it.
+        self._uncommitted: dict[str, Envelope | None] = {}
         self._recent: set[str] = set()
         self._older: set[str] = set()
         self._rotated_at = time.monotonic()
@@ -86,33 +88,40 @@ class EventQueue:
                     maybe_stored.append(event_id)
                 chunk.append(envelope)
                 size += len(envelope.stdin)
-                self._uncommitted.add(event_id)
+                self._uncommitted[event_id] = sent
                 self._recent.add(event_id)
         return chunk, maybe_stored
 
     def put_back(self, chunk: list[Envelope]) -> None:
         for envelope in chunk:
-            self._uncommitted.discard(envelope.id)
+            self._uncommitted.pop(envelope.id, None)
             self._bytes_out -= len(envelope.stdin)
             self._queue(envelope.id, envelope)
 
     def committed(self, ids: Iterable[str]) -> None:
-        self._uncommitted.difference_update(ids)
+        for event_id in ids:
+            self._uncommitted.pop(event_id, None)
 
     def forget_uncommitted(self) -> None:
-        """Their batch was dropped, so the next scan must find their files again."""
+        """Their batch was dropped, so queue them again. The next scan finds the spooled ones."""
+        sent = [envelope for envelope in self._uncommitted.values() if envelope]
         self._uncommitted.clear()
+        self.put_back(sent)
 
     def spool_the_rest(self) -> int:
-        """At shutdown, spool the events that are only in memory. Returns how many are lost."""
-        lost = 0
-        for arrival in (*self._inbox.copy(), *self._waiting.copy().values()):
-            if isinstance(arrival, Envelope) and not self._spool.holds(arrival.id):
-                try:
-                    self._spool.write(arrival)
-                except OSError:
-                    lost += 1
-        return lost
+        """Spool the events that are only in memory, from any thread. Returns how many are left."""
+        held = (
+            *self._inbox.copy(),
+            *self._waiting.copy().values(),
+            *self._uncommitted.copy().values(),
+        )
+        spooled = set(self._spool.ids())
+        unsaved = [one for one in held if isinstance(one, Envelope) and one.id not in spooled]
+        with suppress(OSError):
+            while unsaved:
+                self._spool.write(unsaved[-1])
+                unsaved.pop()
+        return len({envelope.id for envelope in unsaved})
 
     def _queue(self, event_id: str, envelope: Envelope | None) -> None:
         if event_id in self._uncommitted or event_id in self._waiting:

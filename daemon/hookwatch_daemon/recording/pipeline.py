@@ -27,6 +27,7 @@ from hookwatch_daemon.recording.transcript_follower import TranscriptFollower
 from hookwatch_daemon.recording.transcript_reader import TranscriptReader
 from hookwatch_daemon.settings import Settings
 from hookwatch_daemon.sources.payloads import (
+    NOT_UTF8,
     TOO_DEEP,
     TOO_LARGE,
     probe_token,
@@ -46,7 +47,7 @@ COMMIT_INTERVAL_S = 1.0
 BATCH_BYTES = 16 << 20
 # While the queue has events older than this, the live rows are out of date and not published.
 MAX_LAG = timedelta(seconds=3)
-LIMITS = {TOO_LARGE: "payload size", TOO_DEEP: "JSON depth"}
+LIMITS = {TOO_LARGE: "payload size", TOO_DEEP: "JSON depth", NOT_UTF8: "text encoding"}
 _REFUSED = "refused: "
 _REMEMBERED_PROBES = 100
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from typing import Any
 
@@ -23,6 +24,7 @@ from hookwatch_daemon.sources.spool import CUT_BYTES, MAX_PAYLOAD_BYTES, Envelop
 MAX_DEPTH = 200
 TOO_LARGE = f"larger than {MAX_PAYLOAD_BYTES >> 20} MiB; its first {CUT_BYTES >> 10} KiB are kept"
 TOO_DEEP = f"nested deeper than {MAX_DEPTH} levels"
+NOT_UTF8 = "UTF-16 or UTF-32 text, whose secrets can't be masked; only UTF-8 is stored"
 _ORJSON_WRITE_DEPTH = 255
 _FROM_MOD = re.compile(rf'{{"hook_event_name": ?"({RUN_EVENT}|{MOD_EVENT})"'.encode())
 # A key with a string, a bare word or a flat object as its value.
@@ -111,6 +113,8 @@ def is_too_deep(value: Any, text: bytes) -> bool:
 
 
 def _parse(envelope: Envelope) -> tuple[Any, bytes, str | None]:
+    if not json.detect_encoding(envelope.stdin).startswith("utf-8"):
+        return None, b"null", NOT_UTF8
     if envelope.cut:
         return _as_text(envelope, TOO_LARGE)
     try:

@@ -31,6 +31,7 @@ OWN_FILES = (
     "control",
     "damaged-*-hookwatch.duckdb*",
     "dashboard.json",
+    "events.lost",
     "export.id",
     "exports",
     "forgotten.jsonl",

@@ -5,12 +5,14 @@ from __future__ import annotations
 import re
 import ssl
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import quote, unquote, unquote_to_bytes, urlsplit
 
 from hookwatch.errors import HookwatchError
 
 PREFIX = "OTEL_EXPORTER_OTLP_"
+_CREDENTIALS = ("HEADERS", "CLIENT_CERTIFICATE", "CLIENT_KEY")
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
 
@@ -24,6 +26,8 @@ class OtlpSettings:
     tls: ssl.SSLContext | None
     batch_spans: int
     resource: dict[str, str]
+    # The variables with credentials that were set for another endpoint, and so are not used.
+    withheld: list[str]
 
     @property
     def display_url(self) -> str:
@@ -36,7 +40,8 @@ def has_endpoint(environment: Mapping[str, str]) -> bool:
 
 
 def read_settings(url: str | None, environment: Mapping[str, str]) -> OtlpSettings:
-    variables = _Variables(environment)
+    foreign = _set_for_another_endpoint(url, _Variables(environment)) if url else []
+    variables = _Variables({key: value for key, value in environment.items() if key not in foreign})
     url = _traces_url(url, variables)
     timeout_ms = _integer(*variables.exporter("TIMEOUT"), default=10_000, minimum=0)
     protocol = _choice(*variables.exporter("PROTOCOL"), "http/protobuf", "http/json")
@@ -55,6 +60,7 @@ def read_settings(url: str | None, environment: Mapping[str, str]) -> OtlpSettin
         tls=_tls(variables) if url.startswith("https:") else None,
         batch_spans=_integer(*variables.plain("OTEL_BSP_MAX_EXPORT_BATCH_SIZE"), 512, minimum=1),
         resource=resource,
+        withheld=[name for name in foreign if name.endswith(_CREDENTIALS)],
     )
 
 
@@ -70,6 +76,34 @@ class _Variables:
     def exporter(self, option: str) -> tuple[str, str]:
         for_traces = self.plain(f"{PREFIX}TRACES_{option}")
         return for_traces if for_traces[1] else self.plain(PREFIX + option)
+
+
+def _set_for_another_endpoint(url: str, variables: _Variables) -> list[str]:
+    """The credential and protocol variables that don't apply to a URL on the command line.
+
+    They may be those of Claude Code's own telemetry, which goes to another backend.
+    """
+    signals = ("", "TRACES_", "METRICS_", "LOGS_")
+    any_endpoint = [variables.plain(f"{PREFIX}{signal}ENDPOINT")[1] for signal in signals]
+    is_grpc = variables.exporter("PROTOCOL")[1].lower() == "grpc"
+    names = [f"{PREFIX}PROTOCOL", f"{PREFIX}TRACES_PROTOCOL"] if is_grpc else []
+    for prefix, endpoints in (
+        (PREFIX, any_endpoint),
+        (f"{PREFIX}TRACES_", [variables.exporter("ENDPOINT")[1]]),
+    ):
+        # If no endpoint is set, they are meant for this URL, unless they are for gRPC.
+        origins = {_origin(endpoint) for endpoint in endpoints if endpoint}
+        if (origins or is_grpc) and _origin(url) not in origins:
+            names += (prefix + option for option in (*_CREDENTIALS, "PROTOCOL"))
+    return [name for name in dict.fromkeys(names) if variables.plain(name)[1]]
+
+
+def _origin(url: str) -> str:
+    with suppress(ValueError):
+        parts = urlsplit(url.strip())
+        port = parts.port or (443 if parts.scheme == "https" else 80)
+        return f"{parts.scheme}://{parts.hostname}:{port}"
+    return url
 
 
 def _traces_url(given: str | None, variables: _Variables) -> str:
