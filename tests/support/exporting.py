@@ -13,6 +13,7 @@ from hookwatch.home.config import Config
 from hookwatch.home.paths import Home
 from hookwatch_cli.main import hookwatch
 from hookwatch_daemon.api import export, sql
+from hookwatch_daemon.problems import Problems
 from hookwatch_daemon.services import SERVICES
 from hookwatch_daemon.store.database import Database
 
@@ -43,6 +44,7 @@ class Machine:
             home=self.home,
             config=Config(),
             database=self.database,
+            problems=Problems(lambda: None),
             recorder=SimpleNamespace(settle=lambda **_: asyncio.sleep(0)),
         )
         export.setup(app)

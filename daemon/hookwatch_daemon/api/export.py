@@ -23,7 +23,7 @@ from aiohttp import web
 from hookwatch.errors import HookwatchError
 from hookwatch.home.paths import make_private_folder
 from hookwatch.protocol.exports import TABLES
-from hookwatch_daemon.api.replies import json_line, stale_warning
+from hookwatch_daemon.api.replies import json_line, stale_warning, unfinished_warning
 from hookwatch_daemon.services import SERVICES, Services
 from hookwatch_daemon.store.database import Database
 from hookwatch_daemon.store.export import Staged, stage_database, stage_tables
@@ -62,7 +62,8 @@ async def post_export(request: web.Request) -> web.StreamResponse:
         try:
             while staged := await _next_with_heartbeats(staging, response):
                 await _send(staged, response)
-            await response.write(json_line({"finished": True, "warning": stale_warning(problem)}))
+            warning = stale_warning(problem) or unfinished_warning(services.problems)
+            await response.write(json_line({"finished": True, "warning": warning}))
         except HookwatchError as error:
             await response.write(json_line({"error": str(error)}))
         await response.write_eof()
