@@ -73,6 +73,8 @@ def test_every_signal_from_a_transcript_is_replaced_when_it_is_read_again():
 def test_a_new_parser_reads_again_the_transcripts_that_still_exist(sandbox):
     names = ("whole", "no-agent", "no-main", "gone", "rewritten", "backup", "forgotten")
     files = {name: write_session(sandbox, name) for name in names}
+    # It was resumed from another folder, which started a second file of the same name.
+    append(transcript_of(sandbox, "whole", "-other"), response_line(3, "whole"))
     sandbox.run("import")
     sandbox.run("forget", "--yes", "forgotten")
     usage = rows(sandbox.client(), "from usage order by all")
@@ -84,7 +86,7 @@ def test_a_new_parser_reads_again_the_transcripts_that_still_exist(sandbox):
 
     client = rebuilt(sandbox)
     assert {name: texts(client, name) for name in names} == {
-        "whole": ["reply 1", "reply 2"],
+        "whole": ["reply 1", "reply 2", "reply 3"],
         "no-agent": ["reply 1", "old 2"],
         "no-main": ["old 1", "reply 2"],
         "gone": ["old 1", "old 2"],

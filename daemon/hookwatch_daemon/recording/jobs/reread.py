@@ -8,10 +8,10 @@ from __future__ import annotations
 
 import logging
 import os
-from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime
+from operator import attrgetter
 
 from hookwatch.home.config import Privacy
 from hookwatch_daemon import adapters
@@ -81,16 +81,16 @@ def _read_threads(
     positions: Mapping[str, str], policy: Policy
 ) -> dict[str | None, list[s.Signal] | None]:
     """The new signals by subagent, with None for the main thread. None if a file is gone."""
-    # A file that has moved has a position under each of its paths.
-    paths_by_name = defaultdict[str, list[tuple[str, Position]]](list)
+    # A name can have several paths: the file moved, or was resumed from another folder.
+    by_name: dict[tuple[str | None, str], list[s.Signal] | None] = {}
     for path, saved in sorted(positions.items()):
-        paths_by_name[os.path.basename(path)].append((path, Position.load(saved)))
+        name = adapters.owners(path)[1], os.path.basename(path)
+        if (signals := read_again(path, Position.load(saved), policy)) is None:
+            by_name.setdefault(name, None)
+        else:
+            by_name[name] = (by_name.get(name) or []) + signals
     threads: dict[str | None, list[s.Signal] | None] = {}
-    for copies in paths_by_name.values():
-        copies.sort(key=lambda copy: -copy[1].offset)
-        attempts = (read_again(path, position, policy) for path, position in copies)
-        signals = next((found for found in attempts if found is not None), None)
-        _, agent_id = adapters.owners(copies[0][0])
+    for (agent_id, _), signals in by_name.items():
         earlier = threads.get(agent_id, [])
         threads[agent_id] = None if signals is None or earlier is None else earlier + signals
     return threads
@@ -98,7 +98,7 @@ def _read_threads(
 
 def _records_the_same(old: list[s.Signal], new: list[s.Signal]) -> bool:
     """False if, say, part of the session ran in a folder that was excluded then but isn't now."""
-    if _responses_and_folders(old) != _responses_and_folders(new):
+    if _responses(old) != _responses(new) or _folders(old) != _folders(new):
         return False
     had_text, has_text = _text_by_time(old), _text_by_time(new)
     differences = {ts for ts, had in had_text.items() if has_text.get(ts, had) != had}
@@ -119,9 +119,14 @@ def _text_by_time(signals: list[s.Signal]) -> dict[datetime, bool]:
     return found
 
 
-def _responses_and_folders(signals: list[s.Signal]) -> set[str]:
-    responses = {signal.message_id for signal in signals if isinstance(signal, s.ResponseLine)}
-    return responses | {one.cwd for one in signals if isinstance(one, s.SessionDetails) and one.cwd}
+def _responses(signals: list[s.Signal]) -> dict[str, datetime]:
+    """When each response began."""
+    lines = (signal for signal in signals if isinstance(signal, s.ResponseLine))
+    return {one.message_id: one.ts for one in sorted(lines, key=attrgetter("ts"), reverse=True)}
+
+
+def _folders(signals: list[s.Signal]) -> set[str]:
+    return {one.cwd for one in signals if isinstance(one, s.SessionDetails) and one.cwd}
 
 
 def _extend_copies(signals: list[s.Signal], old_times: set[datetime]) -> list[s.Signal]:
