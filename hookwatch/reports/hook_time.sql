@@ -5,6 +5,9 @@ WITH waits AS (
         AND ts >= $since
         AND session_id IN $project
 ), recorded AS (
+    SELECT
+        session_id, id, event_id, agent_id, event, tool_use_id, ts,
+        command, outcome, exit_code, duration_ms, output, source, in_background
     FROM hook_runs
     WHERE true
         AND ts >= $since

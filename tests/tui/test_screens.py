@@ -160,8 +160,8 @@ async def test_an_event_explains_the_users_hooks_and_the_doctor_finds_their_faul
         await user.press("enter")
         await user.sees("Your hooks", "skipped", "echo gate", "$ ls")
         await user.press("escape", "4")
-        await user.sees("fmt.sh", "exit 127: no prettier", "✗ error")
-        assert user.line_with("fmt.sh").split()[2:8] == ["3", "0", "1", "0", "20ms", "812ms"]
+        await user.sees("fmt.sh", "no prettier", "✗ error")
+        assert user.line_with("fmt.sh").split()[4:10] == ["3", "20ms", "812ms", "0", "1", "0"]
         assert user.line_with("echo gate").split()[:4] == ["PreToolUse", "echo", "gate", "–"]
         await user.click_on("✗ error")
         await user.sees("fix ", "settings.json")

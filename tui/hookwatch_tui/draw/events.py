@@ -70,8 +70,8 @@ def event_page(event: Event, explained: Page | None = None) -> Page:
         *field("subagent", event.agent_id),
         *field("folder", event.cwd),
         *field("fault", event.fault, BAD),
-        *([*_part("Your hooks"), *explained] if explained else []),
-        *_part("Payload"),
+        *([*subheading("Your hooks"), *explained] if explained else []),
+        *subheading("Payload"),
     ]
     match event.payload:
         case {"tool_input": input, **rest}:
@@ -99,7 +99,7 @@ def outcome_page(payload: object) -> Page:
             body = json_page(response)
         case _:
             return []
-    return [*_part("Result"), *(body or prose("Nothing.", MUTED))]
+    return [*subheading("Result"), *(body or prose("Nothing.", MUTED))]
 
 
 def explanation_page(explanation: Explanation) -> Page:
@@ -119,5 +119,5 @@ def explanation_page(explanation: Explanation) -> Page:
     return page + [line for note in explanation.notes for line in field("note", note, MUTED)]
 
 
-def _part(title: str) -> Page:
+def subheading(title: str) -> Page:
     return [BLANK, *prose(title, f"{BOLD} {INFO}")]

@@ -28,14 +28,6 @@ def age(since: datetime) -> str:
     return "now"
 
 
-def milliseconds(value: float | None) -> str:
-    if value is None:
-        return "–"
-    if value < 1000:
-        return f"{value:.0f}ms"
-    return f"{value / 1000:.1f}s" if value < 10_000 else duration(value / 1000)
-
-
 def clock(moment: datetime) -> str:
     return f"{moment.astimezone():%H:%M:%S}"
 

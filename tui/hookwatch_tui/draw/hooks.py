@@ -3,32 +3,33 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
-from datetime import datetime
+from functools import partial
 
 from hookwatch.output.text import one_line
+from hookwatch.reports.hooks import ESTIMATED, INFERRED, hook_label, project_label
 from hookwatch_doctor.findings import Finding
 from hookwatch_tui.draw.code import field, highlighted
-from hookwatch_tui.draw.figures import milliseconds, timestamp
+from hookwatch_tui.draw.hook_runs import hook_time
 from hookwatch_tui.draw.lines import Line, Page, Span, TableColumn, TableLayout, prose
+from hookwatch_tui.state.hook_profile import RankedHook
 from hookwatch_tui.theme import ACCENT, BAD, BOLD, FAINT, GOOD, INFO, MUTED, PLAIN, WARN
 
 SLOW_MS = 2000
 # The width of a hook's command where it is only one part of a cell.
 HOOK_WIDTH = 24
-NO_TRACE = "A hook that succeeds in silence leaves no trace, except on Stop."
-UNNAMED = "(unnamed)"
 
 HOOKS = TableLayout(
-    TableColumn("event", lambda table: 18 if table >= 95 else 13),
-    TableColumn("hook", 18, grow=8),
-    TableColumn("runs", 6, right=True),
-    TableColumn("blocks", 6, min_table_width=95, right=True),
+    TableColumn("event", lambda table: 18 if table >= 120 else 12, min_table_width=56),
+    TableColumn("hook", 14, grow=8),
+    TableColumn("project", 12, min_table_width=100),
+    TableColumn("waited", 7, right=True),
+    TableColumn("runs", 5, min_table_width=48, right=True),
+    TableColumn("p50", 6, min_table_width=72, right=True),
+    TableColumn("p95", 6, min_table_width=64, right=True),
+    TableColumn("blocks", 6, min_table_width=88, right=True),
     TableColumn("failed", 6, right=True),
-    TableColumn("timeouts", 8, right=True),
-    TableColumn("p50", 6, right=True),
-    TableColumn("p95", 6, right=True),
-    TableColumn("last error", 16, grow=8, min_table_width=110),
+    TableColumn("timeouts", 8, min_table_width=110, right=True),
+    TableColumn("last failure", 16, grow=8, min_table_width=140),
 )
 FINDINGS = TableLayout(
     TableColumn("severity", 9),
@@ -37,21 +38,6 @@ FINDINGS = TableLayout(
 )
 _FOLDERS = re.compile(r"[^\s]*/(?=[^\s/])")
 _SEVERITIES = {"error": ("✗ error", BAD), "warning": ("! warning", WARN), "note": ("· note", INFO)}
-
-
-@dataclass(frozen=True, slots=True)
-class HookRecord:
-    event: str | None
-    command: str | None
-    runs: int = 0
-    blocks: int = 0
-    failures: int = 0
-    timeouts: int = 0
-    p50_ms: float | None = None
-    p95_ms: float | None = None
-    last_run_at: datetime | None = None
-    last_error_at: datetime | None = None
-    last_error: str | None = None
 
 
 def short_command(command: str | None, width: int) -> str:
@@ -64,34 +50,47 @@ def _tally(number: int, style: str) -> Span:
     return (f"{number:,}", style) if number else ("0", FAINT)
 
 
-def hook_row(hook: HookRecord, width: int) -> Line:
-    command = short_command(hook.command, HOOKS.widths(width)[1])
+def hook_row(hook: RankedHook, width: int, *, by_project: bool = False) -> Line:
+    _, room, project_room, *_ = HOOKS.widths(width)
+    name = short_command(hook_label(hook.command, hook.candidates), room)
+    project = project_label(hook.project, hook.projects)
+    prefix = f"{project}: " if by_project and project and not project_room else ""
+    time = partial(hook_time, estimated=hook.estimated)
     return HOOKS.row(
         width,
         (one_line(hook.event), ACCENT),
-        (command, PLAIN) if command else (UNNAMED, MUTED),
+        [(prefix, MUTED), (name, PLAIN if hook.command else MUTED), (" †" * hook.inferred, MUTED)],
+        (project, MUTED),
+        (time(hook.wait_ms), BOLD) if hook.wait_ms else ("–", FAINT),
         (f"{hook.runs:,}", PLAIN) if hook.runs else ("–", FAINT),
-        _tally(hook.blocks, WARN),
+        (time(hook.p50_ms), PLAIN),
+        (time(hook.p95_ms), WARN if (hook.p95_ms or 0) >= SLOW_MS else PLAIN),
+        _tally(hook.blocked, WARN),
         _tally(hook.failures, f"{BOLD} {BAD}"),
         _tally(hook.timeouts, f"{BOLD} {BAD}"),
-        (milliseconds(hook.p50_ms), PLAIN),
-        (milliseconds(hook.p95_ms), WARN if (hook.p95_ms or 0) >= SLOW_MS else PLAIN),
-        (one_line(hook.last_error), BAD),
+        (one_line(hook.last_failure), BAD),
     )
 
 
-def hook_page(hook: HookRecord) -> Page:
-    page = (
-        highlighted(hook.command, "bash", ("$ ", MUTED)) if hook.command else prose(UNNAMED, MUTED)
-    )
-    if hook.last_run_at is None:
-        return [*page, *prose(f"No run was recorded. {NO_TRACE}", MUTED)]
-    if hook.last_error_at:
-        page += field("last error", hook.last_error or "failed", BAD)
-        page += field("failed at", timestamp(hook.last_error_at))
-    runs = f"{hook.runs:,}, of which {hook.blocks:,} blocked, "
-    runs += f"{hook.failures:,} failed and {hook.timeouts:,} timed out"
-    return [*page, *field("runs", runs), *field("last run", timestamp(hook.last_run_at))]
+def hook_page(hook: RankedHook) -> Page:
+    if hook.command:
+        page = highlighted(hook.command, "bash", ("$ ", MUTED))
+    else:
+        page = prose(hook_label(None, hook.candidates), MUTED)
+    if not hook.runs:
+        return [*page, *prose("No run was recorded in this period.", MUTED)]
+    time = partial(hook_time, estimated=hook.estimated)
+    runs = f"{hook.runs:,}: {hook.blocked:,} blocked and {hook.failures:,} failed"
+    times = f"p50 {time(hook.p50_ms)}, p95 {time(hook.p95_ms)}, longest {time(hook.max_ms)}"
+    return [
+        *page,
+        *field("waited", f"{time(hook.wait_ms)}, in {project_label(hook.project, hook.projects)}"),
+        *field("runs", f"{runs}, {hook.timeouts:,} by timing out" if hook.timeouts else runs),
+        *field("a run", times),
+        *field("last error", hook.last_failure, BAD),
+        *(prose(f"~ {ESTIMATED}", MUTED) if hook.estimated else []),
+        *(prose(f"† {INFERRED}", MUTED) if hook.inferred or hook.candidates else []),
+    ]
 
 
 def finding_row(finding: Finding, width: int) -> Line:

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from hookwatch.claude.summary import main_argument
-from hookwatch.output.text import count, money, one_line
-from hookwatch.rows import Agent, HookRun, Message, Permission, StopLoop, ToolCall, Turn
-from hookwatch_tui.draw.code import field, highlighted, markdown, tool_input
+from hookwatch.output.text import count, milliseconds, money, one_line
+from hookwatch.rows import Agent, HookRun, HookWait, Message, Permission, StopLoop, ToolCall, Turn
+from hookwatch_tui.draw.code import field, markdown, tool_input
 from hookwatch_tui.draw.columns import NARROW
-from hookwatch_tui.draw.figures import clock, elapsed, milliseconds, timestamp
+from hookwatch_tui.draw.figures import clock, elapsed, timestamp
+from hookwatch_tui.draw.hook_runs import hook_time, outcome_style, run_page
 from hookwatch_tui.draw.hooks import HOOK_WIDTH, short_command
 from hookwatch_tui.draw.lines import (
     BLANK,
@@ -27,16 +28,16 @@ from hookwatch_tui.draw.loops import loop_page
 from hookwatch_tui.draw.prompts import input_page, kind_label, tool_label
 from hookwatch_tui.draw.sessions import within
 from hookwatch_tui.state.periods import now
-from hookwatch_tui.state.timeline import TimelineStep, is_open, time_of
+from hookwatch_tui.state.timeline import TimelineStep, TurnSteps, is_open, time_of
 from hookwatch_tui.theme import ACCENT, BAD, BOLD, FAINT, GOOD, INFO, MUTED, PLAIN, WARN
 
 TABLE = TableLayout(
     TableColumn("time", 8, min_table_width=70),
     TableColumn("step", 20, grow=4),
-    TableColumn("took", 6, right=True),
+    TableColumn("took", 7, right=True),
     TableColumn("waterfall", 10, grow=2, min_table_width=NARROW),
 )
-RUNNING, WAITING = "━", "░"
+RUNNING, WAITING, IN_HOOKS = "━", "░", "▓"
 
 _CALL_MARKS: dict[str, Span] = {
     "ok": ("✓", GOOD),
@@ -47,7 +48,6 @@ _CALL_MARKS: dict[str, Span] = {
     "interrupted": ("■", WARN),
     "deferred": ("◆", WARN),
 }
-_HOOK_STYLES = {"success": MUTED, "error": BAD, "timeout": BAD}
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +56,9 @@ class Scale:
 
     start: datetime
     end: datetime | None
+
+    def cell_ms(self, width: int) -> float:
+        return ((self.end or now()) - self.start) / timedelta(milliseconds=max(1, width))
 
     def cells(self, start: datetime, end: datetime | None, width: int) -> range:
         """Never empty, so that the shortest step still leaves a mark."""
@@ -75,23 +78,28 @@ def extent(step: TimelineStep) -> tuple[datetime, datetime | None]:
         return start, step.agent.ended_at
     if isinstance(row, HookRun):
         return start - timedelta(milliseconds=row.duration_ms or 0), start
+    if isinstance(row, HookWait):
+        return start, start + timedelta(milliseconds=row.duration_ms)
     if isinstance(row, Message):
         return start, start
     end = row.resolved_at if isinstance(row, Permission) else row.ended_at
     return start, end or (None if is_open(row) else start)
 
 
-def turn_row(turn: Turn, number: int, width: int) -> Line:
+def turn_row(turn: Turn, group: TurnSteps, width: int) -> Line:
+    in_hooks = group.hook_time / timedelta(milliseconds=1)
+    estimated = any(wait.source == "estimated" for wait in group.hook_waits)
     style = {"completed": None, "running": INFO, "failed": BAD}.get(turn.outcome, WARN)
     over = turn.outcome != "running"
     facts = dotted(
         (turn.outcome, style) if style else None,
         None if over and not turn.ended_at else (elapsed(turn.started_at, turn.ended_at), MUTED),
+        (f"hooks {hook_time(in_hooks, estimated=estimated)}", ACCENT) if in_hooks >= 100 else None,
         (money(turn.cost_usd), MUTED) if turn.cost_usd is not None else None,
     )
     prompt = one_line(turn.prompt, 400) or "(no text recorded)"
     time = [(f"{clock(turn.started_at)}  ", MUTED)] if TABLE.widths(width)[0] else []
-    return spread([*time, (f"❯ {number} ", f"{BOLD} {ACCENT}"), (prompt, BOLD)], facts, width)
+    return spread([*time, (f"❯ {group.number} ", f"{BOLD} {ACCENT}"), (prompt, BOLD)], facts, width)
 
 
 def step_row(step: TimelineStep, depth: int, scale: Scale, project: str | None, width: int) -> Line:
@@ -102,14 +110,22 @@ def step_row(step: TimelineStep, depth: int, scale: Scale, project: str | None, 
         text = (one_line(row.text, 400) or "(no text recorded)", "italic")
         lead = [(f"{time[0]}  ", MUTED)] if TABLE.widths(width)[0] else []
         return spread([*lead, indent, speaker, text], [], width + 1)
-    start, end = extent(step)
-    took = (
-        elapsed(start) if end is None else milliseconds((end - start) / timedelta(milliseconds=1))
-    )
     label, style = _label(step)
     label = [(within(project, text), look) for text, look in label]
     bar = _bar(step, scale, style, max(1, TABLE.widths(width)[-1]))
-    return TABLE.row(width, time, [indent, *label], ("" if end == start else took, MUTED), bar)
+    return TABLE.row(width, time, [indent, *label], (_took(step), MUTED), bar)
+
+
+def _took(step: TimelineStep) -> str:
+    row, (start, end) = step.row, extent(step)
+    if isinstance(row, HookWait):
+        return hook_time(row.duration_ms, estimated=row.source == "estimated")
+    if isinstance(row, ToolCall) and row.duration_ms is not None and step.agent is None:
+        # The tool's own time. The waits for hooks and for a person have rows of their own.
+        return milliseconds(row.duration_ms)
+    if end is None:
+        return elapsed(start)
+    return "" if end == start else milliseconds((end - start) / timedelta(milliseconds=1))
 
 
 def _label(step: TimelineStep) -> tuple[Line, str]:
@@ -137,11 +153,16 @@ def _label(step: TimelineStep) -> tuple[Line, str]:
             kind = "form" if wait.kind == "elicitation" else wait.kind
             return [(f"◆ {kind} ", WARN), (result, MUTED)], WARN
         case HookRun() as run:
-            style = _HOOK_STYLES.get(run.outcome, WARN)
+            style = outcome_style(run.outcome)
             outcome = "" if run.outcome == "success" else f"{run.outcome} "
             name = short_command(run.command, HOOK_WIDTH) or one_line(run.output)
             words = [(outcome, style), (name, MUTED)]
-            return [(f"⚙ {one_line(run.event)} hook ", MUTED), *words], style
+            return [
+                (f"⚙ {one_line(run.event)} hook ", MUTED),
+                *words,
+            ], ACCENT if style == MUTED else style
+        case HookWait() as wait_for_hooks:
+            return [(f"⚙ {one_line(wait_for_hooks.event)} hooks", MUTED)], ACCENT
         case StopLoop() as loop:
             facts = f"{count(loop.blocks, 'block')}, {'stuck, ' * loop.stuck}{loop.outcome}"
             name = "↻ Stop loop " if loop.blocks > 1 else "↻ Stop blocked "
@@ -151,12 +172,15 @@ def _label(step: TimelineStep) -> tuple[Line, str]:
 
 def _bar(step: TimelineStep, scale: Scale, style: str, width: int) -> Line:
     cells: Line = [(" ", PLAIN)] * width
-    glyph = WAITING if isinstance(step.row, Permission) else RUNNING
+    glyphs = {Permission: WAITING, HookRun: IN_HOOKS, HookWait: IN_HOOKS}
     for cell in scale.cells(*extent(step), width):
-        cells[cell] = (glyph, style)
+        cells[cell] = (glyphs.get(type(step.row), RUNNING), style)
     for wait in step.waits:
+        # A quick hook must not hide the call, whose own mark may be a single cell.
+        if isinstance(wait, HookWait) and wait.duration_ms < scale.cell_ms(width):
+            continue
         for cell in scale.cells(*extent(TimelineStep(wait)), width):
-            cells[cell] = (WAITING, WARN)
+            cells[cell] = (WAITING, WARN) if isinstance(wait, Permission) else (IN_HOOKS, ACCENT)
     return cells
 
 
@@ -176,7 +200,7 @@ def step_title(step: TimelineStep) -> str:
             return tool_label(name) or "Tool call"
         case Permission() as wait:
             return f"Wait · {kind_label(wait)}"
-        case HookRun(event=event):
+        case HookRun(event=event) | HookWait(event=event):
             return f"{event or 'A'} hook"
     return "Subagent" if isinstance(step.row, Agent) else "Stop loop"
 
@@ -198,6 +222,7 @@ def step_page(step: TimelineStep) -> Page:
         case ToolCall() as call:
             body = tool_input(call.input)
             facts = [*field("outcome", call.outcome), *field("error", call.error, BAD)]
+            facts += field("tool ran", call.duration_ms and milliseconds(call.duration_ms))
         case Permission() as wait:
             body = input_page(wait, wait.input)
             facts = [
@@ -207,12 +232,9 @@ def step_page(step: TimelineStep) -> Page:
                 *field("resume", wait.resume_command),
             ]
         case HookRun() as run:
-            body = highlighted(run.command, "bash", ("$ ", MUTED)) if run.command else []
-            facts = [
-                *field("outcome", run.outcome, _HOOK_STYLES.get(run.outcome, WARN)),
-                *field("exit code", run.exit_code),
-                *field("output", run.output or None),
-            ]
+            return run_page(run, run.command)
+        case HookWait() as wait_for_hooks:
+            return run_page(wait_for_hooks, None)
         case StopLoop() as loop:
             return loop_page(loop)
         case _:

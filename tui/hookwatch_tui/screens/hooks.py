@@ -1,4 +1,4 @@
-"""Statistics of the user's own hooks, and the doctor's findings about their settings."""
+"""The user's own hooks, ranked by the time that they cost, and the doctor's findings."""
 
 from __future__ import annotations
 
@@ -11,30 +11,33 @@ from textual.binding import Binding, BindingType
 
 from hookwatch.errors import HookwatchError
 from hookwatch.output.text import count, one_line
+from hookwatch.reports.hooks import NO_TRACE, HookQueries, HookShare
 from hookwatch_doctor.findings import Finding
+from hookwatch_tui.dialogs.choice import ChoiceDialog
 from hookwatch_tui.dialogs.detail import DetailDialog
+from hookwatch_tui.dialogs.hook_runs import HookRunsDialog
 from hookwatch_tui.draw.hints import hint
 from hookwatch_tui.draw.hooks import (
     HOOKS,
-    NO_TRACE,
-    HookRecord,
     finding_page,
     finding_row,
     hook_page,
     hook_row,
 )
-from hookwatch_tui.draw.lines import Line, Page, fit
+from hookwatch_tui.draw.lines import Line, Page, Paragraph, fit, prose, wrap
 from hookwatch_tui.screens.tab_screen import PERIOD_KEYS, TabScreen
 from hookwatch_tui.state.app_state import AppState
 from hookwatch_tui.state.background import in_thread
+from hookwatch_tui.state.hook_profile import RankedHook
 from hookwatch_tui.state.local_machine import ConfiguredHook
 from hookwatch_tui.state.periods import Period
-from hookwatch_tui.state.queries import fetch
-from hookwatch_tui.theme import BAD, GOOD
+from hookwatch_tui.state.queries import fetch_sql
+from hookwatch_tui.theme import BAD, BOLD, GOOD, WARN
+from hookwatch_tui.widgets.canvas import Canvas
 from hookwatch_tui.widgets.reader import Reader
 from hookwatch_tui.widgets.row_list import ListEntry, RowList, section, spacer
 
-Item: TypeAlias = HookRecord | Finding
+Item: TypeAlias = RankedHook | Finding
 
 
 def _text_entry(line: Line) -> ListEntry[Item]:
@@ -50,11 +53,13 @@ def _described(item: Item) -> tuple[str, Page]:
 class HooksScreen(TabScreen):
     TAB = "hooks"
     ABOUT = (
-        "Your own hooks, as far as transcripts show their runs: a silent success leaves no trace, "
-        "except on Stop. Below is what `hookwatch doctor` finds in this folder; `r` asks again."
+        "Your own hooks, by how long each kept the agent waiting. `~` marks an estimate. "
+        "Below is what `hookwatch doctor` finds in this folder; `r` asks again."
     )
     RELOAD_S = 5.0
     BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("m", "offer_mod", "install mod", tooltip="time every run of a hook"),
+        Binding("p", "by_project", "by project", tooltip="a row for each project, or for all"),
         *PERIOD_KEYS,
         Binding("c", "copy", "copy", tooltip="copy the hook's command, or the finding's fix"),
     ]
@@ -62,7 +67,12 @@ class HooksScreen(TabScreen):
     def __init__(self, state: AppState) -> None:
         super().__init__(state)
         self._period = Period()
-        self._hooks: list[HookRecord] = []
+        self._hooks: list[RankedHook] = []
+        self._queries = HookQueries()
+        self._share: HookShare | None = None
+        self._by_project = False
+        # None until it has been checked, and for a daemon on another machine.
+        self._has_mod: bool | None = None
         self._configured: list[ConfiguredHook] = []
         self._findings: list[Finding] | None = None
         self._doctor_error: str | None = None
@@ -71,11 +81,18 @@ class HooksScreen(TabScreen):
         self.details = Reader(id="hook")
 
     def compose_body(self) -> ComposeResult:
+        yield Canvas(self._draw_summary, id="summary")
         yield self.rows
         yield self.details
 
     async def load(self) -> None:
-        self._hooks = await fetch(self.client, HookRecord, "hooks", since=self._period.start)
+        queries = HookQueries(self._period.start)
+        if machine := self.state.machine:
+            queries = await in_thread(machine.name_hooks, self.client, queries)
+        ranking = queries.ranking(by_project=self._by_project)
+        self._hooks = await fetch_sql(self.client, RankedHook, ranking, {})
+        (self._share,) = await fetch_sql(self.client, HookShare, queries.share(), {})
+        self._queries = queries
         if not self._doctor_called:
             self._doctor_called = True
             self.run_job(self._call_doctor, replaces="doctor")
@@ -84,7 +101,9 @@ class HooksScreen(TabScreen):
         if (machine := self.state.machine) is not None:
             try:
                 self._configured = await in_thread(machine.hooks)
+                self._has_mod = await in_thread(machine.has_mod)
                 self.populate()
+                self.redraw()
                 self._findings, self._doctor_error = (
                     await in_thread(machine.diagnose, self.client),
                     None,
@@ -97,7 +116,7 @@ class HooksScreen(TabScreen):
         findings = "" if self._findings is None else count(len(self._findings), "finding")
         self.rows.show(
             [
-                section("Your hooks", str(self._period)),
+                section("Your hooks", f"{self._period}{', by project' * self._by_project}"),
                 *self._hook_entries(),
                 spacer(),
                 section("Doctor", findings),
@@ -106,20 +125,30 @@ class HooksScreen(TabScreen):
         )
         self._show_details()
 
+    def _draw_summary(self, width: int) -> list[Line]:
+        page = prose(str(self._share), BOLD) if self._share and self._share.hook_ms else []
+        if self._has_mod is False:
+            page.append(Paragraph(hint("`m` installs the mod, which times every run of a hook.")))
+        return wrap(page, width)
+
     def _hook_entries(self) -> list[ListEntry[Item]]:
-        untraced = dict.fromkeys(
-            HookRecord(hook.event, hook.command)
+        never_seen = dict.fromkeys(
+            (hook.event, hook.command)
             for hook in self._configured
             if not any(
-                hook.event == traced.event and hook.is_recorded_as(traced.command)
-                for traced in self._hooks
+                hook.event == ranked.event and hook.is_recorded_as(ranked.command)
+                for ranked in self._hooks
             )
         )
-        hooks = [*self._hooks, *untraced]
+        hooks = [*self._hooks, *(RankedHook(event, command) for event, command in never_seen)]
         entries: list[ListEntry[Item]] = [
-            ListEntry(partial(hook_row, hook), f"hook {hook.event} {hook.command}", hook)
+            ListEntry(
+                partial(hook_row, hook, by_project=self._by_project),
+                f"hook {hook.event} {hook.command or hook.candidates} {hook.project}",
+                hook,
+            )
             for hook in hooks
-            if self.filter.matches(hook.event, hook.command, hook.last_error)
+            if self.filter.matches(hook.event, hook.command, hook.project, hook.last_failure)
         ]
         if entries:
             return [ListEntry(HOOKS.header), *entries]
@@ -127,10 +156,7 @@ class HooksScreen(TabScreen):
             return [_text_entry(hint("No hook matches the filter."))]
         if not self.loaded:
             return [_text_entry(line.body) for line in self.until_loaded]
-        return [
-            _text_entry(hint("No runs were recorded. `+` looks further back.")),
-            _text_entry(hint(NO_TRACE)),
-        ]
+        return [_text_entry(hint("No runs were recorded. `+` looks further back."))]
 
     def _finding_entries(self) -> list[ListEntry[Item]]:
         if self.state.machine is None:
@@ -159,19 +185,49 @@ class HooksScreen(TabScreen):
             title, page = _described(item)
             self.details.show(page, title=title, subject=self.rows.key or "")
         self.set_class(item is None, "-empty")
-        self.update_keys(item is None)
+        self.update_keys(item is None, self._has_mod)
 
     @on(RowList.Opened)
     def _open(self) -> None:
-        if item := self.rows.item:
+        if isinstance(item := self.rows.item, RankedHook):
+            self.app.push_screen(HookRunsDialog(self.state, self._queries, item))
+        elif item:
             self.app.push_screen(DetailDialog(self.state, *_described(item), item))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return (
-            self.rows.item is not None
-            if action == "copy"
-            else super().check_action(action, parameters)
+        match action:
+            case "copy":
+                return self.rows.item is not None
+            case "offer_mod":
+                return self._has_mod is False
+        return super().check_action(action, parameters)
+
+    def action_by_project(self) -> None:
+        self._by_project = not self._by_project
+        self.reload()
+
+    def action_offer_mod(self) -> None:
+        if (machine := self.state.machine) is None:
+            return
+
+        async def install() -> None:
+            warnings = await in_thread(machine.install, mod=True)
+            self.state.installed = True
+            done = "The mod is installed. It traces the sessions that you start from now on."
+            self.flash(" ".join(warnings) or done, WARN if warnings else GOOD)
+            self.action_refresh()
+
+        def chosen(index: int | None) -> None:
+            if index == 0:
+                self.run_job(install)
+
+        about = prose(
+            f"{NO_TRACE} The mod is a small Claude Code plugin that records each run's time, exit "
+            "code and output. Your hooks get the same input and work as before."
         )
+        undo = Paragraph(hint("`hookwatch install --no-mod` removes it."))
+        choices = [[*prose("Install", BOLD), undo], prose("Not now", BOLD)]
+        self.app.push_screen(ChoiceDialog(self.state, "Install the mod?", about, choices), chosen)
 
     def action_refresh(self) -> None:
         self._doctor_called = False

@@ -14,9 +14,10 @@ from textual.containers import Horizontal
 
 from hookwatch.output.text import money, one_line
 from hookwatch.resume import start_folder
-from hookwatch.rows import Session, ToolCall, Turn
+from hookwatch.rows import HookRun, HookWait, Session, ToolCall, Turn
 from hookwatch_tui.actions.session_keys import EVENTS, GIT_DIFF, JUMP_KEYS, REPLY, RESUME
 from hookwatch_tui.dialogs.detail import DetailDialog
+from hookwatch_tui.dialogs.hook_run import HookRunDialog
 from hookwatch_tui.draw import sessions, steps
 from hookwatch_tui.draw.columns import NARROW, place_cell
 from hookwatch_tui.draw.events import outcome_page
@@ -51,8 +52,8 @@ SLACK = timedelta(minutes=1)
 class SessionScreen(TabScreen):
     TAB = "session"
     ABOUT = (
-        "Each turn's steps, on that turn's own time scale: `━` is work and `░` a wait for you. "
-        "Subagents nest under the call that started them, and your hooks (`⚙`) under theirs."
+        "Each turn's steps, on that turn's own time scale: `━` is work, `▓` your hooks and `░` a "
+        "wait for you. Subagents nest under the call that started them, and hooks under theirs."
     )
     RELOAD_S = 1.0
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -186,7 +187,7 @@ class SessionScreen(TabScreen):
             if not self.filter or self.filter.matches(steps.searched_text(step))
         ]
         if group.turn and (entries or self.filter.matches(group.turn.prompt)):
-            draw = partial(steps.turn_row, group.turn, group.number)
+            draw = partial(steps.turn_row, group.turn, group)
             entries.insert(0, ListEntry(draw, key_of(group.turn), head))
         return [spacer(), *entries] if entries else []
 
@@ -240,7 +241,11 @@ class SessionScreen(TabScreen):
 
     @on(RowList.Opened)
     def _open(self) -> None:
-        if step := self.steps.item:
+        step = self.steps.item
+        if step and isinstance(step.row, HookRun | HookWait):
+            command = step.row.command if isinstance(step.row, HookRun) else None
+            self.app.push_screen(HookRunDialog(self.state, step.row, command))
+        elif step:
             add_result = (
                 partial(self._add_result, step, step.row)
                 if isinstance(step.row, ToolCall)

@@ -16,14 +16,13 @@ from textual.content import Content
 
 from hookwatch.errors import HookwatchError
 from hookwatch.output.formats import render, unique_names
-from hookwatch.output.text import count, one_line
+from hookwatch.output.text import count, milliseconds, one_line
 from hookwatch.reports import schema
 from hookwatch.result import Result
 from hookwatch_tui.actions import saving
 from hookwatch_tui.dialogs.detail import DetailDialog
 from hookwatch_tui.dialogs.text import TextDialog
 from hookwatch_tui.draw.code import field
-from hookwatch_tui.draw.figures import milliseconds
 from hookwatch_tui.draw.hints import NO_MATCH, empty_state
 from hookwatch_tui.draw.lines import Line, Page, prose, wrap
 from hookwatch_tui.screens.tab_screen import BACK, TabScreen

@@ -5,12 +5,24 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import TypeAlias, TypeVar
 
-from hookwatch.rows import Agent, HookRun, Message, Permission, Row, StopLoop, ToolCall, Turn
+from hookwatch.rows import (
+    Agent,
+    HookRun,
+    HookWait,
+    Message,
+    Permission,
+    Row,
+    StopLoop,
+    ToolCall,
+    Turn,
+)
 
-TimelineRow: TypeAlias = Turn | Message | ToolCall | Agent | Permission | HookRun | StopLoop
+TimelineRow: TypeAlias = (
+    Turn | Message | ToolCall | Agent | Permission | HookRun | HookWait | StopLoop
+)
 KINDS: tuple[type[TimelineRow], ...] = (
     Turn,
     Message,
@@ -18,8 +30,11 @@ KINDS: tuple[type[TimelineRow], ...] = (
     Agent,
     Permission,
     HookRun,
+    HookWait,
     StopLoop,
 )
+# A wait can be this much longer than its slowest run with no other hook to blame.
+_WAIT_OVERHEAD_MS = 400
 R = TypeVar("R", bound=Row)
 
 
@@ -43,8 +58,8 @@ def is_open(row: TimelineRow) -> bool:
 class TimelineStep:
     row: TimelineRow
     children: list[TimelineStep] = field(default_factory=list)
-    # For a tool call: its permission prompts, and the subagent that it started.
-    waits: list[Permission] = field(default_factory=list)
+    # For a tool call: its waits for a person or for hooks, and the subagent that it started.
+    waits: list[Permission | HookWait] = field(default_factory=list)
     agent: Agent | None = None
 
     def walk(self, depth: int = 0) -> Iterator[tuple[int, TimelineStep]]:
@@ -60,6 +75,17 @@ class TurnSteps:
     turn: Turn | None
     number: int
     steps: list[TimelineStep] = field(default_factory=list)
+    hook_waits: list[HookWait] = field(default_factory=list)
+
+    @property
+    def hook_time(self) -> timedelta:
+        """The time for which any of the waits was open. Those of parallel calls overlap."""
+        total, counted_until = timedelta(), None
+        for wait in self.hook_waits:
+            start = max(wait.ts, counted_until or wait.ts)
+            counted_until = max(start, wait.ts + timedelta(milliseconds=wait.duration_ms))
+            total += counted_until - start
+        return total
 
 
 def arrange(rows: list[TimelineRow]) -> list[TurnSteps]:
@@ -70,6 +96,7 @@ def arrange(rows: list[TimelineRow]) -> list[TurnSteps]:
     calls = {call.tool_use_id: TimelineStep(call) for call in _of(ToolCall, rows)}
     agents = _agent_steps(_of(Agent, rows), calls)
     prompts = {turn.prompt for turn in turns}
+    explained = _explained_waits(rows)
     for row in rows:
         step = calls[row.tool_use_id] if isinstance(row, ToolCall) else TimelineStep(row)
         parent = agents.get(getattr(row, "agent_id", None) or "")
@@ -86,11 +113,34 @@ def arrange(rows: list[TimelineRow]) -> list[TurnSteps]:
             case Permission(tool_use_id=str(call)) if call in calls:
                 calls[call].waits.append(row)
                 parent = calls[call]
+            case HookWait():
+                groups[bisect_right(starts, row.ts)].hook_waits.append(row)
+                if row.tool_use_id in calls:
+                    parent = calls[row.tool_use_id]
+                    parent.waits.append(row)
+                if row.event_id in explained:
+                    continue
             case HookRun(tool_use_id=str(call)) if call in calls:
                 parent = calls[call]
         siblings = parent.children if parent else groups[bisect_right(starts, time_of(row))].steps
         siblings.append(step)
     return groups if groups[0].steps else groups[1:]
+
+
+def _explained_waits(rows: list[TimelineRow]) -> set[str]:
+    """The event ids of waits that need no step of their own, since a run of that length has one."""
+    runs: dict[tuple[str | None, ...], list[HookRun]] = {}
+    for run in _of(HookRun, rows):
+        runs.setdefault((run.event, run.agent_id, run.tool_use_id), []).append(run)
+    explained = set()
+    for wait in _of(HookWait, rows):
+        alike = runs.get((wait.event, wait.agent_id, wait.tool_use_id), [])
+        latest = wait.ts + timedelta(milliseconds=wait.duration_ms + _WAIT_OVERHEAD_MS)
+        first, last = (bisect_right(alike, ts, key=time_of) for ts in (wait.ts, latest))
+        longest = max((run.duration_ms or 0 for run in alike[first:last]), default=0)
+        if wait.duration_ms <= longest + _WAIT_OVERHEAD_MS:
+            explained.add(wait.event_id)
+    return explained
 
 
 def _agent_steps(agents: list[Agent], calls: dict[str, TimelineStep]) -> dict[str, TimelineStep]:
