@@ -1,9 +1,13 @@
-"""Compile the shim and the wrapper into the wheel. With no compiler it has only the Python shim."""
+"""Compile the shim and the wrapper into the wheel. With no compiler it has only the Python shim.
+
+`scripts/build-wheels` sets CC to a cross-compiler, and HOOKWATCH_WHEEL_PLATFORM to the wheel's tag.
+"""
 
 import os
 import shlex
 import shutil
 import subprocess
+import sys
 import sysconfig
 import tempfile
 from pathlib import Path
@@ -17,10 +21,20 @@ PROGRAMS = {"hookwatch-shim": "shim.c", "hookwatch-wrapper": "wrapper.c"}
 LINK_OPTIONS = (("-static", "-s"), ())
 
 
+def is_apple_stub(compiler: str) -> bool:
+    """Without Xcode's tools, a Mac's /usr/bin/cc only opens a dialog that offers them."""
+    if sys.platform != "darwin" or not (shutil.which(compiler) or "").startswith("/usr/bin/"):
+        return False
+    asked = subprocess.run(["/usr/bin/xcode-select", "-p"], capture_output=True, text=True)
+    return asked.returncode != 0 or not os.path.isdir(asked.stdout.strip())
+
+
 def compile_program(source: Path, target: Path) -> str | None:
     """Return what went wrong, if anything did."""
     found = next(filter(shutil.which, ("cc", "gcc", "clang")), "cc")
     compiler = shlex.split(os.environ.get("CC") or found)
+    if is_apple_stub(compiler[0]):
+        return "Xcode's command line tools are not installed"
     for options in LINK_OPTIONS:
         try:
             built = subprocess.run(
@@ -44,7 +58,10 @@ class ShimBuildHook(BuildHookInterface):  # type: ignore[type-arg]
         faults = (
             compile_program(package / source, scratch / name) for name, source in PROGRAMS.items()
         )
+        platform = os.environ.get("HOOKWATCH_WHEEL_PLATFORM")
         if fault := next(filter(None, faults), None):
+            if platform:
+                raise RuntimeError(f"can't compile for {platform}: {fault}")
             self.app.display_warning(f"hookwatch will use its slower Python shim ({fault})")
             if version == "editable":
                 # Remove those of an earlier build, whose sources may have changed since.
@@ -58,8 +75,9 @@ class ShimBuildHook(BuildHookInterface):  # type: ignore[type-arg]
                 build_data["force_include"][str(scratch / name)] = f"{PACKAGE.name}/{name}"
             build_data["pure_python"] = False
             # These are programs, not extensions, so any Python 3 can use the wheel.
-            platform = sysconfig.get_platform().replace("-", "_").replace(".", "_")
-            if platform.startswith("linux"):
+            if not platform and sys.platform == "linux":
+                platform = sysconfig.get_platform().replace("-", "_").replace(".", "_")
+            if platform:
                 build_data["tag"] = f"py3-none-{platform}"
             else:
                 build_data["infer_tag"] = True
