@@ -16,7 +16,7 @@ import psutil
 from measuring import medians, verdict
 
 from tests.daemon.support import payload
-from tests.support.sandbox import Sandbox
+from tests.support.sandbox import Sandbox, wait_for
 
 PNG_BYTES = 362_000
 ROUNDS = 7
@@ -34,6 +34,7 @@ def call(user: Sandbox, session: str, number: int, response: object, pid: int) -
 
 def fill(user: Sandbox, reads: int) -> str:
     """A live session of screenshots, with small sessions in its midst and after it."""
+    user.start_daemon()
     pids = {name: user.fake_client().pid for name in ("shots", "small", "other")}
     event_id = call(user, "small", 0, "text", pids["small"])
     for number in range(reads):
@@ -41,6 +42,7 @@ def fill(user: Sandbox, reads: int) -> str:
         call(user, "shots", number, {"type": "image", "file": {"base64": image}}, pids["shots"])
     call(user, "other", 0, "text", pids["other"])
     call(user, "small", 1, "text", pids["small"])
+    wait_for(lambda: not any(user.home.spool.iterdir()), "the events to be stored", timeout=900)
     assert user.sql("select count(*) as n from events") == [{"n": 3 * reads + 9}]
     return event_id
 
@@ -52,7 +54,7 @@ def peak_mb(user: Sandbox, work: Callable[[], object]) -> int:
     def sample() -> None:
         nonlocal peak
         daemons: list[psutil.Process] = []
-        while not done.wait(0.02):
+        while not done.wait(0.05):
             daemons = [daemon for daemon in daemons if daemon.is_running()] or user.daemons()
             for process in (*daemons, *psutil.Process().children()):
                 with suppress(psutil.Error):
@@ -70,7 +72,6 @@ def peak_mb(user: Sandbox, work: Callable[[], object]) -> int:
 
 def peaks(user: Sandbox, reads: int) -> tuple[dict[str, int], str]:
     ids: list[str] = []
-    user.start_daemon()
     found = {"store": peak_mb(user, lambda: ids.append(fill(user, reads)))}
     for name, command in {
         "restart": ["status"],
