@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shlex
 
+from hookwatch.clients import traits_of
 from hookwatch.rows import Session
 
 
@@ -17,10 +18,11 @@ def start_folder(session: Session) -> str | None:
 
 
 def resume_argv(session: Session) -> list[str]:
-    """It attaches a background session that still runs, and resumes any other."""
+    """It attaches a running background session, or else resumes. Empty for an unknown client."""
     if session.attach_command and session.state != "ended":
         return shlex.split(session.attach_command)
-    return ["claude", "--resume", session.session_id]
+    command = traits_of(session.client).resume_command
+    return [*command, session.session_id] if command else []
 
 
 def resume_command(session: Session) -> str:

@@ -45,8 +45,8 @@ def _select_pane(session: Session) -> Jump:
 def _open_window(session: Session) -> Jump:
     argv, folder = resume_argv(session), start_folder(session)
     # A recorded id such as `--help` would be read as an option.
-    if not re.fullmatch(r"\w[\w-]*", session.session_id):
-        raise HookwatchError("This session's id is not one that can be resumed.")
+    if not argv or not re.fullmatch(r"\w[\w-]*", session.session_id):
+        raise HookwatchError("hookwatch doesn't know how to resume this session.")
     if not own_server():
         raise HookwatchError(f"A new window needs tmux. Run this: {resume_command(session)}")
     # Given a missing folder or program, tmux would open the window elsewhere or close it at once.

@@ -184,3 +184,14 @@ def test_a_real_headless_run_that_is_denied_fails_or_is_stuck(sandbox, inbox):
     assert alert["title"].endswith("stopped without passing its Stop hook: the loop was capped")
     assert alert["message"].startswith("9 blocks by ") and ", $0." in alert["message"]
     assert alert["message"].endswith(": Not yet.")
+
+
+def test_a_long_turn_gives_its_prompt_and_its_reply_without_markup(sandbox, inbox):
+    install(sandbox)
+    session = ScriptedSession(sandbox)
+    started = time.time_ns() - HOUR_NS
+    sandbox.spool(session.payload("UserPromptSubmit", prompt="Port it"), time_ns=started)
+    reply = "## Done\n\n- **All** of `port.py`"
+    session.stop(False, last_assistant_message=reply)
+    (alert,) = wait_for(inbox.alerts)
+    assert (alert["message"], alert["reply"]) == ("Port it → Done All of port.py", reply)

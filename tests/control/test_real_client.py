@@ -100,8 +100,9 @@ def test_a_question_and_a_plan(sandbox, client, claude):
     terminal.submit("Show the plan")
     plan = held(client)
     assert (plan.kind, client.prompt(plan.id).input["plan"]) == ("plan", "1. Paint it.")
-    sandbox.run("allow", plan.id)
+    sandbox.run("allow", plan.id, "--mode", "acceptEdits")
     assert "approved" in told(claude, plan)
+    terminal.wait_for("accept edits on")
 
 
 def test_the_terminal_answers_first(sandbox, client, claude):

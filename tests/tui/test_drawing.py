@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from hookwatch_tui.draw.chart import DayCost, cost_chart
 from hookwatch_tui.draw.code import tool_input
 from hookwatch_tui.draw.lines import Paragraph, fit, plain, width_of, wrap
+from hookwatch_tui.draw.markdown import markdown_page
 from hookwatch_tui.state.periods import Period
 
 TEXT = st.text("ab é界🙂", max_size=40)
@@ -79,3 +80,28 @@ def test_invisible_characters_are_spelt_out_in_pages_and_rows(recorded, drawn):
 
 def test_every_line_of_a_written_file_is_marked_as_added():
     assert shown(tool_input({"file_path": "a.py", "content": "x\ny"})) == ["a.py", "+ x", "+ y"]
+
+
+@pytest.mark.parametrize(
+    ("source", "lines"),
+    [
+        ("# A *b*\n\n3. c\n   - `d`\n7) e", ["A b", "", "3. c", "   • d", "", "7) e"]),
+        ('[a](http://b "c") ![d](e.png) <http://f>', ["a (http://b c) d (e.png) http://f"]),
+        ("<!-- a -->\n<b hidden>c</b> &#x202e;", ["<!-- a -->", "<b hidden>c</b> &#x202e;"]),
+        ("[//]: # (run this)", ["[//]: # (run this)"]),
+        ("```sh and push\nls\n```", ["│ sh and push", "│ ls"]),
+        ("a\u200b\x1b[2J \\*", ["a\\u200b\\x1b[2J *"]),
+        ("|a|bb|\n|-|-|\n|cc|d|", ["a  │ bb", "cc │ d "]),
+        # The parser would drop the surplus cell, so the source is shown.
+        ("|a|\n|-|\n|b|and push|", ["|a|", "|-|", "|b|and push|"]),
+    ],
+)
+def test_markdown_is_rendered_and_hides_nothing(source, lines):
+    assert shown(markdown_page(source)) == lines
+
+
+@given(st.lists(st.sampled_from([*"#*_`>|-[]()!<:\\ \n", "\n\n", "```", "1.", "    ", "x"])))
+def test_no_word_of_any_markdown_is_lost(parts):
+    source = "".join(f"w{n}w" if part == "x" else part for n, part in enumerate(parts))
+    drawn = "".join(shown(markdown_page(source)))
+    assert all(f"w{n}w" in drawn for n, part in enumerate(parts) if part == "x")

@@ -1,6 +1,5 @@
 """tmux, and a daemon that may be on another machine."""
 
-import subprocess
 from dataclasses import replace
 
 import pytest
@@ -8,32 +7,14 @@ import pytest
 import hookwatch
 from hookwatch.home.launch import daemon_pid
 from hookwatch.tmux.jump import jump_to
-from tests.support.programs import require
-from tests.support.sandbox import wait_for
-from tests.support.scripted import INTERACTIVE, ScriptedSession
+from tests.support.scripted import ScriptedSession
+from tests.support.tmux import Tmux
 from tests.tui.driver import dashboard, printed_by
 
 
-@pytest.fixture
-def own_tmux(sandbox):
-    """A server of this test's own, with the first of its two windows in front."""
-    (sandbox.bin / "tmux").symlink_to(require("tmux"))
-    socket = sandbox.root / "tmux"
-    sandbox.spawn(["tmux", "-D", "-f", "/dev/null", "-S", socket], stdin=subprocess.DEVNULL)
-    wait_for(socket.exists)
-
-    def run(*arguments):
-        command = ["tmux", "-S", socket, *arguments]
-        return subprocess.check_output(command, env=sandbox.env, text=True).strip()
-
-    run("new-session", "-d", "cat")
-    run("new-window", "-d", "cat")
-    run.env = {**INTERACTIVE, "TMUX": f"{socket},1,0", "TMUX_PANE": "%1"}
-    return run
-
-
-async def test_one_key_brings_the_pane_to_the_front(sandbox, client, own_tmux):
-    ScriptedSession(sandbox, own_tmux.env).hook("UserPromptSubmit", prompt="Go")
+async def test_one_key_brings_the_pane_to_the_front(sandbox, client):
+    tmux = Tmux(sandbox)
+    ScriptedSession(sandbox, tmux.env(tmux.window())).hook("UserPromptSubmit", prompt="Go")
     (session,) = client.status().sessions
     for other, local, why in (
         (replace(session, host="build-server"), True, "runs on build-server, in tmux pane %1"),
@@ -42,12 +23,12 @@ async def test_one_key_brings_the_pane_to_the_front(sandbox, client, own_tmux):
     ):
         with pytest.raises(hookwatch.HookwatchError, match=why):
             jump_to(other, local=local)
-    assert own_tmux("display", "-p", "#{pane_id}") == "%0"
+    assert tmux.show("pane_id") == "%0"
     async with dashboard(sandbox) as user:
         await user.sees("t tmux")
         await user.press("t")
         await user.sees("Pane %1 is now in front")
-    assert own_tmux("display", "-p", "#{pane_id}") == "%1"
+    assert tmux.show("pane_id") == "%1"
 
 
 async def test_over_a_socket_nothing_local_is_assumed(sandbox, session):
@@ -70,3 +51,17 @@ async def test_over_a_socket_nothing_local_is_assumed(sandbox, session):
         assert daemon_pid(sandbox.home) is None
         sandbox.start_daemon()
         await user.sees("daemon ok")
+
+
+async def test_copying_claims_only_what_is_known(sandbox, session, monkeypatch):
+    copied = sandbox.root / "copied"
+    monkeypatch.setenv("DISPLAY", "none")
+    async with dashboard(sandbox) as user:
+        await user.sees("● working")
+        for script, notice in (("exit 1", "! Asked the terminal"), (f"cat >{copied}", "✓ Copied")):
+            for name in ("xclip", "pbcopy"):
+                (sandbox.bin / name).write_text(f"#!/bin/sh\n{script}")
+                (sandbox.bin / name).chmod(0o755)
+            await user.press("c")
+            await user.sees(notice)
+    assert copied.read_text() == f"cd {sandbox.project} && claude --resume {session.id}"

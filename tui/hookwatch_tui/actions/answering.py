@@ -8,6 +8,7 @@ from textual.binding import Binding
 
 from hookwatch.claude.plans import PLAN_MODES
 from hookwatch.claude.questions import read_questions
+from hookwatch.clients import traits_of
 from hookwatch.live import Decision, Prompt
 from hookwatch.rows import Permission
 from hookwatch_tui.actions.session_keys import SessionKeysScreen
@@ -47,10 +48,12 @@ class AnsweringScreen(SessionKeysScreen):
         suggested = permission is not None and bool(
             self.pane.prompt.suggestions if self.pane.prompt else permission.suggestions
         )
+        session = self.live.session(permission.session_id) if permission else None
+        saves_rules = session is None or traits_of(session.client).takes_edits
         return {
             "allow": answerable and kind != "question",
             "answer": answerable and kind == "question",
-            "always": answerable and kind != "question" and suggested,
+            "always": answerable and kind != "question" and suggested and saves_rules,
             "deny": answerable,
             "dismiss_call": kind == "deferred",
         }.get(action)

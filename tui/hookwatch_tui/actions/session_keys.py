@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from datetime import datetime
+
 from textual.binding import Binding
 
 from hookwatch.labels import is_unseen
-from hookwatch.resume import resume_command
+from hookwatch.resume import resume_argv, resume_command
 from hookwatch.rows import Session
 from hookwatch_tui.messages import OpenEvents
 from hookwatch_tui.state.background import in_thread
@@ -19,6 +21,7 @@ JUMP_KEYS = [
     Binding("t", "jump('attach')", "attach", tooltip="attach a background one in a new window"),
 ]
 REPLY = Binding("p", "reply", "reply", tooltip="send the session its next prompt")
+CHANGES = Binding("v", "changes", "changes", tooltip="view the changed files and their diff")
 GIT_DIFF = Binding("D", "git_diff", "git diff", tooltip="run git diff in the session's folder")
 EVENTS = Binding("e", "session_events", "events", tooltip="show the session's events")
 RESUME = Binding("c", "copy_resume", "copy resume", tooltip="copy the command that resumes it")
@@ -28,11 +31,17 @@ class SessionKeysScreen(BaseScreen[None]):
     def selected_session(self) -> Session | None:
         return None
 
+    def selected_moment(self) -> datetime | None:
+        """The time of the selected step, on a screen that shows single turns."""
+        return None
+
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        if action not in ("jump", "reply", "git_diff", "session_events", "copy_resume"):
+        if action not in ("jump", "reply", "changes", "git_diff", "session_events", "copy_resume"):
             return True
         if (session := self.selected_session()) is None:
             return False
+        if action == "copy_resume":
+            return bool(resume_argv(session))
         if action == "jump":
             live = "attach" if session.background else "tmux"
             return parameters == ("resume" if session.state == "ended" else live,)
@@ -70,14 +79,24 @@ class SessionKeysScreen(BaseScreen[None]):
         if (session := self.selected_session()) and self.key_is_not_typing():
             self.app.push_screen(ReplyDialog(self.state, session))
 
-    def action_git_diff(self) -> None:
-        from hookwatch_tui.actions.git_diff import show_git_diff
-
-        async def run(session: Session) -> None:
-            show_git_diff(self.app, session, local=self.state.machine is not None)
+    def action_changes(self) -> None:
+        from hookwatch_tui.dialogs.changes import ChangesDialog
 
         if session := self.selected_session():
-            run_job(self.app, lambda: run(session))
+            dialog = ChangesDialog(self.state, session, self.selected_moment())
+            self.app.push_screen(dialog, lambda wanted: self._git_diff(session) if wanted else None)
+
+    def action_git_diff(self) -> None:
+        if session := self.selected_session():
+            self._git_diff(session)
+
+    def _git_diff(self, session: Session) -> None:
+        from hookwatch_tui.actions.git_diff import show_git_diff
+
+        async def run() -> None:
+            show_git_diff(self.app, session, local=self.state.machine is not None)
+
+        run_job(self.app, run)
 
     def action_session_events(self) -> None:
         if session := self.selected_session():

@@ -53,7 +53,8 @@ class Dialog(BaseScreen[T | None], ModalScreen[T | None]):
     def _draw_session(self, width: int) -> list[Line]:
         if not (session := self.live.session(self.session_id or "")):
             return []
-        *lines, last = wrap(prose(place_name(session), f"{BOLD} {ACCENT}"), width)
+        name = " · ".join(filter(None, [place_name(session), self.live.client_name(session)]))
+        *lines, last = wrap(prose(name, f"{BOLD} {ACCENT}"), width)
         title = (f"  {one_line(session.title)}", MUTED)
         return [*lines, fit([*last, title], width) if width_of(last) + 10 < width else last]
 

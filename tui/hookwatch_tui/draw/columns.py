@@ -10,7 +10,7 @@ from hookwatch_tui.theme import ACCENT, BOLD, MUTED
 # Below this width, a list gives a row two lines or leaves out all but its main columns.
 NARROW = 60
 
-PLACE = TableColumn("project", lambda table: max(14, min(table // 4, 32)))
+PLACE = TableColumn("project", lambda table: max(18, min(table * 3 // 10, 32)))
 COST = TableColumn("cost", 7, right=True)
 
 

@@ -46,7 +46,7 @@ def reason_line(loop: StopLoop, width: int) -> Line:
 def loop_page(loop: StopLoop) -> Page:
     blocks = f"{loop.blocks} since {timestamp(loop.started_at)}"
     if loop.cap is None:
-        cap = "This Claude Code has none: it loops for as long as the hook blocks."
+        cap = "None: this client loops for as long as the hook blocks."
     elif loop.escapes_cap:
         cap = f"Tool calls between blocks reset Claude Code's count toward {loop.cap}."
     else:

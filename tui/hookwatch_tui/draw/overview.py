@@ -12,7 +12,7 @@ from hookwatch.output.text import one_line
 from hookwatch.rows import Session
 from hookwatch_tui.draw.columns import place_cell
 from hookwatch_tui.draw.lines import GAP, Line, Span, TableColumn, TableLayout, fit, spread
-from hookwatch_tui.theme import MUTED, PLAIN
+from hookwatch_tui.theme import FAINT, MUTED, PLAIN
 
 STATE_WIDTH = 9
 # In a table at least this wide, the state also shows how long it has lasted.
@@ -69,6 +69,11 @@ class OverviewLayout:
         """A further line of a row, under its project."""
         indent = self._table.widths(width)[0] + GAP
         return [(" " * indent, PLAIN), *fit(line(width - indent), width - indent)]
+
+
+def with_client(client: str, make: MakeCells, width: int) -> Cells:
+    cells = make(width)
+    return cells._replace(text=[(client, MUTED), (" · ", FAINT), *cells.text])
 
 
 def narrow_head(make: MakeCells, session: Session | None, width: int) -> Line:

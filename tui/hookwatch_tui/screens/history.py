@@ -16,7 +16,7 @@ from textual.binding import Binding, BindingType
 from hookwatch.output.text import money, one_line
 from hookwatch.reports.search import search_sql, search_terms
 from hookwatch.rows import Session
-from hookwatch_tui.actions.session_keys import EVENTS, GIT_DIFF, JUMP_KEYS, REPLY, RESUME
+from hookwatch_tui.actions.session_keys import CHANGES, EVENTS, GIT_DIFF, JUMP_KEYS, REPLY, RESUME
 from hookwatch_tui.draw import sessions
 from hookwatch_tui.draw.chart import DayCost, cost_chart
 from hookwatch_tui.draw.columns import NARROW, PLACE, place_cell
@@ -104,6 +104,7 @@ class HistoryScreen(TabScreen):
     RELOAD_S = 10.0
     BINDINGS: ClassVar[list[BindingType]] = [
         *JUMP_KEYS,
+        CHANGES,
         RESUME,
         Binding(
             "right_square_bracket",

@@ -13,7 +13,7 @@ from textual.binding import Binding, BindingType
 from hookwatch.labels import is_unseen, place_name
 from hookwatch.rows import Permission, Session, StopLoop
 from hookwatch_tui.actions.answering import ANSWER_KEYS, AnsweringScreen
-from hookwatch_tui.actions.session_keys import EVENTS, GIT_DIFF, JUMP_KEYS, REPLY
+from hookwatch_tui.actions.session_keys import CHANGES, EVENTS, GIT_DIFF, JUMP_KEYS, REPLY
 from hookwatch_tui.draw.hints import CONTROL_IS_OFF, NO_MATCH, UNREACHABLE, empty_state
 from hookwatch_tui.draw.lines import Page, prose
 from hookwatch_tui.draw.loops import loop_page
@@ -42,6 +42,7 @@ class OverviewScreen(TabScreen, AnsweringScreen):
         Binding("enter", "open_prompt", show=False, tooltip="open the prompt, to allow or deny it"),
         Binding("b", "break_loop", "break", tooltip="end the Stop loop at its next Stop"),
         REPLY,
+        CHANGES,
         Binding("m", "mark_seen", "seen", tooltip="mark a finished session as seen"),
         Binding("M", "mark_all_seen", "all seen", show=False, tooltip="mark all as seen"),
         *JUMP_KEYS,

@@ -14,7 +14,13 @@ from hookwatch_tui.draw import sessions
 from hookwatch_tui.draw.hints import CONTROL_IS_OFF, hint
 from hookwatch_tui.draw.lines import Line, fit
 from hookwatch_tui.draw.loops import loop_cells, reason_line
-from hookwatch_tui.draw.overview import MakeCells, OverviewLayout, narrow_head, narrow_text
+from hookwatch_tui.draw.overview import (
+    MakeCells,
+    OverviewLayout,
+    narrow_head,
+    narrow_text,
+    with_client,
+)
 from hookwatch_tui.draw.prompts import prompt_cells
 from hookwatch_tui.state.filtering import Filter
 from hookwatch_tui.state.live_state import LiveState
@@ -121,6 +127,8 @@ class OverviewList:
 
     def _row(self, item: Item, cells: MakeCells, *more: Callable[[int], Line]) -> Entries:
         session = self._live.session(item.session_id)
+        if session and (client := self._live.client_name(session)):
+            cells = partial(with_client, client, cells)
         if self._narrow:
             texts = (lambda width: cells(width).text, *more)
             lines = [

@@ -10,7 +10,7 @@ from textual.binding import Binding, BindingType
 
 from hookwatch.rows import Permission, Session
 from hookwatch_tui.actions.answering import ANSWER_KEYS, AnsweringScreen
-from hookwatch_tui.actions.session_keys import GIT_DIFF, JUMP_KEYS
+from hookwatch_tui.actions.session_keys import CHANGES, GIT_DIFF, JUMP_KEYS
 from hookwatch_tui.dialogs.dialog import Dialog
 from hookwatch_tui.draw.hints import empty_state
 from hookwatch_tui.draw.prompts import kind_label
@@ -25,6 +25,7 @@ class ReviewDialog(Dialog[None], AnsweringScreen):
     BINDINGS: ClassVar[list[BindingType]] = [
         *ANSWER_KEYS,
         Binding("a,A,d", "why_not", show=False),
+        CHANGES,
         GIT_DIFF,
         *JUMP_KEYS,
         Binding("c", "copy", "copy resume"),

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from hookwatch.clients import traits_of
 from hookwatch.live import Status
+from hookwatch.output.text import one_line
 from hookwatch.rows import Permission, Session
 from hookwatch_tui.state.connection import LiveUpdate
 
@@ -52,6 +54,11 @@ class LiveState:
 
     def session(self, session_id: str) -> Session | None:
         return self.sessions.get(session_id) or self.ended.get(session_id)
+
+    def client_name(self, session: Session) -> str:
+        """Such as `Codex`. Empty while all live sessions have this same client."""
+        mixed = any(row.client != session.client for row in self.sessions.values())
+        return one_line(traits_of(session.client).title, 20) if mixed else ""
 
     def answerable(self, permission: Permission) -> bool:
         return (

@@ -75,7 +75,9 @@ class PromptPane(Reader):
         """The session comes first, because a title that doesn't fit is cut at its end."""
         session = self._owner.live.session(permission.session_id)
         parts = [kind_label(permission), "subagent" if permission.agent_id else None]
-        parts = [place_name(session), *parts, session.title] if session else parts
+        if session:
+            client = self._owner.live.client_name(session)
+            parts = [place_name(session), client, *parts, session.title]
         return " · ".join(filter(None, parts))
 
     def _asker(self, permission: Permission) -> Page:

@@ -38,6 +38,7 @@ class TabBar(Canvas):
         self._ends = []
         for number, tab in enumerate(TABS, 1):
             if tab == self._current:
+                line += [(" ", PLAIN)] if line and width < WIDTH_FOR_TITLES else []
                 line.append((f" {number} {tab_title(tab)} ", f"{BOLD} reverse {INFO}"))
             else:
                 title = f" {tab_title(tab)} " if width >= WIDTH_FOR_TITLES else ""

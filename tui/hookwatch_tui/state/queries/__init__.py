@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection
 from dataclasses import fields
+from datetime import datetime, timedelta
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,9 +12,12 @@ from typing import Any, TypeVar
 from hookwatch.client import Client
 from hookwatch.rows import Row, Session
 from hookwatch_tui.state.background import in_thread
+from hookwatch_tui.state.periods import now
 
 T = TypeVar("T")
 R = TypeVar("R", bound=Row)
+# A hook and a transcript can give one call slightly different times, so queries add a margin.
+SLACK = timedelta(minutes=1)
 
 
 @cache
@@ -30,6 +34,16 @@ async def fetch_rows(client: Client, kind: type[R], name: str, **parameters: Any
     """Fill in the query's `{table}`, `{columns}` and `{time}` from the row type, and run it."""
     query = source(name).format(table=kind.TABLE, time=kind.TIME, columns=_columns(kind))
     return await fetch_sql(client, kind, query, parameters)
+
+
+async def fetch_session_rows(
+    client: Client, kind: type[R], session: Session, since: datetime | None = None
+) -> list[R]:
+    """One session's rows of a table, from `since` or else from its start."""
+    since = since or session.started_at - SLACK
+    until = max(session.last_activity_at, session.ended_at or now()) + SLACK
+    bounds = {"session": session.session_id, "since": since, "until": until}
+    return await fetch_rows(client, kind, "session_rows", **bounds)
 
 
 async def fetch_sessions(client: Client, ids: Collection[str]) -> dict[str, Session]:
