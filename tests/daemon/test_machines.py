@@ -2,18 +2,25 @@
 
 import os
 import socket
+import time
 from dataclasses import replace
 from datetime import UTC, datetime
 
+import orjson
 import pytest
 
+from hookwatch.events import new_event_id
 from hookwatch.home import machine
 from hookwatch.home.machine import Machine
+from hookwatch.home.machine import this_machine as real_machine
 from hookwatch.rows import Session
 from hookwatch_daemon.control.guard import refusal
 from hookwatch_daemon.model import Watch
 from hookwatch_daemon.sources import processes
+from hookwatch_daemon.sources.spool import Envelope, Spool
+from tests.daemon.support import column, payload
 from tests.support.recordings import Tables, recording_signals
+from tests.support.sandbox import wait_for
 
 HERE = Machine("this", "this boot", 7)
 NAME = socket.gethostname()
@@ -58,3 +65,36 @@ def test_the_guard_goes_by_machine_id(host, machine_id, namespace, refused):
         session, client_pid=os.getpid(), host=host, machine_id=machine_id, pid_namespace=namespace
     )
     assert bool(refusal(os.getpid(), [session])) == refused
+
+
+def spool(sandbox, event, wall_s, uptime_s, pid, **fields):
+    here = real_machine()
+    envelope = Envelope(new_event_id(int(wall_s * 1e9)), "renamed", pid, None, {}, False, b"")
+    envelope.boot_id, envelope.pid_namespace = here.boot_id, here.pid_namespace
+    envelope.uptime_us, envelope.stdin = uptime_s * 10**6, orjson.dumps(payload(event, **fields))
+    sandbox.home.create()
+    Spool(sandbox.home.spool).write(envelope)
+
+
+@pytest.mark.slow
+def test_a_session_stays_right_when_the_clock_is_set_back(sandbox):
+    process, now, ahead = sandbox.fake_client(), time.time() + 1, 3 * 86400
+    spool(sandbox, "UserPromptSubmit", now + ahead - 9, 100, process.pid, prompt="one")
+    spool(sandbox, "Stop", now + ahead - 8, 101, process.pid)
+    client = sandbox.start_daemon()
+    assert [row.state for row in client.status().sessions] == ["idle"]
+
+    spool(sandbox, "UserPromptSubmit", now - 1, 108, process.pid, prompt="two")
+    spool(sandbox, "PermissionRequest", now, 109, process.pid, tool_name="Bash")
+    for _ in ("before a restart", "after it"):
+        status = client.status()
+        assert ([row.state for row in status.sessions], len(status.pending)) == (["waiting"], 1)
+        assert column(client, "select prompt from turns order by started_at") == ["one", "two"]
+        assert column(client, "select count(*) from events where ts > now() + interval 1 day") == [
+            2
+        ]
+        sandbox.run("daemon", "restart")
+
+    process.kill()
+    wait_for(lambda: not client.status().sessions, "the session to end")
+    assert column(client, "select ended_at < now() + interval 1 minute from sessions") == [True]

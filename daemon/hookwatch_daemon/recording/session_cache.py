@@ -3,24 +3,20 @@
 from __future__ import annotations
 
 import gc
-import logging
 import math
 import time
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, wait
 from dataclasses import replace
 from datetime import date, datetime
-from itertools import combinations
-
-import orjson
 
 from hookwatch.events import EPOCH, Event
 from hookwatch.home.config import Price
-from hookwatch.rows import Row, ToolCall, Usage
+from hookwatch.rows import Row, Session
 from hookwatch_daemon.model import LiveRows, Model, Signal, encode_signal
 from hookwatch_daemon.problems import Problems
 from hookwatch_daemon.recording.background_load import INTERRUPTED, BackgroundLoad
+from hookwatch_daemon.recording.overlapping_sessions import overlapping_sessions
 from hookwatch_daemon.recording.session_loader import (
     LoadedSession,
     Reread,
@@ -29,10 +25,8 @@ from hookwatch_daemon.recording.session_loader import (
 )
 from hookwatch_daemon.sources.repositories import find_repositories
 from hookwatch_daemon.store import lookups
-from hookwatch_daemon.store.batch import Batch, RowKey, StaleSession, StoredEvent, row_key
+from hookwatch_daemon.store.batch import Batch, RowKey, StaleSession, row_key
 from hookwatch_daemon.store.database import Database
-
-log = logging.getLogger(__name__)
 
 # An ended session usually gets a few more lines; keeping it that long saves loading it again.
 KEEP_ENDED_S = 3.0
@@ -70,7 +64,7 @@ class SessionCache:
         self._keep_until: dict[str, float] = {}
         self._in_batch: set[str] = set()
         # Pairs of sessions sharing a response or a call. They are compared once both load.
-        self._forks: set[tuple[str, str]] = set()
+        self._overlaps: set[tuple[str, str]] = set()
         # Imported sessions that may not be in the database yet: those in the open batch, and
         # those in the batch that the writer is committing.
         self._adopted: list[Batch] = []
@@ -147,8 +141,7 @@ class SessionCache:
         ]
         self.load(signals[0].session_id for _, _, signals in read if signals)
         for event, text, signals in read:
-            self.batch.events.append(_stored(event, text))
-            self.batch.size += len(text) + 400
+            self.batch.add_event(event, text)
             if signals:
                 self._touch(signals[0].session_id, event.ts)
                 if load := self.loads.get(signals[0].session_id):
@@ -216,7 +209,11 @@ class SessionCache:
         self.derive()
         # Imported and rebuilt rows reach the batch without `derive`.
         self._add_repositories(self.batch.added.values(), announce=False)
-        self._reconcile_forks()
+        self._reconcile_overlaps()
+        for row in self.batch.added.values():
+            # After the clock was set back, rows can lie on a day that has none of their signals.
+            if type(row) is Session and row.session_id in self._days:
+                self._touch(row.session_id, row.started_at)
         self._release_ended()
         batch, self.batch, self._in_batch = self.batch, Batch(), set()
         self._adopted_before, self._adopted = self._adopted, []
@@ -293,18 +290,15 @@ class SessionCache:
         self._in_batch.add(session_id)
         self._dirty = True
 
-    def _evict(self, session_id: str) -> None:
-        self.model.release(session_id)
-        del self._days[session_id], self._last_signal_at[session_id]
-        self._keep_until.pop(session_id, None)
-
     def _release_ended(self) -> None:
         """Every sealed batch must be committed, since loading reads only the database."""
         now = time.monotonic()
-        in_use = self._in_batch.union(self.loads, *self._forks)
+        in_use = self._in_batch.union(self.loads, *self._overlaps)
         for session_id in self._days.keys() - in_use:
             if self._keep_until.get(session_id, 0) < now and not self.model.needed(session_id):
-                self._evict(session_id)
+                self.model.release(session_id)
+                del self._days[session_id], self._last_signal_at[session_id]
+                self._keep_until.pop(session_id, None)
                 self._collect_at = min(self._collect_at, now + COLLECT_AFTER_S)
         # A released session's tables refer to each other, and a quiet daemon rarely collects.
         if now > self._collect_at:
@@ -316,50 +310,17 @@ class SessionCache:
             self.add_signals(found)
             self.derive(announce=announce)
 
-    def _reconcile_forks(self) -> None:
-        """Count a response once, although a fork's transcript repeats those of its origin."""
-        self._forks |= self._sessions_sharing_responses() | self._sessions_sharing_calls()
-        self.load(session_id for pair in self._forks for session_id in pair)
-        for first, second in sorted(self._forks):
+    def _reconcile_overlaps(self) -> None:
+        self._overlaps |= overlapping_sessions(self._database, self.batch.added.values())
+        self.load(session_id for pair in self._overlaps for session_id in pair)
+        for first, second in sorted(self._overlaps):
             if first not in self.loads and second not in self.loads:
-                self._forks.remove((first, second))
+                self._overlaps.remove((first, second))
                 try:
                     self._store(self.model.reconcile(first, second))
                 except Exception:
                     self._loader.report_failure(f"comparing sessions {first} and {second}")
         self.derive(announce=False)
-
-    def _sessions_sharing_responses(self) -> set[tuple[str, str]]:
-        responses = [row for row in self.batch.added.values() if type(row) is Usage]
-        responses = [row for row in responses if row.message_id is not None]
-        if not responses:
-            return set()
-        holders: dict[tuple[str | None, datetime], set[str]] = defaultdict(set)
-        for row in responses:
-            holders[row.message_id, row.ts].add(row.session_id)
-        pairs = {(a, b) for ids in holders.values() if len(ids) > 1 for a in ids for b in ids}
-        with self._database.cursor() as cursor:
-            pairs.update(lookups.sharing_responses(cursor, responses))
-        return {(min(a, b), max(a, b)) for a, b in pairs if a != b}
-
-    def _sessions_sharing_calls(self) -> set[tuple[str, str]]:
-        """A call across `/clear` is interrupted in one session and has no start in the next."""
-        calls = [
-            row
-            for row in self.batch.added.values()
-            if type(row) is ToolCall
-            and row.agent_id
-            and (row.outcome == "interrupted" or row.started_at == row.ended_at)
-        ]
-        if not calls:
-            return set()
-        holders: dict[tuple[str | None, str], set[str]] = defaultdict(set)
-        for row in calls:
-            holders[row.agent_id, row.tool_use_id].add(row.session_id)
-        with self._database.cursor() as cursor:
-            for agent_id, call_id, session_id in lookups.calls_with_same_ids(cursor, calls):
-                holders[agent_id, call_id].add(session_id)
-        return {pair for ids in holders.values() for pair in combinations(sorted(ids), 2)}
 
     def _absorb(self, signal: Signal) -> list[Signal]:
         """The signals to store. While a session is not loaded, they are stored unchecked."""
@@ -385,29 +346,3 @@ class SessionCache:
         if (day := ts.date()) not in self._days[session_id]:
             self._days[session_id].add(day)
             self.batch.days.append((session_id, day))
-
-
-def _stored(event: Event, payload: bytes) -> StoredEvent:
-    return StoredEvent(
-        event.id,
-        event.ts,
-        event.host,
-        event.session_id,
-        event.agent_id,
-        event.event,
-        event.tool_name,
-        event.tool_use_id,
-        event.cwd,
-        event.summary,
-        event.client_pid,
-        event.client_started,
-        event.tmux_pane,
-        orjson.dumps(event.env).decode(),
-        event.fault,
-        payload.decode(),
-        event.client,
-        event.machine_id,
-        event.boot_id,
-        event.pid_namespace,
-        event.uptime_us,
-    )

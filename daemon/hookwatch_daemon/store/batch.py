@@ -7,6 +7,9 @@ from datetime import date, datetime
 from operator import attrgetter
 from typing import Any, NamedTuple, TypeAlias
 
+import orjson
+
+from hookwatch.events import Event
 from hookwatch.rows import ROW_TYPES, Row
 
 RowKey: TypeAlias = tuple[type[Row], Any]
@@ -32,10 +35,10 @@ class StoredEvent(NamedTuple):
     fault: str | None
     payload: str
     client: str
-    machine_id: str | None = None
-    boot_id: str | None = None
-    pid_namespace: int | None = None
-    uptime_us: int | None = None
+    machine_id: str | None
+    boot_id: str | None
+    pid_namespace: int | None
+    uptime_us: int | None
 
 
 @dataclass(slots=True)
@@ -98,6 +101,13 @@ class Batch:
 
     def __bool__(self) -> bool:
         return self != _EMPTY
+
+    def add_event(self, event: Event, payload: bytes) -> None:
+        """`payload` is the JSON text of `event.payload`."""
+        columns = {name: getattr(event, name) for name in StoredEvent._fields}
+        columns.update(env=orjson.dumps(event.env).decode(), payload=payload.decode())
+        self.events.append(StoredEvent(**columns))
+        self.size += len(payload) + 400
 
     def add_signal(self, session_id: str, ts: datetime, encoded: bytes) -> None:
         if (stored := self.signals.get(session_id)) is None:
