@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
-from ahocorasick_rs import BytesAhoCorasick, Implementation
+from daachorse import DoubleArrayAhoCorasick
 
 
 class Candidate(NamedTuple):
@@ -45,18 +45,20 @@ class Prefilter:
 
     def __init__(self, rules: Sequence[MaskRule]) -> None:
         self._rules = rules
-        clues = [clue.encode() for rule in rules for clue in rule.clues]
-        self._rule_of_clue = [index for index, rule in enumerate(rules) for _ in rule.clues]
+        clues = sorted({clue for rule in rules for clue in rule.clues})
+        self._rules_of_clue = [
+            [index for index, rule in enumerate(rules) if clue in rule.clues] for clue in clues
+        ]
         self._overlap = max(map(len, clues))
-        self._searcher = BytesAhoCorasick(clues, implementation=Implementation.DFA)
+        self._searcher = DoubleArrayAhoCorasick([clue.encode() for clue in clues])
 
     def rules_for(self, lowered: bytes) -> Sequence[MaskRule]:
         """The rules that have a clue in the text, in their original order."""
-        found = set()
+        found = set[int]()
         for start in range(0, len(lowered), _PIECE_BYTES):
             piece = lowered[start : start + _PIECE_BYTES + self._overlap]
-            for clue, _, _ in self._searcher.find_matches_as_indexes(piece, overlapping=True):
-                found.add(self._rule_of_clue[clue])
+            for _, _, clue in self._searcher.find_overlapping(piece):
+                found.update(self._rules_of_clue[clue])
         return [self._rules[index] for index in sorted(found)] if found else ()
 
 
