@@ -4,8 +4,10 @@ import json
 
 import pytest
 
+from hookwatch.events import EPOCH
 from hookwatch_daemon.adapters.stored import read_stored_signal
 from hookwatch_daemon.model import encode_signal
+from hookwatch_daemon.model.signals import CallStarted, Header
 from tests.support.recordings import DATA, Tables, recording_signals
 
 OLD_LINES = (DATA / "stored/0.1.0/signals.jsonl").read_bytes().splitlines()
@@ -24,3 +26,9 @@ def test_old_signals_give_the_same_rows(name):
     signals = recording_signals(name, kinds=("transcript",))
     old = [read_stored_signal(stored_by_old_version(signal)) for signal in signals]
     assert Tables(old).rows == Tables(signals).rows
+
+
+def test_a_current_signal_comes_back_unchanged():
+    header = Header("s", EPOCH, "t", None, False)
+    call = CallStarted(*header, "shell", {}, auto_mode=True, result_if_unreported="failed")
+    assert read_stored_signal(encode_signal(call)) == call

@@ -6,7 +6,7 @@ import pytest
 
 from hookwatch.labels import session_label
 from hookwatch_daemon.model import Seen
-from tests.support.recordings import Tables, timeline, timeline_steps, unix_ms
+from tests.support.recordings import Tables, event_signals, timeline, timeline_steps, unix_ms
 
 
 def played(name, until=None):
@@ -37,6 +37,7 @@ def test_a_capped_goal_stays_flagged_until_it_is_seen():
     assert (loop.blocks, loop.outcome, loop.last_reason) == (9, "capped", "two tests still fail")
     assert loop.cost_usd > 0 and tables.live.loops == []
     assert (labels(tables), len(tables.turns)) == (["capped"], 1)
+    assert tables.sessions[0].title == "/goal the build is green"
 
     tables.feed([Seen(loop.session_id, loop.ended_at + timedelta(seconds=5))])
     assert (labels(tables), tables.live.flagged_loops) == (["idle"], [])
@@ -107,6 +108,13 @@ def test_a_tmux_teammate_is_in_its_leads_team_and_its_prompt_is_listed():
     assert [(row.session_id, row.summary) for row in tables.live.pending] == [
         (teammate.session_id, "Bash: touch report")
     ]
+    assert (lead.state, lead.activity) == ("waiting", "ann needs permission for Bash")
+    reminder = {"session_id": lead.session_id, "hook_event_name": "Notification"}
+    reminder["notification_type"] = "permission_prompt"
+    later = lead.state_since + timedelta(seconds=6)
+    reminded = tables.feed(event_signals(reminder, later, lead.client_pid)).sessions[0]
+    assert (reminded.state_since, reminded.activity) == (lead.state_since, lead.activity)
+
     (prompt,) = played("interactive-teammate-in-tmux", "the teammate works").permissions
     assert (prompt.outcome, prompt.decided_by) == ("allowed", "user")
 

@@ -14,9 +14,10 @@ def upgraded(signal: s.Signal) -> s.Signal:
     """A signal that has these fields already comes back unchanged."""
     match signal:
         case s.CallStarted(prompt_kind="permission", starts_agent=False):
-            return tools.call_started(_header(signal), signal.tool_name, signal.input)
+            return tools.with_tool_details(signal)
         case s.CallDeferred(resume_command=None):
-            return tools.call_deferred(_header(signal), signal.permission_mode)
+            header = s.Header(signal.session_id, signal.ts, signal.id, signal.agent_id, False)
+            return tools.call_deferred(header, signal.permission_mode)
         case s.PromptSubmitted(text=str(text)) if "<" in text:
             automatic = signal.automatic or prompts.is_automatic(text)
             return replace(signal, text=prompts.readable(text), automatic=automatic)
@@ -25,7 +26,3 @@ def upgraded(signal: s.Signal) -> s.Signal:
         case s.HookRan(outcome="cancelled") if signal.event in AFTER_TOOL:
             return replace(signal, outcome="timeout")
     return signal
-
-
-def _header(signal: s.ActivitySignal) -> s.Header:
-    return s.Header(signal.session_id, signal.ts, signal.id, signal.agent_id, signal.from_hook)

@@ -21,11 +21,16 @@ def prompt_kind(tool_name: str | None) -> PermissionKind:
 
 
 def call_started(header: Header, name: str | None, input: Any) -> s.CallStarted:
-    start = s.CallStarted(*header, name, input, prompt_kind(name))
-    if name in ("Agent", "Task"):
+    return with_tool_details(s.CallStarted(*header, name, input))
+
+
+def with_tool_details(start: s.CallStarted) -> s.CallStarted:
+    """Fill in what the tool's name implies."""
+    start.prompt_kind = prompt_kind(start.tool_name)
+    if start.tool_name in ("Agent", "Task"):
         start.starts_agent = True
-        start.agent_type = string(mapping(input).get("subagent_type"))
-        start.agent_description = string(mapping(input).get("description"))
+        start.agent_type = string(mapping(start.input).get("subagent_type"))
+        start.agent_description = string(mapping(start.input).get("description"))
     return start
 
 

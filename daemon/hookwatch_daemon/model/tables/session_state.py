@@ -52,6 +52,8 @@ class SessionStates:
 
     def add_notice(self, notice: s.Notice) -> None:
         self._notices.set("notice", notice.ts, notice)
+        if notice.kind == "needs_input":
+            self._notices.set("needs input", notice.ts, notice)
 
     def add_seen(self, seen: s.Seen) -> None:
         self._seen_at = max(self._seen_at, seen.ts)
@@ -79,7 +81,8 @@ class SessionStates:
         # A session that was resumed since its last turn starts clean.
         if ending and ending.ts < self._opened_at:
             ending = None
-        notice = self._current_notice()
+        # A generic reminder follows a request for input, and must not restart the wait.
+        notice = self._current_notice("needs input") or self._current_notice("notice")
         state = (
             self._waiting(work, notice)
             or self._working(work, notice, process)
@@ -87,8 +90,8 @@ class SessionStates:
         )
         return state._replace(error=_api_error(ending))
 
-    def _current_notice(self) -> s.Notice | None:
-        notice: s.Notice | None = self._notices.get("notice")
+    def _current_notice(self, name: str) -> s.Notice | None:
+        notice: s.Notice | None = self._notices.get(name)
         if notice is None:
             return None
         # A subagent's work doesn't show that the main thread has finished compacting or retrying.

@@ -36,7 +36,8 @@ class SessionSummary:
         self._threads = threads
         self.facts = LatestValues()
         self._folders: dict[str, tuple[datetime, str]] = {}
-        self._first_prompt: tuple[datetime, str] = (MAX_TIME, "")
+        # The first prompt by the hook events (True) and by the transcript (False).
+        self._first_prompts: dict[bool, s.PromptSubmitted] = {}
         self._tasks: dict[str, tuple[datetime, int, str]] = {}
         # Titles that count only once their message is found in this session.
         self._titles: list[s.TitleSet] = []
@@ -60,10 +61,9 @@ class SessionSummary:
             self.facts.set(f"title {signal.rank}", signal.ts, signal.title)
 
     def add_prompt(self, prompt: s.PromptSubmitted) -> None:
-        if prompt.automatic or prompt.agent_id is not None:
-            return
-        if prompt.text and prompt.ts <= self._first_prompt[0]:
-            self._first_prompt = min(self._first_prompt, (prompt.ts, one_line(prompt.text, 80)))
+        if prompt.text and not prompt.automatic and prompt.agent_id is None:
+            known = self._first_prompts.get(prompt.from_hook, prompt)
+            self._first_prompts[prompt.from_hook] = min(known, prompt, key=_prompt_order)
 
     def add_message(self, signal: s.PromptSubmitted | s.MessageText | s.StopAttempted) -> None:
         if signal.agent_id is not None:
@@ -178,13 +178,25 @@ class SessionSummary:
                 self.facts.set(f"title {title.rank}", title.ts, title.title)
         ranks = s.USER_TITLE, s.GENERATED_TITLE, s.SUMMARY_TITLE
         titles = (self.facts.get(f"title {rank}") for rank in ranks)
-        return next(filter(None, titles), self._first_prompt[1] or None)
+        return next(filter(None, titles), None) or self._first_prompt()
+
+    def _first_prompt(self) -> str | None:
+        """A hook event has the prompt as typed: `/goal green`, where its line has `Goal set`."""
+        typed = self._first_prompts.get(True)
+        first = min(self._first_prompts.values(), key=_prompt_order, default=None)
+        if first and typed and typed.prompt_id and typed.prompt_id == first.prompt_id:
+            first = typed
+        return one_line(first.text, 80) or None if first else None
 
     def _task_counts(self) -> tuple[int | None, int | None]:
         if not self._tasks:
             return self.facts.get("todos") or (None, None)
         statuses = [status for _, _, status in self._tasks.values() if status != "deleted"]
         return len(statuses), statuses.count("completed")
+
+
+def _prompt_order(prompt: s.PromptSubmitted) -> tuple[datetime, str]:
+    return prompt.ts, prompt.text or ""
 
 
 def _shortened(text: str) -> str:
