@@ -120,6 +120,7 @@ class Client:
         session: str | None = None,
         event: Sequence[str] | str = (),
         tool: Sequence[str] | str = (),
+        client: str | None = None,
         last: int = 0,
         after: str | None = None,
         follow: bool = True,
@@ -129,6 +130,7 @@ class Client:
         `session` may be the start of an id.
         """
         filters: dict[str, object] = {"session": session or (), "event": event, "tool": tool}
+        filters |= {"client": client} if client else {}
         filters |= {"after": after} if after else {"last": last}
         filters["follow"] = str(follow).lower()
         exchange = self._subscribe(f"/v1/events?{urlencode(filters, doseq=True)}")

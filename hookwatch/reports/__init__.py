@@ -59,6 +59,7 @@ def report_sql(
     since: datetime | None = None,
     project: str | None = None,
     by: str | None = None,
+    client: str | None = None,
 ) -> str:
     """`project` is a folder's absolute path, or the end of one, such as `shop` or `dev/shop`."""
     if name not in REPORTS:
@@ -67,8 +68,8 @@ def report_sql(
     if by is not None and by not in groupings:
         raise HookwatchError(f"the {name} report can't be grouped by {by}")
     if name == "hooks":
-        return HookQueries(since, project).ranking(by_project=by == "project")
-    return fill(name, filters(since, project) | _COST_GROUPS[by or "day"]._asdict())
+        return HookQueries(since, project, client).ranking(by_project=by == "project")
+    return fill(name, filters(since, project, client) | _COST_GROUPS[by or "day"]._asdict())
 
 
 def parse_since(text: str) -> datetime:

@@ -13,6 +13,6 @@ FROM usage
 LEFT JOIN sessions USING (session_id)
 WHERE true
     AND ts >= $since
-    AND session_id IN $project
+    AND session_id IN $sessions
 GROUP BY ALL
 ORDER BY $order

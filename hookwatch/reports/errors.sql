@@ -30,6 +30,6 @@ SELECT
     replace(left(arg_max(error, ts), 160), chr(10), ' ') AS error,
     count(DISTINCT left(error, 160)) AS variants
 FROM failures
-WHERE session_id IN $project
+WHERE session_id IN $sessions
 GROUP BY source, name, left(regexp_replace(failures.error, '[0-9]+([.,][0-9]+)*', '0', 'g'), 160)
 ORDER BY count DESC, last_seen DESC, source, name, error

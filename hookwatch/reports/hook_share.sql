@@ -18,7 +18,7 @@ $hook_time
     JOIN sessions USING (session_id)
     WHERE true
         AND spans.started_at >= $since
-        AND session_id IN $project
+        AND session_id IN $sessions
 ), periods AS (
     -- From each edge to the next, a running sum says which kinds of span are open.
     SELECT

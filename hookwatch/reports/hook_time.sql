@@ -3,7 +3,7 @@ WITH waits AS (
     FROM hook_waits
     WHERE true
         AND ts >= $since
-        AND session_id IN $project
+        AND session_id IN $sessions
 ), recorded AS (
     SELECT
         session_id, id, event_id, agent_id, event, tool_use_id, ts,
@@ -11,7 +11,7 @@ WITH waits AS (
     FROM hook_runs
     WHERE true
         AND ts >= $since
-        AND session_id IN $project
+        AND session_id IN $sessions
 ), linked AS (
     -- A run from a transcript has no event_id. It belongs to the wait during which it ended.
     SELECT run.* REPLACE (coalesce(run.event_id, CASE
@@ -52,7 +52,7 @@ WITH waits AS (
 ), with_clues AS (
     -- For a run without a command: what is known that could pick its hook out of the settings.
     SELECT run.*, project, CASE WHEN command IS NULL THEN {
-        folder: coalesce(start_folder, project),
+        folder: if(client = 'claude-code', coalesce(start_folder, project), NULL),
         event: event,
         tool_name: tool_name,
         in_background: in_background IS true,

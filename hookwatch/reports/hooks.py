@@ -19,6 +19,7 @@ INFERRED = "Named from today's settings, since the record has no name."
 class HookQueries:
     since: datetime | None = None
     project: str | None = None
+    client: str | None = None
     # For each result of `clues()`, the hooks in the settings that fit it.
     candidates: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
@@ -30,7 +31,7 @@ class HookQueries:
             if hooks
         ]
         candidates = ", ".join(["(NULL::VARCHAR, NULL::VARCHAR[])", *rows])
-        return fill("hook_time", filters(self.since, self.project) | {"candidates": candidates})
+        return fill("hook_time", self._filters() | {"candidates": candidates})
 
     def clues(self) -> str:
         """What is known of the runs that have no command, as JSON objects."""
@@ -42,8 +43,10 @@ class HookQueries:
 
     def share(self) -> str:
         """One row, with the fields of `HookShare`."""
-        values = filters(self.since, self.project)
-        return fill("hook_share", values | {"hook_time": self.hook_time()})
+        return fill("hook_share", self._filters() | {"hook_time": self.hook_time()})
+
+    def _filters(self) -> dict[str, str | None]:
+        return filters(self.since, self.project, self.client)
 
 
 @dataclass(frozen=True, slots=True)

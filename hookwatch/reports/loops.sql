@@ -17,5 +17,5 @@ FROM stop_loops AS loops
 LEFT JOIN sessions USING (session_id)
 WHERE blocks >= 2
     AND loops.started_at >= $since
-    AND session_id IN $project
+    AND session_id IN $sessions
 ORDER BY loops.started_at DESC, session_id, loops.id

@@ -19,7 +19,7 @@ WITH prompts AS (
     FROM permissions
     WHERE true
         AND asked_at >= $since
-        AND session_id IN $project
+        AND session_id IN $sessions
 ), ruled AS (
     SELECT *, CASE
         WHEN kind <> 'permission' THEN NULL

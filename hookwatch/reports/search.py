@@ -24,6 +24,7 @@ def search_sql(
     since: datetime | None = None,
     project: str | None = None,
     limit: int | None = 50,
+    client: str | None = None,
 ) -> str:
     """A match has every term, in any order. No character in a term is a wildcard."""
     try:
@@ -38,7 +39,7 @@ def search_sql(
         "snippet_length": str(160 + sum(map(len, terms))),
         "limit": None if limit is None else str(limit),
     }
-    return fill("search", filters(since, project) | values)
+    return fill("search", filters(since, project, client) | values)
 
 
 def _contains_all(column: str, terms: Sequence[str]) -> str:

@@ -4,7 +4,7 @@ WITH in_messages AS (
     FROM messages
     WHERE $text_has_terms
         AND ts >= $since
-        AND session_id IN $project
+        AND session_id IN $sessions
 ), in_turns AS (
     -- Prompts that only a hook saw, because their transcript could not be read.
     SELECT started_at, session_id, NULL, 'prompt', prompt
@@ -13,7 +13,7 @@ WITH in_messages AS (
         AND message.source = 'prompt' AND message.text = turns.prompt
     WHERE $prompt_has_terms
         AND started_at >= $since
-        AND turns.session_id IN $project
+        AND turns.session_id IN $sessions
 ), in_calls AS (
     -- The raw JSON is quick to search. But a match there can be in a key or an escape, so the
     -- values that have a term are joined into a text, which is checked again below.
@@ -25,7 +25,7 @@ WITH in_messages AS (
     FROM tool_calls
     WHERE $input_has_terms
         AND started_at >= $since
-        AND session_id IN $project
+        AND session_id IN $sessions
 ), found AS (
     SELECT *, greatest(1, list_min([strpos(lower(text), term) FOR term IN $terms]) - 30) AS start
     FROM (FROM in_messages UNION ALL FROM in_turns UNION ALL FROM in_calls WHERE $text_has_terms)

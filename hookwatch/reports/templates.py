@@ -21,19 +21,26 @@ def fill(name: str, values: Mapping[str, str | None]) -> str:
     return _PLACEHOLDER.sub(lambda match: str(values[match[1]]), "".join(kept))
 
 
-def filters(since: datetime | None, project: str | None) -> dict[str, str | None]:
+def filters(
+    since: datetime | None, project: str | None, client: str | None
+) -> dict[str, str | None]:
+    """The values of `$since` and `$sessions`."""
     start = f"TIMESTAMPTZ '{since.astimezone().isoformat(' ')}'" if since else None
-    if project is None:
-        return {"since": start, "project": None}
+    conditions = [] if project is None else [f"({_in_project(project)})"]
+    conditions += [] if client is None else [f"client = {literal(client)}"]
+    sessions = f"(SELECT session_id FROM sessions WHERE {' AND '.join(conditions)})"
+    return {"since": start, "sessions": sessions if conditions else None}
+
+
+def _in_project(project: str) -> str:
+    """A session in a git worktree matches both its repository and the worktree's own folder."""
     folder = project.rstrip("/")
-    # A session in a git worktree matches both its repository and the worktree's own folder.
-    matches = " OR ".join(
+    return " OR ".join(
         f"starts_with({column} || '/', {literal(folder + '/')})"
         if project.startswith("/")
         else f"ends_with('/' || {column}, {literal('/' + folder)})"
         for column in ("project", "start_folder")
     )
-    return {"since": start, "project": f"(SELECT session_id FROM sessions WHERE {matches})"}
 
 
 def literal(text: str) -> str:

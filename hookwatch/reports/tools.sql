@@ -11,6 +11,6 @@ SELECT
 FROM tool_calls
 WHERE true
     AND started_at >= $since
-    AND session_id IN $project
+    AND session_id IN $sessions
 GROUP BY tool_name
 ORDER BY calls DESC, tool_name

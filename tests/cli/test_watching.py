@@ -65,6 +65,18 @@ def test_tail_filters_and_goes_on_across_a_restart(sandbox):
     assert (tail.wait(30), tail.stdout.read()) == (0, b"")
 
 
+@pytest.mark.slow
+def test_two_clients_are_named_in_status_and_told_apart_by_tail(sandbox):
+    sandbox.spool(payload("UserPromptSubmit", prompt="one"))
+    assert "claude-code" not in sandbox.run("status").stdout
+    sandbox.spool(payload("UserPromptSubmit", "s2", prompt="two", turn_id="t"))
+    lines = sandbox.run("status").stdout.splitlines()[3:]
+    assert [line.split()[2] for line in lines[:2]] == ["claude-code", "codex"]
+    for name, session in (("Claude Code", "s1"), ("codex", "s2")):
+        printed = sandbox.run("tail", "--no-follow", "--json", "--client", name).stdout
+        assert json.loads(printed)["session_id"] == session
+
+
 def test_tail_prints_text_as_text(sandbox):
     sandbox.spool(payload("Pre\x1b[2JToolUse", "s\x9b1", **ASK))
     shown = sandbox.run("tail", "--no-follow").stdout

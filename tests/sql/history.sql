@@ -4,6 +4,8 @@ INSERT INTO sessions (session_id, project, branch, title, state, imported, start
     ('shop-1', '/home/dev/shop', 'main', 'Fix the cart', 'ended', false, '2026-03-01 09:00Z', '2026-03-02 23:40Z', 3.5),
     ('blog-1', '/home/dev/o''brien/workshop', 'main', 'Drafts', 'ended', false, '2026-03-03 09:00Z', '2026-03-03 12:00Z', NULL);
 
+UPDATE sessions SET client = 'codex' WHERE session_id = 'blog-1';
+
 INSERT INTO events (id, ts, session_id, event, tool_name, payload) VALUES
     ('18a0000000000000aaaaaaaa', '2026-03-01 10:00Z', 'shop-1', 'PostToolUse', 'Bash',
      '{"tool_input": {"command": "npm test"}, "tool_response": {"stdout": "Deprecated"}}'),

@@ -144,11 +144,12 @@ def test_errors(client):
 
 
 @pytest.mark.parametrize("name", REPORTS)
-def test_both_filters_apply_to_every_report(client, name):
+def test_all_filters_apply_to_every_report(client, name):
     everything = client.sql(report_sql(name)).fetchall()
     # Only the workshop was active on the last day.
     recent = client.sql(report_sql(name, since=LAST_DAY)).fetchall()
     assert recent == client.sql(report_sql(name, project="workshop")).fetchall() != everything
+    assert recent == client.sql(report_sql(name, client="codex")).fetchall()
 
 
 @pytest.mark.parametrize(
@@ -226,6 +227,7 @@ def test_search(client, text, sources):
 def test_search_filters(client):
     recent = pick(client, search_sql(["café"], since=LAST_DAY), "source")
     assert recent == pick(client, search_sql(["café"], project="workshop"), "source")
+    assert recent == pick(client, search_sql(["café"], client="codex"), "source")
     assert recent == [("Edit",), ("prompt",)]
 
 

@@ -6,6 +6,7 @@ from datetime import datetime
 
 import click
 
+from hookwatch.clients import CLAUDE_CODE
 from hookwatch.output.formats import render
 from hookwatch.reports import REPORTS, report_sql
 from hookwatch.reports.display import caveats, report_table
@@ -54,6 +55,7 @@ def command(
     by: str | None,
     since: datetime | None,
     project: str | None,
+    client: str | None,
     show_sql: bool,
     format_name: str,
     limit: int | None,
@@ -61,11 +63,11 @@ def command(
     report = REPORTS[name]
     if by is not None and by not in report.groupings:
         raise click.UsageError(f"The {name} report can't be grouped by {by}.")
-    hook_queries = _hook_queries(since, project) if name == "hooks" else None
+    hook_queries = _with_names(HookQueries(since, project, client)) if name == "hooks" else None
     if hook_queries:
         query = hook_queries.ranking(by_project=by == "project")
     else:
-        query = report_sql(name, since, project, by)
+        query = report_sql(name, since, project, by, client)
     if show_sql:
         write([query])
         return
@@ -84,17 +86,17 @@ def command(
     elif rows:
         write(report_table(report, result.schema, rows, width=width, limit=shown))
     if not rows:
-        report_no_results("Nothing to report", since, project)
+        report_no_results("Nothing to report", since, project, client)
     if hook_queries:
         share = HookShare(**dict(next(open_client().sql(hook_queries.share()))))
         if share.hook_ms:
             click.echo(share, err=format_name != "table")
-        if not share.traced:
+        if not share.traced and client in (None, CLAUDE_CODE):
             click.echo(f"{NO_TRACE} `hookwatch install --mod` times every run.", err=True)
 
 
-def _hook_queries(since: datetime | None, project: str | None) -> HookQueries:
+def _with_names(queries: HookQueries) -> HookQueries:
     # Only this report needs the doctor, which is slow to import.
     from hookwatch_doctor.hook_names import with_names
 
-    return with_names(open_client(), HookQueries(since, project))
+    return with_names(open_client(), queries)

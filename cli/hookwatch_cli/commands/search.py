@@ -33,6 +33,7 @@ def command(
     words: tuple[str, ...],
     since: datetime | None,
     project: str | None,
+    client: str | None,
     show_sql: bool,
     format_name: str,
     limit: int,
@@ -55,12 +56,12 @@ def command(
     has_quotes = any(quote in word for word in words for quote in '"“')
     terms = loose_terms if has_quotes else [word for word in words if word.strip()]
     if show_sql:
-        write([search_sql(terms, since, project, limit or None)])
+        write([search_sql(terms, since, project, limit or None, client)])
         return
 
     def search(terms: list[str]) -> tuple[Result, list[list[Any]]]:
         # Fetch one extra row, to know whether there are more.
-        result = run_query(search_sql(terms, since, project, limit + 1 if limit else None))
+        result = run_query(search_sql(terms, since, project, limit + 1 if limit else None, client))
         return result, [row for batch in result.batches() for row in batch]
 
     result, found = search(terms)
@@ -75,6 +76,6 @@ def command(
     elif shown:
         write([table(result.schema, [dict(row) for row in result.records(shown)], width)])
     if not found:
-        report_no_results("No match", since, project)
+        report_no_results("No match", since, project, client)
     elif len(found) > len(shown):
         click.echo(f"These are the newest {limit:,} matches; --limit 0 shows all.", err=True)

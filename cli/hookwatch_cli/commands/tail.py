@@ -8,16 +8,19 @@ import stat
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import date
 from difflib import get_close_matches
+from functools import partial
 
 import click
 
 from hookwatch.claude.events import EVENTS
+from hookwatch.client import Client, Stream
 from hookwatch.errors import DaemonUnavailable
 from hookwatch.events import Event, new_event_id
 from hookwatch.output.text import one_line
+from hookwatch_cli.shared.history_options import client_option
 from hookwatch_cli.shared.options import open_client, socket_option
 from hookwatch_cli.shared.output import terminal_width, write, write_json
 from hookwatch_cli.shared.problems import warn, warn_of_problems
@@ -31,6 +34,7 @@ RECONNECT_INTERVAL_S = 0.5
 )
 @click.option("--event", "-e", multiple=True, metavar="NAME", help="Only this event. Repeatable.")
 @click.option("--tool", "-t", multiple=True, metavar="NAME", help="Only this tool. Repeatable.")
+@client_option
 @click.option(
     "--last",
     "-n",
@@ -48,6 +52,7 @@ def command(
     session: str | None,
     event: tuple[str, ...],
     tool: tuple[str, ...],
+    client: str | None,
     last: int,
     follow: bool,
     as_json: bool,
@@ -65,7 +70,8 @@ def command(
     try:
         _warn_of_unknown(event)
         warn_of_problems(open_client().health())
-        for found in _events(session, event, tool, last, follow):
+        subscribe = partial(Client.events, session=session, event=event, tool=tool, client=client)
+        for found in _events(subscribe, last, follow):
             if as_json:
                 write_json(found)
             else:
@@ -97,13 +103,11 @@ def _warn_of_unknown(names: tuple[str, ...]) -> None:
             warn("warning", f"hookwatch knows no event {name}.{hint}")
 
 
-def _events(
-    session: str | None, event: tuple[str, ...], tool: tuple[str, ...], last: int, follow: bool
-) -> Iterator[Event]:
+def _events(subscribe: Callable[..., Stream[Event]], last: int, follow: bool) -> Iterator[Event]:
     """If the daemon restarts, reconnect and continue after the last event seen."""
     # Our own clock is used only if no event was seen: a remote daemon's clock may differ.
     newest, begun = "", new_event_id(time.time_ns())
-    stream = open_client().events(session=session, event=event, tool=tool, last=last, follow=follow)
+    stream = subscribe(open_client(), last=last, follow=follow)
     while True:
         try:
             for found in stream:
@@ -117,8 +121,7 @@ def _events(
         while True:
             time.sleep(RECONNECT_INTERVAL_S)
             try:
-                client, after = open_client(start=False), newest or begun
-                stream = client.events(session=session, event=event, tool=tool, after=after)
+                stream = subscribe(open_client(start=False), after=newest or begun)
                 break
             except DaemonUnavailable:
                 continue

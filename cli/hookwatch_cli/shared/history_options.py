@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import click
 
+from hookwatch.clients import CLAUDE_CODE
 from hookwatch.errors import HookwatchError
 from hookwatch.output.text import printable
 from hookwatch.reports import parse_since
@@ -32,6 +33,22 @@ def _project(_ctx: click.Context, _param: click.Parameter, text: str | None) -> 
     return os.path.abspath(path) if path.partition("/")[0] in ("", ".", "..") else path
 
 
+def _client(_ctx: click.Context, _param: click.Parameter, text: str | None) -> str | None:
+    if text is None:
+        return None
+    if not (name := "-".join(text.lower().split())):
+        raise click.BadParameter("it is empty")
+    return CLAUDE_CODE if name == "claude" else name
+
+
+client_option = click.option(
+    "--client",
+    callback=_client,
+    metavar="NAME",
+    help="Only this client, such as claude-code or codex.",
+)
+
+
 def history_options(command: F) -> F:
     options = (
         click.option(
@@ -46,6 +63,7 @@ def history_options(command: F) -> F:
             metavar="FOLDER",
             help="A project folder's name, or a path such as . for every project in or under it.",
         ),
+        client_option,
         click.option(
             "--show-sql", is_flag=True, help="Print the query, ready for `hookwatch sql`."
         ),
@@ -55,8 +73,11 @@ def history_options(command: F) -> F:
     return command
 
 
-def report_no_results(what: str, since: datetime | None, project: str | None) -> None:
-    where = f" in the project {project}" if project else ""
+def report_no_results(
+    what: str, since: datetime | None, project: str | None, client: str | None
+) -> None:
+    where = f" for the client {client}" if client else ""
+    where += f" in the project {project}" if project else ""
     when = f" since {since:%Y-%m-%d %H:%M}" if since else ""
     hint = "" if where or when else " `hookwatch import` adds sessions from before the install."
     click.echo(printable(f"{what}{where}{when}.{hint}"), err=True)

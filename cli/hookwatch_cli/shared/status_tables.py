@@ -18,6 +18,7 @@ SESSION_ID_LENGTH = 8
 PROMPT_ID_LENGTH = 10
 
 _PERIODS = {"five_hour": "5-hour", "seven_day": "weekly"}
+_PROMPT_DROP_ORDER = ("kind", "session", "wait", "client")
 _RIGHT_ALIGNED = ("wait", "for", "cost", "blocks")
 _NEVER_CUT = ("id", "session", "where")
 
@@ -30,6 +31,12 @@ def status_tables(
     short = short_ids(sessions, SESSION_ID_LENGTH)
     place_width = max(16, width // 3) if width else 200
     places = {id: place_name(session, place_width) for id, session in sessions.items()}
+    clients = {id: session.client for id, session in sessions.items()}
+    several_clients = len(set(clients.values())) > 1
+
+    def labels(session_id: str) -> dict[str, str | None]:
+        client = {"client": clients.get(session_id)} if several_clients else {}
+        return {"session": short.get(session_id), "where": places.get(session_id), **client}
 
     def since(ts: datetime) -> str:
         return duration(int((now - ts).total_seconds()))
@@ -39,15 +46,14 @@ def status_tables(
         prompts = [
             {
                 "id": prompt_ids[row.id],
-                "session": short.get(row.session_id),
-                "where": places.get(row.session_id),
+                **labels(row.session_id),
                 "wait": since(row.asked_at),
                 "kind": row.kind,
                 "asks": row.summary,
             }
             for row in status.pending
         ]
-        table = _table("Waiting for you", prompts, width, ("kind", "session", "wait"), min_width=30)
+        table = _table("Waiting for you", prompts, width, _PROMPT_DROP_ORDER, min_width=30)
         yield table + "".join(
             f"{prompt_ids[row.id]} resumes with: {one_line(row.resume_command, 2000)}\n"
             for row in status.pending
@@ -56,8 +62,7 @@ def status_tables(
     if status.loops or status.flagged_loops:
         loops = [
             {
-                "session": short.get(loop.session_id),
-                "where": places.get(loop.session_id),
+                **labels(loop.session_id),
                 "blocks": str(loop.blocks),
                 "state": _loop_state(loop),
                 "cost": money(loop.cost_usd),
@@ -66,12 +71,11 @@ def status_tables(
             }
             for loop in (*status.loops, *status.flagged_loops)
         ]
-        yield _table("Stop loops", loops, width, ("hook", "blocks", "cost", "reason"))
+        yield _table("Stop loops", loops, width, ("hook", "blocks", "cost", "reason", "client"))
     if status.sessions:
         live = [
             {
-                "session": short[row.session_id],
-                "where": places[row.session_id],
+                **labels(row.session_id),
                 "state": session_label(row),
                 "for": since(row.state_since),
                 "cost": money(row.cost_usd),
@@ -80,7 +84,9 @@ def status_tables(
             }
             for row in _teams_together(status.sessions)
         ]
-        yield _table("Sessions", live, width, ("title", "cost", "for", "activity")) + "".join(
+        yield _table(
+            "Sessions", live, width, ("title", "cost", "for", "activity", "client")
+        ) + "".join(
             f"{short[row.session_id]} runs in the background: {one_line(row.attach_command)}\n"
             for row in status.sessions
             if row.attach_command

@@ -48,6 +48,7 @@ async def _stream(request: web.Request) -> web.StreamResponse:
         query.get("session", ""),
         frozenset(name.lower() for name in query.getall("event", ())),
         frozenset(name.lower() for name in query.getall("tool", ())),
+        query.get("client", "").lower(),
     )
     after = query.get("after", _FIRST_ID)
     last = query.get("last", str(MAX_LAST if "after" in query else 0))

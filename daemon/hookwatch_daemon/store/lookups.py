@@ -31,12 +31,14 @@ class EventFilter:
     session: str
     events: frozenset[str]
     tools: frozenset[str]
+    client: str = ""
 
     def accepts(self, event: Event) -> bool:
         return (
             (event.session_id or "").startswith(self.session)
             and (not self.events or (event.event or "").lower() in self.events)
             and (not self.tools or (event.tool_name or "").lower() in self.tools)
+            and self.client in ("", event.client)
         )
 
 
@@ -55,7 +57,8 @@ def last_events(
     cursor: DuckDBPyConnection, wanted: EventFilter, count: int, after: str
 ) -> Iterator[Event]:
     since = event_time(after)
-    parameters = since, after, wanted.session, list(wanted.events), list(wanted.tools), count
+    names = list(wanted.events), list(wanted.tools), wanted.client
+    parameters = since, after, wanted.session, *names, count
     return map(_event, _rows(cursor, _sql_file("last_events"), *parameters))
 
 
