@@ -274,7 +274,7 @@ class PlanLimit(Row):
 @dataclass(slots=True, kw_only=True)
 class FileChange(Row):
     TABLE = "file_changes"
-    KEY = ("tool_use_id",)
+    KEY = ("tool_use_id", "file_index")
     TIME = "ts"
 
     tool_use_id: str
@@ -284,6 +284,7 @@ class FileChange(Row):
     removed: int | None
     agent_id: str | None
     patch: str | None
+    file_index: int = 0
 
 
 ROW_TYPES: tuple[type[Row], ...] = (

@@ -54,6 +54,9 @@ def test_tools(hooks):
         ("call_4", "apply_patch", "failed"),
     ]
     assert tables.tool_calls[1].input == {"command": "cat missing.txt"}
+    assert values(tables.file_changes, "tool_use_id", "path", "added", "removed", "patch") == [
+        ("call_3", "/home/user/project/b.txt", 1, 0, "@@ -0,0 +1,1 @@\n+hi")
+    ]
     assert "No such file" in tables.tool_calls[1].error
     assert values(tables.turns, "outcome") == [("completed",)]
     assert values(tables.messages, "role") == [("user",), ("assistant",)]
@@ -150,6 +153,19 @@ def test_sessions_on_the_shared_server_claim_no_pane_and_end_with_it():
 def test_an_inherited_claude_pid_is_not_watched():
     (watch,) = played("killed").model.watched()
     assert watch.pid == 14462
+
+
+def test_a_patch_to_several_files_has_a_row_for_each():
+    changes = {
+        "/a.py": {"type": "update", "unified_diff": "@@ -1,2 +1 @@\n-x\n-y\n+z\n"},
+        "/b.py": {"type": "delete", "content": "x\n"},
+    }
+    item = {"type": "FileChange", "id": "c1", "status": "completed", "changes": changes}
+    tables = imported(old_transcript({"type": "item_completed", "item": item}))
+    assert values(tables.file_changes, "path", "added", "removed") == [
+        ("/a.py", 1, 2),
+        ("/b.py", 0, 1),
+    ]
 
 
 def old_transcript(*payloads, thread="019a0000-0000-7000-8000-000000000001", second=0):

@@ -526,6 +526,11 @@ class FilePatched(ActivitySignal):
     added: int | None
     removed: int | None
     patch: str | None
+    # Counts from 0, for a call that edits several files.
+    file_index: int = 0
+
+    def key(self) -> tuple[Any, ...]:
+        return *ActivitySignal.key(self), self.file_index
 
 
 @stored_as("BatchEnded")

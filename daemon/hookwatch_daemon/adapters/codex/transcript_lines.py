@@ -11,6 +11,7 @@ import orjson
 from hookwatch.clients import CODEX
 from hookwatch_daemon.adapters.codex import calls
 from hookwatch_daemon.adapters.codex.layout import session_and_agent
+from hookwatch_daemon.adapters.codex.patches import patch_signals
 from hookwatch_daemon.adapters.codex.transcript_state import TranscriptState
 from hookwatch_daemon.adapters.values import (
     Json,
@@ -138,6 +139,7 @@ def _item(header: Header, payload: Json, state: TranscriptState, scrub: Scrub) -
             yield _reply(header, content_text(item.get("content")), state, scrub)
         case "CommandExecution" | "FileChange" | "McpToolCall":
             yield from calls.item_signals(own, payload, scrub)
+            yield from patch_signals(own, item, scrub)
         case "SubAgentActivity" if item.get("kind") == "started":
             if child := string(item.get("agent_thread_id")):
                 yield s.AgentLinked(*own, child, True)

@@ -16,10 +16,10 @@ class FileChanges:
 
     def add(self, signal: s.FilePatched) -> None:
         # A hook and the transcript both report an edit. Keep the transcript's, as an import would.
-        rank = signal.from_hook, signal.ts
-        if self._ranks.setdefault(signal.id, rank) < rank:
+        key, rank = f"{signal.id}:{signal.file_index}", (signal.from_hook, signal.ts)
+        if self._ranks.setdefault(key, rank) < rank:
             return
-        self._ranks[signal.id] = rank
+        self._ranks[key] = rank
         row = FileChange(
             session_id=signal.session_id,
             tool_use_id=signal.id,
@@ -29,5 +29,6 @@ class FileChanges:
             removed=signal.removed,
             agent_id=signal.agent_id,
             patch=signal.patch,
+            file_index=signal.file_index,
         )
-        self._rows.put(signal.id, row)
+        self._rows.put(key, row)

@@ -7,9 +7,10 @@ CREATE TABLE file_changes (
     added INTEGER,
     removed INTEGER,
     agent_id VARCHAR,
-    patch VARCHAR
+    patch VARCHAR,
+    file_index INTEGER
 );
-COMMENT ON TABLE file_changes IS 'An edit of a file by the Edit, MultiEdit or Write tool. Edits by shell commands and of notebooks record no patch, so they have no row.';
+COMMENT ON TABLE file_changes IS 'An edit of a file by the Edit, MultiEdit or Write tool, or by a patch of Codex. Edits by shell commands and of notebooks record no patch, so they have no row.';
 COMMENT ON COLUMN file_changes.session_id IS 'The session that this row belongs to.';
 COMMENT ON COLUMN file_changes.tool_use_id IS 'The row of tool_calls that made the edit.';
 COMMENT ON COLUMN file_changes.ts IS 'When the edit was made.';
@@ -18,3 +19,4 @@ COMMENT ON COLUMN file_changes.added IS 'Lines added. NULL if Claude Code record
 COMMENT ON COLUMN file_changes.removed IS 'Lines removed. NULL when added is.';
 COMMENT ON COLUMN file_changes.agent_id IS 'The subagent that made the edit. NULL on the main thread.';
 COMMENT ON COLUMN file_changes.patch IS 'The hunks of a unified diff, masked. NULL in metadata-only mode.';
+COMMENT ON COLUMN file_changes.file_index IS 'Counts the files of one call from 0. A patch by Codex can edit several.';
