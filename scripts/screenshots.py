@@ -1,7 +1,7 @@
 """Make the manual's pictures from the demo.
 
 python scripts/screenshots.py                 # docs/images
-python scripts/screenshots.py --all FOLDER    # every screen, in both sizes and themes
+python scripts/screenshots.py --all FOLDER    # every screen, in four sizes and both themes
 """
 
 from __future__ import annotations
@@ -47,10 +47,6 @@ def is_edit_step(item: object) -> bool:
     return isinstance(item, TimelineStep) and getattr(item.row, "tool_name", None) == "Edit"
 
 
-def is_gift_messages(item: object) -> bool:
-    return isinstance(item, Session) and item.title == "Gift messages"
-
-
 Move = str | Callable[[object], bool]
 # From the Overview: keys to press, and rows to select.
 SCENES: dict[str, list[Move]] = {
@@ -59,7 +55,8 @@ SCENES: dict[str, list[Move]] = {
     "always": [is_edit, "enter", "G", "A"],
     "deny": [is_edit, "d"],
     "question": [is_question, "a"],
-    "session": [is_gift_messages, "enter", is_edit_step],
+    "session": [is_edit, "s", is_edit_step],
+    "changes": [is_edit, "v"],
     "subagents": [is_audit, "enter"],
     "step": [is_audit, "enter", "G", "enter"],
     "events": ["3"],
@@ -124,7 +121,7 @@ def main() -> None:
                 svg = asyncio.run(picture(client, scene, PUBLISHED_SIZE, "dark"))
                 (folder / f"{scene}.svg").write_text(publishable(svg), encoding="utf-8")
                 continue
-            for size in ((80, 24), (160, 48)):
+            for size in ((40, 40), (80, 24), (160, 15), (160, 48)):
                 for theme in ("dark", "light"):
                     svg = asyncio.run(picture(client, scene, size, theme))
                     (folder / f"{scene}-{size[0]}-{theme}.svg").write_text(svg, encoding="utf-8")

@@ -136,6 +136,10 @@ def measure(sandbox, options):
     sessions = [ScriptedSession(sandbox) for _ in range(SESSIONS)]
     for number, session in enumerate(sessions):
         session.hook("UserPromptSubmit", prompt=f"Task number {number}")
+    # The first paint includes a finished session, so that it pays for rendering Markdown.
+    finished = ScriptedSession(sandbox)
+    finished.hook("UserPromptSubmit", prompt="Port it")
+    finished.stop(False, last_assistant_message="## Done\n\n- Ported **all** of `port.py`")
     stored = client.sql("select count(*) from events").fetchone()[0]
     print(f"{len(client.status().sessions)} live sessions, {stored:,} stored events")
 
@@ -143,6 +147,7 @@ def measure(sandbox, options):
     for _ in range(PAINTS):
         empty.append(first_paint(sandbox, [sys.executable, "-c", EMPTY_APP], "painted"))
         ours.append(first_paint(sandbox, [*HOOKWATCH, "tui"], "Task number"))
+    client.mark_seen(finished.id)
     base, paint = statistics.median(empty), statistics.median(ours)
     detail = f"{paint * 1000:.0f} ms / an empty app's {base * 1000:.0f} ms"
     verdict("First paint, sessions included", detail, paint / base, at_most=2)

@@ -64,3 +64,16 @@ async def test_a_failed_install_says_why(sandbox):
         await user.choose()
         await user.sees("✗", "line 1")
     assert (sandbox.claude / "settings.json").read_text() == "{,}"
+
+
+async def test_it_offers_codex_where_that_is_installed(sandbox):
+    codex = sandbox.user_home / ".codex"
+    codex.mkdir()
+    sandbox.start_daemon()
+    async with dashboard(sandbox) as user:
+        await user.choose("G")
+        await user.sees("Watch Codex too?")
+        await user.choose()
+        await user.sees("Installed in Codex.", "trust")
+    assert "hookwatch-shim" in (codex / "hooks.json").read_text()
+    assert not sandbox.claude.exists()

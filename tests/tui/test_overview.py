@@ -1,8 +1,16 @@
 import os
 import signal
+from dataclasses import replace
+
+import pytest
 
 import hookwatch
 from hookwatch.home.launch import daemon_pid
+from hookwatch_tui.draw.lines import plain
+from hookwatch_tui.screens.overview_list import OverviewList
+from hookwatch_tui.state.connection import LiveUpdate
+from hookwatch_tui.state.filtering import Filter
+from hookwatch_tui.state.live_state import LiveState
 from tests.support.scripted import ScriptedSession, install
 from tests.tui.driver import dashboard
 
@@ -188,3 +196,65 @@ async def test_without_a_daemon_a_prompt_stays_readable_and_no_screen_claims_to_
             await user.press(key)
             await user.sees("The daemon can't be reached.")
             assert "following" not in user.text
+
+
+@pytest.mark.slow
+async def test_at_every_size_prompts_leave_room_for_a_session_and_name_their_branch(
+    sandbox, client
+):
+    working(sandbox, "Busy", "the build")
+    for number in range(6):
+        session = ScriptedSession(sandbox)
+        branch = f"feature/SHOP-1234-a-long-name-for-part-{number}"
+        session.write(type="user", gitBranch=branch, message={"content": "Go"})
+        session.held(tool_input={"command": "git commit"})
+    for size in ((40, 40), (80, 24), (160, 15)):
+        async with dashboard(sandbox, size) as user:
+            await user.sees("the build", "$ git commit", *(f"part-{n}" for n in range(6)))
+            assert "◆ waiting" not in user.text
+            assert "shop@feature/SHOP-1234-a-long-name" in user.text
+
+
+@pytest.mark.slow
+def test_rows_show_teams_background_work_flagged_loops_and_clients(sandbox, client):
+    ScriptedSession(sandbox).loop(2)
+    status = client.status()
+    (base,), (loop,) = status.sessions, status.loops
+
+    def session(name, **fields):
+        return replace(
+            base,
+            **{"session_id": name, "branch": name, "state": "working", "unseen": False, **fields},
+        )
+
+    status.sessions = [
+        session("lead", team="t", state="idle", unseen=False),
+        session("other", background=True, client="codex"),
+        session("shells", state="idle", unseen=False, background_shells=2, last_reply="**Up**"),
+        session("mate", team="t", teammate="tester", state="idle", unseen=True),
+        session("gated", state="idle", flagged_loop="capped", unseen=True),
+    ]
+    status.loops = [replace(loop, session_id="other", escapes_cap=True, blocks_toward_cap=0)]
+    status.flagged_loops = [
+        replace(loop, session_id="gated", outcome="capped", last_reason="Red", cost_usd=1.5)
+    ]
+    live = LiveState()
+    live.apply(LiveUpdate(status))
+    entries = OverviewList(live, status, Filter(), narrow=False, tall=False).entries()
+    rows = [" ".join(plain(entry.draw(108)).split()) for entry in entries]
+    expected = [
+        "Stop loops 2",
+        "shop@other Codex · 2 blocks escapes the cap",
+        "a Stop hook",
+        "✗ capped shop@gated Claude Code · 2 blocks · its hook never passed $1.50",
+        "Red",
+        "Sessions 1 capped · 1 working · 1 done · 2 idle",
+        "shop@gated",
+        "shop@lead",
+        "shop@mate Claude Code · ↳ tester",
+        "shop@other Codex · background",
+        "shop@shells Claude Code · 2 shells running · Up",
+    ]
+    assert [
+        part if part in row else row for part, row in zip(expected, rows, strict=True)
+    ] == expected

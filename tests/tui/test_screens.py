@@ -209,3 +209,31 @@ async def test_sql_shows_errors_and_cancels(sandbox, client):
         await user.press("escape", "w", *"~/all.csv", "enter")
         await user.sees("Saved")
     assert len((sandbox.user_home / "all.csv").read_text().splitlines()) == 30001
+
+
+async def test_changes_are_shown_for_a_session_and_for_each_turn(sandbox, session):
+    def edit(name, *lines):
+        hunk = {"oldStart": 7, "oldLines": 2, "newStart": 9, "newLines": 2, "lines": lines}
+        response = {"filePath": str(sandbox.project / name), "structuredPatch": [hunk]}
+        session.hook("PostToolUse", tool_name="Edit", tool_use_id=lines[0], tool_response=response)
+
+    edit("a.py", " same", "-old", "+new\x1b[2J")
+    session.stop(False)
+    session.hook("UserPromptSubmit", prompt="More")
+    edit("a.py", "+again")
+    edit("b.py", "+other")
+    async with dashboard(sandbox, (160, 48)) as user:
+        await user.sees("v changes")
+        await user.press("v")
+        await user.sees("whole session", "2 files +3 -1", "+2 -1  a.py", "+1 -0  b.py")
+        await user.sees("9   same", "8 - old", "10 + new\\x1b[2J")
+        await user.press("[")
+        await user.sees("turn 2", "2 files +2 -0")
+        assert "old" not in user.text.replace("folder", "")
+        await user.press("escape", "enter")
+        await user.sees("2 files +3 -1", "+1 -0  b.py")
+        assert "+1 -1" in user.line_with("❯ 1")
+        await user.press("g", "v")
+        await user.sees("turn 1", "1 file +1 -1")
+        await user.press("D")
+        await user.sees("not a git repository")

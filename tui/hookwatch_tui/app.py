@@ -191,7 +191,9 @@ class Dashboard(App[None]):
         run_job(self, run)
 
     def on_reload(self, _: Reload) -> None:
-        self.tab_screen.reload()
+        # A job can post this just as the app quits, when no screen is left.
+        if self._open_screens():
+            self.tab_screen.reload()
 
     async def on_open_session(self, target: OpenSession) -> None:
         self.state.session_id, self.state.session_moment = target.session_id, target.moment

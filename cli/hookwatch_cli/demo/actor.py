@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import difflib
 import random
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -256,7 +257,7 @@ class Actor:
             tool_input=call.input,
             tool_use_id=call_id,
             duration_ms=round((self.stage.now() - started) * 1000),
-            **{"error" if call.fails else "tool_response": call.result},
+            **{"error" if call.fails else "tool_response": _response(call)},
         )
         self._run_user_hooks("PostToolUse", call.tool, call_id)
         self._result(call, call_id, call.result, call.fails, ("accept", source))
@@ -373,3 +374,13 @@ class Actor:
 
     def _vary(self, seconds: float) -> float:
         return seconds * self.random.lognormvariate(0, 0.4)
+
+
+def _response(call: ScriptedCall) -> Json | str:
+    """Edit answers with a patch. The demo has no files, so the hunk is the edit itself."""
+    if call.tool != "Edit" or call.fails:
+        return call.result
+    old, new = (call.input[key].splitlines() for key in ("old_string", "new_string"))
+    lines = [line[0] + line[2:] for line in difflib.ndiff(old, new) if line[0] != "?"]
+    hunk = {"oldStart": 1, "oldLines": len(old), "newStart": 1, "newLines": len(new)}
+    return {"filePath": call.input["file_path"], "structuredPatch": [hunk | {"lines": lines}]}

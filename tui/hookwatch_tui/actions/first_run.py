@@ -13,6 +13,7 @@ from hookwatch_tui.draw.lines import Page, Paragraph, prose
 from hookwatch_tui.messages import Flash, Reload
 from hookwatch_tui.state.app_state import AppState
 from hookwatch_tui.state.background import in_thread
+from hookwatch_tui.state.local_machine import LocalMachine
 from hookwatch_tui.state.queries import fetch_sql
 from hookwatch_tui.theme import BOLD, GOOD, WARN
 from hookwatch_tui.widgets.jobs import run_job
@@ -43,9 +44,9 @@ class FirstRun:
             return
         state.installed = await in_thread(state.machine.is_installed)
         if "import" not in state.preferences.offered:
-            folder = await in_thread(state.machine.transcripts_folder)
-            if folder and not await fetch_sql(state.connection.client, dict, _ANY_IMPORTED, {}):
-                state.unimported = folder
+            folders = await in_thread(state.machine.transcript_folders)
+            if folders and not await fetch_sql(state.connection.client, dict, _ANY_IMPORTED, {}):
+                state.unimported = True
                 self._remember("import")
         app.post_message(Reload())
         undisturbed = app.current_mode == "overview" and len(app.screen_stack) == 1
@@ -70,12 +71,16 @@ class FirstRun:
             self._app.post_message(Reload())
             said = " ".join(["Installed. Sessions appear here from their next event.", *warnings])
             self._app.post_message(Flash(said, WARN if warnings else GOOD))
-            if self._state.unimported:
+            if machine.has_codex():
+                self._offer_codex(machine)
+            elif self._state.unimported:
                 self.offer_import()
 
         def chosen(index: int | None) -> None:
             if index in (0, 1, 2):
                 run_job(self._app, lambda: install(control=index != 0, mod=index == 2 or None))
+            elif index is not None and machine.has_codex():
+                self._offer_codex(machine)
 
         about = prose(
             f"hookwatch sees sessions through a hook in {machine.settings_file()}. The file is "
@@ -96,11 +101,32 @@ class FirstRun:
             ChoiceDialog(self._state, "Install hookwatch?", about, choices), chosen
         )
 
+    def _offer_codex(self, machine: LocalMachine) -> None:
+        from hookwatch_tui.dialogs.choice import ChoiceDialog
+
+        async def finish(index: int | None) -> None:
+            if index == 0:
+                steps = await in_thread(machine.install_for_codex)
+                self._app.post_message(Flash(" ".join(["Installed in Codex.", *steps]), WARN))
+            if self._state.unimported:
+                self.offer_import()
+
+        def chosen(index: int | None) -> None:
+            run_job(self._app, lambda: finish(index))
+
+        about = prose("Codex is on this machine too. hookwatch can add its hook there as well.")
+        choices = [
+            _choice("Install in Codex", "Codex runs it once you have trusted it there."),
+            _choice("Not now"),
+        ]
+        dialog = ChoiceDialog(self._state, "Watch Codex too?", about, choices)
+        self._app.push_screen(dialog, chosen)
+
     def offer_import(self) -> None:
         from hookwatch_tui.dialogs.choice import ChoiceDialog
 
         def chosen(index: int | None) -> None:
-            self._state.unimported = None
+            self._state.unimported = False
             if index == 0 and self._state.importing is None:
                 run_job(self._app, self._import)
 
@@ -118,11 +144,11 @@ class FirstRun:
 
     async def _import(self) -> None:
         app, machine, last = self._app, self._state.machine, ImportProgress()
-        folder = await in_thread(machine.transcripts_folder) if machine else None
-        if folder is None:
-            app.post_message(Flash("Claude Code has no transcripts to import.", WARN))
+        folders = await in_thread(machine.transcript_folders) if machine else []
+        if not folders:
+            app.post_message(Flash("There are no transcripts to import.", WARN))
             return
-        updates = self._state.connection.client.import_history([folder])
+        updates = self._state.connection.client.import_history(folders)
         self._state.importing = last
         try:
             while not last.finished:

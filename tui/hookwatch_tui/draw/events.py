@@ -17,7 +17,7 @@ from hookwatch_tui.theme import ACCENT, BAD, BOLD, GOOD, INFO, MUTED, PLAIN, WAR
 
 WIDE = 100
 TABLE = TableLayout(
-    TableColumn("time", lambda table: 15 if table >= WIDE else 8),
+    TableColumn("time", lambda table: 15 if table >= WIDE else 8, min_table_width=NARROW),
     TableColumn("session", 8, min_table_width=120),
     PLACE,
     TableColumn("event", 18, min_table_width=NARROW),

@@ -112,7 +112,7 @@ def tasks(session: Session) -> str:
 
 
 @lru_cache(256)
-def _reply_line(reply: str) -> str:
+def reply_line(reply: str) -> str:
     from hookwatch.output.markdown import plain_text
 
     return one_line(plain_text(reply[:1000]))
@@ -121,7 +121,7 @@ def _reply_line(reply: str) -> str:
 def _activity(session: Session, width: int) -> str:
     """What it is doing or, once it has finished, what it said."""
     if session.state == "idle" and session.last_reply:
-        return _reply_line(session.last_reply)
+        return reply_line(session.last_reply)
     if session.state == "idle" and width < WIDTH_FOR_TITLE:
         return one_line(session.title)
     return within(start_folder(session), one_line(session.activity))

@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from hookwatch.claude.summary import main_argument
 from hookwatch.output.text import count, milliseconds, money, one_line
 from hookwatch.rows import Agent, HookRun, HookWait, Message, Permission, StopLoop, ToolCall, Turn
+from hookwatch_tui.draw.changes import line_counts
 from hookwatch_tui.draw.code import field, markdown, tool_input
 from hookwatch_tui.draw.columns import NARROW
 from hookwatch_tui.draw.figures import clock, elapsed, timestamp
@@ -26,7 +27,7 @@ from hookwatch_tui.draw.lines import (
 )
 from hookwatch_tui.draw.loops import loop_page
 from hookwatch_tui.draw.prompts import input_page, kind_label, tool_label
-from hookwatch_tui.draw.sessions import within
+from hookwatch_tui.draw.sessions import reply_line, within
 from hookwatch_tui.state.periods import now
 from hookwatch_tui.state.timeline import TimelineStep, TurnSteps, is_open, time_of
 from hookwatch_tui.theme import ACCENT, BAD, BOLD, FAINT, GOOD, INFO, MUTED, PLAIN, WARN
@@ -97,6 +98,8 @@ def turn_row(turn: Turn, group: TurnSteps, width: int) -> Line:
         (f"hooks {hook_time(in_hooks, estimated=estimated)}", ACCENT) if in_hooks >= 100 else None,
         (money(turn.cost_usd), MUTED) if turn.cost_usd is not None else None,
     )
+    if group.changes:
+        facts = [*line_counts(group.changes), *([] if width < NARROW else [("  ", PLAIN), *facts])]
     prompt = one_line(turn.prompt, 400) or "(no text recorded)"
     time = [(f"{clock(turn.started_at)}  ", MUTED)] if TABLE.widths(width)[0] else []
     return spread([*time, (f"❯ {group.number} ", f"{BOLD} {ACCENT}"), (prompt, BOLD)], facts, width)
@@ -107,7 +110,8 @@ def step_row(step: TimelineStep, depth: int, scale: Scale, project: str | None, 
     indent = ("  " + "│ " * depth, FAINT)
     if isinstance(row, Message):
         speaker = ("» ", ACCENT) if row.role == "assistant" else ("❯ ", ACCENT)
-        text = (one_line(row.text, 400) or "(no text recorded)", "italic")
+        said = reply_line(row.text) if row.text and row.role == "assistant" else one_line(row.text)
+        text = (said or "(no text recorded)", "italic")
         lead = [(f"{time[0]}  ", MUTED)] if TABLE.widths(width)[0] else []
         return spread([*lead, indent, speaker, text], [], width + 1)
     label, style = _label(step)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import partial
 from typing import ClassVar
 
@@ -14,22 +14,23 @@ from textual.containers import Horizontal
 
 from hookwatch.output.text import money, one_line
 from hookwatch.resume import start_folder
-from hookwatch.rows import HookRun, HookWait, Session, ToolCall, Turn
-from hookwatch_tui.actions.session_keys import EVENTS, GIT_DIFF, JUMP_KEYS, REPLY, RESUME
+from hookwatch.rows import FileChange, HookRun, HookWait, Session, ToolCall, Turn
+from hookwatch_tui.actions.session_keys import CHANGES, EVENTS, GIT_DIFF, JUMP_KEYS, REPLY, RESUME
 from hookwatch_tui.dialogs.detail import DetailDialog
 from hookwatch_tui.dialogs.hook_run import HookRunDialog
 from hookwatch_tui.draw import sessions, steps
+from hookwatch_tui.draw.changes import changes_summary, file_list
 from hookwatch_tui.draw.columns import NARROW, place_cell
 from hookwatch_tui.draw.events import outcome_page
 from hookwatch_tui.draw.figures import day_and_time
 from hookwatch_tui.draw.hints import NO_MATCH, empty_state
-from hookwatch_tui.draw.lines import Line, Page, dotted, spread
+from hookwatch_tui.draw.lines import BLANK, Line, Page, dotted, spread
 from hookwatch_tui.screens.tab_screen import TabScreen
 from hookwatch_tui.state.app_state import AppState
 from hookwatch_tui.state.background import in_thread
 from hookwatch_tui.state.connection import LiveUpdate
 from hookwatch_tui.state.periods import now
-from hookwatch_tui.state.queries import fetch, fetch_rows, fetch_sessions
+from hookwatch_tui.state.queries import SLACK, fetch, fetch_session_rows, fetch_sessions
 from hookwatch_tui.state.timeline import (
     KINDS,
     TimelineRow,
@@ -40,13 +41,10 @@ from hookwatch_tui.state.timeline import (
     key_of,
     time_of,
 )
-from hookwatch_tui.theme import BAD, BOLD, MUTED, PLAIN
+from hookwatch_tui.theme import BAD, BOLD, FAINT, MUTED, PLAIN
 from hookwatch_tui.widgets.canvas import Canvas
 from hookwatch_tui.widgets.reader import Reader
 from hookwatch_tui.widgets.row_list import ListEntry, RowList, spacer
-
-# A hook and a transcript can give one call slightly different times, so queries add a margin.
-SLACK = timedelta(minutes=1)
 
 
 class SessionScreen(TabScreen):
@@ -61,6 +59,7 @@ class SessionScreen(TabScreen):
         Binding("right_square_bracket", "turn(1)", "next turn", key_display="]"),
         Binding("a", "review", "prompt", tooltip="open the prompt that this session waits on"),
         REPLY,
+        CHANGES,
         GIT_DIFF,
         *JUMP_KEYS,
         EVENTS,
@@ -73,6 +72,7 @@ class SessionScreen(TabScreen):
         self._session_id: str | None = None
         self._stored: Session | None = None
         self._rows: list[TimelineRow] | None = None
+        self._changes: list[FileChange] = []
         self._turns: list[TurnSteps] = []
         # The session's live row at the last load. If it is unchanged, there is nothing new to load.
         self._loaded_for: Session | None = None
@@ -88,10 +88,13 @@ class SessionScreen(TabScreen):
     def selected_session(self) -> Session | None:
         return self.live.sessions.get(self._session_id or "") or self._stored
 
+    def selected_moment(self) -> datetime | None:
+        return time_of(self.steps.item.row) if self.steps.item else None
+
     def activate(self) -> None:
         if self.state.session_id != self._session_id:
             self._session_id, self._stored = self.state.session_id, None
-            self._rows, self._turns, self.loaded = None, [], False
+            self._rows, self._changes, self._turns, self.loaded = None, [], [], False
             self.steps.key = None
             self.call_next(self.set_filter, "")
             self.reload()
@@ -118,18 +121,18 @@ class SessionScreen(TabScreen):
             return
         found = [live] if live else [*(await fetch_sessions(self.client, [session_id])).values()]
         rows: list[TimelineRow] = []
+        changes: list[FileChange] = []
         if found:
             since = self._final_until() if live and self._loaded_for else None
-            since = since or found[0].started_at - SLACK
-            until = max(found[0].last_activity_at, found[0].ended_at or now()) + SLACK
-            bounds = {"session": session_id, "since": since, "until": until}
-            rows = [row for row in self._rows or () if time_of(row) < since]
+            rows = [row for row in self._rows or () if since and time_of(row) < since]
+            changes = [row for row in self._changes if since and row.ts < since]
             for fetched in await asyncio.gather(
-                *(fetch_rows(self.client, kind, "session_rows", **bounds) for kind in KINDS)
+                *(fetch_session_rows(self.client, kind, found[0], since) for kind in KINDS)
             ):
                 rows += fetched
+            changes += await fetch_session_rows(self.client, FileChange, found[0], since)
         self._stored, self._loaded_for = found[0] if found else None, live
-        self._rows, self._turns = rows, arrange(rows)
+        self._rows, self._changes, self._turns = rows, changes, arrange(rows, changes)
 
     def _final_until(self) -> datetime | None:
         """Rows before this time can no longer change, so only later ones are fetched again."""
@@ -173,7 +176,7 @@ class SessionScreen(TabScreen):
     def _entries(self, group: TurnSteps) -> list[ListEntry[TimelineStep]]:
         walked = [pair for step in group.steps for pair in step.walk()]
         extents = [steps.extent(step) for _, step in walked]
-        head = None if group.turn is None else TimelineStep(group.turn)
+        head = None if group.turn is None else TimelineStep(group.turn, changes=group.changes)
         extents += [steps.extent(head)] if head else []
         ends = [end for _, end in extents if end]
         session = self.selected_session()
@@ -218,6 +221,8 @@ class SessionScreen(TabScreen):
             (f"tasks {sessions.tasks(session)}", MUTED) if session.tasks_created else None,
             (f"since {day_and_time(session.started_at)}", MUTED),
         )
+        if changed := changes_summary(self._changes):
+            facts = [*changed, (" · ", FAINT), *facts]
         context = [("context ", MUTED), *bar, (f" {figure}", style), ("  ", PLAIN)]
         cost = [
             *(context if session.context_tokens and width >= NARROW else []),
@@ -225,11 +230,16 @@ class SessionScreen(TabScreen):
         ]
         return [spread(title, [state], width), spread(facts, cost, width)]
 
+    def _page(self, step: TimelineStep) -> Page:
+        session = self.selected_session()
+        files = file_list(step.changes, start_folder(session) if session else None)
+        return [*steps.step_page(step), *([BLANK, *files] if files else [])]
+
     @on(RowList.Selected)
     def _show_details(self) -> None:
         if (step := self.steps.item) and self.has_class("-wide"):
             self.details.show(
-                steps.step_page(step), title=steps.step_title(step), subject=key_of(step.row)
+                self._page(step), title=steps.step_title(step), subject=key_of(step.row)
             )
 
     @on(RowList.Scrolled)
@@ -253,7 +263,7 @@ class SessionScreen(TabScreen):
             )
             self.app.push_screen(
                 DetailDialog(
-                    self.state, steps.step_title(step), steps.step_page(step), step.row, add_result
+                    self.state, steps.step_title(step), self._page(step), step.row, add_result
                 )
             )
 
@@ -271,7 +281,7 @@ class SessionScreen(TabScreen):
         ):
             event = await in_thread(self.client.event, found["id"])
             result = [] if call.error else await in_thread(outcome_page, event.payload)
-            dialog.update([*steps.step_page(step), *result], event.payload)
+            dialog.update([*self._page(step), *result], event.payload)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         match action:

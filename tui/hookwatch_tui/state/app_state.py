@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from pathlib import Path
 from typing import NamedTuple
 
 from hookwatch.live import ImportProgress
@@ -45,6 +44,6 @@ class AppState:
     drafts: dict[str, str] = field(default_factory=dict)
     # Whether hookwatch is in Claude Code's settings; None until that has been checked.
     installed: bool | None = None
-    # Claude Code's transcripts folder, while the banner offers to import it.
-    unimported: Path | None = None
+    # Whether the banner offers to import past transcripts.
+    unimported: bool = False
     importing: ImportProgress | None = None

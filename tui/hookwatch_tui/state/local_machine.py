@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from hookwatch.client import Client
 from hookwatch.errors import HookwatchError
 from hookwatch.events import Event
-from hookwatch.home.paths import Home, claude_folder
+from hookwatch.home.paths import Home, claude_folder, codex_folder, history_folders
 from hookwatch.reports.hooks import HookQueries
 from hookwatch_doctor.findings import Explanation, Finding
 
@@ -59,9 +59,18 @@ class LocalMachine:
 
         return install(self._home, Path.cwd(), Options(control=control, mod=mod)).warnings
 
-    def transcripts_folder(self) -> Path | None:
-        projects = claude_folder() / "projects"
-        return projects if any(projects.glob("*/*.jsonl")) else None
+    def has_codex(self) -> bool:
+        return codex_folder().is_dir()
+
+    def install_for_codex(self) -> list[str]:
+        """Returns the warnings, and what the user must still do."""
+        from hookwatch_shims.installer import install_for_codex
+
+        report = install_for_codex(self._home)
+        return [*report.warnings, *report.next_steps]
+
+    def transcript_folders(self) -> list[Path]:
+        return [folder for folder in history_folders() if any(folder.rglob("*.jsonl*"))]
 
     def hooks(self) -> list[ConfiguredHook]:
         from hookwatch_doctor.settings.discovery import discover, nearest_project

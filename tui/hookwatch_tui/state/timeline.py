@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import TypeAlias, TypeVar
 
 from hookwatch.rows import (
     Agent,
+    FileChange,
     HookRun,
     HookWait,
     Message,
@@ -61,6 +62,8 @@ class TimelineStep:
     # For a tool call: its waits for a person or for hooks, and the subagent that it started.
     waits: list[Permission | HookWait] = field(default_factory=list)
     agent: Agent | None = None
+    # For a turn: the edits that were made during it.
+    changes: list[FileChange] = field(default_factory=list)
 
     def walk(self, depth: int = 0) -> Iterator[tuple[int, TimelineStep]]:
         yield depth, self
@@ -76,6 +79,7 @@ class TurnSteps:
     number: int
     steps: list[TimelineStep] = field(default_factory=list)
     hook_waits: list[HookWait] = field(default_factory=list)
+    changes: list[FileChange] = field(default_factory=list)
 
     @property
     def hook_time(self) -> timedelta:
@@ -88,11 +92,13 @@ class TurnSteps:
         return total
 
 
-def arrange(rows: list[TimelineRow]) -> list[TurnSteps]:
+def arrange(rows: list[TimelineRow], changes: Iterable[FileChange] = ()) -> list[TurnSteps]:
     rows = sorted(rows, key=time_of)
     turns = _of(Turn, rows)
     groups = [TurnSteps(None, 0), *(TurnSteps(turn, n) for n, turn in enumerate(turns, 1))]
     starts = [turn.started_at for turn in turns]
+    for change in changes:
+        groups[bisect_right(starts, change.ts)].changes.append(change)
     calls = {call.tool_use_id: TimelineStep(call) for call in _of(ToolCall, rows)}
     agents = _agent_steps(_of(Agent, rows), calls)
     prompts = {turn.prompt for turn in turns}
