@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import glob
 import re
+import shlex
 import socket
 from collections.abc import Container, Iterator
 from contextlib import suppress
@@ -14,9 +15,10 @@ from datetime import datetime
 from pathlib import Path
 
 from hookwatch.home.http_hooks import ROUTE
+from hookwatch_daemon import jsontext
 from hookwatch_daemon.adapters.claude.status_files import load_status
 from hookwatch_daemon.adapters.claude.versions import is_headless
-from hookwatch_daemon.adapters.values import Json, small_number, string, unix_time
+from hookwatch_daemon.adapters.values import Json, items, mapping, small_number, string, unix_time
 from hookwatch_daemon.model.signals import HookContext, ProcessFound
 
 
@@ -44,9 +46,16 @@ def find_running(
 def _installed_after(ts: datetime, settings: Path, shim: Path) -> bool:
     with suppress(OSError, ValueError):
         if settings.stat().st_mtime > ts.timestamp():
-            content = settings.read_bytes()
-            return bytes(shim) in content or ROUTE.encode() in content
+            hooks = mapping(mapping(jsontext.parse(settings.read_bytes())[0]).get("hooks"))
+            groups = map(mapping, items(hooks.get("Stop")))
+            handlers = (mapping(one) for group in groups for one in items(group.get("hooks")))
+            return any(_is_ours(handler, shim) for handler in handlers)
     return False
+
+
+def _is_ours(handler: Json, shim: Path) -> bool:
+    command, url = string(handler.get("command")) or "", string(handler.get("url")) or ""
+    return url.endswith(ROUTE) or (shim.name in command and str(shim) in shlex.split(command))
 
 
 def _transcript(claude_folder: Path, cwd: str, session: str) -> Path:
