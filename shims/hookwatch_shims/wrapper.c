@@ -27,6 +27,7 @@ enum {
 static const char *const IDENTIFIERS[] = {
     "session_id", "agent_id", "tool_use_id", "file_path", "cwd",
 };
+static const char SHIM_COMMAND_END[] = "/hookwatch-shim' \"$PPID\" 2>/dev/null || true";
 static const int TERMINATING[] = {SIGTERM, SIGINT, SIGHUP};
 
 /* `fd` is our end of a socket to the hook, or -1 once it is closed. */
@@ -65,6 +66,17 @@ static bool input_is_hook_event(void) {
 /* Claude Code sets SHELL for a Bash call, and ends its command by saving the working folder. */
 static bool is_bash_call(const char *command) {
     return getenv("SHELL") && (strstr(command, "pwd -P >|") || !getenv("CLAUDE_PROJECT_DIR"));
+}
+
+/* Every event has this hook, so spare it a second shell. Returns if it is another command. */
+static void exec_if_own_shim(const char *program, const char *command) {
+    const char *slash = strrchr(program, '/');
+    size_t folder = slash ? (size_t)(slash - program) : 0;
+    if (*command != '\'' || strncmp(command + 1, program, folder)) return;
+    if (strcmp(command + 1 + folder, SHIM_COMMAND_END)) return;
+    char shim[PATH_MAX];
+    snprintf(shim, sizeof shim, "%.*s/hookwatch-shim", (int)folder, program);
+    execl(shim, shim, getenv("CLAUDE_PID"), (char *)NULL);
 }
 
 /* The length of the reference to PPID that `text` starts with, or 0. */
@@ -314,8 +326,8 @@ int main(int argc, char **argv) {
         exec_shell("/bin/sh", command.bytes);
     }
     if (is_bash_call(run.command)) exec_shell(getenv("SHELL"), run.command);
+    exec_if_own_shim(run.program, run.command);
     const char *command = keep_parent_pid(run.command);
-    bool is_shim = strstr(run.command, "/bin/hookwatch-shim' \"$PPID\" 2>/dev/null || true");
-    if (!is_shim && input_is_hook_event() && start_hook(&run, command)) return trace(&run);
+    if (!strstr(run.command, SHIM_COMMAND_END) && input_is_hook_event() && start_hook(&run, command)) return trace(&run);
     exec_shell("/bin/sh", command);
 }

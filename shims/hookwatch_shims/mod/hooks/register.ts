@@ -5,7 +5,9 @@
 import type { EngineInterface as Engine, Register } from 'claude-code'
 import { PATHS } from './paths'
 
-const FLUSH_MS = 500
+// Each flush starts a process, so during a turn they are few. The end of a turn flushes at once.
+const FLUSH_MS = 5000
+const ENDS_TURN = ['Stop', 'StopFailure', 'Interrupt']
 const POLL_PAUSE_MS = 1000
 // The daemon keeps a long poll open for up to 25 s, and answers a short one at once.
 const LONG_TIMEOUT_MS = 30_000
@@ -81,7 +83,8 @@ let summaries: Summary[] = []
 
 function report($: Engine, record: ModRecord, from = place): void {
   if (!isInstalled()) return
-  if (!queued.size) $.clock.after(FLUSH_MS, () => flush($))
+  const canWait = record.kind === 'wait' && !ENDS_TURN.includes(record.event)
+  if (!queued.size || !canWait) $.clock.after(canWait ? FLUSH_MS : 0, () => flush($))
   const key = JSON.stringify(from)
   if (!queued.has(key)) queued.set(key, { place: from, records: [] })
   queued.get(key)?.records.push(record)
@@ -125,14 +128,14 @@ async function flush($: Engine): Promise<void> {
 let running = 0
 
 async function setPrefix($: Engine): Promise<void> {
-  const [prefix, exists] = await Promise.all([
+  const wasRunning = running > 0
+  const [prefix, wanted] = await Promise.all([
     $.env.get('CLAUDE_CODE_SHELL_PREFIX'),
-    running > 0 && isInstalled() && $.fs.exists(PATHS.wrapper),
+    wasRunning && isInstalled() && $.fs.exists(PATHS.wrapper),
   ])
-  // Leave the user's own prefix alone.
-  if (prefix && prefix !== PATHS.wrapper) return
-  const wanted = exists && running > 0
-  if (wanted === Boolean(prefix)) return
+  const isUsersOwn = prefix && prefix !== PATHS.wrapper
+  // If an event began or ended meanwhile, it has queued an update of its own.
+  if (isUsersOwn || wanted === Boolean(prefix) || wasRunning !== running > 0) return
   await $.env.set('CLAUDE_CODE_SHELL_PREFIX', wanted ? PATHS.wrapper : undefined)
 }
 
@@ -230,7 +233,9 @@ export const register: Register = on => {
       const ids = { agent_id, tool_use_id, file_path, tool, tool_name }
       if (isWatched(event)) report($, { kind: 'wait', at, event, duration_ms, ...ids }, from)
       running--
-      await updatePrefix($)
+      const unset = updatePrefix($)
+      // After a tool, another event comes before any command, so the agent need not wait for this.
+      if (!event.startsWith('PostTool')) await unset
     }
   })
 
@@ -248,13 +253,11 @@ export const register: Register = on => {
     return next(e)
   })
 
-  on('telemetry.log', { to: 'collector', event: 'tool_decision' }, ($, e, next) => {
-    const { source, decision, tool_use_id } = e.attributes
-    if (['user_temporary', 'user_permanent', 'user_reject'].includes(String(source))) {
-      const answer = { tool_use_id: String(tool_use_id), allowed: decision === 'accept' }
-      report($, { kind: 'decision', at: Date.parse(e.loggedAt), ...answer })
-      $.clock.after(0, () => flush($))
-    }
+  const attributes = { source: /^user_(temporary|permanent|reject)$/ }
+  on('telemetry.log', { to: 'collector', event: 'tool_decision', attributes }, ($, e, next) => {
+    const { decision, tool_use_id } = e.attributes
+    const answer = { tool_use_id: String(tool_use_id), allowed: decision === 'accept' }
+    report($, { kind: 'decision', at: Date.parse(e.loggedAt), ...answer })
     return next(e)
   })
 
