@@ -21,12 +21,13 @@ from hookwatch.client import Client
 from hookwatch.rows import Permission, Session
 from hookwatch_cli.demo import running_demo
 from hookwatch_tui.app import Dashboard
+from hookwatch_tui.state.hook_profile import RankedHook
 from hookwatch_tui.state.preferences import Preferences
 from hookwatch_tui.state.timeline import TimelineStep
 from hookwatch_tui.widgets.row_list import RowList
 
 IMAGES = Path(__file__).resolve().parents[1] / "docs" / "images"
-PUBLISHED = ("overview", "session", "history")
+PUBLISHED = ("overview", "session", "hooks", "history")
 PUBLISHED_SIZE = (140, 42)
 SETTLE_S = 1.5
 
@@ -47,6 +48,10 @@ def is_edit_step(item: object) -> bool:
     return isinstance(item, TimelineStep) and getattr(item.row, "tool_name", None) == "Edit"
 
 
+def is_typecheck(item: object) -> bool:
+    return isinstance(item, RankedHook) and "typecheck" in (item.command or "")
+
+
 Move = str | Callable[[object], bool]
 # From the Overview: keys to press, and rows to select.
 SCENES: dict[str, list[Move]] = {
@@ -61,7 +66,8 @@ SCENES: dict[str, list[Move]] = {
     "step": [is_audit, "enter", "G", "enter"],
     "events": ["3"],
     "event": ["3", "enter"],
-    "hooks": ["4"],
+    "hooks": ["4", is_typecheck],
+    "hook-runs": ["4", is_typecheck, "enter"],
     "history": ["5"],
     "search": ["5", "/", *"test", "enter"],
     "sql": ["6", "escape", "j", "enter"],
@@ -76,7 +82,7 @@ async def play(pilot: Pilot[None], moves: list[Move]) -> None:
             await pilot.press(move)
         else:
             rows = pilot.app.screen.query_one(RowList)
-            while not rows.entries:
+            while not any(move(entry.item) for entry in rows.entries):
                 await pilot.pause(0.1)
             rows.select([entry.key for entry in rows.entries if move(entry.item)][-1])
         await pilot.pause(0.6)

@@ -63,6 +63,7 @@ def test_the_demo_is_lively_and_obeys(sandbox):
         client.send(finished.session_id, "Thanks")
         for query in (
             "select count(*) from turns where prompt = 'Thanks'",
+            "select count(*) from sessions where client = 'codex' and cost_usd > 0",
             "select count(*) = 0 from hook_runs where command is null",
             "select count(*) from permissions where kind = 'deferred' and outcome = 'pending'",
             "select count(*) = 2 from stop_loops where outcome = 'broken'",

@@ -20,6 +20,7 @@ def user_variables(folder: Path) -> dict[str, str]:
     return {
         "HOME": str(folder),
         "CLAUDE_CONFIG_DIR": str(folder / ".claude"),
+        "CODEX_HOME": str(folder / ".codex"),
         "HOOKWATCH_HOME": str(folder / "hookwatch"),
     }
 

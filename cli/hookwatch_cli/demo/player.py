@@ -19,9 +19,10 @@ import orjson
 from hookwatch.client import Client, connect
 from hookwatch.errors import HookwatchError
 from hookwatch.home.launch import start_daemon, stop_daemon
-from hookwatch.home.paths import Home, claude_folder
+from hookwatch.home.paths import Home, claude_folder, codex_folder
 from hookwatch_cli.demo import user_variables
 from hookwatch_cli.demo.actor import CLIENT_VERSION, Actor
+from hookwatch_cli.demo.codex import write_codex_session
 from hookwatch_cli.demo.history import write_history
 from hookwatch_cli.demo.inbox import Inbox
 from hookwatch_cli.demo.scenes import OPENING_LOOPS, OPENING_PROMPTS, SCENES, Scene
@@ -44,6 +45,7 @@ def main() -> None:
         home = Home.locate()
         _set_up_user(folder, home)
         write_history(claude_folder(), home.spool, time.time())
+        write_codex_session(codex_folder(), Past(time.time() - 200, home.spool))
         threads = [_prepare_scene(scene, home, closing) for scene in SCENES]
 
         cleanup.callback(_close, home, closing, threads)
@@ -72,8 +74,6 @@ def _set_up_user(folder: Path, home: Home) -> None:
     for hook in USER_HOOKS:
         (scripts / hook.script).write_text("#!/bin/sh\n# The demo only pretends to run this.\n")
         (scripts / hook.script).chmod(0o700)
-        # Older than its runs, or the doctor would say that it has been edited since.
-        os.utime(scripts / hook.script, (0, 0))
         handler = {"type": "command", "command": hook.command, "timeout": hook.timeout_s}
         matcher = {"matcher": hook.matcher} if hook.matcher else {}
         hooks.setdefault(hook.event, []).append({**matcher, "hooks": [handler]})

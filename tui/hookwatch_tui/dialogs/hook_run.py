@@ -27,6 +27,9 @@ class HookRunDialog(DetailDialog):
         Binding("s", "session", "session", tooltip="show the run in its session's timeline"),
         Binding("x", "explain", "explain", tooltip="all hooks on this event, and what Claude saw"),
         Binding("R", "replay", "replay", tooltip="run the hook again on this input"),
+        Binding("v", "toggle_raw", "raw JSON", show=False),
+        Binding("v", "toggle_formatted", "formatted", show=False),
+        Binding("c", "copy", "copy the input", show=False),
     ]
 
     def __init__(self, state: AppState, run: HookRun | HookWait, command: str | None) -> None:

@@ -116,6 +116,9 @@ def step_row(step: TimelineStep, depth: int, scale: Scale, project: str | None, 
         return spread([*lead, indent, speaker, text], [], width + 1)
     label, style = _label(step)
     label = [(within(project, text), look) for text, look in label]
+    if isinstance(row, HookRun) and not TABLE.widths(width)[0]:
+        # In a narrow pane the event's name would push out the hook's.
+        label[0] = ("⚙ ", MUTED)
     bar = _bar(step, scale, style, max(1, TABLE.widths(width)[-1]))
     return TABLE.row(width, time, [indent, *label], (_took(step), MUTED), bar)
 
