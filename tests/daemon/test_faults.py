@@ -132,6 +132,7 @@ def small_disk(sandbox):
 
 def test_a_full_disk(sandbox, small_disk):
     sandbox.run("install", "--client-version", "2.1.358")
+    sandbox.spool(payload("SessionEnd", "old"), time_ns=10**18)
     client = sandbox.start_daemon()
     client.status()
     with pytest.raises(OSError, match="No space"):
@@ -140,8 +141,11 @@ def test_a_full_disk(sandbox, small_disk):
         event = json.dumps(payload("UserPromptSubmit", prompt=f"{n} " * 5000))
         subprocess.run([sandbox.home.shim], input=event.encode(), check=True)
     assert "the disk is full" in told(sandbox)
+    assert "holds 5 events" in sandbox.run("daemon", "restart", check=False).stderr
+    pruning = sandbox.run("prune", "--older-than", "1d", "--yes", check=False)
+    assert "free that much elsewhere on this disk" in pruning.stderr
     (small_disk / "filler").unlink()
-    assert rows(client, COUNT) == [(5, 5)]
+    assert rows(client, COUNT) == [(6, 6)]
     assert problems(client) == {}
 
 

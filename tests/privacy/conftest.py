@@ -1,3 +1,4 @@
+import gzip
 import json
 import time
 from datetime import UTC, datetime
@@ -101,7 +102,9 @@ class History:
         self.sandbox.run("daemon", "stop")
         home = self.sandbox.home
         files = [path for path in home.root.rglob("*") if path.is_file() and path != home.config]
-        text = b"".join(path.read_bytes() for path in files).decode("latin-1")
+        contents = [path.read_bytes() for path in files]
+        contents += (gzip.decompress(path.read_bytes()) for path in files if path.suffix == ".gz")
+        text = b"".join(contents).decode("latin-1")
         with duckdb.connect(home.database, read_only=True) as database:
             tables = "SELECT schema_name || '.' || table_name FROM duckdb_tables()"
             for (table,) in database.execute(tables).fetchall():

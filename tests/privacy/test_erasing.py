@@ -77,6 +77,10 @@ def test_nothing_goes_without_a_yes(sandbox, history):
         assert history.sessions() == left
 
 
+def disk_use(home):
+    return sum(file.stat().st_size for file in (home.database, *home.large_values.iterdir()))
+
+
 def test_prune_gives_disk_back_and_keeps_the_schema(sandbox, history):
     sandbox.start_daemon()
     history.session("old", "/w/shop", "oldword" + noise(1_500_000, 1), days_ago=40)
@@ -86,11 +90,11 @@ def test_prune_gives_disk_back_and_keeps_the_schema(sandbox, history):
     schema = "SELECT table_name, column_name, data_type, comment FROM duckdb_columns() ORDER BY ALL"
     described = history.rows(schema)
     assert history.traces("oldword") == ["oldword"]
-    size = sandbox.home.database.stat().st_size
+    size = disk_use(sandbox.home)
     sandbox.start_daemon()
     done = sandbox.run("prune", "--older-than", "30d", "--yes")
     assert "Removed 1 session and 8 hook events" in done.stdout
-    assert sandbox.home.database.stat().st_size < size - 1_000_000
+    assert disk_use(sandbox.home) < size - 1_000_000
     assert history.rows(schema) == described
     sandbox.run("import")
     assert history.sessions() == ["recent"]

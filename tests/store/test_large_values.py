@@ -10,9 +10,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from hookwatch.home.config import Sql
 from hookwatch_daemon.store import maintenance, rewrite, whole_rows
 from hookwatch_daemon.store.database import Database
 from hookwatch_daemon.store.large_values import LARGE, LargeValues
+from hookwatch_daemon.store.query import Query, answer
 from tests.daemon.support import column, payload
 from tests.support.exporting import Machine, at, read
 
@@ -75,6 +77,20 @@ def test_sliced_reads_and_exports_give_every_row_whole(sandbox, monkeypatch):
             assert [len(cursor.execute(part).fetchall()) for part in parts] == [3, 2, 2, 2]
     with duckdb.connect(out / "copy.duckdb") as copy:
         assert copy.execute("SELECT payload FROM events").fetchall() == [(p,) for p in payloads]
+
+
+@pytest.mark.slow
+def test_a_query_of_more_large_values_than_fit_in_memory(sandbox):
+    sandbox.home.create()
+    database = Database(sandbox.home)
+    database.open(192)
+    text = database.large_values.shrink(json.dumps({"n": 2, "text": "word " * 80_000}))
+    with database.cursor() as cursor:
+        cursor.execute("INSERT INTO events (payload) SELECT ? FROM range(200)", [text])
+    query = Query("SELECT sum((payload->>'n')::INT)::INT FROM events", [])
+    with database.reader() as cursor:
+        assert b'"rows":[[400]]' in b"".join(answer(database, cursor, query, Sql()))
+    database.close()
 
 
 def old_database(home):

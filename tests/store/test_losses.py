@@ -62,6 +62,18 @@ def test_a_wrong_clock_barely_moves_the_retention_clock(tmp_path, monkeypatch, j
     assert retention.now() == fake.wall
 
 
+@pytest.mark.slow
+def test_a_daemon_that_starts_a_year_ahead_prunes_only_what_was_old_before(sandbox):
+    last_seen = int(time.time()) - YEAR
+    sandbox.write_config("[retention]\ndays = 90")
+    sandbox.home.retention_clock.write_text(str(last_seen))
+    for session, age in (("old", 91 * DAY), ("recent", 89 * DAY)):
+        sandbox.spool(payload("SessionEnd", session), time_ns=(last_seen - age) * 10**9)
+    client = sandbox.start_daemon()
+    wait_for(lambda: "erased" in sandbox.home.log.read_text(), "the retention timer", timeout=120)
+    assert column(client, "SELECT session_id FROM sessions") == ["recent"]
+
+
 def test_tombstones_in_the_future_are_repaired(sandbox):
     sandbox.home.create()
     database, now = Database(sandbox.home), datetime.now(UTC)

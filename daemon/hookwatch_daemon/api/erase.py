@@ -65,8 +65,9 @@ def _names(fields: dict[str, Any], key: str) -> list[str]:
 
 async def _answer(request: web.Request, make_plan: Planner, fields: dict[str, Any]) -> web.Response:
     services = request.app[SERVICES]
-    erasure = await preview(services, make_plan)
-    if not fields.get("dry_run") and not erasure.is_empty:
+    if fields.get("dry_run"):
+        erasure = (await preview(services, make_plan)).erasure
+    else:
         # Finish even if the caller disconnects.
         erasure = await asyncio.shield(erase(services, make_plan))
     return web.Response(body=orjson.dumps(erasure), content_type="application/json")

@@ -59,7 +59,7 @@ class SessionLoader:
         stored = StoredSession(session_id)
         for event in lookups.session_events(cursor, session_id, span):
             # No parser looks at an image, so its file isn't read.
-            event.payload = self._large.expand_value(event.payload, base64=False)
+            event.payload = self._large.expand_value(event.payload, media=False)
             stored.hook_signals += self.shrink(self.hook_signals(event), save=False)
         stored.lines += lookups.session_signals(cursor, session_id, span)
         return stored
@@ -91,11 +91,12 @@ class SessionLoader:
             return []
 
     def shrink(self, signals: Iterable[Signal], *, save: bool) -> list[Signal]:
-        """Replace large tool inputs with references, so that the model doesn't hold them."""
+        """Replace large tool inputs and patches with references, to keep them out of the model."""
         signals = list(signals)
         for signal in signals:
-            if hasattr(signal, "input") and signal.input:
-                signal.input = self._large.shrink_value(signal.input, save=save)
+            for name in ("input", "patch"):
+                if value := getattr(signal, name, None):
+                    setattr(signal, name, self._large.shrink_value(value, save=save))
         return signals
 
     def report_failure(self, doing: str) -> None:

@@ -15,20 +15,20 @@ from hookwatch.errors import DaemonUnavailable, HookwatchError
 from hookwatch.home.paths import Home
 from hookwatch.output.text import count
 from hookwatch.protocol.erasure import Erasure
-from hookwatch_daemon.retention.plans import Planner
+from hookwatch_daemon.retention.plans import ErasePlan, Planner
 from hookwatch_daemon.services import Services
 from hookwatch_daemon.store import rewrite
 
 log = logging.getLogger(__name__)
 
 
-async def preview(services: Services, make_plan: Planner) -> Erasure:
-    """Count what would be erased."""
+async def preview(services: Services, make_plan: Planner) -> ErasePlan:
+    """Work out what would be erased now."""
 
-    def look() -> Erasure:
+    def look() -> ErasePlan:
         try:
             with services.database.reader() as cursor:
-                return make_plan(cursor).erasure
+                return make_plan(cursor)
         except duckdb.InterruptException:
             raise DaemonUnavailable("the database is being reopened; try again") from None
         except duckdb.Error as error:
@@ -39,6 +39,10 @@ async def preview(services: Services, make_plan: Planner) -> Erasure:
 
 
 async def erase(services: Services, make_plan: Planner) -> Erasure:
+    if (plan := await preview(services, make_plan)).erasure.is_empty:
+        return plan.erasure
+    # On a full disk the database can't even be closed, so say what is needed before trying.
+    rewrite.check_room(services.home, plan.share_kept)
     work = partial(_erase_files, services.home, make_plan)
     erasure = await services.recorder.exclusive(work)
     log.info("erased %s", count(erasure.sessions, "session"))

@@ -12,7 +12,7 @@ import duckdb
 
 from hookwatch.errors import HookwatchError
 from hookwatch_daemon.retention.clock import RetentionClock, last_known_time
-from hookwatch_daemon.retention.erasing import erase, preview
+from hookwatch_daemon.retention.erasing import erase
 from hookwatch_daemon.retention.plans import plan_prune
 from hookwatch_daemon.services import Services
 
@@ -60,16 +60,12 @@ async def _start_clock(services: Services) -> RetentionClock:
 
 async def _prune(services: Services, cutoff: datetime) -> bool:
     """Return whether anything was erased."""
-    make_plan = partial(plan_prune, before=cutoff)
     try:
-        if (await preview(services, make_plan)).is_empty:
-            return False
-        await erase(services, make_plan)
+        return not (await erase(services, partial(plan_prune, before=cutoff))).is_empty
     except (HookwatchError, OSError) as error:
         message = f"old history could not be pruned: {error}"
         services.problems.notice("retention", message, "It is tried again in an hour.")
         return False
-    return True
 
 
 def _is_bad_moment(services: Services) -> bool:

@@ -46,7 +46,8 @@ KEPT_CHARACTERS = 500
 
 _JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
 _REFERENCE_END = re.compile(REFERENCE + '"$')
-_BASE64_START = re.compile(rf'"[A-Za-z0-9+/]{{{KEPT_CHARACTERS}}}')
+# The keys under which tools return an image or a PDF, as base64.
+_MEDIA_KEYS = ('"base64":', '"data":')
 
 
 class LargeValues:
@@ -85,20 +86,21 @@ class LargeValues:
             return orjson.loads(shrunk)
         return value
 
-    def expand(self, json: str, *, base64: bool = True) -> str:
-        """Undo `shrink`. With `base64=False`, references to images and the like stay."""
-        if MARK not in json:
-            return json
-        return _JSON_STRING.sub(
-            lambda m: self._load(m[0]) if base64 or not _BASE64_START.match(m[0]) else m[0], json
-        )
+    def expand(self, json: str, *, media: bool = True) -> str:
+        """Undo `shrink`. With `media=False`, references to images and PDFs stay."""
+
+        def load(match: re.Match[str]) -> str:
+            skip = not media and json.endswith(_MEDIA_KEYS, 0, match.start())
+            return match[0] if skip else self._load(match[0])
+
+        return _JSON_STRING.sub(load, json) if MARK in json else json
 
     def expand_text(self, text: str) -> str:
         return str(self.expand_value(text))
 
-    def expand_value(self, value: Any, *, base64: bool = True) -> Any:
+    def expand_value(self, value: Any, *, media: bool = True) -> Any:
         json = orjson.dumps(value).decode()
-        return orjson.loads(self.expand(json, base64=base64)) if MARK in json else value
+        return orjson.loads(self.expand(json, media=media)) if MARK in json else value
 
     def plan_cleanup(self) -> None:
         """Note on disk that `keep_only` is due, in case the daemon is killed before it."""

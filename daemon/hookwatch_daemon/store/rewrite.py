@@ -75,18 +75,22 @@ def count_events(cursor: DuckDBPyConnection, removal: Removal) -> int:
     return int(cursor.execute(query).fetchall()[0][0])
 
 
-def rewrite(home: Home, removal: Removal, *, share_kept: float = 1.0) -> None:
-    """The database must be closed."""
-    # If the database is a symlink, rewrite its target and keep the link.
-    database, large = home.database.resolve(), LargeValues(home.large_values)
+def check_room(home: Home, share_kept: float) -> None:
+    database = home.database.resolve()
     needed = int(database.stat().st_size * share_kept) + SPARE_DISK_BYTES
     if (free := shutil.disk_usage(database.parent).free) < needed:
         raise HookwatchError(
             f"rewriting {database} needs about {needed >> 20:,} MB of free disk, "
             f"and there are {free >> 20:,} MB; nothing was removed. The rows that stay are copied "
-            "to a new file first, so free that much elsewhere on this disk, or remove more of "
-            "the history at once"
+            "to a new file first, so free that much elsewhere on this disk and run it again"
         )
+
+
+def rewrite(home: Home, removal: Removal, *, share_kept: float = 1.0) -> None:
+    """The database must be closed."""
+    # If the database is a symlink, rewrite its target and keep the link.
+    database, large = home.database.resolve(), LargeValues(home.large_values)
+    check_room(home, share_kept)
     try:
         with connect(database) as connection:
             # Empty the write-ahead log, or DuckDB would replay it into the new file.

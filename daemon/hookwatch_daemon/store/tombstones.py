@@ -42,7 +42,9 @@ def synchronize(cursor: DuckDBPyConnection, file: Path) -> None:
             appender.append_rows(wanted)
         cursor.commit()
     if wanted != in_file:
-        write_atomically(file, b"".join(orjson.dumps(one._asdict()) + b"\n" for one in wanted))
+        # On a full disk the database must still open. The next opening tries again.
+        with suppress(OSError):
+            write_atomically(file, b"".join(orjson.dumps(one._asdict()) + b"\n" for one in wanted))
 
 
 def _read(file: Path) -> Iterator[Tombstone]:
