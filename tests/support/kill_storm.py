@@ -14,6 +14,7 @@ import orjson
 
 from hookwatch.home.launch import daemon_command, daemon_environment, daemon_pid
 from hookwatch.rows import ROW_TYPES
+from hookwatch_shims.fallback import this_machine
 from tests.support.sandbox import Sandbox, wait_for
 from tests.support.workload import Workload
 
@@ -92,10 +93,13 @@ def _kill(sandbox, kills, random, allowed, per_lane):
 def _replay(client, calm):
     """The same events, with the same times, for a daemon that nobody disturbs."""
     calm.home.create()
-    query = "select id, host, client_pid, client_started, env::text, payload::text from events"
-    for event_id, host, pid, started, env, text in client.sql(query):
+    machine = dict(zip(("machine_id", "boot_id", "pid_namespace"), this_machine(), strict=True))
+    columns = "id, host, client_pid, client_started, uptime_us, env::text, payload::text"
+    for event_id, host, pid, started, uptime, env, text in client.sql(
+        f"select {columns} from events"
+    ):
         header = {"v": 1, "id": event_id, "host": host, "pid": pid, "pid_start": started}
-        header["env"] = orjson.loads(env)
+        header |= {**machine, "uptime_us": uptime, "env": orjson.loads(env)}
         (calm.home.spool / event_id).write_bytes(orjson.dumps(header) + b"\n" + text.encode())
 
 
