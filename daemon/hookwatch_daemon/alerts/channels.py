@@ -38,27 +38,27 @@ _APPLESCRIPT = (
 
 
 @dataclass(frozen=True, slots=True)
-class Delivery:
+class AlertDelivery:
     # The config key, such as `alerts.desktop`.
     channel: str
     argv: list[str]
     stdin: bytes = field(default=b"", repr=False)
 
 
-def deliveries(alert: Alert, config: Config, terminal: SessionTerminal) -> Iterator[Delivery]:
+def deliveries(alert: Alert, config: Config, terminal: SessionTerminal) -> Iterator[AlertDelivery]:
     # It is on by default, so skip it silently if there is no desktop and the user didn't ask.
     desktop = config.alerts.desktop and (("alerts", "desktop") in config.given or _has_desktop())
     if desktop and not terminal.attended:
-        yield Delivery("alerts.desktop", desktop_argv(alert, sys.platform))
+        yield AlertDelivery("alerts.desktop", desktop_argv(alert, sys.platform))
     for tty in terminal.ttys if config.alerts.bell and not terminal.attended else ():
-        yield Delivery("alerts.bell", ["/bin/sh", "-c", r'printf "\a" >"$0"', tty])
+        yield AlertDelivery("alerts.bell", ["/bin/sh", "-c", r'printf "\a" >"$0"', tty])
     if command := config.alerts.command:
         line = orjson.dumps(alert, option=orjson.OPT_APPEND_NEWLINE)
-        yield Delivery("alerts.command", ["/bin/sh", "-c", command], line)
+        yield AlertDelivery("alerts.command", ["/bin/sh", "-c", command], line)
     sender = [sys.executable, "-P", str(Path(__file__).with_name("send_apprise.py"))]
     for number, url in enumerate(config.alerts.urls, 1):
         job = {"url": url, "title": alert.title, "message": alert.message}
-        yield Delivery(f"alerts.urls, item {number}", sender, orjson.dumps(job))
+        yield AlertDelivery(f"alerts.urls, item {number}", sender, orjson.dumps(job))
 
 
 def desktop_argv(alert: Alert, platform: str) -> list[str]:
@@ -100,7 +100,7 @@ class Channels:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
-    async def _deliver(self, delivery: Delivery) -> None:
+    async def _deliver(self, delivery: AlertDelivery) -> None:
         async with self._slots[delivery.channel]:
             fault = await attempt(delivery)
         if fault is None:
@@ -111,7 +111,7 @@ class Channels:
             self._problems.report(Problem(delivery.channel, "warning", message, fix))
 
 
-async def attempt(delivery: Delivery) -> str | None:
+async def attempt(delivery: AlertDelivery) -> str | None:
     """Returns the error, masked and on one line, or None on success."""
     try:
         fault = await _run(delivery)
@@ -122,7 +122,7 @@ async def attempt(delivery: Delivery) -> str | None:
     return fault and one_line(mask(fault))
 
 
-async def _run(delivery: Delivery) -> str | None:
+async def _run(delivery: AlertDelivery) -> str | None:
     # Not a pipe: we would wait for any background process that inherited it.
     with tempfile.TemporaryFile() as stderr:
         process = await asyncio.create_subprocess_exec(

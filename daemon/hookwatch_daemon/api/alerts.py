@@ -13,7 +13,7 @@ from aiohttp import web
 from hookwatch.errors import HookwatchError
 from hookwatch.protocol.alert_tests import ChannelTest
 from hookwatch_daemon.alerts.alert import Alert
-from hookwatch_daemon.alerts.channels import Delivery, attempt, deliveries
+from hookwatch_daemon.alerts.channels import AlertDelivery, attempt, deliveries
 from hookwatch_daemon.alerts.terminal import SessionTerminal
 from hookwatch_daemon.api.peer import peer_pid
 from hookwatch_daemon.api.replies import json_reply
@@ -69,7 +69,7 @@ async def _test(request: web.Request) -> web.Response:
     return json_reply({"channels": tests})
 
 
-async def _try(delivery: Delivery) -> ChannelTest:
+async def _try(delivery: AlertDelivery) -> ChannelTest:
     error, advice = await attempt(delivery), _IF_UNSEEN[delivery.channel.partition(",")[0]]
     return ChannelTest(delivery.channel, "failed" if error else "sent", error, advice)
 

@@ -18,7 +18,7 @@ from hookwatch_daemon.privacy.names import (
     read_name,
     word_before,
 )
-from hookwatch_daemon.privacy.rule import Candidate, MaskRule, is_placeholder
+from hookwatch_daemon.privacy.rule import MaskRule, SecretSpan, is_placeholder
 
 _KEYWORD = rb"(?:token|secret|key|pass(?:word|wd|phrase)?|pwd)"
 _NOT_A_VALUE = re.compile(
@@ -115,18 +115,18 @@ _ASSIGNED = rb"""
 def _rule(keyword: str, clues: str, example: str) -> MaskRule:
     pattern = re.compile(f"{keyword}{QUALIFIER}?".encode() + _ASSIGNED, re.VERBOSE)
 
-    def find(ascii_text: bytes, lowered: bytes) -> Iterator[Candidate]:
+    def find(ascii_text: bytes, lowered: bytes) -> Iterator[SecretSpan]:
         position = 0
         while match := pattern.search(lowered, position):
             span = _secret_in(match, ascii_text)
-            yield span or Candidate(*match.span(), None)
+            yield span or SecretSpan(*match.span(), None)
             # After a mere space, the next word may be the name of another assignment.
             position = span.end if span else match.end("space" if match["space"] else 0)
 
     return MaskRule(tuple(clues.split()), find, example)
 
 
-def _secret_in(match: re.Match[bytes], ascii_text: bytes) -> Candidate | None:
+def _secret_in(match: re.Match[bytes], ascii_text: bytes) -> SecretSpan | None:
     name_end = match.end("name_end")
     before = ascii_text[max(0, name_end - LONGEST_NAME) : name_end]
     written = word_before(ascii_text, name_end)
@@ -140,7 +140,9 @@ def _secret_in(match: re.Match[bytes], ascii_text: bytes) -> Candidate | None:
     if match["quote"]:
         start, end = match.span("quoted")
         return (
-            Candidate(start, end, KIND) if _is_secret_literal(name, ascii_text[start:end]) else None
+            SecretSpan(start, end, KIND)
+            if _is_secret_literal(name, ascii_text[start:end])
+            else None
         )
     start, end = match.span("word")
     separator = match["separator"] or b" "
@@ -150,7 +152,7 @@ def _secret_in(match: re.Match[bytes], ascii_text: bytes) -> Candidate | None:
     if name.role is Role.PASSWORD and not in_url and (rest := _REST_OF_WORD.match(ascii_text, end)):
         # A password may contain punctuation, so mask up to the next command or setting.
         end += len(re.split(rb"&&|\$\(|[;&,]\w+=|</", rest[0], maxsplit=1)[0].rstrip(b";,)]}&>"))
-    return Candidate(start, end, KIND)
+    return SecretSpan(start, end, KIND)
 
 
 # In `Server=db;Password=(k3j&9z;`, the password is everything up to the next semicolon.
@@ -165,14 +167,14 @@ _QUOTED = re.compile(rb"""(\\?["']).*\1$""")
 _ONE_NAME = re.compile(rb"""[$#%{(<\[]*[\w.:*'"\[-]+[})>\]%]*""")
 
 
-def _find_in_connection_strings(ascii_text: bytes, lowered: bytes) -> Iterator[Candidate]:
+def _find_in_connection_strings(ascii_text: bytes, lowered: bytes) -> Iterator[SecretSpan]:
     for match in _CONNECTION_STRING.finditer(ascii_text):
         group = match.lastindex or 0
         value = match[group]
         # `${DB_PASSWORD}` is a placeholder, but a random password can contain `${` too.
         harmless = _QUOTED.match(value) or (_is_harmless(value) and _ONE_NAME.fullmatch(value))
         is_path = value.startswith(b"/") and _NOT_A_SECRET.match(value)
-        yield Candidate(*match.span(group), None if harmless or is_path else KIND)
+        yield SecretSpan(*match.span(group), None if harmless or is_path else KIND)
 
 
 ASSIGNMENT_RULES = (

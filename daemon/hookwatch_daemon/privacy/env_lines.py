@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from hookwatch_daemon.privacy.names import KIND, Role, read_name, word_before
-from hookwatch_daemon.privacy.rule import Candidate, MaskRule, is_placeholder
+from hookwatch_daemon.privacy.rule import MaskRule, SecretSpan, is_placeholder
 
 _LINE = re.compile(
     rb"""=(?<=[A-Z\d]=)(?P<quote>["']?)(?P<value>[^\s"'`\\]{8,256}+)(?P=quote)(?=[\r\n]|\\[rn]|$)"""
@@ -25,11 +25,11 @@ def _is_generated(value: bytes) -> bool:
     )
 
 
-def _find(ascii_text: bytes, lowered: bytes) -> Iterator[Candidate]:
+def _find(ascii_text: bytes, lowered: bytes) -> Iterator[SecretSpan]:
     for match in _LINE.finditer(ascii_text):
         name = read_name(word_before(ascii_text, match.start()).decode())
         named = name is not None and name.in_capitals and name.role is not Role.AMBIGUOUS
-        yield Candidate(
+        yield SecretSpan(
             *match.span("value"), KIND if named and _is_generated(match["value"]) else None
         )
 

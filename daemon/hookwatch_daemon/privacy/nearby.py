@@ -18,7 +18,7 @@ from hookwatch_daemon.privacy.names import (
     read_name,
     word_before,
 )
-from hookwatch_daemon.privacy.rule import Candidate, MaskRule
+from hookwatch_daemon.privacy.rule import MaskRule, SecretSpan
 
 _COLOUR = rb"(?:\x1b|\\u001b|\\x1b)\[[\d;]{0,12}[mk]"
 _GAP_AND_VALUE = rb"""
@@ -79,11 +79,11 @@ def _is_secret(match: re.Match[bytes], ascii_text: bytes) -> bool:
 def _rule(keyword: str, clues: tuple[str, ...], example: str) -> MaskRule:
     pattern = re.compile(f"{keyword}{QUALIFIER}?".encode() + _GAP_AND_VALUE, re.VERBOSE)
 
-    def find(ascii_text: bytes, lowered: bytes) -> Iterator[Candidate]:
+    def find(ascii_text: bytes, lowered: bytes) -> Iterator[SecretSpan]:
         position = 0
         while match := pattern.search(lowered, position):
             secret = _is_secret(match, ascii_text)
-            yield Candidate(*match.span("value"), KIND if secret else None)
+            yield SecretSpan(*match.span("value"), KIND if secret else None)
             # A long word may end in the next name. Only its end is read again, to stay linear.
             position = match.end() if secret else max(match.start("value"), match.end() - 32)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from hookwatch_daemon.privacy.rule import Candidate, MaskRule
+from hookwatch_daemon.privacy.rule import MaskRule, SecretSpan
 
 _MARK = re.compile(rb"-----(BEGIN|END) [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----")
 _BASE64 = rb"[A-Za-z0-9+/=]"
@@ -22,7 +22,7 @@ _EARLIER_LINE = re.compile(rb"%s%s{40,}" % (_BACK_GAP, _BASE64))
 _LONGEST_KEY = 65_536
 
 
-def _find(ascii_text: bytes, lowered: bytes) -> Iterator[Candidate]:
+def _find(ascii_text: bytes, lowered: bytes) -> Iterator[SecretSpan]:
     done = 0
     for mark in _MARK.finditer(ascii_text):
         if mark.start() < done:
@@ -33,7 +33,7 @@ def _find(ascii_text: bytes, lowered: bytes) -> Iterator[Candidate]:
         else:
             start -= _length_of_tail(ascii_text[max(done, start - _LONGEST_KEY) : start][::-1])
         # A BEGIN or END line with no key material is just code that mentions it.
-        yield Candidate(start, end, None if (start, end) == mark.span() else "private-key")
+        yield SecretSpan(start, end, None if (start, end) == mark.span() else "private-key")
         done = end
 
 

@@ -15,7 +15,7 @@ from typing import NamedTuple, TypeAlias
 from daachorse import DoubleArrayAhoCorasick
 
 
-class Candidate(NamedTuple):
+class SecretSpan(NamedTuple):
     start: int
     end: int
     # None if it is no secret. It is still yielded, so that it counts towards the limit on work.
@@ -23,7 +23,7 @@ class Candidate(NamedTuple):
 
 
 # Takes the ASCII copy of the text, as it is and in lower case. Yields candidates in order.
-Finder: TypeAlias = Callable[[bytes, bytes], Iterator[Candidate]]
+Finder: TypeAlias = Callable[[bytes, bytes], Iterator[SecretSpan]]
 
 
 @dataclass(frozen=True, slots=True, eq=False)

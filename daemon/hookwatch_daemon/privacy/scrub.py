@@ -20,7 +20,7 @@ from hookwatch_daemon.privacy.names import KIND
 from hookwatch_daemon.privacy.nearby import NEARBY_RULES
 from hookwatch_daemon.privacy.prefixes import PREFIX_RULES
 from hookwatch_daemon.privacy.private_keys import PRIVATE_KEY_RULE
-from hookwatch_daemon.privacy.rule import Candidate, MaskRule, Prefilter
+from hookwatch_daemon.privacy.rule import MaskRule, Prefilter, SecretSpan
 from hookwatch_daemon.privacy.tokens import TOKEN_RULES
 
 # Where two rules find the same text, the earlier one names the marker.
@@ -157,7 +157,7 @@ class _Masking:
             return text
         return self._replace(text, heapq.merge(*started, key=operator.itemgetter(0)))
 
-    def _replace(self, text: str, spans: Iterable[Candidate]) -> str:
+    def _replace(self, text: str, spans: Iterable[SecretSpan]) -> str:
         """Overlapping secrets become one marker, named after the first."""
         pieces = list[str]()
         done = 0
@@ -178,12 +178,12 @@ def _name_in(pair: dict[str, Any]) -> str:
     return next((name for name in names if type(name) is str), "")
 
 
-def _user_spans(pattern: re.Pattern[str], text: str) -> Iterator[Candidate]:
+def _user_spans(pattern: re.Pattern[str], text: str) -> Iterator[SecretSpan]:
     group = pattern.groupindex.get("secret", 0)
     for match in pattern.finditer(text):
         start, end = match.span(group if match[group] is not None else 0)
         if start < end:
-            yield Candidate(start, end, "custom")
+            yield SecretSpan(start, end, "custom")
 
 
 def _marker(kind: str) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from hookwatch_daemon.privacy.rule import Candidate, MaskRule, is_placeholder
+from hookwatch_daemon.privacy.rule import MaskRule, SecretSpan, is_placeholder
 
 
 def pattern_rule(
@@ -15,11 +15,11 @@ def pattern_rule(
     compiled = re.compile(pattern.encode())
     group = compiled.groupindex.get("secret", 0)
 
-    def find(ascii_text: bytes, lowered: bytes) -> Iterator[Candidate]:
+    def find(ascii_text: bytes, lowered: bytes) -> Iterator[SecretSpan]:
         for match in compiled.finditer(lowered if any_case else ascii_text):
             start, end = match.span(group)
             harmless = start == end or (group and is_placeholder(ascii_text[start:end]))
-            yield Candidate(*match.span(), None) if harmless else Candidate(start, end, kind)
+            yield SecretSpan(*match.span(), None) if harmless else SecretSpan(start, end, kind)
 
     return MaskRule(tuple(clues.split()), find, example)
 

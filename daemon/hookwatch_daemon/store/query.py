@@ -15,7 +15,7 @@ from hookwatch.errors import QueryError
 from hookwatch.home.config import Sql
 from hookwatch.protocol.columns import Column, ToWire
 from hookwatch_daemon.store import guard, large_values, whole_rows
-from hookwatch_daemon.store.database import Database
+from hookwatch_daemon.store.database import CATALOG, Database
 
 # Python holds the GIL while it converts a batch, so small ones keep the daemon responsive.
 BATCH_BYTES = 256 * 1024
@@ -40,13 +40,13 @@ def answer(
     _set_time_zone(cursor, query.time_zones)
     yield b""
     if tables and database.prepare_whole_rows():
-        whole_rows.create_views(cursor, tables, sliced=False)
+        whole_rows.create_views(cursor, CATALOG, tables, sliced=False)
         with closing(_run(cursor, query, limits)) as chunks:
             try:
                 yield next(chunks)
             except duckdb.OutOfMemoryException:
                 # Nothing was sent yet, so try again in the way that is slower but needs less.
-                whole_rows.create_views(cursor, tables, sliced=True)
+                whole_rows.create_views(cursor, CATALOG, tables, sliced=True)
             else:
                 yield from chunks
                 return

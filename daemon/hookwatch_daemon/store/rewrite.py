@@ -96,7 +96,7 @@ def rewrite(home: Home, removal: Removal, *, share_kept: float = 1.0) -> None:
             # Empty the write-ahead log, or DuckDB would replay it into the new file.
             attach(connection, database, "old", f"ROW_GROUP_SIZE {ROW_GROUP_SIZE}")
             connection.execute("CHECKPOINT old")
-        draft, digests = _write_draft(database, removal, large)
+        draft, digests = _write_draft(database, removal, large, MEMORY_LIMITS_MB)
         draft.chmod(0o600)
         sync_to_disk(draft)
         large.plan_cleanup()
@@ -123,33 +123,35 @@ def has_large_values(connection: DuckDBPyConnection) -> bool:
     )
 
 
-def _write_draft(database: Path, removal: Removal, large: LargeValues) -> tuple[Path, set[str]]:
+def _write_draft(
+    database: Path, removal: Removal, large: LargeValues, limits_mb: Sequence[int]
+) -> tuple[Path, set[str]]:
     """The new file, and the digests of the large values that it refers to."""
     draft = draft_folder(database) / database.name
-    for memory_mb in MEMORY_LIMITS_MB:
-        discard_draft(database)
-        try:
-            with connect(database, memory_mb) as connection:
-                # The migrations give the new file its comments and its columns' compression.
-                attach(connection, draft, "new", f"ROW_GROUP_SIZE {ROW_GROUP_SIZE}, {NEW_FILE}")
-                migrate(connection)
-                attach(connection, database, "old", "READ_ONLY")
-                _copy(connection, removal, large)
-                connection.execute("CHECKPOINT new")
-                return draft, referenced_values(connection)
-        except duckdb.Error as error:
-            # During a commit or checkpoint, running out of memory has another error type.
-            lacks_memory = "allocate" in str(error) or "pin block" in str(error)
-            if not lacks_memory or memory_mb == MEMORY_LIMITS_MB[-1]:
-                raise
-    raise AssertionError("unreachable")
+    discard_draft(database)
+    memory_mb, *higher = limits_mb
+    try:
+        with connect(database, memory_mb) as connection:
+            # The migrations give the new file its comments and its columns' compression.
+            attach(connection, draft, "new", f"ROW_GROUP_SIZE {ROW_GROUP_SIZE}, {NEW_FILE}")
+            migrate(connection)
+            attach(connection, database, "old", "READ_ONLY")
+            _copy(connection, removal, large)
+            connection.execute("CHECKPOINT new")
+            return draft, referenced_values(connection)
+    except duckdb.Error as error:
+        # During a commit or checkpoint, running out of memory has another error type.
+        if not (higher and ("allocate" in str(error) or "pin block" in str(error))):
+            raise
+    return _write_draft(database, removal, large, higher)
 
 
 def _copy(connection: DuckDBPyConnection, removal: Removal, large: LargeValues) -> None:
+    """Large values that an older version left in the tables are moved to files on the way."""
     text = duckdb.sqltype("VARCHAR")
     for name, shrink in {
-        "shrink_json": lambda json: large.shrink(json),
-        "shrink_varchar": lambda value: large.shrink_text(value),
+        "shrink_json": large.shrink,
+        "shrink_varchar": large.shrink_text,
         "shrink_jsonl": lambda lines: "\n".join(map(large.shrink, lines.split("\n"))),
     }.items():
         connection.create_function(name, shrink, [text], text)

@@ -14,12 +14,14 @@ from duckdb import DuckDBPyConnection
 
 from hookwatch_daemon.store.large_values import COLUMNS, MARK, REFERENCE, LargeValues
 
+# About how much large-value data one slice may hold.
 SLICE_BYTES = 4 << 20
 # How many rows DuckDB works on at a time.
 _VECTOR_ROWS = 2048
 
 
 def register_functions(connection: DuckDBPyConnection, values: LargeValues) -> None:
+    """DuckDB counts a function's parameters, so the lambdas hide the optional one."""
     json, text = duckdb.sqltype("JSON"), duckdb.sqltype("VARCHAR")
     connection.create_function("expand_json", lambda value: values.expand(value), [json], json)
     connection.create_function("expand_jsonl", lambda value: values.expand(value), [text], text)
@@ -27,6 +29,7 @@ def register_functions(connection: DuckDBPyConnection, values: LargeValues) -> N
 
 
 def select(table: str, source: str, where: str = "true") -> str:
+    """`source` is how to name the table in SQL, such as `hookwatch.main.events`."""
     columns = (
         f"if(contains({name}, '{MARK}'), expand_{kind}({name}), {name}) AS {name}"
         for name, kind in COLUMNS[table].items()
@@ -58,9 +61,10 @@ def slices(cursor: DuckDBPyConnection, table: str, source: str, where: str = "tr
     ]
 
 
-def create_views(cursor: DuckDBPyConnection, tables: Iterable[str], *, sliced: bool) -> None:
+def create_views(
+    cursor: DuckDBPyConnection, catalog: str, tables: Iterable[str], *, sliced: bool
+) -> None:
     """Hide each table from this connection, behind a temporary view with the same name."""
-    [(catalog,)] = cursor.execute("SELECT current_database()").fetchall()
     for table in tables:
         source = f"{catalog}.main.{table}"
         parts = slices(cursor, table, source) if sliced else [select(table, source)]
