@@ -25,6 +25,7 @@ from tests.support.sandbox import wait_for
 HERE = Machine("this", "this boot", 7)
 NAME = socket.gethostname()
 NO_SUCH_PID = 3_999_999
+LIVING_PID = 1
 
 
 @pytest.fixture(autouse=True)
@@ -36,10 +37,10 @@ def this_machine(monkeypatch):
 @pytest.mark.parametrize(
     ("host", "stamps", "pid", "ended"),
     [
-        (NAME, HERE, os.getpid(), False),
+        (NAME, HERE, LIVING_PID, False),
         (NAME, HERE, NO_SUCH_PID, True),
         ("renamed", HERE, NO_SUCH_PID, True),
-        (NAME, Machine("this", "earlier boot", 7), os.getpid(), True),
+        (NAME, Machine("this", "earlier boot", 7), LIVING_PID, True),
         (NAME, Machine("other", "other boot", 7), NO_SUCH_PID, False),
         ("container", Machine(None, "this boot", 8), NO_SUCH_PID, False),
         ("container with our pids", Machine(None, "this boot", 7), NO_SUCH_PID, True),
