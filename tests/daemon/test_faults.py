@@ -281,7 +281,7 @@ def test_fifty_shims_start_one_daemon(sandbox):
         shim.stdin.write(json.dumps(payload("Notification")).encode())
         shim.stdin.close()
     assert {shim.wait(60) for shim in shims} == {0}
-    wait_for(sandbox.home.socket.exists, "the socket", 60)
+    wait_for(lambda: not sandbox.run("daemon", "status", check=False).returncode, "a daemon", 60)
     assert rows(sandbox.client(), COUNT) == [(50, 50)]
     wait_for(lambda: len(sandbox.daemons()) == 1, "one daemon")
 

@@ -153,7 +153,7 @@ def check_health(health: Health) -> Iterator[Finding]:
     for limit, number in health.refused.items():
         message = f"The daemon has counted {count(number, 'refusal')} for the limit on {limit}."
         if limit in ("memory", "spool size"):
-            message = f"hookwatch lost {count(number, 'event')}, for lack of space ({limit})."
+            message = f"hookwatch lost {count(number, 'event')} at the limit on {limit}."
         # A query refused for its size loses no data.
         severity: Severity = "note" if limit == "result size" else "warning"
         yield own_finding(severity, "refused", message, "See the limits in docs/reliability.md.")
