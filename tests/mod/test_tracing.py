@@ -30,7 +30,8 @@ EVENTS = (
 # Writes its name, its input and its own measure of its duration to a file of its own.
 LOGGER = """#!/bin/bash
 start=$EPOCHREALTIME; input=$(cat); sleep "${2:-0}"
-printf '%s\\n' "$1 $start $EPOCHREALTIME" "$input" > "$HOME/runs/$$"
+printf '%s\\n' "$1 $start $EPOCHREALTIME" "$input" > "$HOME/$$"
+mv "$HOME/$$" "$HOME/runs"
 """
 MCP_SERVER = """
 import json, os, sys, time
@@ -95,6 +96,7 @@ def group(command):
 @pytest.fixture
 def log(sandbox):
     (sandbox.user_home / "runs").mkdir()
+    (sandbox.bin / "mv").symlink_to(require("mv"))
     write(sandbox.bin / "log", LOGGER).chmod(0o700)
 
 
@@ -349,3 +351,64 @@ def test_an_isolated_agent_is_traced_and_the_users_telemetry_still_leaves(sandbo
     assert all(
         name in Collector.received for name in (b"hook_execution_complete", b"tool_decision")
     )
+
+
+def test_the_rarer_events_are_traced_too(sandbox, claude, log):
+    events = {"Setup", "UserPromptExpansion", "TaskCreated", "TaskCompleted", "StopFailure"}
+    events |= {"PreCompact", "PostCompact", "ConfigChange", "FileChanged", "Interrupt"}
+    events |= {"Notification", "PreModelSwitch"}
+    events |= {"MessageDisplay", "PreSkillShellCommand"}
+    for event in events:
+        claude.add_hook(event, "log rare", matcher="watched" if event == "FileChanged" else None)
+    write(sandbox.project / "watched", "")
+    write(sandbox.claude / "commands/greet.md", "Say !`pwd`")
+    claude.api.script(
+        call("TaskCreate", subject="s", description="d"),
+        call("TaskUpdate", taskId="1", status="completed"),
+        say("Tasks done"),
+        bash("touch asked"),
+    )
+
+    claude.api.add_lane("failing", Lane([Reply(status=400)] * 5, last="Fail now"))
+
+    def logged():
+        return Counter(stdin["hook_event_name"] for *_, stdin in logged_runs(sandbox))
+
+    def until(event):
+        terminal.wait_until(lambda: logged()[event], event, timeout=30)
+
+    terminal = claude.open(env={"CLAUDE_CODE_ENABLE_TODO_TOOLS": "1"})
+    terminal.submit("/greet")
+    terminal.wait_for("Tasks done")
+    write(sandbox.project / "watched", "changed")
+    write(sandbox.project / ".claude/settings.local.json", {"verbose": False})
+    terminal.submit("Ask")
+    until("Notification")
+    terminal.answer("escape")
+    terminal.submit("/compact now")
+    until("PostCompact")
+    terminal.submit("Fail now")
+    until("StopFailure")
+    terminal.quit()
+    claude.run("/model haiku", "--init")
+
+    assert set(logged()) == events
+    rows = sandbox.sql("select event, source, event_id from hook_runs")
+    assert Counter(row["event"] for row in rows) == logged()
+    assert {row["source"] for row in rows} == {"traced"}
+    assert {row["event"] for row in rows if not row["event_id"]} == {"MessageDisplay"}
+
+
+def test_with_no_hooks_of_the_users_none_is_blamed(sandbox, claude):
+    file = str(sandbox.project / "file")
+    claude.api.add_lane("agent", Lane([bash("true")], first="job"))
+    claude.api.script(
+        call("Write", file_path=file, content="a"),
+        call("Read", file_path=file),
+        call("Edit", file_path=file, old_string="a", new_string="b"),
+        *(call("Grep", pattern="b"), call("Glob", pattern="*"), bash("sleep 1"), bash("false")),
+        call("Agent", description="d", prompt="job"),
+    )
+    claude.run("Go", "--allowedTools", "Bash,Write,Edit,Grep,Glob")
+    assert sandbox.sql("select count(*) as n from tool_calls where outcome = 'ok'") == [{"n": 8}]
+    assert sandbox.sql("from hook_waits") == sandbox.sql("from hook_runs") == []
