@@ -53,15 +53,29 @@ def why_ignored(content: bytes) -> str | None:
     for key in settings:
         if key not in ("hooks", "description"):
             return f"it has the top-level key {json.dumps(key)}"
+    if not isinstance(settings.get("description"), str | None):
+        return 'its "description" is not a string'
+    if not isinstance(events := settings.get("hooks", {}), dict):
+        return 'its "hooks" is not an object of events'
+    for event in EVENTS:
+        groups = events.get(event, [])
+        if not isinstance(groups, list) or not all(map(_is_group, groups)):
+            return f'{event} is not a list of groups such as {{"matcher": "Bash", "hooks": [...]}}'
     return next(filter(None, map(_handler_fault, handlers(settings))), None)
+
+
+def _is_group(group: Any) -> bool:
+    return (
+        isinstance(group, dict)
+        and isinstance(group.get("matcher"), str | None)
+        and isinstance(group.get("hooks", []), list)
+    )
 
 
 def _handler_fault(handler: Handler) -> str | None:
     fields = handler.fields if isinstance(handler.fields, dict) else {}
     kind, timeout = fields.get("type"), fields.get("timeout")
-    if not isinstance(handler.matcher, str | None):
-        fault = "a matcher that is not a string"
-    elif kind not in _HANDLER_TYPES:
+    if kind not in _HANDLER_TYPES:
         fault = f"the type {json.dumps(kind)}"
     elif kind == "command" and not isinstance(fields.get("command"), str):
         fault = "no command"

@@ -102,6 +102,12 @@ def test_doctor_and_codex_agree_on_which_files_are_ignored(codex):
         stop_hook() | {"description": "Mine"},
         {"hooks": stop_hook()["hooks"] | {"Notification": [{"hooks": [{"timeout": 1.5}]}]}},
         {"hooks": {"Stop": [{"matcher": ["a"], "hooks": [{"type": "command", "command": "x"}]}]}},
+        stop_hook() | {"description": 1},
+        *(
+            {"hooks": stop_hook()["hooks"] | {"PreToolUse": groups}}
+            for groups in (None, {"hooks": []}, ["true"], [{"hooks": {}}], [{"matcher": 1}], [{}])
+        ),
+        {"hooks": [{"event": "Stop", "command": "true"}]},
     ]
     contents = [json.dumps(file).encode() for file in files]
     for content in (*contents, b"\xef\xbb\xbf" + contents[0], contents[0] + b",", b""):
