@@ -1,6 +1,7 @@
 """Telling clients apart, and what is kept of those that have no adapter."""
 
 import json
+import shutil
 
 import duckdb
 import pytest
@@ -8,7 +9,8 @@ import pytest
 from hookwatch.home.config import Privacy
 from hookwatch_daemon import adapters
 from hookwatch_daemon.privacy import Policy
-from tests.codex.recordings import event_of
+from hookwatch_daemon.sources.transcripts import Position
+from tests.codex.recordings import FOLDER, event_of
 from tests.support.recordings import RECORDINGS, timeline
 from tests.support.stored_home import restore_home
 
@@ -55,6 +57,11 @@ def test_a_payload_without_a_mark(header, client):
     assert event_of(STOP, **header).client == client
 
 
+def test_codex_is_not_taken_for_the_client_whose_variables_it_inherited():
+    payload = STOP | {"transcript_path": "/c/sessions/rollout-x.jsonl"}
+    assert event_of(payload, env={"DEVIN_PROJECT_DIR": "/x"}).client == "codex"
+
+
 def test_no_recorded_event_of_claude_code_has_a_mark():
     payloads = [s["payload"] for name in RECORDINGS for s in timeline(name) if s["kind"] == "hook"]
     payloads.append(STOP | {"hook_event_name": "MessageDisplay", "turn_id": "t"})
@@ -80,6 +87,31 @@ def test_personal_fields_are_masked_and_excluded_folders_hold():
     assert event_of(CURSOR, policy=Policy(Privacy(exclude=("/home/dev/shop",)))) is None
 
 
+@pytest.mark.parametrize("cwd", [{}, {"cwd": "/home/dev/shop"}])
+def test_the_strictest_folder_of_a_workspace_decides(cwd):
+    payload = CURSOR | cwd | {"workspace_roots": ["/home/dev/shop", "/secret"], "prompt": "Hi"}
+    assert event_of(payload, policy=Policy(Privacy(exclude=("/secret",)))) is None
+    quiet = Policy(Privacy(metadata_only=("/secret",)))
+    assert "prompt" not in event_of(payload, policy=quiet).payload
+
+
+@pytest.mark.slow
+def test_a_rollout_that_the_first_release_followed_is_read_from_its_start(sandbox):
+    """0.1.0 read it as a transcript of Claude Code, found nothing, and saved its position."""
+    restore_home(sandbox, "0.1.0")
+    shutil.copytree(FOLDER / "tools" / "sessions", sandbox.user_home / ".codex" / "sessions")
+    [rollout] = (sandbox.user_home / ".codex").rglob("rollout-*")
+    file = rollout.stat()
+    at_end = Position(file.st_size, 33, file.st_ino, 0, file.st_size, file.st_mtime_ns)
+    with duckdb.connect(sandbox.home.database) as database:
+        database.execute(
+            "INSERT INTO internal.offsets VALUES (?, NULL, ?)", [bytes(rollout), at_end.save()]
+        )
+    sandbox.run("import", rollout)
+    priced = "select cost_usd > 0 as priced from sessions where client = 'codex'"
+    assert [row["priced"] for row in sandbox.sql(priced)] == [True]
+
+
 @pytest.mark.slow
 def test_events_stored_before_there_was_a_client_column_get_theirs(sandbox):
     restore_home(sandbox, "0.1.0")
@@ -92,3 +124,7 @@ def test_events_stored_before_there_was_a_client_column_get_theirs(sandbox):
     clients = "select client from events where event {} 'Old' order by id"
     assert [row["client"] for row in sandbox.sql(clients.format("="))] == [c for _, c in MARKED]
     assert {row["client"] for row in sandbox.sql(clients.format("!="))} == {"claude-code"}
+    # Without its session and folder, `forget` would not find the event.
+    [cursor] = sandbox.sql("select session_id, cwd, payload from events where client = 'cursor'")
+    assert (cursor["session_id"], cursor["cwd"]) == ("c", "/home/dev/shop")
+    assert cursor["payload"] == event_of(CURSOR).payload

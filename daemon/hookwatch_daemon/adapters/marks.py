@@ -1,4 +1,4 @@
-"""Tell which client ran a hook. Several run the hooks in Claude Code's settings, or copy them."""
+"""Identify the client that ran a hook. Several run or copy the hooks in Claude Code's settings."""
 
 from __future__ import annotations
 
@@ -19,6 +19,8 @@ _VARIABLES = {"GROK_HOOK_EVENT": "grok", "DEVIN_PROJECT_DIR": "devin"}
 def client_of(payload: Json, env: Mapping[str, str], named: str | None) -> str:
     """`named` is the client that the hook's command names, which a copy of the hook gets wrong."""
     event, transcript = payload.get("hook_event_name"), payload.get("transcript_path", "")
+    if is_rollout(str(transcript)):
+        return CODEX
     if "cursor_version" in payload or "conversation_id" in payload:
         return "cursor"
     for variable, client in _VARIABLES.items():
@@ -30,9 +32,7 @@ def client_of(payload: Json, env: Mapping[str, str], named: str | None) -> str:
         is_gemini = event in _GEMINI_EVENTS or "GEMINI_SESSION_ID" in env
         return "gemini" if is_gemini or "/.gemini/" in str(transcript) else "copilot"
     # Under `--ephemeral`, Codex's transcript_path is null.
-    if transcript is None or is_rollout(str(transcript)):
-        return CODEX
-    if "turn_id" in payload and event != "MessageDisplay":
+    if transcript is None or ("turn_id" in payload and event != "MessageDisplay"):
         return CODEX
     return named or CLAUDE_CODE
 
@@ -42,6 +42,11 @@ def with_usual_names(payload: Json) -> Json:
     others = {
         "session_id": payload.get("conversation_id") or payload.get("sessionId"),
         "hook_event_name": payload.get("hookEventName"),
-        "cwd": next(iter(items(payload.get("workspace_roots"))), None),
+        "cwd": next(iter(workspace_folders(payload)), None),
     }
     return payload | {name: value for name, value in others.items() if not payload.get(name)}
+
+
+def workspace_folders(payload: Json) -> list[str]:
+    """The folders that are open in Cursor. An event may be about any of them."""
+    return [folder for folder in items(payload.get("workspace_roots")) if type(folder) is str]

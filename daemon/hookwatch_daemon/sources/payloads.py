@@ -14,7 +14,7 @@ from hookwatch.events import PROBE_EVENT, Event, event_time
 from hookwatch.home.machine import hash_machine_id
 from hookwatch_daemon import jsontext
 from hookwatch_daemon.adapters.claude.mod_records import MOD_EVENT, RUN_EVENT, mod_signals
-from hookwatch_daemon.adapters.marks import with_usual_names
+from hookwatch_daemon.adapters.marks import with_usual_names, workspace_folders
 from hookwatch_daemon.model import Signal
 from hookwatch_daemon.privacy import Policy
 from hookwatch_daemon.privacy.personal import without_personal_fields
@@ -43,7 +43,8 @@ def read_event(envelope: Envelope, policy: Policy) -> tuple[Event, bytes] | None
         if not fault and (masked := without_personal_fields(payload)) != payload:
             payload, text = masked, orjson.dumps(masked)
     session_id, cwd = _text(fields, "session_id"), _text(fields, "cwd")
-    scrub = policy.scrub_for(session_id, ts, cwd, envelope.env.get("CLAUDE_PROJECT_DIR"))
+    project = envelope.env.get("CLAUDE_PROJECT_DIR")
+    scrub = policy.scrub_for(session_id, ts, cwd, project, *workspace_folders(fields))
     if scrub is None:
         return None
     payload, text = scrub.payload(payload, text)

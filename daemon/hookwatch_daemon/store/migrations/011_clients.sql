@@ -22,3 +22,19 @@ FROM (
     )
 ) AS marked
 WHERE events.id = marked.id AND marked.client IS NOT NULL;
+
+-- As for new events: take the session and the folder from Cursor's and VS Code's own fields, so
+-- that `forget` finds these events, and mask Cursor's `user_email`.
+UPDATE events SET
+    session_id = coalesce(session_id, payload ->> 'conversation_id', payload ->> 'sessionId'),
+    cwd = coalesce(cwd, payload ->> '$.workspace_roots[0]'),
+    payload = if(
+        (payload ->> 'user_email') IS NULL,
+        payload,
+        json_merge_patch(payload, '{"user_email": "[redacted:personal]"}')
+    )
+WHERE client IN ('cursor', 'vscode');
+
+-- 0.1.0 followed Codex's transcripts with Claude Code's parser, which found nothing in them.
+-- Without these positions, they are read from the start.
+DELETE FROM internal.offsets WHERE regexp_matches(path::VARCHAR, '/rollout-[^/]*\.jsonl$');
