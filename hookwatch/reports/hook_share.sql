@@ -32,6 +32,5 @@ $hook_time
 SELECT
     coalesce(sum(length_ms) FILTER (in_hook), 0)::BIGINT AS hook_ms,
     coalesce(sum(length_ms) FILTER (in_hook OR (in_turn AND NOT paused)), 0)::BIGINT AS working_ms,
-    EXISTS (FROM hook_time WHERE awaited AND source IN ('estimated', 'transcript')) AS estimated,
-    EXISTS (FROM hook_time WHERE source IN ('traced', 'measured')) AS traced
+    EXISTS (FROM hook_time WHERE awaited AND source IN ('estimated', 'transcript')) AS estimated
 FROM periods

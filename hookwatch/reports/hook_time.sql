@@ -49,33 +49,46 @@ WITH waits AS (
         wait.ts, wait.ended_at, wait.duration_ms, wait.source
     HAVING count(run.id) = 0
         OR wait.duration_ms > coalesce(max(run.duration_ms) FILTER (run.awaited), 0) + 400
-), with_clues AS (
-    -- For a run without a command: what is known that could pick its hook out of the settings.
-    SELECT run.*, project, CASE WHEN command IS NULL THEN {
-        folder: if(client = 'claude-code', coalesce(start_folder, project), NULL),
-        event: event,
-        tool_name: tool_name,
-        in_background: in_background IS true,
-        is_http: coalesce(run.outcome = 'error' AND exit_code NOT BETWEEN 1 AND 199, false),
-        ruled_out: list_sort(list_distinct(CASE WHEN run.outcome IS NULL
-            THEN list(command) FILTER (run.duration_ms IS NOT NULL) OVER same_event
-            ELSE list(command) OVER same_event END))
-    }::JSON::VARCHAR END AS clues, tool_name
+), all_runs AS (
+    SELECT
+        run.*, project, tool_name,
+        if(client = 'claude-code', coalesce(start_folder, project), NULL) AS folder,
+        -- The same for all runs on one event, as far as that can be told.
+        coalesce(event_id, event || tool_use_id, id) AS firing
     FROM (FROM runs UNION ALL BY NAME FROM unexplained) AS run
     LEFT JOIN sessions USING (session_id)
     LEFT JOIN (
         SELECT session_id, tool_use_id, tool_name FROM tool_calls
         WHERE started_at >= $since - INTERVAL 1 DAY
     ) USING (session_id, tool_use_id)
-    WINDOW same_event AS (PARTITION BY session_id, event, coalesce(event_id, tool_use_id, id))
+), unnamed AS (
+    -- For a run without a command: what is known that could pick its hook out of the settings.
+    SELECT session_id, id, {
+        folder: folder,
+        event: event,
+        tool_name: tool_name,
+        in_background: in_background IS true,
+        is_http: coalesce(outcome = 'error' AND exit_code NOT BETWEEN 1 AND 199, false),
+        ruled_out: (
+            SELECT list(DISTINCT other.command ORDER BY other.command)
+            FROM all_runs AS other
+            WHERE other.session_id = run.session_id AND other.firing = run.firing
+                AND other.command IS NOT NULL
+                AND (run.outcome IS NOT NULL OR other.duration_ms IS NOT NULL)
+        )
+    }::JSON::VARCHAR AS clues
+    FROM all_runs AS run
+    WHERE command IS NULL
 ), named AS (
     SELECT
-        with_clues.* REPLACE (coalesce(command, if(len(hooks) = 1, hooks[1], NULL)) AS command),
+        all_runs.* REPLACE (coalesce(command, if(len(hooks) = 1, hooks[1], NULL)) AS command),
         started_at + to_milliseconds(duration_ms) AS ended_at,
         if(len(hooks) > 1, hooks, NULL) AS candidates,
         coalesce(len(hooks) = 1, false) AS inferred
-    FROM with_clues
-    LEFT JOIN (VALUES $candidates) AS settings (clues, hooks) USING (clues)
+    FROM all_runs
+    LEFT JOIN (
+        FROM unnamed JOIN (VALUES $candidates) AS settings (clues, hooks) USING (clues)
+    ) USING (session_id, id)
 ), hook_time AS (
     -- Hooks run in parallel, so each moment is charged once, to the hook that ended last. Of two
     -- that start together and take 3 s and 2 s, the first has a wait_ms of 3000 and the second 0.
@@ -85,8 +98,11 @@ WITH waits AS (
             epoch_ms(min(started_at) OVER ending_later) - epoch_ms(started_at), duration_ms
         ))), 0) AS wait_ms,
         -- A wait is not one more run if the same hook has an untimed run on that event.
-        outcome IS NOT NULL OR count(*) OVER (PARTITION BY session_id, event_id, command) = 1
-            AS is_run
+        outcome IS NOT NULL OR NOT EXISTS (
+            FROM named AS other
+            WHERE other.session_id = named.session_id AND other.firing = named.firing
+                AND other.duration_ms IS NULL AND other.command IS NOT DISTINCT FROM named.command
+        ) AS is_run
     FROM named
     WINDOW ending_later AS (
         PARTITION BY session_id, agent_id, awaited

@@ -35,7 +35,7 @@ class HookQueries:
 
     def clues(self) -> str:
         """What is known of the runs that have no command, as JSON objects."""
-        return f"{self.hook_time()} SELECT DISTINCT clues FROM with_clues WHERE clues NOTNULL"
+        return f"{self.hook_time()} SELECT DISTINCT clues FROM unnamed"
 
     def ranking(self, *, by_project: bool = False) -> str:
         group = "hook_time.project" if by_project else None
@@ -55,8 +55,6 @@ class HookShare:
     working_ms: int
     # Some of `hook_ms` was not timed by the mod.
     estimated: bool
-    # Some of it was.
-    traced: bool
 
     def __str__(self) -> str:
         share = self.hook_ms / (self.working_ms or 1)

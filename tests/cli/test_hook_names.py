@@ -39,3 +39,5 @@ def test_a_wait_is_named_only_if_one_hook_in_the_settings_fits(sandbox):
     for text in ("format.sh †", "~3.0s", "one of: format.sh, it's $lint", "(unknown hook)"):
         assert text in shown.stdout
     assert "hookwatch install --mod" in shown.stderr
+    sandbox.run("install", "--mod", "--client-version", "2.1.358")
+    assert sandbox.run("report", "hooks").stderr == ""

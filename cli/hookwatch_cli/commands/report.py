@@ -88,11 +88,19 @@ def command(
     if not rows:
         report_no_results("Nothing to report", since, project, client)
     if hook_queries:
-        share = HookShare(**dict(next(open_client().sql(hook_queries.share()))))
-        if share.hook_ms:
-            click.echo(share, err=format_name != "table")
-        if not share.traced and client in (None, CLAUDE_CODE):
-            click.echo(f"{NO_TRACE} `hookwatch install --mod` times every run.", err=True)
+        _print_hook_notes(hook_queries, to_stderr=format_name != "table")
+
+
+def _print_hook_notes(queries: HookQueries, *, to_stderr: bool) -> None:
+    from hookwatch_shims.installer import mod_state
+
+    daemon = open_client()
+    share = HookShare(**dict(next(daemon.sql(queries.share()))))
+    if share.hook_ms:
+        click.echo(share, err=to_stderr)
+    lacks_mod = daemon.home is not None and not mod_state(daemon.home).installed
+    if lacks_mod and queries.client in (None, CLAUDE_CODE):
+        click.echo(f"{NO_TRACE} `hookwatch install --mod` times every run.", err=True)
 
 
 def _with_names(queries: HookQueries) -> HookQueries:

@@ -77,7 +77,7 @@ def hook_page(hook: RankedHook) -> Page:
         page = highlighted(hook.command, "bash", ("$ ", MUTED))
     else:
         page = prose(hook_label(None, hook.candidates), MUTED)
-    if not hook.runs:
+    if not (hook.runs or hook.wait_ms):
         return [*page, *prose("No run was recorded in this period.", MUTED)]
     time = partial(hook_time, estimated=hook.estimated)
     runs = f"{hook.runs:,}: {hook.blocked:,} blocked and {hook.failures:,} failed"
