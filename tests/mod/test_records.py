@@ -74,6 +74,16 @@ def test_each_report_joins_the_run_of_its_own_event():
     ]
 
 
+def test_a_hook_that_the_transcript_names_by_its_status_message_is_one_row():
+    summary = {
+        "subtype": "stop_hook_summary",
+        "hookInfos": [{"command": "Quiet", "durationMs": 400}],
+    }
+    steps = [hook(1, "Stop"), run(1, "Stop", "lint"), line(2, "system", **summary)]
+    rows = rows_of([*steps, wait(1, "Stop", 900, hooks=4, labels={"Quiet": "lint"})])
+    assert [row.command for row in rows] == ["lint"]
+
+
 def test_an_async_hook_is_one_row_and_blocks_nothing():
     (row,) = rows_of(
         [

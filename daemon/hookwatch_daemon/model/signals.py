@@ -633,6 +633,8 @@ class HooksAwaited(ActivitySignal):
     # The commands of this event that the settings mark as `async`.
     in_background: list[str] | None = None
     tool_use_id: str | None = None
+    # Each statusMessage of this event's hooks, with its command. Transcripts name a hook by it.
+    labels: dict[str, str] | None = None
 
 
 @stored_as("LimitRead")

@@ -88,6 +88,10 @@ def _record(header: s.Header, record: Json, scrub: Scrub) -> Signals:
     match record:
         case {"kind": "wait", "event": str(event)}:
             background = (scrubbed(command, scrub) for command in items(record.get("background")))
+            labels = (
+                (excerpt(label, scrub), excerpt(command, scrub))
+                for label, command in mapping(record.get("labels")).items()
+            )
             yield s.HooksAwaited(
                 *header,
                 event=event,
@@ -98,6 +102,7 @@ def _record(header: s.Header, record: Json, scrub: Scrub) -> Signals:
                 untraced=excerpt(record.get("untraced"), scrub),
                 in_background=[command for command in background if command] or None,
                 tool_use_id=string(record.get("tool_use_id")),
+                labels={label: command for label, command in labels if label and command} or None,
             )
         case {"kind": "decision", "tool_use_id": str(call), "allowed": bool(allowed)}:
             yield (s.CallPermitted if allowed else s.CallDeclined)(*header.with_id(call))

@@ -26,11 +26,13 @@ def merge_runs(
     # One of the counted hooks is hookwatch's own. None: the count is unknown.
     untraced = wait.hook_count - 1 - len(runs) if wait and wait.hook_count else None
     name = wait.untraced if wait else None
+    labels = (wait.labels if wait else None) or {}
 
     def same_command(report: HookRun, run: HookRun) -> bool:
-        return bool(report.command and comparable(report.command) == comparable(run.command))
+        command = labels.get(report.command or "", report.command)
+        return bool(command and comparable(command) == comparable(run.command))
 
-    # The transcript can give a hook's statusMessage in place of its command, or no name at all.
+    # The transcript may give no name, or the statusMessage of a plugin's hook.
     def same_output(report: HookRun, run: HookRun) -> bool:
         reported, said = report.output or report.context or "", comparable(run.output)
         printed = f"{run.stdout}\n{run.stderr}"

@@ -24,6 +24,7 @@ type Handler = {
   server?: string
   tool?: string
   if?: string
+  statusMessage?: string
   async?: boolean
   asyncRewake?: boolean
 }
@@ -91,7 +92,12 @@ function report($: Engine, record: ModRecord, from = place): void {
 }
 
 function withDetails(wait: Wait): object {
-  const background = handlersOf(wait.event).filter(isAsync).map(handler => handler.command)
+  const handlers = handlersOf(wait.event)
+  const labelled = handlers.filter(handler => handler.statusMessage)
+  const fromSettings = {
+    background: handlers.filter(isAsync).map(handler => handler.command),
+    labels: Object.fromEntries(labelled.map(handler => [handler.statusMessage, handler.command])),
+  }
   const tool = wait.tool ?? wait.tool_name
   const summary = summaries.findLast(
     ({ at, event, name }) =>
@@ -100,10 +106,10 @@ function withDetails(wait: Wait): object {
       at <= wait.at + wait.duration_ms &&
       (!tool || name === `${event}:${tool}`),
   )
-  if (!summary) return { ...wait, background }
+  if (!summary) return { ...wait, ...fromSettings }
   const builtIn = Number(HAS_BUILT_IN_HOOK.test(summary.name))
   const counts = { hooks: summary.hooks - builtIn, successes: summary.successes - builtIn }
-  return { ...wait, background, ...counts, untraced: untracedHook(summary) }
+  return { ...wait, ...fromSettings, ...counts, untraced: untracedHook(summary) }
 }
 
 async function flush($: Engine): Promise<void> {
