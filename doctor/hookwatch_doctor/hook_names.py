@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -37,7 +38,7 @@ def with_names(client: Client, queries: HookQueries) -> HookQueries:
     candidates = {}
     for (text,) in client.sql(queries.clues()):
         clues = Clues(**orjson.loads(text))
-        if clues.folder and clues.event in CONTRACTS and Path(clues.folder).is_dir():
+        if clues.folder and clues.event in CONTRACTS and os.path.isdir(clues.folder):
             candidates[text] = _candidates(setup_of(Path(clues.folder)), clues)
     return replace(queries, candidates=candidates)
 

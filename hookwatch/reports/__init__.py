@@ -11,7 +11,7 @@ from hookwatch.reports.hooks import HookQueries
 from hookwatch.reports.templates import fill, filters
 
 
-class Report(NamedTuple):
+class ReportSpec(NamedTuple):
     name: str
     summary: str
     # The column that the table draws as bars.
@@ -42,12 +42,12 @@ _COST_GROUPS = {
 REPORTS = {
     report.name: report
     for report in (
-        Report("cost", "Tokens and estimated cost", "cost_usd", tuple(_COST_GROUPS)),
-        Report("tools", "Calls, failures and times of each tool", "calls"),
-        Report("permissions", "Time kept waiting, and the allow rules that save it", "wait_ms"),
-        Report("loops", "Stop loops, with what each one cost", ""),
-        Report("hooks", "Your own hooks, by the time that they cost", "wait_ms", ("project",)),
-        Report("errors", "API errors, failed tools and failed hooks", ""),
+        ReportSpec("cost", "Tokens and estimated cost", "cost_usd", tuple(_COST_GROUPS)),
+        ReportSpec("tools", "Calls, failures and times of each tool", "calls"),
+        ReportSpec("permissions", "Time kept waiting, and the allow rules that save it", "wait_ms"),
+        ReportSpec("loops", "Stop loops, with what each one cost", ""),
+        ReportSpec("hooks", "Your own hooks, by the time that they cost", "wait_ms", ("project",)),
+        ReportSpec("errors", "API errors, failed tools and failed hooks", ""),
     )
 }
 

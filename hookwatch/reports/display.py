@@ -11,7 +11,7 @@ import orjson
 from hookwatch.output.tables import TextColumn, fitted_table
 from hookwatch.output.text import count, milliseconds, money, one_line, printable
 from hookwatch.protocol.columns import NUMBERS, Column
-from hookwatch.reports import Report
+from hookwatch.reports import ReportSpec
 from hookwatch.reports.hooks import ESTIMATED, INFERRED, hook_label, project_label
 from hookwatch.result import Record
 
@@ -37,7 +37,7 @@ _DROP_ORDER = (
 
 
 def report_table(
-    report: Report,
+    report: ReportSpec,
     columns: Sequence[Column],
     rows: Sequence[Record],
     *,
@@ -115,7 +115,7 @@ def _hooks_table(rows: Sequence[Record], width: int | None) -> str:
     return fitted_table(columns, width, drop_order, min_width=24)
 
 
-def caveats(report: Report, rows: Sequence[Record]) -> list[str]:
+def caveats(report: ReportSpec, rows: Sequence[Record]) -> list[str]:
     if report.name == "cost":
         return [ESTIMATE, *([f"* {INCOMPLETE}"] * any(row.incomplete for row in rows))]
     if report.name == "loops":
@@ -132,7 +132,7 @@ def caveats(report: Report, rows: Sequence[Record]) -> list[str]:
     return []
 
 
-def _summary(report: Report, rows: Sequence[Record]) -> Iterator[str]:
+def _summary(report: ReportSpec, rows: Sequence[Record]) -> Iterator[str]:
     if report.name == "loops":
         costs = [row.cost_usd for row in rows if row.cost_usd is not None]
         spent = f", {'at least ' * (len(costs) < len(rows))}{money(sum(costs))}" if costs else ""

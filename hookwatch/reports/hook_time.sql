@@ -53,7 +53,7 @@ WITH waits AS (
     SELECT
         run.*, project, tool_name,
         if(client = 'claude-code', coalesce(start_folder, project), NULL) AS folder,
-        -- The same for all runs on one event, as far as that can be told.
+        -- Groups the runs of one event. A run with neither an event nor a call is alone.
         coalesce(event_id, event || tool_use_id, id) AS firing
     FROM (FROM runs UNION ALL BY NAME FROM unexplained) AS run
     LEFT JOIN sessions USING (session_id)
