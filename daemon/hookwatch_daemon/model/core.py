@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from operator import attrgetter
+from typing import NamedTuple
 
 from hookwatch.home.config import Price
 from hookwatch.rows import Permission, Session, StopLoop
@@ -58,11 +60,31 @@ class Watch:
         )
 
 
+class _LivePart(NamedTuple):
+    """One session's share of `Model.live` and `Model.watched`."""
+
+    rows: LiveRows
+    watches: list[Watch]
+
+    @classmethod
+    def of(cls, session: SessionModel) -> _LivePart:
+        tables = session.tables
+        rows, watches = LiveRows(pending=tables.pending), []
+        if row := tables.session:
+            watches = [Watch.of(one.last, row.transcript_path) for one in tables.lifecycle.live]
+            if tables.lifecycle.running:
+                rows.sessions, rows.loops = [row], tables.loops
+                rows.flagged_loops += tables.flagged_loops
+        return cls(rows, watches)
+
+
 class Model:
     def __init__(self, prices: Mapping[str, Price]) -> None:
         self._prices = PriceList(prices)
         self._sessions: dict[str, SessionModel] = {}
         self._changed: dict[str, SessionModel] = {}
+        # A cache, since few of many live sessions change between two calls of `live`.
+        self._live_parts: dict[str, _LivePart] = {}
         # By host and pid: when the process switched sessions, and to which.
         self._switches: dict[tuple[str | None, int], set[tuple[datetime, str]]] = {}
 
@@ -90,6 +112,7 @@ class Model:
     def restore(self, session_id: str, signals: Iterable[s.Signal]) -> None:
         session = SessionModel(session_id, self._prices)
         self._sessions[session_id] = self._changed[session_id] = session
+        self._live_parts.pop(session_id, None)
         for signal in signals:
             session.add(signal)
             if type(signal) is s.SessionStarted:
@@ -98,6 +121,7 @@ class Model:
     def release(self, session_id: str) -> None:
         self._sessions.pop(session_id, None)
         self._changed.pop(session_id, None)
+        self._live_parts.pop(session_id, None)
 
     def absorb(self, signal: s.Signal) -> list[s.Signal]:
         """Add a signal. Return it and any that it implies, or nothing for a duplicate."""
@@ -107,6 +131,7 @@ class Model:
         if not session.add(signal):
             return []
         self._changed[signal.session_id] = session
+        self._live_parts.pop(signal.session_id, None)
         if type(signal) is s.HookFired:
             return [signal, *self._absorb_all(self._replacements(session, signal.context))]
         if type(signal) is s.SessionStarted and self._note_switch(signal):
@@ -143,33 +168,30 @@ class Model:
 
     def live(self) -> LiveRows:
         live = LiveRows()
-        for session in self._sessions.values():
-            tables = session.tables
-            live.pending += tables.pending
-            if tables.session and tables.lifecycle.running:
-                live.sessions.append(tables.session)
-                live.loops += tables.loops
-                live.flagged_loops += tables.flagged_loops
-        live.sessions.sort(key=lambda row: (row.started_at, row.session_id))
-        live.pending.sort(key=lambda row: (row.asked_at, row.id))
+        for part in self._current_parts():
+            live.sessions += part.rows.sessions
+            live.pending += part.rows.pending
+            live.loops += part.rows.loops
+            live.flagged_loops += part.rows.flagged_loops
+        live.sessions.sort(key=attrgetter("started_at", "session_id"))
+        live.pending.sort(key=attrgetter("asked_at", "id"))
         for loops in (live.loops, live.flagged_loops):
-            loops.sort(key=lambda row: (row.started_at, row.id))
+            loops.sort(key=attrgetter("started_at", "id"))
         return live
 
     def watched(self) -> list[Watch]:
         """Every live process. Of several on one session, the most recently active is last."""
-        watches: list[Watch] = []
-        for session in self._sessions.values():
-            tables = session.tables if session.first_hook_at else None
-            if tables and tables.session:
-                path = tables.session.transcript_path
-                watches += (Watch.of(process.last, path) for process in tables.lifecycle.live)
-        return watches
+        return [watch for part in self._current_parts() for watch in part.watches]
 
     def needed(self, session_id: str) -> bool:
         """Whether the session must stay in memory: it is live, or has a pending prompt."""
         session = self._sessions.get(session_id)
         return bool(session and (session.tables.lifecycle.running or session.tables.pending))
+
+    def _current_parts(self) -> Iterable[_LivePart]:
+        for session_id in self._sessions.keys() - self._live_parts.keys():
+            self._live_parts[session_id] = _LivePart.of(self._sessions[session_id])
+        return self._live_parts.values()
 
     def _absorb_all(self, signals: Iterable[s.Signal]) -> list[s.Signal]:
         return [added for signal in signals for added in self.absorb(signal)]

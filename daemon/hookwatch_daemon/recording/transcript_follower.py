@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import time
 from collections.abc import Iterable, Iterator
@@ -19,6 +20,8 @@ from hookwatch_daemon.sources.transcripts import SLICE_BYTES, transcripts_under
 LINGER_S = 60.0
 # After this long without activity, a session's subagent files are no longer polled.
 SUBAGENTS_QUIET_S = 60.0
+# A session with 1,000 subagent files has them polled every 10 s.
+SUBAGENT_POLLS_PER_S = 100
 # A session with more than this to read is "behind": it then gets one slice in each step.
 READ_AT_ONCE_BYTES = 4 << 20
 
@@ -33,6 +36,7 @@ class Followed:
     beside: set[str] = field(default_factory=set)
     subagents: list[str] = field(default_factory=list)
     subagent_folders: set[str] = field(default_factory=set)
+    listed_at: float = -math.inf
     existed: bool = False
     status_stamp: tuple[str, int, int] | None = None
 
@@ -47,6 +51,7 @@ class Followed:
         return adapters.status_file(self.transcript, self.pid)
 
     def find_transcripts(self) -> list[str]:
+        self.listed_at = time.monotonic()
         subagents = [*transcripts_under(self.subagent_folder), *self.beside]
         if subagents != self.subagents:
             self.subagents, self.subagent_folders = subagents, set(map(os.path.dirname, subagents))
@@ -138,10 +143,14 @@ class TranscriptFollower:
             followed.pid = pids.get(session)
             if followed.transcript is None:
                 continue
-            if thorough or session in dirty or now - followed.active_at < SUBAGENTS_QUIET_S:
+            active = session in dirty or now - followed.active_at < SUBAGENTS_QUIET_S
+            due = now - followed.listed_at >= len(followed.subagents) / SUBAGENT_POLLS_PER_S
+            if thorough or (active and due):
                 paths = followed.find_transcripts()
+            elif active or session in pids:
+                paths = [followed.transcript, *sorted(dirty.get(session, ()))]
             else:
-                paths = [followed.transcript] if session in pids else []
+                paths = []
             yield from self._read(session, followed, paths)
             if session in pids:
                 by_file[followed.transcript] = session
