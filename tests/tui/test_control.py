@@ -239,3 +239,14 @@ async def test_a_reply_that_cannot_be_sent_says_why_and_is_kept(sandbox, session
         for _ in ("after the failure", "after esc"):
             await user.press("escape", "p")
             await user.until(lambda: getattr(user.app.focused, "text", "") == "Now add a test\nq")
+
+
+async def test_a_prompt_that_the_cursor_fell_on_is_opened_before_it_is_allowed(sandbox, session):
+    async with dashboard(sandbox) as user:
+        await user.sees("▌● working")
+        shim, _ = session.held(tool_input={"command": "rm -rf /srv"})
+        await user.reads_prompt()
+        assert "a allow" not in user.text
+        await user.press("a")
+        await user.sees("$ rm -rf /srv", "a allow", "esc close")
+        assert shim.poll() is None

@@ -92,6 +92,7 @@ def test_every_line_of_a_written_file_is_marked_as_added():
         ("```sh and push\nls\n```", ["│ sh and push", "│ ls"]),
         ("a\u200b\x1b[2J \\*", ["a\\u200b\\x1b[2J *"]),
         ("|a|bb|\n|-|-|\n|cc|d|", ["a  │ bb", "cc │ d "]),
+        (">" * 11 + " deep", [">" * 11 + " deep"]),
         # The parser would drop the surplus cell, so the source is shown.
         ("|a|\n|-|\n|b|and push|", ["|a|", "|-|", "|b|and push|"]),
     ],

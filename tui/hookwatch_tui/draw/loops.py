@@ -21,8 +21,9 @@ def loop_cells(loop: StopLoop, breaking: bool, width: int) -> Cells:
         text = dotted(blocks, ("its hook never passed", BAD))
         return Cells((f"✗ {loop.outcome}", f"{BOLD} {BAD}"), text, cost)
     style = BAD if loop.stuck else WARN
-    cap: Line = [("escapes the cap", WARN) if loop.escapes_cap else ("no cap", MUTED)]
-    if loop.cap and not loop.escapes_cap:
+    cap: Line = [("escapes the cap", WARN) if loop.cap else ("no cap", MUTED)]
+    # A tool call resets the count, and an empty gauge would look harmless.
+    if loop.cap and loop.blocks_toward_cap and not loop.escapes_cap:
         bar = gauge(loop.blocks_toward_cap / loop.cap, _GAUGE_WIDTH, style)
         cap = [*bar, (f" {loop.blocks_toward_cap}/{loop.cap}", style)]
     calls = count(loop.tool_calls, "tool call")

@@ -27,6 +27,7 @@ from hookwatch_tui.theme import ACCENT, BOLD, FAINT, INFO, MUTED, PLAIN
 _STYLES = {"strong": BOLD, "em": "italic", "s": "strike", "link": "underline", "code_inline": INFO}
 _SYNTAX = re.compile(r"""[\s#*_~`<>()\[\]|!+=:"'\\-]""")
 _MAX_PADDED_WIDTH = 40
+_MAX_INDENT = 20
 
 
 @lru_cache(64)
@@ -35,11 +36,12 @@ def markdown_page(markdown: str) -> Page:
         return prose(markdown)
     source = visible(markdown)
     page = _blocks(Node(parse(source)), spaced=True)
-    # The parser drops some text, such as a table's surplus cells. A plan must be seen whole
-    # before it is approved, so then show the source.
+    # A plan must be seen whole before it is approved. So show the source if the parser dropped
+    # text, such as a table's surplus cells, or if deep nesting would push it out of a side pane.
     shown = iter("".join(gutter[0] + plain(body) for body, gutter in page))
     complete = all(character in shown for character in _SYNTAX.sub("", source))
-    return page if complete else highlighted(markdown.rstrip("\n"), "markdown")
+    fits = all(len(gutter[0]) <= _MAX_INDENT for _, gutter in page)
+    return page if complete and fits else highlighted(markdown.rstrip("\n"), "markdown")
 
 
 def _blocks(parent: Node, *, spaced: bool) -> Page:

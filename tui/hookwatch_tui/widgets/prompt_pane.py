@@ -44,7 +44,10 @@ class PromptPane(Reader):
     def show_prompt(self, permission: Permission) -> None:
         live = self._owner.live
         control = live.status is not None and live.status.daemon.control
-        wanted = (permission, live.answerable(permission), control, live.connected)
+        session = live.session(permission.session_id)
+        # The branch comes from the transcript, so it can become known after the prompt.
+        asker = (place_name(session), self._asker(permission)) if session else None
+        wanted = (permission, live.answerable(permission), control, live.connected, asker)
         if wanted == self._fetched_for:
             return
         if self.permission is None or self.permission.id != permission.id:
@@ -84,4 +87,5 @@ class PromptPane(Reader):
         """The project and branch in full, if the title has no room for them and the tool."""
         session = self._owner.live.session(permission.session_id)
         asker = f"{place_name(session)} · {kind_label(permission)}" if session else ""
-        return prose(asker, ACCENT) if cell_len(asker) + 4 > self.size.width > 0 else []
+        width = self.size.width or self.app.size.width - self.styles.gutter.width
+        return prose(asker, ACCENT) if cell_len(asker) + 4 > width else []
