@@ -224,7 +224,10 @@ async def play(user, scene):
 
 
 def screen_text(user):
-    return "".join(f"{line.rstrip()}\n" for line in user.text.split("\n"))
+    """Of a dialog, only its box: the screen behind it has a snapshot of its own."""
+    x, y, width, height = next(iter(user.app.screen.query("#box")), user.app.screen).region
+    lines = (strip.crop(x, x + width).text for strip in user.strips[y : y + height])
+    return "".join(f"{line.rstrip()}\n" for line in lines)
 
 
 def snapshot_file(size):
