@@ -109,6 +109,11 @@ def test_a_live_session_without_the_mod_is_named_and_gets_no_prompt(sandbox, mon
     assert client.request("POST", "/v1/mod/poll", {"session_id": "s1"}).json() == {"id": None}
     assert rules(sandbox) == []
 
+    for text, reason in (("/clear", "slash command"), (" ", "no text"), ("x" * 100_001, "at most")):
+        with pytest.raises(HookwatchError, match=reason):
+            client.send("s1", text)
+    assert "not UTF-8" in sandbox.run("send", "s1", "caf\udce9", check=False).stderr
+
     sandbox.home.control_switch.unlink()
     with pytest.raises(HookwatchError, match="Control is off"):
         client.send("s1", "Hello")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 
 import click
@@ -35,13 +36,13 @@ def command(session: str, text: str, wait: float) -> None:
       hookwatch send 62abc066 "Now add a test for it"
       hookwatch send 62abc066 - < review.md
     """
-    prompt = _read_stdin() if text == "-" else text
+    prompt = _decode(sys.stdin.buffer.read() if text == "-" else os.fsencode(text))
     try:
         delivery = open_client().send(session, prompt, wait=wait)
     except HookwatchError:
         if text == "-":
             # It may have come from a pipe, and exist nowhere else.
-            click.echo("\n".join(map(printable, prompt.split("\n"))))
+            click.echo(printable(prompt))
         raise
     if delivery.state == "delivered":
         click.echo(f"Delivered to {delivery.session_id[:8]}.")
@@ -51,8 +52,8 @@ def command(session: str, text: str, wait: float) -> None:
         )
 
 
-def _read_stdin() -> str:
+def _decode(text: bytes) -> str:
     try:
-        return sys.stdin.buffer.read().decode("utf-8-sig").replace("\r\n", "\n").strip("\n")
+        return text.decode("utf-8-sig").replace("\r\n", "\n").strip("\n")
     except UnicodeDecodeError:
-        raise HookwatchError("stdin is not UTF-8 text") from None
+        raise HookwatchError("the prompt is not UTF-8 text") from None

@@ -53,6 +53,8 @@ class Messages:
     async def send(self, typed_session: str, text: str, wait_s: float) -> Delivery:
         if not text.strip():
             raise HookwatchError("There is no text to send.")
+        if text.lstrip().startswith("/"):
+            raise HookwatchError("A slash command can't be sent. Type it in the session itself.")
         if len(text) > MAX_TEXT_CHARS:
             raise HookwatchError(f"A prompt can have at most {MAX_TEXT_CHARS:,} characters.")
         sessions = self._services.live.rows.sessions
