@@ -69,7 +69,8 @@ static inline bool write_all(int fd, const char *bytes, size_t size, int64_t dea
         }
         if (errno != EAGAIN) return false;
         int left = ms_until(deadline);
-        if (!left || !ready(fd, POLLOUT, left)) return false;
+        if (!left) return false;
+        ready(fd, POLLOUT, left); /* A signal can end this wait early, so just try again. */
     }
     return true;
 }

@@ -68,7 +68,8 @@ static bool is_bash_call(const char *command) {
     return getenv("SHELL") && (strstr(command, "pwd -P >|") || !getenv("CLAUDE_PROJECT_DIR"));
 }
 
-/* Every event has this hook, so spare it a second shell. Returns if it is another command. */
+/* hookwatch's own hook runs on every event, so start it without a shell. Returns if `command` is
+ * any other. */
 static void exec_if_own_shim(const char *program, const char *command) {
     const char *slash = strrchr(program, '/');
     size_t folder = slash ? (size_t)(slash - program) : 0;
@@ -194,8 +195,14 @@ static void copy_output(Output *output, int target) {
 static void handle_signal(Run *run) {
     char number;
     if (read(signal_pipe[0], &number, 1) != 1 || run->exited) return;
-    if (number != SIGCHLD) run->cancelled_by = number;
-    else run->exited = waitpid(run->pid, &run->status, WNOHANG) == run->pid;
+    if (number == SIGCHLD) {
+        run->exited = waitpid(run->pid, &run->status, WNOHANG) == run->pid;
+    } else {
+        run->cancelled_by = number;
+        /* If the hook has made a process group of its own, as `timeout 60 make` does, then Claude
+         * Code's signal to ours has missed it. Otherwise there is no such group. */
+        kill(-run->pid, number);
+    }
     if (!run->ended && (run->exited || run->cancelled_by)) run->ended = now_ms();
 }
 
@@ -328,6 +335,7 @@ int main(int argc, char **argv) {
     if (is_bash_call(run.command)) exec_shell(getenv("SHELL"), run.command);
     exec_if_own_shim(run.program, run.command);
     const char *command = keep_parent_pid(run.command);
-    if (!strstr(run.command, SHIM_COMMAND_END) && input_is_hook_event() && start_hook(&run, command)) return trace(&run);
+    bool is_shim = strstr(run.command, SHIM_COMMAND_END); /* That of another hookwatch home. */
+    if (!is_shim && input_is_hook_event() && start_hook(&run, command)) return trace(&run);
     exec_shell("/bin/sh", command);
 }

@@ -5,9 +5,11 @@ import os
 import signal
 import socket
 import subprocess
+import sys
 import threading
 from contextlib import suppress
 
+import psutil
 import pytest
 
 from hookwatch_shims.installer import hook_command
@@ -33,7 +35,7 @@ class Wrapper:
         self.home.wrapper.write_bytes(program)
         self.home.wrapper.chmod(0o700)
 
-    def start(self, command, stdin=None, env=HOOK_ENV, *, bare=False):
+    def start(self, command, stdin=None, env=HOOK_ENV, *, bare=False, stdout=subprocess.PIPE):
         ours, theirs = socket.socketpair()
         prefix = {} if bare else {"CLAUDE_CODE_SHELL_PREFIX": str(self.home.wrapper)}
         with theirs:
@@ -41,7 +43,7 @@ class Wrapper:
                 ["/bin/sh", "-c", command] if bare else [self.home.wrapper, command],
                 env=env | prefix | {"ASAN_OPTIONS": "detect_leaks=0"},
                 stdin=theirs,
-                stdout=subprocess.PIPE,
+                stdout=stdout,
                 stderr=subprocess.PIPE,
                 start_new_session=True,
             )
@@ -121,6 +123,44 @@ def test_a_signal_to_the_wrapper_alone_still_ends_the_hook(wrapper):
     child.stdout.readline()
     child.terminate()
     assert child.wait(60) == 1
+
+
+def test_a_timeout_reaches_a_hook_that_has_made_its_own_process_group(wrapper):
+    # As `timeout 60 npm test` does. Without the wrapper it would lead Claude Code's group already.
+    code = "import os; os.setpgid(0, 0); os.system('echo; exec sleep 60')"
+    child = wrapper.start(f'exec {sys.executable} -c "{code}"')
+    child.stdout.readline()
+    hook = psutil.Process(child.pid).children(recursive=True)
+    os.killpg(child.pid, signal.SIGTERM)
+    try:
+        wait_for(wrapper.runs)
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(child.pid, signal.SIGKILL)
+        wait_for(lambda: not any(map(is_alive, hook)))
+    finally:
+        for process in filter(is_alive, hook):
+            process.kill()
+
+
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def test_output_is_whole_if_the_hook_ends_while_the_reader_is_behind(wrapper, sandbox):
+    ours, theirs = socket.socketpair()
+    theirs.setblocking(False)
+    filler = 0
+    with theirs, ours:
+        with suppress(BlockingIOError):
+            while True:
+                filler += theirs.send(b"." * 1000)
+        child = wrapper.start("echo verdict; sleep 0.2; : >ended", stdout=theirs)
+        theirs.close()
+        wait_for((sandbox.project / "ended").exists)
+        wait_for(lambda: not any(map(is_alive, psutil.Process(child.pid).children())))
+        assert ours.makefile("rb").read()[filler:] == b"verdict\n"
 
 
 @pytest.mark.parametrize("fault", ["frozen daemon", "no spool", "deleted home"])
