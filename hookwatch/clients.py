@@ -18,7 +18,7 @@ class ClientTraits(NamedTuple):
     dialog_works_during_hold: bool = False
     # An answer can also change the tool's input or add an "always allow" rule.
     takes_edits: bool = False
-    # The command that resumes a session, but for the session's id.
+    # The command that resumes a session. The session's id is appended.
     resume_command: tuple[str, ...] = ()
     # A command that starts it in a process of its own, which gets this terminal's variables.
     start_command: str = ""

@@ -52,8 +52,8 @@ def run(home: Home, lock: int, restarted_because: str | None) -> NoReturn:
     # The model's many small objects live long and form few cycles.
     gc.freeze()
     gc.set_threshold(30_000, 5, 5)
-    # After each system call, a thread waits this long for a busy one, such as the loader of a
-    # long session. At Python's default of 5 ms, one `status` would wait half a second in all.
+    # After each system call, a thread waits this long for the GIL if another is busy, such as
+    # loading a long session. At the default of 5 ms, one `status` would wait half a second.
     sys.setswitchinterval(0.0002)
     shutdown = asyncio.new_event_loop().run_until_complete(_serve(home, lock, restarted_because))
     log.info("stopped%s", f": {why}" if (why := shutdown.restart or shutdown.failure) else "")

@@ -23,7 +23,7 @@ class LostEvents:
         return 0
 
     def set_own(self, number: int) -> None:
-        """Record how many events this daemon will have lost if it ends now."""
+        """Record how many events would be lost if this daemon were killed now."""
         if number != self._own:
             with suppress(OSError):
                 total = self.by_earlier_daemons() + number

@@ -9,7 +9,7 @@ from hookwatch.claude.outputs import Effect, combine, parse_json, read_output
 # Claude Code saves longer context to a file, and gives Claude the path and a preview.
 MAX_CONTEXT_CHARS = 10_000
 PREVIEW_CHARS = 2_000
-# How the transcript starts its only record of `continue: false` on UserPromptSubmit.
+# A message that starts like this is the only trace of `continue: false` on UserPromptSubmit.
 HALTED_PROMPT = "Operation stopped by hook"
 
 # On other events, such as UserPromptSubmit, only the person sees why a hook blocked.

@@ -52,7 +52,7 @@ TERMINATING = {signal.SIGTERM, signal.SIGINT, signal.SIGHUP}
 ESCAPES = {code: f"\\u{code:04x}" for code in (*range(32), *b'"\\')}
 
 
-class Event:
+class RawEvent:
     def __init__(self, event_id: str, header: bytes, payload: bytearray, truncated: bool) -> None:
         self.id = event_id
         self.header = header
@@ -213,7 +213,7 @@ def disk_has_room(fd: int, size: int, use_reserve: bool) -> bool:
     return not disk.f_blocks or disk.f_bavail * disk.f_frsize >= spare + size
 
 
-def spool(event: Event, use_reserve: bool = False) -> bool:
+def spool(event: RawEvent, use_reserve: bool = False) -> bool:
     temporary = f"spool/{event.id}.tmp"
     attempt(os.mkdir, "spool")
     try:
@@ -257,7 +257,7 @@ def connect_daemon(home: bytes) -> int:
     return daemon.detach()
 
 
-def send_event(fd: int, event: Event, spooled: bool, route: str, deadline: float) -> bool:
+def send_event(fd: int, event: RawEvent, spooled: bool, route: str, deadline: float) -> bool:
     if spooled and event.size > MAX_INLINE:
         return write_all(fd, f"POST /v1/{route}/{event.id} HTTP/1.0\r\n\r\n".encode(), deadline)
     head = f"POST /v1/{route} HTTP/1.0\r\nContent-Length: {event.size}\r\n\r\n"
@@ -337,7 +337,7 @@ def relay_answer(fd: int, stop_deadline: "float | None") -> None:
             return
 
 
-def held_event(event: Event) -> "str | None":
+def held_event(event: RawEvent) -> "str | None":
     # A text search first, so that most events don't have to import json.
     if event.truncated or not os.path.exists("control"):
         return None
@@ -350,7 +350,7 @@ def held_event(event: Event) -> "str | None":
     return name if name in HELD else None
 
 
-def deliver(event: Event, home: bytes, started: float) -> None:
+def deliver(event: RawEvent, home: bytes, started: float) -> None:
     waiting = blocks_waiting()
     spooled = waiting < MAX_SPOOL_BLOCKS and spool(event)
     held = held_event(event)
@@ -391,7 +391,7 @@ def main() -> None:
         home = os.path.dirname(os.path.dirname(os.path.realpath(sys.argv[0])))
         os.chdir(home)
         head = header(event_id, uptime_us, truncated, *sys.argv[1:3])
-        event = Event(event_id, head, payload, truncated)
+        event = RawEvent(event_id, head, payload, truncated)
         deliver(event, os.fsencode(home), started)
 
 

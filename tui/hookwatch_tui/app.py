@@ -25,7 +25,7 @@ from hookwatch_tui.draw.limits import limits_page
 from hookwatch_tui.keyboard import InputQueue
 from hookwatch_tui.messages import Copy, Flash, GoBack, OpenEvents, OpenSession, Reload
 from hookwatch_tui.screens.tab_screen import TabScreen
-from hookwatch_tui.state.app_state import AppState, Notice
+from hookwatch_tui.state.app_state import AppState, StatusMessage
 from hookwatch_tui.state.background import in_thread
 from hookwatch_tui.state.connection import DaemonConnection
 from hookwatch_tui.state.local_machine import LocalMachine
@@ -176,7 +176,9 @@ class Dashboard(App[None]):
     def on_flash(self, flash: Flash) -> None:
         text = one_line(flash.text, 600)
         # A longer text stays longer.
-        self.state.notice = Notice(text, flash.style, time.monotonic() + NOTICE_S + len(text) / 40)
+        self.state.notice = StatusMessage(
+            text, flash.style, time.monotonic() + NOTICE_S + len(text) / 40
+        )
         self._redraw(lists=False)
 
     def on_copy(self, copy: Copy) -> None:

@@ -50,7 +50,7 @@ async def _import(request: web.Request) -> web.StreamResponse:
 
 
 def _report(progress: ImportProgress, problems: Problems) -> None:
-    """For `status`, reports and the dashboard. In steps of 5%, as each change is logged."""
+    """Show the progress as a warning. It moves in steps of 5%, because each change is logged."""
     if progress.done_bytes < progress.total_bytes:
         percent = 20 * progress.done_bytes // progress.total_bytes * 5
         message = f"importing history, newest first: {percent}% done"

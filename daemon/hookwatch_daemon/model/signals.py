@@ -461,7 +461,7 @@ class StopBlocked(ActivitySignal):
     command: str | None
     reason: str | None
     cap: int | None
-    # It came after the Stop had passed, as from a hook that runs in the background.
+    # The block came after the Stop had passed, for example from a hook run in the background.
     late: bool = False
 
 

@@ -113,7 +113,11 @@ class Threads:
         return None if self.lifecycle.running else Cutoff(after, "exit", known_at=MAX_TIME)
 
     def _own_cutoff(self, thread: Thread, after: datetime, until: datetime) -> Iterator[Cutoff]:
-        """A hook event just after an interrupt line says whether that was Esc or a No."""
+        """What first stopped the thread's work between `after` and `until`.
+
+        The transcript has the same interrupt line for Esc and for a No in a permission dialog.
+        A hook event just after that line says which it was.
+        """
         first = None
         for ending in thread.endings.after(after):
             if ending.ts > (first.ts + SLACK if first else until):

@@ -28,7 +28,7 @@ QUALIFIER = (
     r"(?:[_-]?(?:v?\d\d?|prod(?:uction)?|dev(?:elopment)?|stag(?:ing|e)|test|live|local|ci|db"
     r"|old|new|value|b(?:ase)?64)|(?<=client.key).data)"
 )
-# "key" alone never names a secret, so look for the character before it too: apIKEY, accesSKEY.
+# "key" alone never names a secret, so each clue has the character before it: "ikey" for apikey.
 KEY_CLUES = " ".join(f"{before}key" for before in "_-.istegnr")
 
 _ROLES = (

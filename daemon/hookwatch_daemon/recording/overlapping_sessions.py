@@ -33,7 +33,9 @@ def _sharing_responses(database: Database, rows: Iterable[Row]) -> set[tuple[str
 
 
 def _sharing_calls(database: Database, rows: Iterable[Row]) -> set[tuple[str, str]]:
-    """A call across `/clear` is interrupted in one session and has no start in the next."""
+    """A call that runs across `/clear` looks interrupted in the old session, and has no start
+    in the new one. Find such pairs of sessions.
+    """
     calls = [
         row
         for row in rows

@@ -160,7 +160,7 @@ class Pipeline:
     def end_process(self, watch: Watch, *, just_now: bool) -> None:
         """Record an exit. If its time is unknown, use that of the session's last signal."""
         now = datetime.now(UTC)
-        # If the clock was set back, signals from before that lie in the future.
+        # If the clock was set back, earlier signals can have times later than now.
         ts = now if just_now else min(now, self.sessions.last_signal_at(watch.session_id))
         ts = max(ts, watch.seen_at) + timedelta(microseconds=1)
         self.sessions.add_signals([ProcessExited(watch.session_id, ts, watch.pid)])

@@ -1,4 +1,4 @@
-"""Work out which client an event is from, and which of the shim's facts are really its own."""
+"""Find an event's client, and drop a pid or a tmux pane that the client only inherited."""
 
 from __future__ import annotations
 

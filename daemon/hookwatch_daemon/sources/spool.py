@@ -39,7 +39,8 @@ class Envelope:
     stdin: bytes
     # The client that the hook's command names. None stands for Claude Code.
     client: str | None = None
-    # The process that ran the hook, where that is not `pid`, which comes from `CLAUDE_PID`.
+    # The process that ran the hook, if it isn't `pid`. `pid` comes from `CLAUDE_PID`, which Codex
+    # inherits when Claude Code starts it.
     ppid: int | None = None
     ppid_start: int | None = None
     # A 0.1.0 shim and an `http` hook give none of these.

@@ -23,7 +23,7 @@ class Tombstone(NamedTuple):
 
 
 def synchronize(cursor: DuckDBPyConnection, file: Path) -> None:
-    """Give the database and the file each other's tombstones, and repair those in the future."""
+    """Merge the tombstones of the database and of the file, and fix any dated in the future."""
     rows = cursor.execute("SELECT kind, digest, until FROM internal.forgotten").fetchall()
     in_database, in_file = {Tombstone(*row) for row in rows}, set(_read(file))
     wanted = in_database | in_file

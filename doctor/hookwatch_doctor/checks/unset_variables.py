@@ -31,8 +31,8 @@ _INVENTED = (
     (r"(LAST_)?RESPONSE", ".last_assistant_message"),
     (r"INPUT|ARGUMENTS|ARGS|EVENT_DATA|PAYLOAD|STDIN(_JSON)?|HOOK_INPUT|STOP_REASON", "."),
 )
-# Without the CLAUDE_ prefix, most names could be the user's own variables. These are unlikely to
-# be.
+# Variables that people wrongly expect Claude Code to set. Any other name without the CLAUDE_ prefix
+# could be the user's own.
 _UNPREFIXED = re.compile(r"ARGUMENTS|TOOL_(NAME|INPUT|OUTPUT|RESULT|RESPONSE|ARGS)\w*|USER_PROMPT")
 _UNPREFIXED_INLINE = re.compile(r"FILE_?PATH|FILE|PROMPT|COMMAND|SESSION_ID|STDIN\w*|HOOK_INPUT")
 # Placeholders from other tools, such as {{file_path}}. Only an mcp_tool hook's `input` has any.

@@ -15,7 +15,7 @@ from hookwatch_doctor.settings.setup import Hook, Setup
 
 
 @dataclass(frozen=True, slots=True)
-class Response:
+class HttpReply:
     # None if the request failed, in which case `body` says why.
     status: int | None
     body: str
@@ -23,9 +23,9 @@ class Response:
 
 def post(
     hook: Hook, setup: Setup, body: bytes, variables: Mapping[str, str], cancel: threading.Event
-) -> Response | None:
+) -> HttpReply | None:
     """The response, or None after a timeout."""
-    responses: list[Response] = []
+    responses: list[HttpReply] = []
     headers = _headers(hook, setup, variables)
     deadline = time.monotonic() + hook.timeout_s
     # In a thread, because a socket's timeout limits each read but not the whole request.
@@ -38,7 +38,7 @@ def post(
     return responses[0] if responses else None
 
 
-def _request(url: str, body: bytes, headers: Mapping[str, str]) -> Response:
+def _request(url: str, body: bytes, headers: Mapping[str, str]) -> HttpReply:
     try:
         parts = urlsplit(url)
         kind = HTTPSConnection if parts.scheme == "https" else HTTPConnection
@@ -48,11 +48,11 @@ def _request(url: str, body: bytes, headers: Mapping[str, str]) -> Response:
             connection.request("POST", target, body, headers)
             response = connection.getresponse()
             text = response.read(KEPT_OUTPUT_BYTES).decode(errors="replace")
-            return Response(response.status, text)
+            return HttpReply(response.status, text)
         finally:
             connection.close()
     except (OSError, HTTPException, ValueError) as error:
-        return Response(None, str(error))
+        return HttpReply(None, str(error))
 
 
 def _headers(hook: Hook, setup: Setup, variables: Mapping[str, str]) -> dict[str, str]:

@@ -19,7 +19,7 @@ from hookwatch_doctor.settings.selection import choose_hooks
 from hookwatch_doctor.settings.setup import Hook
 from hookwatch_doctor.testing.payloads import Json, default_payload, known_fields, known_tool_fields
 from hookwatch_doctor.testing.run_case import FOLDER_VARIABLES
-from hookwatch_doctor.testing.suites import Target, target_for
+from hookwatch_doctor.testing.suites import HooksUnderTest, target_for
 from hookwatch_doctor.testing.yaml_values import as_yaml
 
 # These belong to the recorded session. The case gets fresh ones when it runs.
@@ -109,7 +109,10 @@ def _inputs(recorded: RecordedEvent) -> Json:
 
 
 def _expectation(
-    recorded: RecordedEvent, target: Target, portable: Callable[[str], str], warnings: list[str]
+    recorded: RecordedEvent,
+    target: HooksUnderTest,
+    portable: Callable[[str], str],
+    warnings: list[str],
 ) -> dict[str, Any]:
     def opening(text: str) -> str:
         """The first line, up to any masked secret. Later lines often change from run to run."""
@@ -150,7 +153,7 @@ def _expectation(
     return expect
 
 
-def _matching(recorded: RecordedEvent, target: Target, *, personal: bool) -> list[Hook]:
+def _matching(recorded: RecordedEvent, target: HooksUnderTest, *, personal: bool) -> list[Hook]:
     setup = discover(target.project, None, target.plugins, personal=personal)
     choices = choose_hooks(setup, recorded.name, recorded.event.payload, skills=())
     return [choice.hook for choice in choices if choice.runs]

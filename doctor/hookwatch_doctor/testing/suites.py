@@ -18,7 +18,7 @@ FOLDER = "hook-tests"
 
 
 @dataclass(frozen=True, slots=True)
-class Target:
+class HooksUnderTest:
     """The hooks under test: a project's, and those of some plugins."""
 
     project: Path
@@ -31,14 +31,14 @@ class Target:
 
 @dataclass(frozen=True, slots=True)
 class Suite:
-    target: Target
+    target: HooksUnderTest
     setup: Setup
     cases: list[Case]
     # Case files that hold no case, such as one that is all commented out.
     empty_files: list[Path]
 
 
-def target_for(folder: Path, project: Path | None, plugins: Sequence[Path]) -> Target:
+def target_for(folder: Path, project: Path | None, plugins: Sequence[Path]) -> HooksUnderTest:
     """What to test from this folder. `project` and `plugins` are the command's options."""
     folder = Path(os.path.abspath(folder))
     # The nearest plugin or project wins, so a plugin can live inside a project and the reverse.
@@ -49,14 +49,14 @@ def target_for(folder: Path, project: Path | None, plugins: Sequence[Path]) -> T
         if own or (parent / ".claude").is_dir() or (parent / ".git").exists():
             break
     roots = dict.fromkeys(Path(os.path.abspath(root)) for root in plugins or own)
-    return Target(Path(os.path.abspath(project or nearest)), tuple(roots))
+    return HooksUnderTest(Path(os.path.abspath(project or nearest)), tuple(roots))
 
 
 def load_suites(
     paths: Sequence[Path], project: Path | None, plugins: Sequence[Path], *, personal: bool
 ) -> list[Suite]:
     """A path is a case file, a folder of them, a project or a plugin."""
-    files: dict[Target, list[Path]] = {}
+    files: dict[HooksUnderTest, list[Path]] = {}
     for path in paths or [project or Path()]:
         if not path.exists():
             raise HookwatchError(f"there is no file or folder {path}")

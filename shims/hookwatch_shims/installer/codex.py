@@ -22,8 +22,8 @@ from hookwatch_shims.installer.report import Report
 from hookwatch_shims.installer.settings_file import SettingsFile
 from hookwatch_shims.installer.steps import check_shape, prepare_home, write_settings
 
-# Changing a handler costs it the user's trust, so these are the same with control on and off.
-# A release that changes one of them makes every user trust that hook again.
+# Codex skips a changed handler until the user trusts it again. So these timeouts are the same with
+# control on and off, and a release should not change them.
 _TIMEOUTS_S = {"PermissionRequest": CONTROL_TIMEOUT_S, **MAX_TIMEOUTS_S}
 
 

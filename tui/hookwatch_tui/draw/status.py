@@ -18,7 +18,7 @@ from hookwatch_tui.draw.lines import (
     width_of,
     wrap,
 )
-from hookwatch_tui.state.app_state import AppState, Notice
+from hookwatch_tui.state.app_state import AppState, StatusMessage
 from hookwatch_tui.state.live_state import LiveState, Today
 from hookwatch_tui.theme import BAD, BOLD, GOOD, INFO, MUTED, PLAIN, WARN
 
@@ -26,7 +26,7 @@ MAX_NOTICE_LINES = 4
 _HEALTHY = ("● daemon ok", GOOD)
 
 
-def notice_lines(notice: Notice | None, width: int) -> list[Line]:
+def notice_lines(notice: StatusMessage | None, width: int) -> list[Line]:
     if notice is None:
         return []
     mark = {GOOD: "✓ ", BAD: "✗ "}.get(notice.style, "! ")

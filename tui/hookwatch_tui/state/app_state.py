@@ -21,7 +21,7 @@ class KeyPress(NamedTuple):
     mid_word: bool = False
 
 
-class Notice(NamedTuple):
+class StatusMessage(NamedTuple):
     text: str
     style: str
     expires: float
@@ -36,7 +36,7 @@ class AppState:
     live: LiveState = field(default_factory=LiveState)
     # The key press or click that is being handled.
     key: KeyPress = field(default_factory=KeyPress)
-    notice: Notice | None = None
+    notice: StatusMessage | None = None
     # The session that the Session screen shows, and the time that it should scroll to.
     session_id: str | None = None
     session_moment: datetime | None = None

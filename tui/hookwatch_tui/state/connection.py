@@ -90,7 +90,7 @@ class DaemonConnection:
                 self._post(update)
 
     def _restart_daemon(self, reason: str) -> float:
-        """Start a local daemon that died. Returns how long to wait at least."""
+        """Start a local daemon that died. Returns the least time to wait before reconnecting."""
         home = self.client.home
         asked, self._start_asked = self._start_asked, False
         if home is None:

@@ -104,7 +104,7 @@ class RowList(Scroller, Generic[T]):
     def show(
         self, entries: list[ListEntry[T]], *, empty: Page | None = None, fallback: str | None = None
     ) -> None:
-        """If the selected entry is gone, `fallback` takes over, or else its neighbour."""
+        """If the selected entry is gone, select `fallback` or, failing that, the nearest entry."""
         before = self.row
         self.replace(entries, empty=empty)
         if self.row is None:

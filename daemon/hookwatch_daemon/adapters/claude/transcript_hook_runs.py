@@ -163,7 +163,7 @@ def feedback_signals(
 ) -> Signals:
     named, said = _split(FEEDBACK.sub("", text, 1))
     command, reason = excerpt(named, scrub), excerpt(said, scrub)
-    # A teammate's gates run after its Stop hooks have passed.
+    # TeammateIdle and TaskCompleted hooks can block a teammate after its Stop hooks have passed.
     gate = found["gate"] if (found := FEEDBACK.match(text)) else None
     yield s.StopBlocked(*header, command, reason, _cap(line), late=bool(gate))
     event = gate or ("SubagentStop" if header.agent_id else "Stop")

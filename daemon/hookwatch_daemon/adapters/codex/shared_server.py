@@ -1,4 +1,4 @@
-"""Tell whether a hook ran in Codex's shared server.
+"""Detect whether a hook ran in Codex's shared server.
 
 By default, all of a user's Codex terminals are served by one process. Its hooks get the environment
 of whichever terminal started it, so `TMUX_PANE` or `HOOKWATCH_ASK` there may be another session's.

@@ -173,7 +173,7 @@ def _old_message(header: Header, payload: Json, state: TranscriptState, scrub: S
 def _prompt(header: Header, text: str, state: TranscriptState, scrub: Scrub) -> s.Signal:
     recorded = scrub.text(text) if text else None
     if state.prompted and state.turn_id:
-        # Typed while Codex works, it steers the running turn.
+        # A message typed while Codex is working joins the running turn.
         return s.MessageText(*header, "user", recorded)
     state.prompted = True
     return s.PromptSubmitted(*header, state.turn_id, recorded)

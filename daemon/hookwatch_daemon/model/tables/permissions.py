@@ -37,13 +37,13 @@ _ACTIONS: dict[str | None, PermissionOutcome] = {
 }
 
 
-class Verdict(NamedTuple):
+class Resolution(NamedTuple):
     outcome: PermissionOutcome
     by: str | None = None
 
 
 @dataclass(slots=True)
-class Entry:
+class TrackedRequest:
     request: s.PermissionRequested
     call: Call | None
     result: s.ElicitationAnswered | None
@@ -63,7 +63,7 @@ class Permissions:
         self._requests: Timeline[s.PermissionRequested] = Timeline()
         self._results: Timeline[s.ElicitationAnswered] = Timeline()
         self._decisions: dict[str, s.Decided] = {}
-        self._entries: list[Entry] = []
+        self._entries: list[TrackedRequest] = []
         self._claimed: set[Call | str] = set()
         self._dirty_from = MAX_TIME
         self.pending: dict[str, Permission] = {}
@@ -105,7 +105,7 @@ class Permissions:
                 row = self.pending[row.id] = replace(row, note=QUEUED_NOTE) if pending[1:] else row
             self._rows.put(row.id, row)
 
-    def _forget(self, entry: Entry) -> None:
+    def _forget(self, entry: TrackedRequest) -> None:
         if entry.result:
             self._claimed.discard(entry.result.id)
         if entry.call and entry.request.kind != "elicitation":
@@ -114,7 +114,7 @@ class Permissions:
             entry.call.answer = None
             self._calls.dirty[entry.call] = None
 
-    def _entry(self, index: int) -> Entry:
+    def _entry(self, index: int) -> TrackedRequest:
         request = self._requests.items[index]
         thread, asked = self._threads[request.agent_id], request.ts
         following = self._requests.items[index + 1 : index + 2]
@@ -142,22 +142,24 @@ class Permissions:
         queued = queued or bool(following and following[0].ts < resolved)
 
         if resolved == MAX_TIME:
-            verdict = Verdict("pending")
+            resolution = Resolution("pending")
         elif request.kind == "elicitation":
-            verdict = _elicitation_verdict(request, result, cutoff)
+            resolution = _elicitation_resolution(request, result, cutoff)
         else:
-            verdict = _attributed(
-                request, call, decision, _verdict(call, decision, cutoff, left), resolved
+            resolution = _attributed(
+                request, call, decision, _resolution(call, decision, cutoff, left), resolved
             )
-            if call and verdict.by == "hookwatch":
+            if call and resolution.by == "hookwatch":
                 self.answered_by_hookwatch.add(call.id)
         resolved_at = None if resolved == MAX_TIME else resolved
         if call and request.kind != "elicitation":
             self._claimed.add(call)
             self._calls.dirty[call] = None
-            call.answer = Answer(verdict.outcome, resolved_at, None if request.relayed else asked)
+            call.answer = Answer(
+                resolution.outcome, resolved_at, None if request.relayed else asked
+            )
 
-        late = queued and min(exact) == MAX_TIME and verdict.outcome in ("allowed", "answered")
+        late = queued and min(exact) == MAX_TIME and resolution.outcome in ("allowed", "answered")
         input = call.input if call and request.relayed else request.input
         row = Permission(
             session_id=self._session_id,
@@ -172,9 +174,9 @@ class Permissions:
             asked_at=asked,
             resolved_at=resolved_at,
             wait_ms=milliseconds(asked, resolved_at) if resolved_at else None,
-            outcome=verdict.outcome,
-            decided_by=verdict.by,
-            note=_note(request, verdict, decision, late),
+            outcome=resolution.outcome,
+            decided_by=resolution.by,
+            note=_note(request, resolution, decision, late),
             resume_command=None,
         )
         if call and call.hook_start and call.hook_end and request.kind != "elicitation":
@@ -187,7 +189,7 @@ class Permissions:
                 max(settled_at, earlier.settled_at),
                 max(resolved, earlier.open_until),
             )
-        return Entry(request, call, result, row, settled_at, resolved)
+        return TrackedRequest(request, call, result, row, settled_at, resolved)
 
     def _matching_call(
         self, request: s.PermissionRequested, thread: Thread, closed: datetime
@@ -249,77 +251,77 @@ def _summary(request: s.PermissionRequested, input: Any) -> str:
 
 
 def _note(
-    request: s.PermissionRequested, verdict: Verdict, decision: s.Decided | None, late: bool
+    request: s.PermissionRequested, resolution: Resolution, decision: s.Decided | None, late: bool
 ) -> str | None:
-    if verdict.outcome == "pending" and not request.answer_is_reported:
+    if resolution.outcome == "pending" and not request.answer_is_reported:
         return UNREPORTED_NOTE
-    if decision and verdict.by == "hookwatch":
+    if decision and resolution.by == "hookwatch":
         return decision.message
-    return NOBODY_NOTE if verdict.by == "nobody" else LATE_NOTE if late else None
+    return NOBODY_NOTE if resolution.by == "nobody" else LATE_NOTE if late else None
 
 
-def _elicitation_verdict(
+def _elicitation_resolution(
     request: s.PermissionRequested, result: s.ElicitationAnswered | None, cutoff: Cutoff | None
-) -> Verdict:
+) -> Resolution:
     if result:
         unattended = request.headless and result.action == "cancel"
         by = None if unattended else "host" if request.headless else "user"
-        return Verdict(_ACTIONS.get(result.action, "answered"), by)
+        return Resolution(_ACTIONS.get(result.action, "answered"), by)
     return (
-        Verdict("abandoned", cutoff.by)
+        Resolution("abandoned", cutoff.by)
         if cutoff and cutoff.cause != "stop"
-        else Verdict("answered")
+        else Resolution("answered")
     )
 
 
-def _verdict(
+def _resolution(
     call: Call | None, decision: s.Decided | None, cutoff: Cutoff | None, left: datetime
-) -> Verdict:
+) -> Resolution:
     """Trust the call's result over an answer that hookwatch sent, which may have been too late."""
     end = call and (call.line_end or call.hook_end or call.batch_end)
     if call:
         if call.has_run:
-            return Verdict(
+            return Resolution(
                 "allowed", (call.line_end.decided_by or "user") if call.line_end else None
             )
         if call.declined:
-            return Verdict("denied", "user")
+            return Resolution("denied", "user")
         if end and end.result in ("denied", "invalid"):
-            return Verdict("denied", end.decided_by)
+            return Resolution("denied", end.decided_by)
         if end and end.result == "interrupted":
-            return Verdict("abandoned", cutoff.by if cutoff else None)
+            return Resolution("abandoned", cutoff.by if cutoff else None)
         if call.hook_decision:
-            return Verdict("allowed" if call.hook_decision.allowed else "denied", "hook")
+            return Resolution("allowed" if call.hook_decision.allowed else "denied", "hook")
     if decision:
-        return Verdict("allowed" if decision.behavior == "allow" else "denied", "hookwatch")
+        return Resolution("allowed" if decision.behavior == "allow" else "denied", "hookwatch")
     if cutoff and end and cutoff.ts > end.ts + SLACK:
         cutoff = None
     if cutoff and cutoff.cause == "stop" and not end:
-        return Verdict("denied" if call else "answered")
+        return Resolution("denied" if call else "answered")
     stopped_at = min(end.ts if end else MAX_TIME, cutoff.ts if cutoff else MAX_TIME)
     if stopped_at == MAX_TIME:
-        return Verdict("answered")
+        return Resolution("answered")
     if left < stopped_at - SLACK:
         # The dialog closed well before the call stopped. A No would have stopped it at once.
-        return Verdict("allowed" if call else "answered")
+        return Resolution("allowed" if call else "answered")
     if cutoff and cutoff.cause == "refusal":
-        return Verdict("denied", cutoff.by)
+        return Resolution("denied", cutoff.by)
     if cutoff and cutoff.cause != "stop" and (cutoff.certain or not end):
-        return Verdict("abandoned", cutoff.by)
-    return Verdict("denied", "user")
+        return Resolution("abandoned", cutoff.by)
+    return Resolution("denied", "user")
 
 
 def _attributed(
     request: s.PermissionRequested,
     call: Call | None,
     decision: s.Decided | None,
-    verdict: Verdict,
+    resolution: Resolution,
     resolved: datetime,
-) -> Verdict:
+) -> Resolution:
     """Work out who gave the answer."""
-    outcome, by = verdict
+    outcome, by = resolution
     if outcome not in ("allowed", "denied"):
-        return verdict
+        return resolution
     if outcome == "allowed" and not request.answer_is_reported:
         by = None
     if call and call.hook_decision:
@@ -331,6 +333,6 @@ def _attributed(
         )
         by = by if by_person else "hookwatch"
     if not request.headless:
-        return Verdict(outcome, None if by == "nobody" else by)
+        return Resolution(outcome, None if by == "nobody" else by)
     at_once = outcome == "denied" and resolved < request.ts + SLACK
-    return Verdict(outcome, "host" if by == "user" else by or ("nobody" if at_once else None))
+    return Resolution(outcome, "host" if by == "user" else by or ("nobody" if at_once else None))

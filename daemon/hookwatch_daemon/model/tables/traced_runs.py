@@ -136,7 +136,7 @@ class _Series:
         return times[index - 1] + (times[index] - times[index - 1]) / 2
 
     def _start(self, index: int) -> datetime:
-        """When this firing's first hook started. A quick one can end before the shim starts."""
+        """When the event's first hook started. A quick hook can end before the shim starts."""
         if not 0 < index < len(self.firings.times):
             return MAX_TIME if index else MIN_TIME
         starts = (signal.ts for signal in self._observed(index)[0])

@@ -152,7 +152,8 @@ class Turns:
                 turn if lifecycle.is_other(signal.pid, began) else self._went_idle(turn, signal.ts)
             )
         if isinstance(signal, s.AgentReturned) and signal.completed and not turn.ending:
-            # A subagent's cap is not logged. One that returns right after a block was capped.
+            # Nothing logs that a subagent hit the cap on Stop blocks. It did if it returned
+            # right after a block.
             turn = self._capped_if_blocked(turn, signal.ts)
         if isinstance(signal, s.AgentReturned):
             return self._closed(turn, signal.ts, signal.ts)._replace(queued=())

@@ -130,7 +130,7 @@ def _folders(signals: list[s.Signal]) -> set[str]:
 
 
 def _extend_copies(signals: list[s.Signal], old_times: set[datetime]) -> list[s.Signal]:
-    """A line that only the new parser understands may be among those that a fork copied."""
+    """A fork's `LinesCopied` lists the lines copied from its parent. Add newly parsed ones."""
     new_times = {one.ts for one in signals if isinstance(one, s.ActivitySignal)} - old_times
     return [
         replace(one, times=sorted({*one.times, *(ts for ts in new_times if ts <= one.ts)}))
