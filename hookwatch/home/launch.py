@@ -105,6 +105,10 @@ def stop_daemon(home: Home) -> bool:
     # Before checking the lock: a starting daemon then either sees this file or holds the lock.
     with suppress(OSError):
         home.stopped.touch(mode=0o600)
+    return _end_process(home)
+
+
+def _end_process(home: Home) -> bool:
     pid = daemon_pid(home)
     if pid is None:
         return False
@@ -130,7 +134,8 @@ def update_launch(home: Home) -> None:
 def replace_daemon(home: Home) -> None:
     # First, so that a shim that fires in between doesn't start the old one again.
     update_launch(home)
-    stop_daemon(home)
+    # Not `stop_daemon`: after a Ctrl-C here, the shim must still be able to start the new one.
+    _end_process(home)
     start_daemon(home)
 
 

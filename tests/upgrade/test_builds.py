@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from hookwatch.home import launch
 from hookwatch.home.build import Build
 from hookwatch.home.upgrade import update_installed_files
 from hookwatch_daemon.store import lookups
@@ -106,3 +107,12 @@ def test_a_home_of_the_first_release_goes_on_recording_after_an_upgrade(sandbox)
         "select outcome from tool_calls where session_id = ?", [session_id]
     )
     assert [row[0] for row in calls] == ["ok"]
+
+
+def test_a_command_that_dies_while_replacing_the_daemon_leaves_the_shim_free_to_start_one(
+    sandbox, monkeypatch
+):
+    sandbox.home.create()
+    monkeypatch.setattr(launch, "start_daemon", lambda home: None)
+    launch.replace_daemon(sandbox.home)
+    assert not sandbox.home.stopped.exists()
