@@ -98,6 +98,8 @@ def test_other_values_are_typed_as_in_json(read):
         (CASE.replace("tool_input", "toolInput"), 3, "did you mean `tool_input`?"),
         (CASE.replace("command", "cmd"), 3, "unknown key `cmd`"),
         (CASE.replace("ls", "echo a, b"), 3, "unknown key `b`"),
+        (CASE.replace("command", "file_path"), 3, "for another tool, set `tool_name`"),
+        (CASE.replace("{tool_input: {command: ls}}", "{command: ls}"), 3, "under `tool_input`"),
         (CASE + "  expect: {}", 5, "`expect` is given twice; the first is on line 4"),
         (CASE + CASE.replace("- ", "  "), 5, "`name` is given twice"),
         (CASE + HEAD, 5, "no `expect`"),

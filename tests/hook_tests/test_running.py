@@ -71,6 +71,11 @@ def test_each_check_can_pass_and_fail(sandbox, command, check, right, wrong):
     assert failed_checks(one_result(sandbox, command, expect={check: wrong})) == [check]
 
 
+def test_expecting_allow_of_a_hook_that_only_exits_0_is_explained(sandbox):
+    one_result(sandbox, "true", expect={"decision": "allow"})
+    assert "write `decision: none`" in run_tests(sandbox.project).stdout
+
+
 @pytest.mark.parametrize(
     ("command", "handler", "kind"),
     [

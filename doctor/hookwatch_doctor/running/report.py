@@ -24,7 +24,7 @@ def run_lines(run: Run) -> Iterator[str]:
             text = f"{text[: SHOWN_CHARS // 2]}\n…\n{text[-SHOWN_CHARS // 2 :]}"
         if text:
             yield from (f"  {label}: {line}" for line in printable(text).rstrip("\n").split("\n"))
-    yield f"  Alone: {one_line(describe(run.hook.event, run.effect), 600)}"
+    yield f"  effect: {one_line(describe(run.hook.event, run.effect), 600)}"
 
 
 def run_json(run: Run) -> dict[str, object]:

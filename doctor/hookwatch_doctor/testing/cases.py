@@ -120,10 +120,13 @@ def _case(value: Value) -> Case:
 def _payload(event: str, value: Value | None) -> Json:
     if value is None:
         return default_payload(event)
-    given = value.mapping(known_fields(event), _EXTRA_HINT)
+    takes_tool = "tool_input" in known_fields(event)
+    hint = " A tool's arguments go under `tool_input`." if takes_tool else ""
+    given = value.mapping(known_fields(event), hint + _EXTRA_HINT)
     tool = given["tool_name"].text() if "tool_name" in given else "Bash"
     if "tool_input" in given:
-        given["tool_input"].mapping(known_tool_fields(tool), _EXTRA_HINT)
+        hint = f" The tool is {tool}; for another tool, set `tool_name`."
+        given["tool_input"].mapping(known_tool_fields(tool), hint + _EXTRA_HINT)
     if "hook_event_name" in given:
         given["hook_event_name"].one_of([event])
     defaults = default_payload(event, tool)

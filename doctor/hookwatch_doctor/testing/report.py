@@ -30,6 +30,8 @@ def failure_lines(result: CaseResult) -> Iterator[str]:
         yield printable(mismatch.check)
         yield printable(f"  expected: {mismatch.expected}")
         yield printable(f"  got:      {mismatch.got}")
+    if (result.case.expect.decision, result.verdict.decision) == ("allow", "none"):
+        yield "`allow` skips the permission prompt. For no objection, write `decision: none`."
     for run in result.verdict.runs:
         yield from ("", *run_lines(run))
     yield from not_run_lines(result)
