@@ -34,7 +34,7 @@ def health(services: Services) -> Health:
     refused = dict(recorder.refused)
     with suppress(OSError):
         refused["spool size"] = home.refusals.stat().st_size
-    refused["memory"] = recorder.intake.dropped + services.lost_events.by_earlier_daemons()
+    refused["memory"] = recorder.queue.dropped + services.lost_events.by_earlier_daemons()
     return Health(
         version=__version__,
         pid=os.getpid(),
@@ -43,7 +43,7 @@ def health(services: Services) -> Health:
         socket=printable(str(home.socket)),
         started_at=services.started_at,
         control=home.control_switch.exists(),
-        backlog=len(recorder.intake),
+        backlog=len(recorder.queue),
         refused={limit: count for limit, count in refused.items() if count},
         problems=services.problems.current(),
         build_time=current_build().time,

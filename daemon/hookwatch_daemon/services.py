@@ -49,8 +49,8 @@ class Services:
 
     def save_events(self) -> int:
         """Spool the events that are only in memory. Returns how many the disk would not take."""
-        unsaved = self.recorder.intake.spool_the_rest()
-        self.lost_events.set_own(unsaved + self.recorder.intake.dropped)
+        unsaved = self.recorder.queue.spool_the_rest()
+        self.lost_events.set_own(unsaved + self.recorder.queue.dropped)
         return unsaved
 
     def restart(self, reason: str) -> None:

@@ -51,11 +51,11 @@ class Recorder:
         self.spool = Spool(home.spool)
         self.probes: dict[str, datetime] = {}
         self.refused = Counter[str]()
-        self.intake = EventQueue(self.spool, problems)
+        self.queue = EventQueue(self.spool, problems)
         writer = BatchWriter(database, self.spool, problems, lambda: self._worker.has_work.set())
         self._context = RecorderContext(
             database,
-            self.intake,
+            self.queue,
             writer,
             problems,
             settings,
@@ -84,13 +84,13 @@ class Recorder:
 
     def offer(self, arrival: Envelope | str) -> None:
         """Queue an event, or the id of a spooled one, without waiting."""
-        self.intake.offer(arrival)
+        self.queue.offer(arrival)
         if not self._worker.has_work.is_set():
             self._worker.has_work.set()
 
     async def take(self, envelope: Envelope) -> None:
         """Return once the live rows reflect the event."""
-        self.intake.offer(envelope)
+        self.queue.offer(envelope)
 
         def catch_up(pipeline: Pipeline) -> None:
             pipeline.read_new()

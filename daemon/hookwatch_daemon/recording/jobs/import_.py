@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import deque
 from collections.abc import Iterable
 from concurrent.futures import Future, wait
@@ -45,8 +46,8 @@ class Import(Job):
         self._deriving = deque[tuple[list[str], Future[Batch | None]]]()
         self._workers: ImportWorkers | None = None
         self._sessions: set[str] = set()
-        # The stored sessions that the files belong to, and those of them with a new file.
-        self._given: set[str] = set()
+        # The sessions that the files belong to, newest first, and the stored ones with a new file.
+        self._given: list[str] = []
         self._to_reread: set[str] = set()
         self._read_of_file = 0
 
@@ -54,11 +55,11 @@ class Import(Job):
         if not self._planned:
             self._plan(pipeline)
         elif self._spooled:
-            self._take_spooled_session(pipeline)
+            self._import_spooled_session(pipeline)
         elif self._bundles or self._deriving:
-            self._take_bundle(pipeline)
+            self._import_bundle(pipeline)
         elif self._transcripts:
-            self._take_transcripts(pipeline)
+            self._import_transcripts(pipeline)
         elif not self._rebuild_stale(pipeline):
             self._list_deferred_calls(pipeline)
             return False
@@ -76,7 +77,11 @@ class Import(Job):
         owners = {path: adapters.owners(path)[0] for path in self._sizes}
         with pipeline.database.cursor() as cursor:
             stored = lookups.session_days(cursor, {owner for owner in owners.values() if owner})
-        self._given = {*stored, *filter(None, map(pipeline.reader.session_in, self._sizes))}
+        in_order = itertools.chain.from_iterable(self._files_by_session)
+        named = (
+            name for path in in_order for name in (owners[path], pipeline.reader.session_in(path))
+        )
+        self._given = list(dict.fromkeys(filter(None, named)))
         # A new file can be the backup of a transcript that was gone when the parser changed.
         self._to_reread = {owner for path in new if (owner := owners[path]) and owner in stored}
         self._planned = True
@@ -92,7 +97,7 @@ class Import(Job):
             else:
                 self._bundles.append(paths)
 
-    def _take_bundle(self, pipeline: Pipeline) -> None:
+    def _import_bundle(self, pipeline: Pipeline) -> None:
         rules = Rules(pipeline.config.privacy, pipeline.forgotten, pipeline.config.prices)
         if self._workers is None or self._workers.rules != rules:
             # What was derived under an earlier config may hold what is now excluded.
@@ -117,10 +122,10 @@ class Import(Job):
             self._transcripts += paths
         self._deriving.popleft()
 
-    def _take_transcripts(self, pipeline: Pipeline) -> None:
+    def _import_transcripts(self, pipeline: Pipeline) -> None:
         budget = SLICE_BYTES
         while self._transcripts and budget > 0:
-            budget -= self._take_slice(pipeline, self._transcripts[0])
+            budget -= self._import_slice(pipeline, self._transcripts[0])
             budget -= SLICE_BYTES // _FILES_PER_STEP
 
     def _rebuild_stale(self, pipeline: Pipeline) -> bool:
@@ -130,8 +135,10 @@ class Import(Job):
         self._to_reread = set()
         if sessions.loads:
             sessions.finish_loads(wait_s=_WAIT_FOR_WORKER_S)
-        elif stale := sessions.stale.keys() & (self._given | self._sessions):
-            rebuild_session(pipeline, stale.pop())
+        elif stale := next(
+            filter(sessions.stale.__contains__, [*self._given, *self._sessions]), None
+        ):
+            rebuild_session(pipeline, stale)
         else:
             # Committing compares forks, which can start more loads.
             pipeline.commit(now=True)
@@ -151,7 +158,7 @@ class Import(Job):
         self.progress.damaged_lines += len(damaged)
         self.progress.damaged += damaged[: LISTED_DAMAGE - len(self.progress.damaged)]
 
-    def _take_slice(self, pipeline: Pipeline, path: str) -> int:
+    def _import_slice(self, pipeline: Pipeline, path: str) -> int:
         progress, read = self.progress, None
         try:
             read = pipeline.reader.advance(path, finished=True)
@@ -173,7 +180,7 @@ class Import(Job):
         pipeline.reader.drop([self._transcripts.popleft()])
         return read.size if read else 0
 
-    def _take_spooled_session(self, pipeline: Pipeline) -> None:
+    def _import_spooled_session(self, pipeline: Pipeline) -> None:
         """Import a whole session in one step, so that it never shows as running."""
         files, chunk = self._spooled[0], {}
         for file in sorted(files, key=lambda file: file.name):
