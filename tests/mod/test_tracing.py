@@ -412,3 +412,28 @@ def test_with_no_hooks_of_the_users_none_is_blamed(sandbox, claude):
     claude.run("Go", "--allowedTools", "Bash,Write,Edit,Grep,Glob")
     assert sandbox.sql("select count(*) as n from tool_calls where outcome = 'ok'") == [{"n": 8}]
     assert sandbox.sql("from hook_waits") == sandbox.sql("from hook_runs") == []
+
+
+def test_mistakes_in_the_users_hooks_cost_no_record_and_add_no_row(sandbox, claude):
+    rewrite = {"hookEventName": "PreToolUse", "updatedInput": {"description": "no command"}}
+    command = f"echo '{json.dumps({'hookSpecificOutput': rewrite})}'"
+    claude.add_hook("PreToolUse", command)
+    claude.add_hook("PreToolUse", "true", matcher="*.py")
+    claude.api.script(bash("true"))
+    claude.run("Go", "--allowedTools", "Bash")
+    assert sandbox.sql("select event, source from hook_waits") == [
+        {"event": "PreToolUse", "source": "measured"}
+    ]
+    assert sandbox.sql("select command, outcome, source from hook_runs") == [
+        {"command": command, "outcome": "blocked", "source": "traced"}
+    ]
+
+
+def test_guards_and_tools_work_if_the_wrapper_cant_be_started(sandbox, claude):
+    # As after a restore from a backup without modes, or on a machine with another processor.
+    sandbox.start_daemon()
+    sandbox.home.wrapper.chmod(0o600)
+    claude.add_hook("PreToolUse", "! grep -q forbidden || exit 2")
+    claude.api.script(bash("touch forbidden"), bash("touch allowed"))
+    claude.run("Go", "--allowedTools", "Bash")
+    assert [file.name for file in sandbox.project.glob("[a-z]*")] == ["allowed"]

@@ -597,6 +597,8 @@ class HookRan(ActivitySignal):
     context: str | None = None
     context_chars: int | None = None
     in_background: bool = False
+    # A success that printed `updatedInput`, or Claude Code's rejection of such an input.
+    rewrites_input: bool = False
 
 
 @stored_as("HookTraced")

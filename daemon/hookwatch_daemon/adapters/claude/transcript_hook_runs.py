@@ -42,6 +42,7 @@ _NAMED = re.compile(r"\[(.+?)\]: ", re.DOTALL)
 _FAILURE = re.compile(r"Failed (with non-blocking|to run)|(Hook )?JSON (output )?validation failed")
 # The record of a failed http hook has no command, but this message has its URL.
 _HTTP_ERROR = re.compile(r"HTTP \d+ from (\S+)")
+_INVALID_REWRITE = re.compile(r"PreToolUse hook for \S+ returned updatedInput that failed")
 _TOOL_EVENTS = ("PreToolUse", "PostToolUse", "PostToolUseFailure", "PermissionRequest")
 AFTER_TOOL = ("PostToolUse", "PostToolUseFailure")
 _SAVED_TO_FILE = re.compile(
@@ -122,6 +123,7 @@ def attachment_signals(
             number(attachment.get("durationMs")),
             excerpt(output, scrub),
             in_background=kind == "async_hook_response",
+            rewrites_input="updatedInput" in specific,
         )
         contexts = _contexts(attachment, event or "")
         if not contexts:
@@ -264,6 +266,7 @@ def denial_signal(header: Header, call: str, text: str, scrub: Scrub) -> s.Signa
         excerpt(command, scrub),
         "blocked",
         output=excerpt(reason, scrub),
+        rewrites_input=bool(_INVALID_REWRITE.match(text)),
     )
 
 

@@ -78,7 +78,7 @@ def _distinct(reports: list[HookRan]) -> list[HookRan]:
     runs = [
         r for r in runs if (r.outcome, r.exit_code) != ("success", 2) or r.command not in blockers
     ]
-    runs = _named_by_summary(runs, summed)
+    runs = _named_by_summary(_with_rejected_rewrite(runs), summed)
     unmatched = list(range(len(runs)))
     for entry in summed:
         index = next((i for i in unmatched if runs[i].command == entry.command), None)
@@ -99,6 +99,18 @@ def _distinct(reports: list[HookRan]) -> list[HookRan]:
             known = any(hint.outcome in ("success", run.outcome) for run in runs)
         if not known:
             runs.append(hint)
+    return runs
+
+
+def _with_rejected_rewrite(runs: list[HookRan]) -> list[HookRan]:
+    """An invalid `updatedInput` is recorded as a success, and then as a block with no name.
+
+    If several hooks rewrite the input, Claude Code uses the last.
+    """
+    match [run for run in runs if run.rewrites_input]:
+        case [*_, hook, block] if block.outcome == "blocked" and block.exit_code is None:
+            merged = replace(block, command=hook.command, duration_ms=hook.duration_ms)
+            return [merged if run is block else run for run in runs if run is not hook]
     return runs
 
 

@@ -63,7 +63,11 @@ const isInstalled = () => isWatched('SessionStart')
 function matches(matcher: string | undefined, value: string): boolean {
   if (!matcher || matcher === '*' || !value) return true
   if (/^[\w|, -]+$/.test(matcher)) return matcher.split(/\s*[|,]\s*/).includes(value)
-  return new RegExp(matcher).test(value)
+  try {
+    return new RegExp(matcher).test(value)
+  } catch {
+    return false // A glob such as `*.py` is no regular expression, and never matches.
+  }
 }
 
 // The name of the hook that the wrapper can't trace, if exactly one is sure to have been awaited.
@@ -128,16 +132,25 @@ async function flush($: Engine): Promise<void> {
   summaries = summaries.slice(-100)
 }
 
-// Tracing. If the prefix names a missing file, no shell hook or Bash call can start. So it is set
-// only while hooks run, and only after checking that the wrapper exists.
+// Tracing. If the prefix names a program that can't start, no shell hook or Bash call can either.
+// So it is set only while hooks run, and only after checking the wrapper.
 
 let running = 0
+let wrapperHasStarted = false
+
+// It can exist and not start: it may have lost its mode, or be built for another processor.
+async function wrapperWorks($: Engine): Promise<boolean> {
+  if (!(await $.fs.exists(PATHS.wrapper))) return false
+  if (wrapperHasStarted) return true
+  const trial = await $.process.run([PATHS.wrapper, 'true'], { stdin: '', cwd: '/' }).catch(ignore)
+  return (wrapperHasStarted = trial?.exitCode === 0)
+}
 
 async function setPrefix($: Engine): Promise<void> {
   const wasRunning = running > 0
   const [prefix, wanted] = await Promise.all([
     $.env.get('CLAUDE_CODE_SHELL_PREFIX'),
-    wasRunning && isInstalled() && $.fs.exists(PATHS.wrapper),
+    wasRunning && isInstalled() && wrapperWorks($),
   ])
   const isUsersOwn = prefix && prefix !== PATHS.wrapper
   // If an event began or ended meanwhile, it has queued an update of its own.
