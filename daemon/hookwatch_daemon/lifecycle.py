@@ -27,7 +27,7 @@ from hookwatch_daemon.api.app import create_app
 from hookwatch_daemon.api.listener import Listener
 from hookwatch_daemon.logs import start_logging
 from hookwatch_daemon.plan_limits import keep_limits_current
-from hookwatch_daemon.privacy import Scrub
+from hookwatch_daemon.privacy import SecretScrub
 from hookwatch_daemon.recording.database_errors import note_damaged_databases
 from hookwatch_daemon.retention.timer import enforce_retention
 from hookwatch_daemon.services import Services, Shutdown
@@ -71,7 +71,9 @@ def run(home: Home, lock: int, restarted_because: str | None) -> NoReturn:
 
 async def _serve(home: Home, lock: int, restarted_because: str | None) -> Shutdown:
     services = Services(home)
-    start_logging(home.log, lambda text: Scrub(services.config.privacy.patterns).text(text) or "")
+    start_logging(
+        home.log, lambda text: SecretScrub(services.config.privacy.patterns).text(text) or ""
+    )
     log.info("hookwatch %s started, pid %d", current_build().version, os.getpid())
     if restarted_because:
         services.problems.notice("restart", f"the daemon restarted itself: {restarted_because}")

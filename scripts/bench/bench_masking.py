@@ -13,7 +13,7 @@ from pathlib import Path
 import orjson
 from measuring import medians, verdict
 
-from hookwatch_daemon.privacy import Scrub, mask
+from hookwatch_daemon.privacy import SecretScrub, mask
 
 # Each is repeated to the full size: a rule's start, over and over, with nothing to finish it.
 HOSTILE = (
@@ -31,7 +31,7 @@ GROWTH = 8
 def ordinary() -> None:
     files = sorted(Path(asyncio.__file__).parent.glob("*.py"))
     code = "".join(file.read_text("utf-8") for file in files)
-    scrub = Scrub()
+    scrub = SecretScrub()
     for size in (700, 100_000):
         payloads = [
             {
@@ -48,7 +48,7 @@ def ordinary() -> None:
         compare(scrub, [(payload, orjson.dumps(payload)) for payload in payloads])
 
 
-def compare(scrub: Scrub, events: list[tuple[object, bytes]]) -> None:
+def compare(scrub: SecretScrub, events: list[tuple[object, bytes]]) -> None:
     kilobytes = sum(len(raw) for _, raw in events) / 1000
     masking, parsing = medians(
         9,

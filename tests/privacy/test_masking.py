@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hookwatch_daemon.privacy import Scrub, mask
+from hookwatch_daemon.privacy import SecretScrub, mask
 from hookwatch_daemon.privacy.scrub import RULES
 from tests.privacy.fakes import TOKENS, noise, pem
 
@@ -281,7 +281,9 @@ def test_a_token_is_found_where_the_prefilter_splits_a_long_text():
     ],
 )
 def test_a_json_value_is_masked_by_the_name_beside_it(template):
-    assert Scrub().data(json.loads(template % VALUE)) == json.loads(template % "[redacted:secret]")
+    assert SecretScrub().data(json.loads(template % VALUE)) == json.loads(
+        template % "[redacted:secret]"
+    )
 
 
 def test_certificates_and_public_keys_stay():
@@ -311,7 +313,9 @@ def test_a_private_key_is_masked_however_it_is_quoted_or_cut(text):
 
 def test_a_private_key_in_a_patch_is_masked_line_by_line():
     patch = {"lines": [" context", *(f"+{line}" for line in pem()), " more"]}
-    assert Scrub().data(patch) == {"lines": [" context", *["[redacted:private-key]"] * 9, " more"]}
+    assert SecretScrub().data(patch) == {
+        "lines": [" context", *["[redacted:private-key]"] * 9, " more"]
+    }
 
 
 def test_json_is_masked_by_key_and_in_keys():
@@ -321,7 +325,7 @@ def test_json_is_masked_by_key_and_in_keys():
         GITHUB: 1,
     }
     before = json.dumps(value)
-    assert Scrub().data(value) == {
+    assert SecretScrub().data(value) == {
         "env": {
             "API_TOKEN": "[redacted:secret]",
             "MAX_TOKENS": "4096",
@@ -336,26 +340,28 @@ def test_json_is_masked_by_key_and_in_keys():
 def test_a_clean_payload_keeps_its_objects():
     raw = b'{"prompt":  "sort by key, then count each token", "context_tokens": 1.50}'
     value = orjson.loads(raw)
-    masked, text = Scrub(["ACME-[0-9]+"]).payload(value, raw)
+    masked, text = SecretScrub(["ACME-[0-9]+"]).payload(value, raw)
     assert masked is value
     assert text is raw
 
 
 def test_escapes_hide_no_secret():
     raw = b'{"prompt": "\\u0067\\u0069%s"}' % GITHUB[2:].encode()
-    assert Scrub().payload(orjson.loads(raw), raw)[1] == b'{"prompt":"[redacted:github-token]"}'
+    assert (
+        SecretScrub().payload(orjson.loads(raw), raw)[1] == b'{"prompt":"[redacted:github-token]"}'
+    )
 
 
 @given(st.text(), st.sampled_from(TOKENS), st.sampled_from('\n\t"\\ \x00'), st.text())
 def test_a_masked_payload_is_valid_json_without_the_secret(before, token, gap, after):
     value = {"tool_input": {"lines": [f"{before} {gap} {token[1]}{gap}{after}"]}}
-    masked, text = Scrub().payload(value, json.dumps(value).encode())
+    masked, text = SecretScrub().payload(value, json.dumps(value).encode())
     assert json.loads(text) == masked
     assert token[1][-16:].encode() not in text
 
 
 def test_the_users_patterns_apply_to_all_but_identifiers():
-    scrub = Scrub([r"(?i)acme-\d+", r"pin (?P<secret>\d{4})", rf"key {GITHUB} of \w+"])
+    scrub = SecretScrub([r"(?i)acme-\d+", r"pin (?P<secret>\d{4})", rf"key {GITHUB} of \w+"])
     assert scrub.text(f"ACME-12, pin 1234, key {GITHUB} of bob") == (
         "[redacted:custom], pin [redacted:custom], [redacted:custom]"
     )

@@ -14,11 +14,11 @@ from hookwatch_daemon.adapters.claude.status_files import status_signals
 from hookwatch_daemon.adapters.claude.transcript_cursor import TranscriptCursor
 from hookwatch_daemon.adapters.claude.transcript_lines import line_signals
 from hookwatch_daemon.model import Model, ProcessExited
-from hookwatch_daemon.privacy.scrub import Scrub
+from hookwatch_daemon.privacy.scrub import SecretScrub
 
 DATA = Path(__file__).parents[1] / "data"
 RECORDINGS = sorted(path.parent.name for path in DATA.glob("recordings/*/expect.json"))
-SCRUB = Scrub()
+SCRUB = SecretScrub()
 _serial = count()
 
 

@@ -17,7 +17,7 @@ from hookwatch_daemon.api.peer import peer_pid
 from hookwatch_daemon.api.replies import json_body, json_reply, open_lines
 from hookwatch_daemon.control import guard
 from hookwatch_daemon.control.breaks import Breaks
-from hookwatch_daemon.control.messages import Messages
+from hookwatch_daemon.control.messages import Outbox
 from hookwatch_daemon.control.prompts import Prompts
 from hookwatch_daemon.control.replies import read_decision, stop_reply
 from hookwatch_daemon.control.request import PermissionRequest, StopRequest, read_request
@@ -50,7 +50,7 @@ class Control:
         self._services = services
         self._prompts = Prompts(services, self._publish)
         self._breaks = Breaks(services, self._publish)
-        self._messages = Messages(services)
+        self._messages = Outbox(services)
         self._detached: set[asyncio.Task[None]] = set()
         services.live.subscribe(self._on_update)
 

@@ -41,7 +41,7 @@ class _Message:
     sender_waits: bool = True
 
 
-class Messages:
+class Outbox:
     def __init__(self, services: Services) -> None:
         self._services = services
         self._messages: dict[str, _Message] = {}

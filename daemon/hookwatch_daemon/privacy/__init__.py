@@ -2,6 +2,6 @@
 
 from hookwatch_daemon.privacy.forgotten import Forgotten, load_forgotten
 from hookwatch_daemon.privacy.policy import Policy
-from hookwatch_daemon.privacy.scrub import Scrub, mask
+from hookwatch_daemon.privacy.scrub import SecretScrub, mask
 
-__all__ = ["Forgotten", "Policy", "Scrub", "load_forgotten", "mask"]
+__all__ = ["Forgotten", "Policy", "SecretScrub", "load_forgotten", "mask"]

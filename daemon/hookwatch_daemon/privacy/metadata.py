@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import orjson
 
-from hookwatch_daemon.privacy.scrub import IDENTIFIERS, Scrub
+from hookwatch_daemon.privacy.scrub import IDENTIFIERS, SecretScrub
 
 # The keys to keep. None keeps a short name or number; a nested shape filters an object or list.
 _Shape: TypeAlias = Mapping[str, "_Shape | None"]
@@ -36,7 +36,7 @@ _BY_TOOL: Mapping[str, _Shape] = {
 _NAME = re.compile(r"\S{1,200}")
 
 
-class MetadataScrub(Scrub):
+class MetadataScrub(SecretScrub):
     def text(self, text: str) -> None:
         return None
 

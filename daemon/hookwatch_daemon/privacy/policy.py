@@ -11,7 +11,7 @@ from hookwatch.home.config import Privacy
 from hookwatch_daemon.privacy.folders import FolderSet, enclosing
 from hookwatch_daemon.privacy.forgotten import Forgotten, digest
 from hookwatch_daemon.privacy.metadata import MetadataScrub
-from hookwatch_daemon.privacy.scrub import Scrub
+from hookwatch_daemon.privacy.scrub import SecretScrub
 
 REMEMBERED_SESSIONS = 20_000
 
@@ -43,7 +43,7 @@ class Policy:
         self._excluded = FolderSet(privacy.exclude)
         self._metadata_only = FolderSet(by_folder)
         self._least = _Withheld.CONTENT if privacy.metadata_only is True else _Withheld.SECRETS
-        self._scrubs = (Scrub(privacy.patterns), MetadataScrub(privacy.patterns), None)
+        self._scrubs = (SecretScrub(privacy.patterns), MetadataScrub(privacy.patterns), None)
         self._folder_rules = lru_cache(maxsize=4096)(self._look_up)
         self._sessions: dict[str, _SessionFolders] = {}
         self.depends_on_folder = bool(privacy.exclude or by_folder or self._forgotten.projects)
@@ -51,7 +51,7 @@ class Policy:
 
     def scrub_for(
         self, session_id: str | None, ts: datetime | None, *folders: str | None
-    ) -> Scrub | None:
+    ) -> SecretScrub | None:
         """None means that nothing may be recorded. The strictest of the folders decides."""
         sessions = self._forgotten.sessions
         if session_id and sessions and _not_after(ts, sessions.get(digest(session_id))):

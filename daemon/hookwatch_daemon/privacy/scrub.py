@@ -52,7 +52,7 @@ _ESCAPED_ASCII = re.compile(rb"\\u00[2-7]")
 _Patterns: TypeAlias = tuple[re.Pattern[str], ...]
 
 
-class Scrub:
+class SecretScrub:
     """Masks secrets. If there are none, each method returns the same object that it was given."""
 
     def __init__(self, patterns: Sequence[str] = ()) -> None:

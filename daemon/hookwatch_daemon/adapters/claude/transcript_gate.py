@@ -16,7 +16,7 @@ from typing import Any
 
 from hookwatch_daemon import jsontext
 from hookwatch_daemon.privacy.policy import Policy
-from hookwatch_daemon.privacy.scrub import Scrub
+from hookwatch_daemon.privacy.scrub import SecretScrub
 
 _LONGEST_LINE = 128 << 20
 _NEIGHBOURS_ASKED = 20
@@ -33,7 +33,7 @@ class TranscriptGate:
         # A subagent belongs to its session's project, whichever folder it runs in.
         self._main = _AGENT_FILE.sub(".jsonl", path)
 
-    def scrub_for(self, line: dict[str, Any]) -> Scrub | None:
+    def scrub_for(self, line: dict[str, Any]) -> SecretScrub | None:
         """Pass `{}` to ask about the file itself: its name, its damaged lines, a `.meta.json`."""
         if not self._policy.is_selective:
             return self._policy.scrub_for(None, None)
