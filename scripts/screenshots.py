@@ -90,7 +90,7 @@ async def play(pilot: Pilot[None], moves: list[Move]) -> None:
 
 async def picture(client: Client, scene: str, size: tuple[int, int], theme: str) -> str:
     assert client.home is not None
-    preferences = Preferences(client.home.root / f"{scene}-{size[0]}-{theme}.json")
+    preferences = Preferences(client.home.root / f"{scene}-{size[0]}x{size[1]}-{theme}.json")
     app = Dashboard(client, preferences, theme=f"hookwatch-{theme}", demo=True)
     app.title = "hookwatch"
     async with app.run_test(size=size) as pilot:
@@ -130,7 +130,9 @@ def main() -> None:
             for size in ((40, 40), (80, 24), (160, 15), (160, 48)):
                 for theme in ("dark", "light"):
                     svg = asyncio.run(picture(client, scene, size, theme))
-                    (folder / f"{scene}-{size[0]}-{theme}.svg").write_text(svg, encoding="utf-8")
+                    (folder / f"{scene}-{size[0]}x{size[1]}-{theme}.svg").write_text(
+                        svg, encoding="utf-8"
+                    )
 
 
 if __name__ == "__main__":

@@ -51,10 +51,12 @@ async def test_history_charts_searches_and_copies(sandbox, yesterday):
         await user.press("minus")
         await user.sees("last 7 days")
         await user.type("+/HALF CENT\r")
-        await user.sees("The half cent is gone.")
+        await user.sees("The half cent is gone.", "my shop@main")
         assert "Rounding bug" not in user.text
         await user.press("enter")
         await user.until(lambda: "» The half cent is gone." in user.selected, "the reply")
+        await user.press("3")
+        await user.sees("SessionEnd", "my shop@main")
 
 
 async def test_a_search_leads_past_its_sessions_to_the_matches_in_text(sandbox, session):

@@ -8,7 +8,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import TextArea
 
-from hookwatch.errors import HookwatchError
+from hookwatch.errors import DaemonUnavailable, HookwatchError
 from hookwatch.labels import place_name
 from hookwatch.rows import Session
 from hookwatch_tui.dialogs.dialog import Dialog
@@ -88,7 +88,10 @@ class ReplyDialog(Dialog[None]):
                 )
             except HookwatchError as error:
                 self._keep(text)
-                self.flash(f"{str(error).rstrip('.')}. Your text is kept: p reopens it.", BAD)
+                why = f"{str(error).rstrip('.')}."
+                if isinstance(error, DaemonUnavailable):
+                    why += " Whether the prompt arrived is unknown."
+                self.flash(f"{why} Your text is kept: p reopens it.", BAD)
                 return
             if delivery.state == "delivered":
                 self.flash(f"Delivered to {place}.")

@@ -14,6 +14,7 @@ from textual.binding import Binding, BindingType
 from hookwatch.errors import HookwatchError
 from hookwatch.events import Event
 from hookwatch.output.text import count
+from hookwatch.rows import Session
 from hookwatch_tui.dialogs.detail import DetailDialog
 from hookwatch_tui.draw.events import TABLE, event_page, event_row, explanation_page
 from hookwatch_tui.draw.figures import day_and_time
@@ -24,6 +25,7 @@ from hookwatch_tui.state.app_state import AppState
 from hookwatch_tui.state.background import in_thread
 from hookwatch_tui.state.connection import LiveUpdate
 from hookwatch_tui.state.event_search import PAGE, EventSearch
+from hookwatch_tui.state.queries import fetch_sessions
 from hookwatch_tui.theme import BAD, BOLD, GOOD, MUTED, WARN
 from hookwatch_tui.widgets.canvas import Canvas
 from hookwatch_tui.widgets.row_list import ListEntry, RowList
@@ -87,6 +89,8 @@ class EventsScreen(TabScreen):
         # Set when the list has missed some events. Following again then reloads it.
         self._stale = False
         self._last_seen = (self.live.revision, self.live.gaps)
+        # The stored sessions of the listed events, for their project and branch.
+        self._sessions: dict[str, Session] = {}
         self.rows = EventList(TABLE.header)
         self.position = Canvas(self._draw_position, id="position")
 
@@ -144,9 +148,15 @@ class EventsScreen(TabScreen):
     async def load(self) -> None:
         if self.typing:
             await asyncio.sleep(TYPING_PAUSE_S)
-        events = await self._search.page(self.client)
+        events = await self._fetch_page(None)
         self._reached_start = len(events) < PAGE
         self._merge(events)
+
+    async def _fetch_page(self, before_id: str | None) -> list[Event]:
+        events = await self._search.page(self.client, before_id)
+        if ids := {event.session_id for event in events if event.session_id}:
+            self._sessions |= await fetch_sessions(self.client, ids)
+        return events
 
     def populate(self) -> None:
         self._merge([])
@@ -173,7 +183,8 @@ class EventsScreen(TabScreen):
         self.update_keys(rows.following, rows.key is None, bool(entries))
 
     def _draw_row(self, event: Event, width: int) -> Line:
-        return event_row(event, self.live.session(event.session_id or ""), width)
+        key = event.session_id or ""
+        return event_row(event, self.live.session(key) or self._sessions.get(key), width)
 
     def on_resize(self) -> None:
         self.call_after_refresh(self.populate)
@@ -197,7 +208,7 @@ class EventsScreen(TabScreen):
 
     async def _load_older(self) -> None:
         try:
-            events = await self._search.page(self.client, self.rows.entries[0].key)
+            events = await self._fetch_page(self.rows.entries[0].key)
         finally:
             self._paging = False
         self._reached_start = len(events) < PAGE
