@@ -18,6 +18,8 @@ class ClientTraits(NamedTuple):
     dialog_works_during_hold: bool = False
     # An answer can also change the tool's input or add an "always allow" rule.
     takes_edits: bool = False
+    # Its transcript logs a prompt or a call once the hooks for it have run, not before.
+    logs_after_hooks: bool = False
     # The command that resumes a session. The session's id is appended.
     resume_command: tuple[str, ...] = ()
     # A command that starts it in a process of its own, which gets this terminal's variables.
@@ -35,6 +37,7 @@ TRAITS = {
     ),
     CODEX: ClientTraits(
         "Codex",
+        logs_after_hooks=True,
         takes_answers=True,
         resume_command=("codex", "resume"),
         start_command="codex --no-daemon",

@@ -79,6 +79,15 @@ def test_a_copy_from_claude_code_is_named_and_replaced_in_place(sandbox, codex):
     assert b"hookwatch" not in codex.hooks_file.read_bytes()
 
 
+def test_uninstall_warns_where_it_must_move_a_hook_of_the_users(sandbox, codex):
+    installer.install_for_codex(sandbox.home)
+    settings = json.loads(codex.hooks_file.read_bytes())
+    settings["hooks"]["Stop"][0]["hooks"].append({"type": "command", "command": "echo mine"})
+    codex.hooks_file.write_text(json.dumps(settings))
+    report = installer.uninstall(sandbox.home, sandbox.project, "user", client="codex")
+    assert "trust them again" in "".join(report.warnings)
+
+
 def test_codex_home_is_followed_and_claude_codes_options_are_refused(sandbox):
     folder = sandbox.root / "elsewhere"
     sandbox.run("install", "--client", "codex", env={"CODEX_HOME": str(folder)})

@@ -6,6 +6,8 @@ import re
 import pytest
 
 from hookwatch_daemon.model import ProcessExited, decode_signal, encode_signal
+from hookwatch_daemon.model.clocks import Clocks
+from hookwatch_daemon.model.signals import MessageText, PromptSubmitted, StopAttempted
 from tests.codex.recordings import FOLDER, NAMES, line_steps, played, steps
 from tests.support.recordings import Tables, from_ms, json_lines
 
@@ -148,6 +150,17 @@ def test_sessions_on_the_shared_server_claim_no_pane_and_end_with_it():
     killed = from_ms(moment("two-terminals", "kill -9 server"))
     tables.feed([ProcessExited(w.session_id, killed, w.pid) for w in tables.model.watched()])
     assert tables.live.sessions == []
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_line_that_follows_its_hook_is_not_taken_for_another_clock(name):
+    # Without text, only the calls can be compared, and a script's calls are logged late.
+    clocks = Clocks()
+    for _, signals in steps(name):
+        for signal in signals:
+            if not isinstance(signal, PromptSubmitted | MessageText | StopAttempted):
+                clocks.add(signal)
+    assert clocks.alignment() is None
 
 
 def test_an_inherited_claude_pid_is_not_watched():

@@ -11,12 +11,14 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
+from hookwatch.clients import traits_of
 from hookwatch.events import EPOCH
 from hookwatch_daemon.model import signals as s
 from hookwatch_daemon.model.timeline import MAX_TIME
 
 # If the clocks agree, a line's time is at most _LEAD before its hook event's, or _LAG after it.
 _LAG = timedelta(milliseconds=50)
+_LAG_AFTER_HOOKS = timedelta(minutes=1)
 _LEAD = {
     "prompt": timedelta(minutes=1),
     "reply": timedelta(minutes=1),
@@ -63,17 +65,20 @@ class Clocks:
         self._votes: dict[Marker, list[bool]] = {}
         self._agree: Counter[tuple[str, bool]] = Counter()
         self._first_start: tuple[datetime, bool] = MAX_TIME, False
+        self._lag = _LAG
 
     def add(self, signal: s.Signal) -> None:
         if isinstance(signal, s.SessionStarted):
             self._first_start = min(self._first_start, (signal.ts, signal.source == "resume"))
+        if type(signal) is s.HookFired and traits_of(signal.context.client or "").logs_after_hooks:
+            self._lag = _LAG_AFTER_HOOKS
         if not isinstance(signal, s.ActivitySignal) or not (marker := _marker(signal)):
             return
         insort((self._hooks if signal.from_hook else self._lines)[marker], signal.ts)
         lines, lead = self._lines.get(marker), _LEAD.get(marker[0])
         if lines and lead:
             votes = [
-                bisect_left(lines, ts - lead) < bisect_left(lines, ts + _LAG)
+                bisect_left(lines, ts - lead) < bisect_left(lines, ts + self._lag)
                 for ts in self._hooks.get(marker, [])[:_VOTES_EACH]
             ]
             self._agree.subtract((marker[0], vote) for vote in self._votes.get(marker, ()))

@@ -9,12 +9,13 @@ from pathlib import Path
 from hookwatch.claude.scopes import Scope, settings_path
 from hookwatch.clients import CLAUDE_CODE, CODEX
 from hookwatch.codex.hooks_file import hooks_path
+from hookwatch.codex.trust import HOW_TO_TRUST
 from hookwatch.home.atomic import temporary_files_of
 from hookwatch.home.launch import stop_daemon
 from hookwatch.home.paths import Home
 from hookwatch.output.text import count
 from hookwatch_shims.installer import backups, listener
-from hookwatch_shims.installer.handlers import find_entries
+from hookwatch_shims.installer.handlers import client_of_file, find_entries
 from hookwatch_shims.installer.mod import mod_folders, remove_mod
 from hookwatch_shims.installer.report import Report
 from hookwatch_shims.installer.settings_file import SettingsFile
@@ -117,6 +118,12 @@ def _remove_from(
         verb = "Would remove" if dry_run else "Removed"
         report.lines.append(f"{verb} {count(len(entries), 'handler')} from {file.path}.")
         report.diff += file.diff(content)
+        moves_others = any(entry.handler_index < len(entry.group["hooks"]) - 1 for entry in entries)
+        if moves_others and client_of_file(file.path) == CODEX:
+            report.warnings.append(
+                "Hooks of yours shared a group with hookwatch's and have moved up, so Codex skips "
+                f"them until you trust them again. {HOW_TO_TRUST}"
+            )
         if not dry_run:
             if back_up:
                 _back_up(home, saved, report)
