@@ -14,6 +14,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from hookwatch.home.paths import Home
 from tests.mod.conftest import install
 from tests.support.mock_api import Lane, Reply, bash, call, say, tool_use
 from tests.support.programs import require
@@ -437,3 +438,16 @@ def test_guards_and_tools_work_if_the_wrapper_cant_be_started(sandbox, claude):
     claude.api.script(bash("touch forbidden"), bash("touch allowed"))
     claude.run("Go", "--allowedTools", "Bash")
     assert [file.name for file in sandbox.project.glob("[a-z]*")] == ["allowed"]
+
+
+@pytest.mark.parametrize("folder", ["OneDrive - Shop", "it's $1 (new)!"])
+def test_guards_and_tools_work_wherever_the_home_is(sandbox, folder):
+    sandbox.home = Home(sandbox.user_home / folder)
+    sandbox.env["HOOKWATCH_HOME"] = str(sandbox.home.root)
+    install(sandbox)
+    with RealClient(sandbox, bash("touch forbidden"), bash("touch allowed")) as claude:
+        claude.add_hook("PreToolUse", "! grep -q forbidden || exit 2")
+        claude.run("Go", "--allowedTools", "Bash")
+    assert [file.name for file in sandbox.project.glob("[a-z]*")] == ["allowed"]
+    traced = sandbox.sql("from hook_runs where source = 'traced'")
+    assert len(traced) == (0 if " -" in folder else 2)

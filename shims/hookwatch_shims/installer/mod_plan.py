@@ -62,6 +62,9 @@ def plan_mod(
 def _obstacle(home: Home, version: Version | None, uses_http: bool) -> str | None:
     if uses_http:
         return "it needs the shim, and this install uses http hooks"
+    if " -" in str(home.wrapper):
+        # No shell hook or Bash call could start.
+        return f'Claude Code would read the " -" in {home.root} as the start of an option'
     if version is not None and version < mod.MOD_SINCE:
         return f"it needs Claude Code {mod.MOD_SINCE}, and this is {version}"
     refusal = mod.mod_refusal(home)
