@@ -1,5 +1,6 @@
 """What the mod and its wrapper spool, through the model and through the daemon."""
 
+import json
 import random
 from datetime import timedelta
 
@@ -122,6 +123,17 @@ def test_long_output_keeps_its_start_and_its_end():
     assert row.stdout.endswith("1 failed")
     assert "150,016 bytes" in row.stdout
     assert len(row.stdout) < 17_000
+
+
+def test_a_secret_in_a_hooks_json_is_masked_as_in_plain_text():
+    password = noise(24, 3)
+    rewrite = {"updatedInput": {"command": f'curl -u "bob:{password}" https://ci'}}
+    stdout = json.dumps({"hookSpecificOutput": {"hookEventName": "PreToolUse", **rewrite}})
+    traced = run(1, "PreToolUse", "login", stdout=stdout)
+    reported = report(2, "hook_success", "PreToolUse", command="login", stdout=stdout)
+    for signals in (traced, reported):
+        assert "bob:[redacted" in str(signals)
+        assert password not in str(signals)
 
 
 @pytest.mark.slow

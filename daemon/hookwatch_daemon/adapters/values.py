@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from typing import Any, Protocol
 
+import orjson
+
 from hookwatch.events import EPOCH
 from hookwatch_daemon.model.signals import Signal
 
@@ -68,6 +70,16 @@ def content_text(content: Any) -> str:
 
 def scrubbed(value: Any, scrub: Scrub) -> str | None:
     return scrub.text(value) if value and type(value) is str else None
+
+
+def with_json_masked(output: str, scrub: Scrub) -> str:
+    """Mask the values in a hook's JSON, since in its text an escaped quote can hide a secret."""
+    try:
+        value = orjson.loads(output)
+        masked = scrub.data(value)
+        return output if masked is value else orjson.dumps(masked).decode()
+    except (orjson.JSONDecodeError, orjson.JSONEncodeError):
+        return output
 
 
 def excerpt(value: Any, scrub: Scrub | None = None) -> str | None:

@@ -21,6 +21,7 @@ from hookwatch_daemon.adapters.values import (
     small_number,
     string,
     unix_time,
+    with_json_masked,
 )
 from hookwatch_daemon.model import signals as s
 
@@ -46,6 +47,7 @@ def _run(session_id: str, ts: datetime, id: str, run: Json, scrub: Scrub) -> Sig
     stdout, stderr = string(run.get("stdout")) or "", string(run.get("stderr")) or ""
     effect = interpret(event, exit_code, stdout, stderr) if event in CONTRACTS else Effect()
     outcome = _outcome(event, exit_code, effect)
+    stdout = with_json_masked(stdout, scrub)
     streams = (stdout, stderr) if outcome == "success" else (stderr, stdout)
     said = effect.reason or effect.context or next(filter(str.strip, streams), None)
     yield s.HookTraced(

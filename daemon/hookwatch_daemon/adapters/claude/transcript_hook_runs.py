@@ -25,6 +25,7 @@ from hookwatch_daemon.adapters.values import (
     number,
     small_number,
     string,
+    with_json_masked,
 )
 from hookwatch_daemon.model import signals as s
 from hookwatch_daemon.model.signals import Header
@@ -80,7 +81,7 @@ def attachment_signals(
         command = failed[1]
     exit_code = small_number(attachment.get("exitCode"))
     output = _split(string(blocking.get("blockingError")) or "", [command])[1]
-    output = output or _output(attachment, outcome) or ""
+    output = output or with_json_masked(_output(attachment, outcome) or "", scrub)
     answer = _parsed(attachment.get("stdout")) if kind == "hook_success" else {}
     specific = mapping(answer.get("hookSpecificOutput"))
     context = string(specific.get("additionalContext")) if event in STOP_EVENTS else None
