@@ -14,6 +14,7 @@ from hookwatch.home.config import Sql
 from hookwatch_daemon.store import maintenance, rewrite, whole_rows
 from hookwatch_daemon.store.database import Database
 from hookwatch_daemon.store.large_values import LARGE, LargeValues
+from hookwatch_daemon.store.migrate import migrate
 from hookwatch_daemon.store.query import Query, answer
 from tests.daemon.support import column, payload
 from tests.support.exporting import Machine, at, read
@@ -96,23 +97,20 @@ def test_a_query_of_more_large_values_than_fit_in_memory(sandbox):
 def old_database(home):
     """With large values in its tables, as 0.1.0 left them."""
     home.create()
-    database = Database(home)
-    database.open(256)
-    with database.cursor() as cursor:
-        cursor.execute("INSERT INTO internal.facts VALUES ('large values', 'to move')")
+    with duckdb.connect() as old:
+        rewrite.attach(old, home.database, "old", "READ_WRITE")
+        migrate(old, up_to=3)
         for session in "ab":
             row = [session, json.dumps({"image": image(session, 300_000)})]
-            cursor.execute("INSERT INTO events (session_id, payload) VALUES (?, ?)", row)
-        cursor.execute("CHECKPOINT")
-    return database
+            old.execute("INSERT INTO events (session_id, payload) VALUES (?, ?)", row)
 
 
 @pytest.mark.slow
 def test_an_old_database_is_moved_even_after_a_kill(sandbox, monkeypatch):
-    database = old_database(sandbox.home)
+    old_database(sandbox.home)
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
         patch.setattr(rewrite, "sync_to_disk", lambda _: exit())
-        maintenance.move_old_large_values(sandbox.home, database, 256)
+        maintenance.move_old_large_values(sandbox.home)
     client = sandbox.start_daemon()
     assert column(client, "SELECT payload->>'image' FROM events") == [
         image(s, 300_000) for s in "ab"
@@ -122,9 +120,8 @@ def test_an_old_database_is_moved_even_after_a_kill(sandbox, monkeypatch):
 
 @pytest.mark.slow
 def test_files_of_erased_rows_go_even_after_a_kill(sandbox, monkeypatch):
-    database = old_database(sandbox.home)
-    maintenance.move_old_large_values(sandbox.home, database, 256)
-    database.close()
+    old_database(sandbox.home)
+    maintenance.move_old_large_values(sandbox.home)
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
         patch.setattr(LargeValues, "keep_only", lambda *_: exit())
         rewrite.rewrite(sandbox.home, rewrite.Removal(["a"], []))

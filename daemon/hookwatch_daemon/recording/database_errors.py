@@ -21,8 +21,8 @@ _WAITING = "Events wait, and are stored afterwards."
 
 
 def open_database(home: Home, database: Database, memory_mb: int) -> None:
+    maintenance.move_old_large_values(home)
     _open_or_set_aside(database, memory_mb)
-    maintenance.move_old_large_values(home, database, memory_mb)
     maintenance.finish_erasing(database)
 
 

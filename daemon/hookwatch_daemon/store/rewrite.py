@@ -21,7 +21,7 @@ from hookwatch.home.atomic import sync_to_disk
 from hookwatch.home.paths import Home, make_private_folder
 from hookwatch_daemon.store.database import NEW_FILE, ROW_GROUP_SIZE
 from hookwatch_daemon.store.large_values import COLUMNS, LARGE, MARK, REFERENCE, LargeValues
-from hookwatch_daemon.store.migrate import migrate
+from hookwatch_daemon.store.migrate import migrate, schema_version
 from hookwatch_daemon.store.tombstones import Tombstone
 
 # Tried in turn. Only a file from 0.1.0 needs the later limits: it has large values in its tables,
@@ -117,9 +117,9 @@ def has_large_values(connection: DuckDBPyConnection) -> bool:
             f"FROM pragma_storage_info('{table}') WHERE column_name IN ? "
             "AND try_cast(stats.max_string_length AS BIGINT) > ? LIMIT 1",
             # A rewrite takes time, which values just over the limit are not worth.
-            [list(columns), 8 * LARGE],
+            [list(columns), 2 * LARGE],
         ).fetchall()
-        for table, columns in COLUMNS.items()
+        for table, columns in _large_columns(connection).items()
     )
 
 
@@ -132,10 +132,11 @@ def _write_draft(
     memory_mb, *higher = limits_mb
     try:
         with connect(database, memory_mb) as connection:
+            attach(connection, database, "old", "READ_ONLY")
+            version = schema_version(connection)
             # The migrations give the new file its comments and its columns' compression.
             attach(connection, draft, "new", f"ROW_GROUP_SIZE {ROW_GROUP_SIZE}, {NEW_FILE}")
-            migrate(connection)
-            attach(connection, database, "old", "READ_ONLY")
+            migrate(connection, up_to=version)
             _copy(connection, removal, large)
             connection.execute("CHECKPOINT new")
             return draft, referenced_values(connection)
@@ -181,10 +182,18 @@ def referenced_values(connection: DuckDBPyConnection) -> set[str]:
     query = " UNION ".join(
         f"SELECT unnest(regexp_extract_all({column}, '{REFERENCE}', 1)) FROM {table} "
         f"WHERE contains({column}, '{MARK}')"
-        for table, columns in COLUMNS.items()
+        for table, columns in _large_columns(connection).items()
         for column in columns
     )
     return {digest for (digest,) in connection.execute(query).fetchall()}
+
+
+def _large_columns(connection: DuckDBPyConnection) -> dict[str, dict[str, str]]:
+    """`COLUMNS`, without the tables that an older schema lacks."""
+    found = connection.execute(
+        "SELECT table_name FROM duckdb_tables() WHERE database_name = current_database()"
+    ).fetchall()
+    return {name: of for name, of in COLUMNS.items() if (name.rpartition(".")[2],) in found}
 
 
 def _is_removed(table: str, removal: Removal, sessions: str) -> str:
