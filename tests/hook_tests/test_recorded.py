@@ -133,6 +133,15 @@ def test_replay_shows_the_env_file(user):
         assert done.stdout.count("CLAUDE_ENV_FILE: export STAGE=dev") == last
 
 
+def test_a_saved_case_passes_if_only_a_prompt_hook_matches(sandbox):
+    handler = {"type": "prompt", "prompt": "Done?"}
+    write(sandbox.project / ".claude/settings.json", {"hooks": {"Stop": [{"hooks": [handler]}]}})
+    sandbox.spool({"hook_event_name": "Stop", "session_id": "s", "cwd": str(sandbox.project)})
+    [event] = sandbox.sql("select id from events")
+    sandbox.run("test", "--save", event["id"], "--project", sandbox.project)
+    assert "1 passed" in sandbox.run("test", check=False).stdout
+
+
 def test_another_clients_event_is_not_judged_by_claude_codes_rules(sandbox):
     sandbox.home.create()
     event = new_event_id(time.time_ns())

@@ -18,7 +18,7 @@ from hookwatch_doctor.settings.discovery import discover
 from hookwatch_doctor.settings.selection import choose_hooks
 from hookwatch_doctor.settings.setup import Hook
 from hookwatch_doctor.testing.payloads import Json, default_payload, known_fields, known_tool_fields
-from hookwatch_doctor.testing.run_case import FOLDER_VARIABLES
+from hookwatch_doctor.testing.run_case import FOLDER_VARIABLES, RUNNABLE_TYPES
 from hookwatch_doctor.testing.suites import HooksUnderTest, target_for
 from hookwatch_doctor.testing.yaml_values import as_yaml
 
@@ -145,7 +145,7 @@ def _expectation(
     shared = _matching(recorded, target, personal=False)
     if not shared:
         expect["hooks"] = []
-        warnings.append("None of the project's hooks matches this event.")
+        warnings.append("None of the project's command or http hooks matches this event.")
     texts = {hook.text for hook in shared}
     if any(hook.text not in texts for hook in _matching(recorded, target, personal=True)):
         expect.pop("hooks", None)
@@ -156,4 +156,4 @@ def _expectation(
 def _matching(recorded: RecordedEvent, target: HooksUnderTest, *, personal: bool) -> list[Hook]:
     setup = discover(target.project, None, target.plugins, personal=personal)
     choices = choose_hooks(setup, recorded.name, recorded.event.payload, skills=())
-    return [choice.hook for choice in choices if choice.runs]
+    return [choice.hook for choice in choices if choice.runs and choice.hook.type in RUNNABLE_TYPES]
