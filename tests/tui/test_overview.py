@@ -176,12 +176,12 @@ async def test_no_color_leaves_the_selection_visible(sandbox, session, monkeypat
         styles = [segment.style for strip in user.strips for segment in strip if segment.style]
         colours = {colour for style in styles for colour in (style.color, style.bgcolor) if colour}
         assert all(colour.is_default for colour in colours)
-        (row,) = (strip for strip in user.strips if "● working" in strip.text)
+        (row,) = (strip for strip in user.strips if "▌● working" in strip.text)
         assert all(segment.style.reverse for segment in row if segment.text.strip())
         await user.press(":")
-        await user.sees("Jump to the session")
+        await user.sees("Send the session")
         assert "theme" not in user.text
-        await user.until(lambda: "Jump to the session" in user.underlined, "the first command")
+        await user.until(lambda: "Send the session" in user.underlined, "the first command")
 
 
 async def test_without_a_daemon_a_prompt_stays_readable_and_no_screen_claims_to_load(
