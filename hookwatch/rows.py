@@ -287,6 +287,16 @@ class FileChange(Row):
     file_index: int = 0
 
 
+@dataclass(slots=True, kw_only=True)
+class Branch(Row):
+    TABLE = "branches"
+    KEY = ("ts", "branch")
+    TIME = "ts"
+
+    ts: datetime
+    branch: str
+
+
 ROW_TYPES: tuple[type[Row], ...] = (
     Session,
     Turn,
@@ -299,6 +309,7 @@ ROW_TYPES: tuple[type[Row], ...] = (
     Usage,
     Message,
     Worktree,
+    Branch,
     FileChange,
     PlanLimit,
 )

@@ -21,11 +21,12 @@ class ReportSpec(NamedTuple):
 
 
 class _CostGrouping(NamedTuple):
-    """The values of `$group`, `$order` and `$labels` in cost.sql."""
+    """The values of the placeholders in cost.sql."""
 
     group: str
     order: str = "cost_usd DESC NULLS LAST, 1"
     labels: str | None = None
+    branches: str | None = None
 
 
 _COST_GROUPS = {
@@ -34,7 +35,9 @@ _COST_GROUPS = {
     "month": _CostGrouping("strftime(ts::DATE, '%Y-%m') AS month", "month"),
     "project": _CostGrouping("project"),
     # Many projects have a branch called main, so each project's is a row of its own.
-    "branch": _CostGrouping("branch", labels="project"),
+    "branch": _CostGrouping(
+        "coalesce(branch_then, branch) AS branch", labels="project", branches="branches"
+    ),
     "model": _CostGrouping("usage.model"),
     "session": _CostGrouping("session_id", labels="project, title"),
 }

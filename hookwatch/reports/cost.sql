@@ -10,6 +10,7 @@ SELECT
     count(usage.cost_usd) < count(*) AS incomplete,
     $labels
 FROM usage
+ASOF LEFT JOIN (SELECT session_id, ts, branch AS branch_then FROM $branches) USING (session_id, ts)
 LEFT JOIN sessions USING (session_id)
 WHERE true
     AND ts >= $since

@@ -77,5 +77,9 @@ INSERT INTO hook_waits (session_id, event_id, tool_use_id, ts, event, duration_m
     ('shop-1', 'e3', 't3', '2026-03-01 10:11:00.5Z', 'PreToolUse', 1020, 'measured'),
     ('shop-1', 'e4', 't4', '2026-03-01 10:12:00Z', 'PreToolUse', 800, 'estimated');
 
+INSERT INTO branches VALUES
+    ('shop-1', '2026-03-01 09:00Z', 'cart'),
+    ('shop-1', '2026-03-02 09:00Z', 'main');
+
 INSERT INTO worktrees (session_id, name, branch, entered_at) VALUES
     ('shop-1', 'cart', 'worktree-cart', '2026-03-01 10:00Z');

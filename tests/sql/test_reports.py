@@ -35,7 +35,7 @@ def test_cost(client):
         ("project", [(SHOP, 3.5, False), (WORKSHOP, 0.25, True)]),
         ("model", [("opus", 3.25, False), ("haiku", 0.5, False), ("unpriced", None, True)]),
         ("week", [(date(2026, 2, 23), 2.5, False), (date(2026, 3, 2), 1.25, True)]),
-        ("branch", [("main", 3.5, False), ("main", 0.25, True)]),
+        ("branch", [("cart", 2.5, False), ("main", 1.0, False), ("main", 0.25, True)]),
         ("month", [("2026-03", 3.75, True)]),
         ("session", [("shop-1", 3.5, False), ("blog-1", 0.25, True)]),
     ],

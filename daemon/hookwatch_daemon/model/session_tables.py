@@ -14,6 +14,7 @@ from hookwatch_daemon.model.lifecycle import Boundary, Lifecycle
 from hookwatch_daemon.model.prices import PriceList
 from hookwatch_daemon.model.rowset import RowSet
 from hookwatch_daemon.model.tables.agents import Agents
+from hookwatch_daemon.model.tables.branches import Branches
 from hookwatch_daemon.model.tables.file_changes import FileChanges
 from hookwatch_daemon.model.tables.hook_runs import HookRuns
 from hookwatch_daemon.model.tables.hook_waits import HookWaits
@@ -91,7 +92,7 @@ class SessionTables:
             s.ProcessExited: (self._add_boundary,),
             s.SessionReplaced: (self._add_boundary,),
             s.StatusChanged: (self._add_status,),
-            s.SessionDetails: (self.summary.add_description,),
+            s.SessionDetails: (self.summary.add_description, Branches(rows).add),
             s.TitleSet: (self.summary.add_title,),
             s.Notice: (self._states.add_notice,),
             s.Compacted: (self.summary.add_compaction,),
