@@ -1,7 +1,9 @@
 """A long session is loaded beside the others, and a setting doesn't load it again."""
 
 import threading
+import time
 from collections import Counter
+from datetime import UTC, datetime, timedelta
 
 import orjson
 import pytest
@@ -13,6 +15,7 @@ from hookwatch_daemon.recording.batch_writer import BatchWriter
 from hookwatch_daemon.recording.event_queue import EventQueue
 from hookwatch_daemon.recording.pipeline import Pipeline, RecorderContext
 from hookwatch_daemon.recording.session_loader import SessionLoader
+from hookwatch_daemon.retention.plans import plan_prune
 from hookwatch_daemon.settings import Settings
 from hookwatch_daemon.sources.spool import Spool
 from hookwatch_daemon.store import lookups
@@ -122,6 +125,24 @@ def test_other_sessions_go_on_while_a_long_one_loads(sandbox, recording, slow_lo
     calls = "select tool_use_id, outcome from tool_calls order by 1"
     assert recording.rows(calls) == [(f"t{number}", "ok") for number in range(5)]
     assert recording.rows("select count(*) from sessions") == [(2,)]
+
+
+def test_prune_keeps_an_old_session_that_is_resumed_and_still_loading(
+    sandbox, recording, slow_load
+):
+    long_ago = time.time_ns() - 100 * 86400 * 10**9
+    for session in ("resumed", "old"):
+        for number, event in enumerate(("SessionStart", "UserPromptSubmit", "Stop", "SessionEnd")):
+            sandbox.spool(payload(event, session), time_ns=long_ago + number * 10**9)
+    recording.step()
+    recording.restart()
+
+    sandbox.spool(payload("SessionStart", "resumed", source="resume"))
+    recording.step()
+    assert recording.pipeline.sessions.is_loading("resumed")
+    with recording.database.cursor() as cursor:
+        plan = plan_prune(cursor, datetime.now(UTC) - timedelta(days=90))
+    assert plan.removal.sessions == ["old"]
 
 
 def test_a_setting_loads_no_session_again(sandbox, recording, monkeypatch):

@@ -62,7 +62,7 @@ def _erase_files(home: Home, make_plan: Planner, database: Path) -> Erasure:
     erasure = plan.erasure
     erasure.bytes_before = _size(home)
     if not erasure.is_empty:
-        # These first: after a kill in between, running it again still finds the sessions.
+        # The database goes last, so that after a kill, a second run still finds the sessions.
         _clear_other_copies(home)
         rewrite.rewrite(home, plan.removal, share_kept=plan.share_kept)
     erasure.bytes_after = _size(home)
@@ -72,8 +72,8 @@ def _erase_files(home: Home, make_plan: Planner, database: Path) -> Erasure:
 
 def _clear_other_copies(home: Home) -> None:
     """Empty the log and temporary files, which can contain recorded text."""
-    for log in home.root.glob(f"{home.log.name}*"):
-        os.truncate(log, 0)
+    for file in home.root.glob(f"{home.log.name}*"):
+        os.truncate(file, 0)
     for folder in (home.staging, Path(f"{home.database}.tmp")):
         shutil.rmtree(folder, ignore_errors=True)
 

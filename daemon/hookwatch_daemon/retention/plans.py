@@ -63,9 +63,17 @@ def plan_forget(
 def plan_prune(cursor: DuckDBPyConnection, before: datetime) -> ErasePlan:
     """Whole sessions only: the model rebuilds a session from all of its signals."""
     old = cursor.execute(
-        "SELECT session_id, state <> 'ended' AND (client_pid IS NOT NULL OR last_activity_at > ?) "
-        "FROM sessions WHERE last_activity_at < ?",
-        [datetime.now(UTC) - ASSUMED_LIVE, before],
+        """
+        SELECT session_id,
+            state <> 'ended' AND (client_pid IS NOT NULL OR last_activity_at > $live_since)
+        FROM sessions
+        WHERE last_activity_at < $before AND session_id NOT IN (
+            -- A long session that was just resumed keeps its old row until it has loaded.
+            SELECT session_id FROM events SEMI JOIN internal.stale_sessions USING (session_id)
+            WHERE ts >= $before
+        )
+        """,
+        {"live_since": datetime.now(UTC) - ASSUMED_LIVE, "before": before},
     ).fetchall()
     sessions = [session_id for session_id, live in old if not live]
     tombstones = [Tombstone("session", digest(session_id), before) for session_id in sessions]

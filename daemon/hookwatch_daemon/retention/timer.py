@@ -22,6 +22,7 @@ CHECK_INTERVAL_S = 3600.0
 REWRITE_INTERVAL_S = 86400.0
 # Rewriting a larger file is slow, so it waits up to an hour for all sessions to be idle.
 QUICK_REWRITE_BYTES = 200 << 20
+# If the system clock goes back by more than this, the tombstones are checked.
 SET_BACK_S = 30
 
 
