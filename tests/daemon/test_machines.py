@@ -55,6 +55,19 @@ def test_whether_a_session_ends_with_its_process(host, stamps, pid, ended):
     assert bool(processes.Processes().dead([watch])) == ended
 
 
+def test_a_process_that_may_not_be_inspected_counts_as_alive(monkeypatch):
+    """As with /proc mounted with hidepid=1, once another user's process has the pid."""
+
+    def refuse(path, flags):
+        raise PermissionError(path)
+
+    watch = Watch("s", NAME, LIVING_PID, 5, datetime.now(UTC), None, "this", "this boot", 7)
+    with monkeypatch.context() as patched:
+        patched.setattr(processes.sys, "platform", "linux")
+        patched.setattr(processes.os, "open", refuse)
+        assert processes.Processes().dead([watch]) == []
+
+
 @pytest.mark.parametrize(
     ("host", "machine_id", "namespace", "refused"),
     [("renamed", "this", 7, True), (NAME, "other", 7, False), (NAME, "this", 8, False)],

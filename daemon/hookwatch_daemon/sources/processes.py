@@ -43,9 +43,9 @@ class Processes:
                 return True
         elif not same_machine:
             return True
-        if watch.pid_start is not None and sys.platform == "linux":
-            return _start_ticks(pid) == watch.pid_start
         try:
+            if watch.pid_start is not None and sys.platform == "linux":
+                return _start_ticks(pid) == watch.pid_start
             process = self._known.get((watch.session_id, pid))
             if process is None:
                 process = self._known[watch.session_id, pid] = psutil.Process(pid)
@@ -56,7 +56,7 @@ class Processes:
             return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
         except psutil.NoSuchProcess:
             return False
-        except psutil.AccessDenied:
+        except (psutil.AccessDenied, PermissionError):
             return True
 
 
