@@ -9,7 +9,7 @@ from typing import Any
 import orjson
 
 from hookwatch.output.tables import TextColumn, fitted_table
-from hookwatch.output.text import count, milliseconds, money, one_line, printable
+from hookwatch.output.text import count, milliseconds, money, one_line, printable, printable_json
 from hookwatch.protocol.columns import NUMBERS, Column
 from hookwatch.reports import ReportSpec
 from hookwatch.reports.hooks import ESTIMATED, INFERRED, hook_label, project_label
@@ -160,7 +160,7 @@ def _advice(rows: Sequence[Record], waited: int) -> Iterator[str]:
             f"You never denied these. In permissions.allow they would have saved "
             f"{milliseconds(saved)} ({saved / waited:.0%}):"
         )
-        yield ",\n".join(f"  {orjson.dumps(rule).decode()}" for rule in rules)
+        yield ",\n".join(f"  {printable_json(orjson.dumps(rule).decode())}" for rule in rules)
 
 
 def _cost_total(columns: Sequence[Column], rows: Sequence[Record]) -> dict[str, Any]:

@@ -4,12 +4,13 @@ import json
 import subprocess
 import sys
 from datetime import UTC, date, datetime, timedelta
+from types import SimpleNamespace
 
 import pytest
 
 from hookwatch import HookwatchError
 from hookwatch.reports import REPORTS, parse_since, report_sql
-from hookwatch.reports.display import report_table
+from hookwatch.reports.display import _advice, report_table
 from hookwatch.reports.hooks import HookQueries
 from hookwatch.reports.search import search_sql, search_terms
 
@@ -258,3 +259,9 @@ def test_a_report_loads_nothing_heavy(history):
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "hookwatch.result" in loaded
     assert not loaded & {"rich", "textual", "duckdb", "aiohttp", "asyncio", "psutil", "pandas"}
+
+
+def test_advised_rules_with_invisible_characters_are_escaped_as_json():
+    rule = "Bash(ls\xad\u202e\U000e0041)"
+    _, advised = _advice([SimpleNamespace(saved_ms=1000, allow_rules=[rule])], 1000)
+    assert advised.isascii() and json.loads(advised) == rule
