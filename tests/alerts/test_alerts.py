@@ -11,6 +11,8 @@ from tests.support.real_client import RealClient
 from tests.support.sandbox import wait_for
 from tests.support.scripted import HEADLESS, ScriptedSession, install
 
+pytestmark = pytest.mark.slow
+
 SECRET = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
 HOUR_NS = 3600 * 10**9
 
@@ -171,6 +173,7 @@ def test_a_channel_that_hangs_or_fails_delays_no_other(sandbox):
     wait_for(lambda: not client.health().problems)
 
 
+@pytest.mark.real_client
 def test_a_real_headless_run_that_is_denied_fails_or_is_stuck(sandbox, inbox):
     inbox.configure(prompt_after_s=600)
     install(sandbox)

@@ -49,6 +49,7 @@ async def test_a_missing_desktop_is_a_problem_only_if_it_was_asked_for(problems,
     assert "notify-send: No such file" in problem.message
 
 
+@pytest.mark.slow
 async def test_a_hung_command_is_killed_with_its_children(sandbox, problems, monkeypatch):
     monkeypatch.setattr(channels, "TIMEOUT_S", 2)
     noted = sandbox.root / "pid"
@@ -60,6 +61,7 @@ async def test_a_hung_command_is_killed_with_its_children(sandbox, problems, mon
     await until(lambda: not child.is_running() or child.status() == psutil.STATUS_ZOMBIE)
 
 
+@pytest.mark.slow
 async def test_apprise_delivers_and_a_bad_url_stays_secret(problems):
     received = []
 

@@ -2,6 +2,7 @@ import shutil
 import time
 
 import orjson
+import pytest
 
 from hookwatch.events import new_event_id
 from hookwatch_daemon.recording.jobs.import_ import BULK_FROM_BYTES
@@ -29,6 +30,7 @@ def write_sessions(sandbox, count, turns):
     return [(len(responses), sum(responses.values()))]
 
 
+@pytest.mark.slow
 def test_an_import_can_be_repeated_and_outlives_the_transcripts(sandbox):
     totals = write_sessions(sandbox, 3, 2)
     assert "Imported 3 sessions from 3 transcript files" in sandbox.run("import").stdout
@@ -40,6 +42,7 @@ def test_an_import_can_be_repeated_and_outlives_the_transcripts(sandbox):
     assert rows(client, TOTALS) == totals
 
 
+@pytest.mark.slow
 def test_an_interrupted_import_goes_on_and_lets_live_events_through(sandbox):
     totals = write_sessions(sandbox, 6, 150)
     client = sandbox.start_daemon()
@@ -53,6 +56,7 @@ def test_an_interrupted_import_goes_on_and_lets_live_events_through(sandbox):
     assert rows(client, TOTALS) == totals
 
 
+@pytest.mark.slow
 def test_damaged_lines_are_counted_with_file_and_line(sandbox):
     path = transcript_of(sandbox)
     odd = response_line(3).replace(b"reply 3", b"\\ud83d \xe2\x80\xa8 " + b"long " * (4 << 20))
@@ -67,12 +71,14 @@ def test_damaged_lines_are_counted_with_file_and_line(sandbox):
     assert rows(client, TOTALS) == [(2, 20)]
 
 
+@pytest.mark.slow
 def test_a_last_line_without_a_newline_counts(sandbox):
     append(transcript_of(sandbox), response_line(1) + response_line(2).rstrip())
     assert "damaged" not in sandbox.run("import").stdout
     assert rows(sandbox.client(), TOTALS) == [(2, 20)]
 
 
+@pytest.mark.slow
 def test_a_path_that_is_no_history_is_named(sandbox):
     (sandbox.project / "notes.txt").touch()
     for name, fault in (("absent", "does not exist"), ("notes.txt", "neither a transcript")):
@@ -80,6 +86,7 @@ def test_a_path_that_is_no_history_is_named(sandbox):
         assert (done.returncode, name in done.stderr, fault in done.stderr) == (1, True, True)
 
 
+@pytest.mark.slow
 def test_a_terminal_gets_a_progress_bar(sandbox):
     write_sessions(sandbox, 6, 150)
     with Terminal(sandbox, [*HOOKWATCH, "import"]) as terminal:
@@ -87,6 +94,7 @@ def test_a_terminal_gets_a_progress_bar(sandbox):
         terminal.wait_for("Imported 6 sessions")
 
 
+@pytest.mark.slow
 def test_a_spool_from_a_job_with_only_the_shim(sandbox):
     with Sandbox() as job:
         alive_here = sandbox.fake_client().pid
@@ -103,6 +111,7 @@ def test_a_spool_from_a_job_with_only_the_shim(sandbox):
     assert client.status().pending == []
 
 
+@pytest.mark.slow
 def test_prices_in_the_config_reach_stored_history(sandbox):
     line = response_line(1, output=1_000_000).replace(b"claude-sonnet-4-6", b"house-model")
     append(transcript_of(sandbox), line)
@@ -114,6 +123,7 @@ def test_prices_in_the_config_reach_stored_history(sandbox):
     assert column(client, "select cost_usd from sessions") == [2]
 
 
+@pytest.mark.slow
 def test_worker_processes_give_the_same_rows_as_the_daemon_alone(sandbox):
     write_sessions(sandbox, 30, 20)
     origin, second, *_ = sorted((sandbox.claude / "projects").rglob("*.jsonl"))
@@ -137,6 +147,7 @@ def test_worker_processes_give_the_same_rows_as_the_daemon_alone(sandbox):
     assert "Already imported: 32 files" in sandbox.run("import").stdout
 
 
+@pytest.mark.slow
 def test_an_imported_call_that_was_deferred_is_listed_until_dismissed(sandbox):
     line = orjson.loads(response_line(1))
     line["message"]["content"] = [{"type": "tool_use", "id": "t1", "name": "Bash", "input": {}}]

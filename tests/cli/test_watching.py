@@ -15,6 +15,7 @@ from tests.support.sandbox import HOOKWATCH, Sandbox
 ASK = {"tool_name": "Bash", "tool_input": {"command": "make \x1b]0;title\x07seed"}}
 
 
+@pytest.mark.slow
 def test_status_gives_the_tables_live_rows(sandbox):
     sandbox.spool(payload("UserPromptSubmit", prompt="go"))
     sandbox.spool(payload("PermissionRequest", **ASK))
@@ -41,6 +42,7 @@ def test_short_status_never_starts_the_daemon(sandbox):
     assert not sandbox.home.root.exists()
 
 
+@pytest.mark.slow
 def test_tail_filters_and_goes_on_across_a_restart(sandbox):
     def fire(session="s1-long", event="PreToolUse", tool="Bash"):
         return sandbox.spool(payload(event, session, tool_name=tool))
@@ -77,6 +79,7 @@ def test_two_clients_are_named_in_status_and_told_apart_by_tail(sandbox):
         assert json.loads(printed)["session_id"] == session
 
 
+@pytest.mark.slow
 def test_tail_prints_text_as_text(sandbox):
     sandbox.spool(payload("Pre\x1b[2JToolUse", "s\x9b1", **ASK))
     shown = sandbox.run("tail", "--no-follow").stdout
@@ -98,6 +101,7 @@ def test_invisible_characters_are_spelt_out_in_tables_and_escaped_in_json(sandbo
         assert f"ls{hidden}" in json.dumps(json.loads(printed), ensure_ascii=False)
 
 
+@pytest.mark.slow
 def test_tail_names_the_tool_and_the_day_of_an_old_event(sandbox):
     sandbox.spool(payload("PreToolUse", **ASK), time_ns=1_700_000_000 * 10**9)
     shown = sandbox.run("tail", "--no-follow").stdout
@@ -105,6 +109,7 @@ def test_tail_names_the_tool_and_the_day_of_an_old_event(sandbox):
     assert "Bash: make" in shown
 
 
+@pytest.mark.slow
 def test_tail_says_why_it_may_stay_silent(sandbox):
     sandbox.write_config("nonsense")
     said = sandbox.run("tail", "--no-follow", "--event", "PreTool").stderr
@@ -112,6 +117,7 @@ def test_tail_says_why_it_may_stay_silent(sandbox):
     assert "Did you mean PreToolUse?" in said
 
 
+@pytest.mark.slow
 def test_tail_leaves_with_its_reader(sandbox):
     sandbox.spool(payload("Stop"))
     tail = sandbox.spawn([*HOOKWATCH, "tail"], stdout=subprocess.PIPE, stderr=subprocess.PIPE)
@@ -125,6 +131,7 @@ def test_a_mistyped_command_gets_a_suggestion(sandbox):
     assert (done.returncode, "Did you mean 'status'?" in done.stderr) == (2, True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "arguments", [["status"], ["tail"], ["sql", "from range(9e5::int)"], ["-h"]]
 )
@@ -154,6 +161,7 @@ def relay(listener, target):
                 threading.Thread(target=pump, args=ends, daemon=True).start()
 
 
+@pytest.mark.slow
 def test_reading_commands_work_through_a_forwarded_socket(sandbox):
     with Sandbox() as server, socket.socket(socket.AF_UNIX) as listener:
         server.spool(payload("UserPromptSubmit", prompt="far away"))
@@ -199,6 +207,7 @@ def test_every_command_has_help_with_examples():
         )
 
 
+@pytest.mark.slow
 def test_version_and_completion(sandbox):
     assert sandbox.run("--version").stdout.startswith("hookwatch 0.")
     assert "_HOOKWATCH_COMPLETE" in sandbox.run("completion", "bash").stdout
@@ -210,6 +219,7 @@ def test_version_and_completion(sandbox):
     assert sandbox.run(env=typed).stdout == "plain,status\n"
 
 
+@pytest.mark.slow
 def test_one_shot_commands_load_nothing_heavy(sandbox):
     sandbox.start_daemon()
     for arguments in (["status"], ["sql", "select 1"], ["report", "cost"], ["--help"]):

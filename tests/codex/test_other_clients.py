@@ -62,6 +62,7 @@ def test_codex_is_not_taken_for_the_client_whose_variables_it_inherited():
     assert event_of(payload, env={"DEVIN_PROJECT_DIR": "/x"}).client == "codex"
 
 
+@pytest.mark.slow
 def test_no_recorded_event_of_claude_code_has_a_mark():
     payloads = [s["payload"] for name in RECORDINGS for s in timeline(name) if s["kind"] == "hook"]
     payloads.append(STOP | {"hook_event_name": "MessageDisplay", "turn_id": "t"})

@@ -4,6 +4,8 @@ from hookwatch import HookwatchError
 from tests.support.sandbox import wait_for
 from tests.support.scripted import ScriptedSession, install
 
+pytestmark = pytest.mark.slow
+
 
 def stop_until_broken(session, **fields):
     """On a loaded machine the shim can give up on a Stop; the break then waits for the next."""

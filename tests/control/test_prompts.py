@@ -11,6 +11,8 @@ from tests.support.sandbox import HOOKWATCH, wait_for
 from tests.support.scripted import HEADLESS, ScriptedSession, install, printed
 from tests.support.terminal import Terminal
 
+pytestmark = pytest.mark.slow
+
 SECRET = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
 RULE = {
     "type": "addRules",

@@ -12,6 +12,8 @@ from tests.support.mock_api import Lane, bash, call, say
 from tests.support.real_client import PERMISSION_DIALOG, RealClient
 from tests.support.sandbox import HOOKWATCH, wait_for
 
+pytestmark = pytest.mark.real_client
+
 ASK = {"HOOKWATCH_ASK": "300"}
 
 

@@ -9,6 +9,8 @@ from hookwatch.events import new_event_id
 from tests.daemon.support import column, kill_daemon, payload, request_for, rows
 from tests.support.sandbox import wait_for
 
+pytestmark = pytest.mark.slow
+
 
 def post(sandbox, event_id, body):
     """Send as the shim does when it can't write to the spool."""

@@ -16,6 +16,8 @@ from tests.privacy.fakes import noise
 from tests.support.kill_storm import run_storm
 from tests.support.sandbox import wait_for
 
+pytestmark = pytest.mark.slow
+
 COUNT = "select count(*), count(distinct id) from events"
 
 

@@ -2,6 +2,8 @@ import json
 import os
 import time
 
+import pytest
+
 from tests.daemon.support import (
     append,
     column,
@@ -13,6 +15,8 @@ from tests.daemon.support import (
     transcript_of,
 )
 from tests.support.sandbox import HOOKWATCH, wait_for
+
+pytestmark = pytest.mark.slow
 
 OUTPUT = "select coalesce(sum(output_tokens), 0) from usage"
 

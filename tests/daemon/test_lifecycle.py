@@ -18,6 +18,8 @@ from hookwatch_daemon.store import migrate
 from tests.daemon.support import column, payload, problems
 from tests.support.sandbox import wait_for
 
+pytestmark = pytest.mark.slow
+
 
 def test_start_status_and_stop(sandbox):
     stopped = sandbox.run("daemon", "status", "--json", check=False)

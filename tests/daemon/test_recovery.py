@@ -5,9 +5,12 @@ import socket
 from pathlib import Path
 
 import duckdb
+import pytest
 
 from hookwatch.home.paths import Home
 from tests.daemon.support import column, kill_daemon, payload, problems
+
+pytestmark = pytest.mark.slow
 
 
 def test_an_event_sent_late_to_the_next_daemon_is_stored_once(sandbox):

@@ -13,6 +13,8 @@ from hookwatch_cli.demo import running_demo
 from tests.support.sandbox import HOOKWATCH, wait_for
 from tests.support.terminal import Terminal
 
+pytestmark = pytest.mark.slow
+
 
 def leftovers(sandbox):
     files = [*Path(sandbox.env["TMPDIR"]).iterdir(), *sandbox.user_home.rglob("*")]

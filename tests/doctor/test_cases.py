@@ -8,6 +8,8 @@ import pytest
 from hookwatch_doctor.findings import SEVERITIES
 from tests.doctor.project import doctor, rules
 
+pytestmark = pytest.mark.slow
+
 CASES = Path(__file__).parent.parent / "data/cases"
 DROPPED = ("warning", "text-dropped")
 EXPECTED = {

@@ -15,6 +15,8 @@ from tests.support.mock_api import bash, call
 from tests.support.real_client import RealClient
 from tests.support.sandbox import Sandbox
 
+pytestmark = pytest.mark.real_client
+
 
 @contextmanager
 def shared_client():

@@ -11,6 +11,8 @@ from tests.support.mock_api import bash
 from tests.support.real_client import CLIENT_VERSION, RealClient
 from tests.support.sandbox import Sandbox, wait_for
 
+pytestmark = pytest.mark.real_client
+
 
 def permission(decision):
     fields = {"permissionDecision": decision, "permissionDecisionReason": f"{decision} it"}

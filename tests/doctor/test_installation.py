@@ -11,6 +11,8 @@ from hookwatch_doctor.diagnose import diagnose
 from tests.doctor.project import doctor, rules
 from tests.support.programs import require
 
+pytestmark = pytest.mark.slow
+
 CASE = Path(__file__).parent.parent / "data/cases/doctor-wrong-input"
 
 

@@ -120,6 +120,7 @@ def session():
         return {mark.name for mark in sandbox.project.iterdir()}, predicted, problems
 
 
+@pytest.mark.real_client
 @pytest.mark.parametrize("name", CASES)
 def test_the_predicted_hooks_are_loaded(session, name):
     real, predicted = ({m for m in found if m.startswith(f"{name}.")} for found in session[:2])

@@ -369,6 +369,7 @@ JUNK = st.recursive(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=150)
 @given(FRAGMENTS, FRAGMENTS, FRAGMENTS, JUNK, st.dictionaries(KEYS, JUNK, max_size=1))
 def test_any_settings_give_findings_and_no_crash(sandbox, command, matcher, rule, junk, extra):

@@ -69,6 +69,7 @@ def test_a_plugins_scripts_are_found_from_its_root(sandbox):
     assert problems(sandbox.project) == []
 
 
+@pytest.mark.slow
 def test_a_plugin_in_the_making_is_checked_with_its_own_folders(sandbox):
     root = sandbox.user_home / "lint"
     write(root / ".claude-plugin/plugin.json", {"name": "lint", "skills": "./extra"})
@@ -130,6 +131,7 @@ def test_a_voided_file_names_its_line_and_what_is_lost(sandbox):
     assert "1 hook, 1 permissions.deny rule" in finding.message
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "make",
     [
@@ -151,6 +153,7 @@ def test_a_file_that_cannot_be_used_is_a_finding(sandbox, make):
     assert "\x1b" not in done.stdout
 
 
+@pytest.mark.slow
 def test_in_ci_doctor_passes_and_leaves_nothing_behind(sandbox):
     content = hooks(command="touch ran")
     theirs = "'/home/dev/.local/share/hookwatch/bin/hookwatch-shim' \"$PPID\" 2>/dev/null || true"
@@ -163,11 +166,13 @@ def test_in_ci_doctor_passes_and_leaves_nothing_behind(sandbox):
     assert not (sandbox.project / "ran").exists()
 
 
+@pytest.mark.slow
 def test_strict_fails_on_a_warning(sandbox):
     write_settings(sandbox, hooks(once=True))
     assert [doctor(sandbox)[0], doctor(sandbox, "--strict")[0]] == [0, 1]
 
 
+@pytest.mark.slow
 def test_entries_with_the_same_finding_share_its_text(sandbox):
     write_settings(
         sandbox, {"hooks": hooks(once=True)["hooks"] | hooks("Stop", once=True)["hooks"]}
@@ -176,6 +181,7 @@ def test_entries_with_the_same_finding_share_its_text(sandbox):
     assert (text.count("[once-ignored]"), text.count("`once` works only")) == (2, 1)
 
 
+@pytest.mark.slow
 def test_a_subfolder_is_checked_as_its_project(sandbox):
     write_settings(sandbox, MISCASED)
     (sandbox.project / "src").mkdir()

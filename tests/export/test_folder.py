@@ -16,6 +16,8 @@ from hookwatch_cli.export.download import Download
 from tests.support.exporting import Machine, at, read
 from tests.support.sandbox import wait_for
 
+pytestmark = pytest.mark.slow
+
 both_formats = pytest.mark.parametrize("kind", ["parquet", "jsonl"])
 
 

@@ -15,6 +15,8 @@ from tests.support.exporting import at
 from tests.support.otlp_backend import Answer, Backend, attributes
 from tests.support.programs import require
 
+pytestmark = pytest.mark.slow
+
 OTLP = "OTEL_EXPORTER_OTLP_"
 SECRET = "tangerine"
 

@@ -5,11 +5,14 @@ from functools import partial
 from subprocess import DEVNULL, PIPE
 
 import duckdb
+import pytest
 
 from tests.daemon.support import kill_daemon
 from tests.support.exporting import read
 from tests.support.otlp_backend import attributes
 from tests.support.sandbox import HOOKWATCH, wait_for
+
+pytestmark = pytest.mark.slow
 
 
 def play_turn(sandbox, session, *, days_ago=0):

@@ -54,6 +54,7 @@ def test_a_scalar_stays_as_typed_where_text_is_expected(read, text):
     assert case.expect.reason_contains == [text]
 
 
+@pytest.mark.slow
 @given(st.text())
 @example("1e3")
 @example("tRuE")

@@ -109,6 +109,7 @@ def test_endless_output_fails_only_its_case(sandbox):
     assert "over 64 MiB" in failure["got"]
 
 
+@pytest.mark.slow
 def test_a_large_input_reaches_a_hook_whole_and_may_be_ignored(sandbox):
     given = {"tool_name": "Write", "tool_input": {"content": "é" * 600_000}}
     assert stdin_of(sandbox, "PreToolUse", input=given)["tool_input"]["content"] == "é" * 600_000

@@ -44,6 +44,7 @@ def test_user_hooks_are_kept(user):
     assert user.bytes() == original
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "fault"),
     [
@@ -108,6 +109,7 @@ def test_stale_duplicates_are_replaced_or_removed(sandbox, user, install_first):
     assert user.json() == {"hooks": {"Stop": [chime]}}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fallback", [False, True])
 def test_awkward_paths(sandbox, fallback):
     def rooted(name):
@@ -140,6 +142,7 @@ def test_awkward_paths(sandbox, fallback):
     assert not Path(status["socket"]).exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fallback", [False, True])
 def test_a_running_daemon_stores_the_shim_cases(sandbox, user, fallback):
     """tests/shim has the rest of these cases: stdin left open or in pieces, and no daemon."""

@@ -15,6 +15,7 @@ def prompt_timeout(settings):
     return dict(settings.handlers(ours=True))["PermissionRequest"]["timeout"]
 
 
+@pytest.mark.slow
 def test_the_version_comes_from_the_client(sandbox, user):
     (sandbox.bin / "claude").symlink_to(CLAUDE)
     done = sandbox.run("install")
@@ -24,6 +25,7 @@ def test_the_version_comes_from_the_client(sandbox, user):
     assert "hookwatch import" not in done.stderr
 
 
+@pytest.mark.slow
 def test_a_client_that_fails_is_an_unknown_version(sandbox, user):
     (sandbox.bin / "claude").write_text("#!/bin/sh\necho needs node 18.0.0; exit 1")
     (sandbox.bin / "claude").chmod(0o755)
@@ -31,6 +33,7 @@ def test_a_client_that_fails_is_an_unknown_version(sandbox, user):
     assert "PostCompact" not in user.events()
 
 
+@pytest.mark.real_client
 def test_with_no_client_on_path_the_version_comes_from_its_transcripts(sandbox):
     with RealClient(sandbox) as claude:
         claude.run("Go")
@@ -43,6 +46,7 @@ def test_an_opt_in_needs_no_version_after_an_install_that_had_one(user):
     assert len(user.events()) == 33
 
 
+@pytest.mark.slow
 def test_a_plain_install_keeps_every_earlier_choice(user):
     user.install(
         control=True, include=["MessageDisplay", "NextBigThing"], watch_files=[".env", "a b"]
@@ -56,6 +60,7 @@ def test_a_plain_install_keeps_every_earlier_choice(user):
     assert user.home.control_switch.exists()
 
 
+@pytest.mark.slow
 def test_an_older_client_loses_the_events_that_would_void_its_settings(user):
     user.install(include=["MessageDisplay", "NextBigThing"])
     user.install(client_version=Version(2, 1, 70))
@@ -81,6 +86,7 @@ def test_a_choice_that_cannot_work_is_refused(user, options, why):
     assert not user.path.exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "args", [("--client-version", "new"), ("--http-listen", "80"), ("--http", "--control")]
 )
@@ -88,6 +94,7 @@ def test_wrong_usage_exits_2(sandbox, args):
     assert sandbox.run("install", *args, check=False).returncode == 2
 
 
+@pytest.mark.slow
 def test_control_sets_the_switch_and_the_prompts_timeout(user):
     user.install()
     plain = user.bytes()
@@ -97,6 +104,7 @@ def test_control_sets_the_switch_and_the_prompts_timeout(user):
     assert (user.home.control_switch.exists(), user.bytes()) == (False, plain)
 
 
+@pytest.mark.slow
 def test_scopes_are_told_of_each_other(user, local):
     user.install()
     (warning,) = (text for text in local.install(control=True).warnings if "control" in text)
@@ -107,6 +115,7 @@ def test_scopes_are_told_of_each_other(user, local):
     assert not user.home.control_switch.exists()
 
 
+@pytest.mark.slow
 def test_only_the_project_scope_warns_of_a_personal_path(user, project, local):
     warned = [
         any("personal path" in w for w in s.install().warnings) for s in (user, project, local)
@@ -130,6 +139,7 @@ def test_a_shim_that_cannot_run_is_never_installed(user, monkeypatch):
     assert not user.path.exists()
 
 
+@pytest.mark.real_client
 def test_the_real_client_runs_the_shim_once_for_three_scopes(sandbox, user, project, local):
     for settings in (user, project, local):
         settings.install()
@@ -139,6 +149,7 @@ def test_the_real_client_runs_the_shim_once_for_three_scopes(sandbox, user, proj
     assert events == ["SessionStart", "UserPromptSubmit", "Stop", "SessionEnd"]
 
 
+@pytest.mark.real_client
 def test_the_real_client_sends_the_opt_in_events(sandbox, user):
     def recorded(event):
         return sandbox.sql(
@@ -174,6 +185,7 @@ def test_settings_in_which_no_hook_can_run_are_warned_of(user, settings, warning
     assert any(warning in text for text in user.install().warnings)
 
 
+@pytest.mark.slow
 def test_a_home_that_cannot_hold_a_database_is_refused(sandbox, user):
     done = sandbox.run("install", env={"HOOKWATCH_HOME": "a\\b"}, check=False)
     assert (done.returncode, "backslash" in done.stderr) == (1, True)

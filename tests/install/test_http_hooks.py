@@ -41,6 +41,7 @@ def files(sandbox, user):
     return HttpListenerFiles(sandbox.home)
 
 
+@pytest.mark.real_client
 def test_the_real_client_is_recorded_as_a_witness_saw_it(sandbox, user, files):
     assert files.token().encode() not in user.bytes()
     with RealClient(sandbox, bash("touch x")) as claude:
@@ -53,6 +54,7 @@ def test_the_real_client_is_recorded_as_a_witness_saw_it(sandbox, user, files):
     assert sandbox.sql("select state from sessions") == [{"state": "ended"}]
 
 
+@pytest.mark.real_client
 def test_a_forgotten_token_harms_no_run_and_is_reported(sandbox, files):
     with RealClient(sandbox, bash("touch x")) as claude:
         claude.run("Go", "--allowedTools", "Bash")
@@ -61,6 +63,7 @@ def test_a_forgotten_token_harms_no_run_and_is_reported(sandbox, files):
     assert "HOOKWATCH_TOKEN" in sandbox.client().health().problems[0].fix
 
 
+@pytest.mark.slow
 def test_it_takes_hook_posts_and_nothing_else(sandbox, files):
     refusals = [
         (401, {"Authorization": None}),
@@ -87,6 +90,7 @@ def test_it_takes_hook_posts_and_nothing_else(sandbox, files):
     assert post(files, payload())[0] == 401
 
 
+@pytest.mark.slow
 def test_an_answered_event_outlives_a_kill(sandbox, files):
     daemon = psutil.Process(sandbox.client().health().pid)
     assert post(files, payload(n=1))[0] == 200
@@ -97,6 +101,7 @@ def test_an_answered_event_outlives_a_kill(sandbox, files):
     assert post(files, payload(n=2))[0] == 200
 
 
+@pytest.mark.slow
 def test_the_port_is_open_only_while_settings_use_it(sandbox, user):
     user.install()
     with_shim = user.json()
@@ -118,6 +123,7 @@ def test_the_port_is_open_only_while_settings_use_it(sandbox, user):
     assert (user.path.exists(), ports(sandbox)) == (False, [])
 
 
+@pytest.mark.slow
 def test_a_taken_port_fails_the_install_and_keeps_the_old_one(user, files):
     installed, address = user.bytes(), files.address()
     with (

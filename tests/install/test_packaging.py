@@ -47,6 +47,7 @@ def make_environment(folder):
     return folder / "bin"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["c", "python"])
 @pytest.mark.parametrize("way", ["wheel", "git"])
 def test_it_works_installed_and_still_records_once_deleted(sandbox, user, way, kind):

@@ -8,6 +8,8 @@ from hookwatch.home.launch import daemon_command
 from hookwatch.home.paths import Home
 from tests.support.shims import payload
 
+pytestmark = pytest.mark.slow
+
 
 def files_under(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}

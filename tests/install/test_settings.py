@@ -66,6 +66,7 @@ values = st.recursive(
 )
 
 
+@pytest.mark.slow
 @hypothesis_settings(max_examples=150)
 @given(
     others=st.dictionaries(texts, values, max_size=3),
@@ -97,6 +98,7 @@ def test_edits_made_after_the_install_survive_the_uninstall(user, install_again)
     assert user.json() == {"model": "b", "hooks": {"Setup": [THEIRS], "Stop": [THEIRS]}}
 
 
+@pytest.mark.slow
 def test_a_file_that_install_made_goes_with_its_folder(local):
     local.install()
     local.install(control=True)
@@ -163,6 +165,7 @@ def test_read_only_settings_are_left_alone(user, locked):
     assert user.bytes() == b"{}"
 
 
+@pytest.mark.slow
 def test_a_write_that_fails_halfway_changes_nothing(sandbox, user):
     resource = pytest.importorskip("resource")
     user.install(client_version=Version(2, 1, 0))
@@ -185,6 +188,7 @@ def test_an_edit_by_another_program_is_never_overwritten(user):
     assert user.bytes() == b'{"a": 1}'
 
 
+@pytest.mark.slow
 def test_a_dry_run_prints_a_patch_and_changes_nothing(sandbox, user):
     user.write(b'{\n  "a": 1\n}')
     diff = sandbox.run("install", "--dry-run", "--client-version", "2.1.358").stdout

@@ -70,6 +70,7 @@ def wrapper(sandbox, program):
     return Wrapper(sandbox, program)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "command",
     [
@@ -100,6 +101,7 @@ def test_ppid_still_names_claude_code(wrapper):
     assert stdout == b"4242 it's 4242 $PPID $PPID .\n"
 
 
+@pytest.mark.slow
 def test_a_background_child_goes_on_writing_after_the_hook_has_ended(wrapper, sandbox):
     child = wrapper.start("(until test -e go; do sleep 0.02; done; echo late) & echo early; exit 3")
     assert child.wait(60) == 3
@@ -118,6 +120,7 @@ def test_a_timeout_is_recorded_while_the_hook_is_still_cleaning_up(wrapper):
         os.killpg(child.pid, signal.SIGKILL)
 
 
+@pytest.mark.slow
 def test_a_signal_to_the_wrapper_alone_still_ends_the_hook(wrapper):
     child = wrapper.start("echo; exec sleep 600")
     child.stdout.readline()

@@ -47,6 +47,7 @@ def restarted(tables):
     return fresh
 
 
+@pytest.mark.slow
 @each_recording
 def test_rows_are_the_same_live_late_and_twice(name):
     steps = [signals for _, signals in recording_steps(name)]

@@ -61,6 +61,7 @@ def test_recording(name):
         )
 
 
+@pytest.mark.slow
 def test_prompts_close_when_they_are_answered():
     delays, unanswered = [], 0
     for name in RECORDINGS:

@@ -14,6 +14,8 @@ from tests.support.real_client import CLAUDE, CLIENT_VERSION, RealClient
 from tests.support.recordings import DATA, case_timeline, expected, from_ms, timeline, unix_ms
 from tests.support.sandbox import wait_for
 
+pytestmark = pytest.mark.slow
+
 CASES = DATA / "cases"
 TOKENS = (
     "select count(*), sum(input_tokens), sum(output_tokens), round(sum(cost_usd), 8) from usage"
@@ -219,6 +221,7 @@ def test_usage_outlives_its_transcripts(sandbox, case, totals):
         projects.mkdir()
 
 
+@pytest.mark.real_client
 def test_approving_in_the_terminal_clears_the_prompt_while_the_tool_runs(sandbox, client):
     with RealClient(sandbox, bash("sleep 5 && touch x")) as claude:
         terminal = claude.open()
@@ -237,6 +240,7 @@ def test_approving_in_the_terminal_clears_the_prompt_while_the_tool_runs(sandbox
         assert rows(client, "select outcome, decided_by from permissions") == [("allowed", "user")]
 
 
+@pytest.mark.real_client
 def test_hooks_that_exit_2_are_named_with_the_real_client(sandbox, client):
     gate = "echo No touching >&2; exit 2"
     nag = "grep -q 'stop_hook_active\":true' || { echo Again >&2; exit 2; }"
@@ -257,6 +261,7 @@ def test_hooks_that_exit_2_are_named_with_the_real_client(sandbox, client):
     assert rows(client, "select client_version, headless from sessions") == [(CLIENT_VERSION, True)]
 
 
+@pytest.mark.real_client
 def test_a_deferred_calls_resume_command_runs_it(sandbox, client):
     answer = {"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "defer"}}
     with RealClient(sandbox, bash("ls")) as claude:

@@ -98,6 +98,7 @@ def test_a_mistake_is_named(sandbox, text, message):
     assert "hunter2" not in str(raised.value)
 
 
+@pytest.mark.slow
 def test_a_folder_that_may_be_misspelt_is_warned_of(sandbox):
     sandbox.write_config(
         '[privacy]\nexclude = ["~/shop", "~/sh*", "**/vault", "~/shpo"]\nmetadata_only = ["~/x*"]'
@@ -118,6 +119,7 @@ def test_a_file_that_cannot_be_read_is_not_taken_for_no_file(sandbox):
         load_config(sandbox.home)
 
 
+@pytest.mark.slow
 def test_the_command_shows_values_and_origins_but_no_credentials(sandbox):
     sandbox.write_config(FULL)
     env = {"CLAUDE_CONFIG_DIR": str(sandbox.root / "client")}
@@ -134,6 +136,7 @@ def test_the_command_shows_values_and_origins_but_no_credentials(sandbox):
     assert not sandbox.daemons()
 
 
+@pytest.mark.slow
 def test_the_command_fails_on_a_mistake(sandbox):
     sandbox.write_config("[retention]\nday = 3")
     done = sandbox.run("config", check=False)

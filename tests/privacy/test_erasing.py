@@ -12,6 +12,8 @@ from hookwatch_daemon.store.rewrite import draft_folder
 from tests.privacy.fakes import noise
 from tests.support.sandbox import HOOKWATCH, wait_for
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_forgotten_session_leaves_no_trace_and_never_returns(sandbox, history):
     sandbox.start_daemon()

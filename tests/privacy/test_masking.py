@@ -352,6 +352,7 @@ def test_escapes_hide_no_secret():
     )
 
 
+@pytest.mark.slow
 @given(st.text(), st.sampled_from(TOKENS), st.sampled_from('\n\t"\\ \x00'), st.text())
 def test_a_masked_payload_is_valid_json_without_the_secret(before, token, gap, after):
     value = {"tool_input": {"lines": [f"{before} {gap} {token[1]}{gap}{after}"]}}

@@ -4,8 +4,12 @@ import json
 import os
 import stat
 
+import pytest
+
 from tests.privacy.fakes import TOKENS, pem
 from tests.support.sandbox import wait_for
+
+pytestmark = pytest.mark.slow
 
 
 def test_no_secret_reaches_the_home(sandbox, history):

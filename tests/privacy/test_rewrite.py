@@ -9,6 +9,8 @@ from hookwatch_daemon.store import rewrite
 from hookwatch_daemon.store.database import Database
 from hookwatch_daemon.store.rewrite import Removal
 
+pytestmark = pytest.mark.slow
+
 
 def fill(home, rows, payload):
     home.create()

@@ -11,6 +11,8 @@ from hookwatch.claude.events import EVENTS
 from tests.support.mock_api import Lane, bash, call, say
 from tests.support.real_client import CLIENT_VERSION, RealClient
 
+pytestmark = pytest.mark.real_client
+
 OBSERVABLE = [event.name for event in EVENTS.values() if not event.harm]
 
 

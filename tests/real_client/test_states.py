@@ -1,10 +1,14 @@
 """Derived rows, against what the real client was made to do."""
 
+import pytest
+
 from hookwatch.reports import report_sql
 from tests.support.mock_api import Reply, bash
 from tests.support.real_client import PERMISSION_DIALOG, RealClient
 from tests.support.sandbox import wait_for
 from tests.support.scripted import install
+
+pytestmark = pytest.mark.real_client
 
 
 def column(sandbox, query):

@@ -62,12 +62,14 @@ def test_the_daemon_is_detached_and_inherits_nothing(shim, starts):
     ]
 
 
+@pytest.mark.slow
 def test_a_dead_socket_file_does_not_stop_a_start(shim, starts):
     listen(shim.home).close()
     shim.fire(payload())
     assert wait_for(starts)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("clock_moved_s", [60, -3600])
 def test_starts_are_rate_limited(shim, starts, clock_moved_s):
     stamp = shim.home.root / "daemon.attempt"

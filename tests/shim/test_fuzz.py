@@ -2,10 +2,13 @@
 
 import json
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.shims import OK, FakeDaemon, payload
+
+pytestmark = pytest.mark.slow
 
 HELD = ("Stop", "SubagentStop", "PermissionRequest")
 FRAGMENTS = [b"{", b"}", b"[", b"]", b'"', b"\\", b":", b",", b"\n", b"\0", b"\xff", b"{" * 5000]

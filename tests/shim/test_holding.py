@@ -32,6 +32,7 @@ def routes(shim, *payloads):
     return [route.split("/")[2] for route, _ in daemon.requests]
 
 
+@pytest.mark.slow
 def test_only_prompts_and_stops_are_held(shim):
     held = [payload(name) for name in ("PermissionRequest", "Stop", "SubagentStop")]
     held.append(b'\xef\xbb\xbf{ "a" : ["}"] ,\r\n "hook_event_name" : "Stop" }\r\n')
@@ -53,6 +54,7 @@ def test_nothing_is_held_without_the_switch(shim):
     assert routes(shim, REQUEST, payload("Stop")) == ["events", "events"]
 
 
+@pytest.mark.slow
 def test_an_answer_is_printed_however_long_the_heartbeats_last(shim):
     def respond(peer):
         assert len(shim.spooled()) == 1
@@ -86,6 +88,7 @@ def test_anything_but_a_whole_answer_is_silence(shim, response):
         shim.fire(REQUEST)
 
 
+@pytest.mark.slow
 def test_an_absent_or_frozen_daemon_is_silence(shim):
     shim.fire(REQUEST)
     with listen(shim.home):
@@ -94,6 +97,7 @@ def test_an_absent_or_frozen_daemon_is_silence(shim):
     assert len(shim.spooled()) == 3
 
 
+@pytest.mark.slow
 def test_heartbeats_never_prolong_a_stop(shim):
     with FakeDaemon(shim.home, beat_forever):
         shim.fire(payload("Stop"))

@@ -30,6 +30,7 @@ def feed(shim, size, **options):
     shim.ends_silently(child)
 
 
+@pytest.mark.slow
 def test_a_payload_is_whole_up_to_the_limit_and_cut_past_it(shim):
     feed(shim, MAX_PAYLOAD)
     feed(shim, MAX_PAYLOAD + 1)
@@ -83,6 +84,7 @@ def test_what_the_spool_cannot_take_is_sent_whole(shim):
     assert (shim.spooled(), shim.refusals()) == ([], 0)
 
 
+@pytest.mark.slow
 def test_with_no_disk_and_a_frozen_daemon_it_still_leaves(shim):
     with listen(shim.home):
         shim.fire(payload(pad="x" * 3_000_000), **capped(FSIZE=1000))
@@ -111,6 +113,7 @@ def test_a_full_disk_is_counted_in_silence(on_small_disk):
     assert on_small_disk(f'{fill}; echo {{}} | "$0"; echo {{}} | "$0"; {report}') == ["0", "2"]
 
 
+@pytest.mark.slow
 def test_the_spool_never_fills_the_disk(on_small_disk):
     fire = 'for n in $(seq 34); do head -c 500000 /dev/zero | "$0"; done'
     report = "ls spool | wc -l; wc -c <spool.refused; df -k --output=avail . | tail -1"

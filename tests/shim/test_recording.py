@@ -36,6 +36,7 @@ def uptime_us():
     return time.clock_gettime_ns(getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)) // 1000
 
 
+@pytest.mark.slow
 def test_it_stamps_the_time_and_host_and_keeps_the_bytes(shim):
     here, uptime_before = this_machine(), uptime_us()
     before = time.time_ns() // 1000 * 1000
@@ -116,6 +117,7 @@ def test_a_whole_payload_does_not_wait_for_stdin_to_close(shim):
     assert [event.stdin for event in shim.spooled()] == [SMALL]
 
 
+@pytest.mark.slow
 def test_it_gives_up_on_stdin_that_is_silent_or_unfinished_or_endless(shim):
     with open("/dev/zero", "rb") as zeros:
         silent, unfinished, endless = shim.start(), shim.start(), shim.start(stdin=zeros)
@@ -126,6 +128,7 @@ def test_it_gives_up_on_stdin_that_is_silent_or_unfinished_or_endless(shim):
     assert kept == [(bytes(64 << 10), True), (SMALL[:50], None)]
 
 
+@pytest.mark.slow
 def test_pieces_are_joined_even_where_one_looks_finished(shim):
     pieces = [b'{"a":{"b":1}', b',"c":"}\\"}', b'\\\\","d":[]}']
     ours, theirs = socket.socketpair()

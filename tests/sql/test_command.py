@@ -23,6 +23,7 @@ def show(client, name, query, **options):
     return "".join(render(name, result.schema, result.batches(), **options))
 
 
+@pytest.mark.slow
 def test_json_nests_and_numbers_stay_numbers(history):
     query = """select '{"a":\n [1, 12345678901234567890123]}'::json j, ['{}'::json] l, sum(1) n,
         2::hugeint << 100 big, 0.0000001::decimal(9, 8) d, 'nan'::double nan, '[1,]'::json loose,
@@ -87,6 +88,7 @@ def test_columns_that_do_not_fit_get_a_line_each(client):
 AWKWARD = 'a ,"\r\n\t\0\x1b\x07\x9b\u202e\u2028\u200b\u200c\u3164\U000e0041|\\語'
 
 
+@pytest.mark.slow
 @settings(max_examples=200)
 @given(st.text(st.sampled_from(AWKWARD), max_size=8))
 def test_any_text_is_safe_to_show_and_whole_to_read(text):
@@ -102,6 +104,7 @@ def test_any_text_is_safe_to_show_and_whole_to_read(text):
     assert cell in (text, f"'{text}")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("arguments", [[], ["-"]])
 def test_a_query_from_stdin_however_it_was_saved(history, arguments):
     saved = "\ufeff-- note\r\nselect 'é\r\nb' as a;\r\n".encode()
@@ -109,12 +112,14 @@ def test_a_query_from_stdin_however_it_was_saved(history, arguments):
     assert json.loads(done.stdout) == [{"a": "é\nb"}]
 
 
+@pytest.mark.slow
 def test_wrong_usage_and_wrong_encoding(history):
     assert history.run("sql", check=False).returncode == 2
     done = history.run("sql", input="select 1".encode("utf-16"), text=False, check=False)
     assert (done.returncode, b"not UTF-8" in done.stderr) == (1, True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mistake", ["nope", "frm"])
 def test_duckdbs_error_points_into_the_users_text(history, mistake):
     query = "select 1,\n  nope from events" if mistake == "nope" else "select 1 as a\n  frm events"
@@ -125,6 +130,7 @@ def test_duckdbs_error_points_into_the_users_text(history, mistake):
     assert line[caret.index("^") :].startswith(mistake)
 
 
+@pytest.mark.slow
 def test_schema(history):
     listed = history.run("sql", "--schema").stdout
     assert "events: A hook call.\n" in listed
@@ -133,12 +139,14 @@ def test_schema(history):
     assert ("events", "payload", "JSON") in [(r["table"], r["column"], r["type"]) for r in rows]
 
 
+@pytest.mark.slow
 def test_a_plan_is_drawn_on_its_own_lines(history):
     plan = history.run("sql", "explain select count(*) from events group by event").stdout
     assert plan.count("\n") > 3
     assert "\\n" not in plan
 
 
+@pytest.mark.slow
 def test_an_endless_result_streams_and_a_closed_pipe_is_no_error(history):
     argv = [*HOOKWATCH, "sql", "-f", "csv", "from range(1000000000000)"]
     child = history.spawn(argv, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
@@ -174,6 +182,7 @@ def test_the_route_names_a_bad_request(history, body):
     assert (status, list(answer)) == (422, ["error"])
 
 
+@pytest.mark.slow
 def test_an_answer_that_lacks_recent_events_says_so(sandbox):
     sandbox.start_daemon()
     sandbox.write_config("[privacy\n")

@@ -15,6 +15,7 @@ def examples(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
 
 
+@pytest.mark.slow
 def test_every_table_and_column_is_described(client):
     described = tables(client)
     assert {"events", "sessions", "usage"} <= {table.name for table in described}
@@ -42,6 +43,7 @@ def test_the_python_examples_run(history, monkeypatch, capsys):
     assert names["table"].num_rows == len(names["frame"]) == 5
 
 
+@pytest.mark.slow
 def test_the_live_example_prints_an_event(sandbox):
     [example] = [text for text in examples("api.md", "python") if ".events(" in text]
     client = sandbox.start_daemon()

@@ -131,6 +131,7 @@ def test_the_guard_refuses(history, client, query):
     assert client.sql("select count(*) from events").fetchall() == [(2,)]
 
 
+@pytest.mark.slow
 def test_the_daemon_keeps_its_lock(history, client):
     for query in (f"from read_blob('{history.home.database}')", f"from '{history.home.database}'"):
         with pytest.raises(QueryError):

@@ -32,6 +32,7 @@ VALUES = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("value", VALUES, ids=repr)
 def test_a_value_comes_back_as_it_went(client, value):
     [(echoed,)] = client.sql("select ?", [value])
@@ -76,6 +77,7 @@ def test_a_mistake_is_raised_by_the_call(client):
         client.sql("select ?", "abc")
 
 
+@pytest.mark.slow
 def test_a_late_failure_never_passes_for_the_end(client):
     result = client.sql(
         "select if(range < 150000, repeat('x', 200) || range, error('late')) from range(200000)"

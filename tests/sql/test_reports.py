@@ -22,6 +22,7 @@ def pick(client, query, *names):
     return [tuple(row[name] for name in names) for row in client.sql(query)]
 
 
+@pytest.mark.slow
 def test_cost(client):
     assert client.sql(report_sql("cost")).fetchall() == [
         (date(2026, 3, 1), 1500, 150, 5000, 200, 2.5, False),
@@ -92,12 +93,14 @@ def test_permissions(client):
     ]
 
 
+@pytest.mark.slow
 def test_no_rule_is_advised_for_what_was_denied(history):
     summary, _, rules = history.run("report", "permissions").stdout.partition("(69%):\n")
     assert "Kept waiting for 13m20s over 10 prompts." in summary
     assert json.loads(f"[{rules}]") == ["Bash(npm test *)", "Edit(//src/**)"]
 
 
+@pytest.mark.slow
 def test_loops(history, client):
     assert pick(client, report_sql("loops"), "project", "blocks", "duration_ms", "cost_usd") == [
         (WORKSHOP, 2, 120000, None),
@@ -111,6 +114,7 @@ def test_loops(history, client):
     assert cut.partition("\n\n")[2] == shown.partition("\n\n")[2]
 
 
+@pytest.mark.slow
 def test_hooks(client):
     names = ("command", "wait_ms", "runs", "failures", "blocked", "max_ms", "last_failure")
     assert pick(client, report_sql("hooks"), *names) == [
@@ -124,6 +128,7 @@ def test_hooks(client):
     ]
 
 
+@pytest.mark.slow
 def test_working_time_leaves_out_the_wait_for_a_person(client):
     (share,) = client.sql(HookQueries(project="workshop").share())
     # A turn of a minute, and a hook of 10 ms just before it.
@@ -144,6 +149,7 @@ def test_errors(client):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", REPORTS)
 def test_all_filters_apply_to_every_report(client, name):
     everything = client.sql(report_sql(name)).fetchall()
@@ -170,6 +176,7 @@ def test_a_project_is_a_name_or_a_path(client, project, expected):
     assert [row.project for row in rows] == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", REPORTS)
 def test_shown_sql_gives_the_report(history, name):
     options = (name, "--since", "2026-03-01", "--project", "/home/dev")
@@ -185,6 +192,7 @@ def test_a_report_fits_80_columns(client, name):
     assert max(map(len, table.splitlines())) <= 80
 
 
+@pytest.mark.slow
 def test_an_empty_report_says_so(history):
     done = history.run("report", "tools", "--project", "nowhere")
     assert (done.stdout, done.stderr) == ("", "Nothing to report in the project nowhere.\n")
@@ -225,6 +233,7 @@ def test_search(client, text, sources):
     assert all(term in row.snippet.lower() for row in rows for term in search_terms(text))
 
 
+@pytest.mark.slow
 def test_search_filters(client):
     recent = pick(client, search_sql(["café"], since=LAST_DAY), "source")
     assert recent == pick(client, search_sql(["café"], project="workshop"), "source")
@@ -247,12 +256,14 @@ def test_shell_quotes_make_a_phrase_unless_nothing_has_it(history):
     assert search('"cart fix"')[0] == 0
 
 
+@pytest.mark.slow
 def test_search_shows_text_safely_and_says_when_there_is_more(history):
     done = history.run("search", "CAFÉ", "--project", "shop", "--limit", "1")
     assert done.stdout.splitlines()[2].endswith("the CAFÉ is 100% fixed \\x1b[2J")
     assert "--limit 0 shows all" in done.stderr
 
 
+@pytest.mark.slow
 def test_a_report_loads_nothing_heavy(history):
     argv = [sys.executable, "-X", "importtime", "-m", "hookwatch_cli", "report", "cost"]
     done = subprocess.run(argv, env=history.env, capture_output=True, text=True, check=True)

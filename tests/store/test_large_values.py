@@ -36,6 +36,7 @@ documents = st.recursive(
 )
 
 
+@pytest.mark.slow
 @settings(derandomize=True, max_examples=25, deadline=None)
 @given(documents, st.booleans())
 def test_json_comes_back_character_for_character(tmp_path_factory, document, ascii_only):
@@ -59,6 +60,7 @@ def test_text_that_ends_like_a_reference_stays_text(tmp_path):
     assert large.expand_text(lookalike) == lookalike
 
 
+@pytest.mark.slow
 def test_sliced_reads_and_exports_give_every_row_whole(sandbox, monkeypatch):
     monkeypatch.setattr(whole_rows, "SLICE_BYTES", 200_000)
     payloads = [json.dumps({"n": n, "image": image(n) * (n % 2)}) for n in range(9)]

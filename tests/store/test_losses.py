@@ -74,6 +74,7 @@ def test_a_daemon_that_starts_a_year_ahead_prunes_only_what_was_old_before(sandb
     assert column(client, "SELECT session_id FROM sessions") == ["recent"]
 
 
+@pytest.mark.slow
 def test_tombstones_in_the_future_are_repaired(sandbox):
     sandbox.home.create()
     database, now = Database(sandbox.home), datetime.now(UTC)

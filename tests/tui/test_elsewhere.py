@@ -11,6 +11,8 @@ from tests.support.scripted import ScriptedSession
 from tests.support.tmux import Tmux
 from tests.tui.driver import dashboard, printed_by
 
+pytestmark = pytest.mark.slow
+
 
 async def test_one_key_brings_the_pane_to_the_front(sandbox, client):
     tmux = Tmux(sandbox)

@@ -1,9 +1,13 @@
 import time
 
+import pytest
+
 from hookwatch_cli.demo.actor import Actor
 from hookwatch_cli.demo.stage import Past
 from hookwatch_shims.installer import mod_state
 from tests.tui.driver import dashboard
+
+pytestmark = pytest.mark.slow
 
 
 def leave_transcript(sandbox):

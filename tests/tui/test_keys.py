@@ -10,6 +10,8 @@ from hookwatch_tui import keyboard
 from tests.support.scripted import ScriptedSession
 from tests.tui.driver import dashboard, printed_by
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def prompts(session):

@@ -14,6 +14,8 @@ from hookwatch_tui.state.live_state import LiveState
 from tests.support.scripted import ScriptedSession, install
 from tests.tui.driver import dashboard
 
+pytestmark = pytest.mark.slow
+
 HOSTILE = "[/x][bold]hi \x1b]0;owned\x07\x1b[31m\x9b\u202e[@click=app.quit]"
 
 
@@ -198,7 +200,6 @@ async def test_without_a_daemon_a_prompt_stays_readable_and_no_screen_claims_to_
             assert "following" not in user.text
 
 
-@pytest.mark.slow
 async def test_at_every_size_prompts_leave_room_for_a_session_and_name_their_branch(
     sandbox, client
 ):
@@ -215,7 +216,6 @@ async def test_at_every_size_prompts_leave_room_for_a_session_and_name_their_bra
             assert "shop@feature/SHOP-1234-a-long-name" in user.text
 
 
-@pytest.mark.slow
 def test_rows_show_teams_background_work_flagged_loops_and_clients(sandbox, client):
     ScriptedSession(sandbox).loop(2)
     status = client.status()

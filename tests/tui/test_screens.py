@@ -11,6 +11,8 @@ from tests.support.sandbox import wait_for
 from tests.support.scripted import install
 from tests.tui.driver import dashboard
 
+pytestmark = pytest.mark.slow
+
 EDIT = {"file_path": "/srv/cart.py", "old_string": "a = 1\nkeep", "new_string": "a = 2\nkeep"}
 
 

@@ -12,6 +12,8 @@ from tests.support.real_client import PERMISSION_DIALOG, RealClient
 from tests.support.sandbox import HOOKWATCH, wait_for
 from tests.support.terminal import Terminal, spawn_on_terminal
 
+pytestmark = pytest.mark.slow
+
 
 def test_without_a_terminal_it_says_so(sandbox):
     for arguments in ((), ("tui",)):
@@ -20,6 +22,7 @@ def test_without_a_terminal_it_says_so(sandbox):
         assert "the dashboard needs a terminal" in done.stderr
 
 
+@pytest.mark.real_client
 def test_a_real_session_appears_live_and_is_answered(sandbox, client):
     made = sandbox.project / "made"
     with (

@@ -49,6 +49,7 @@ def test_builds_are_ordered_by_version_and_then_by_time():
         assert not newer.is_newer_than(newer)
 
 
+@pytest.mark.slow
 def test_a_newer_build_updates_the_shim_the_wrapper_and_the_mod_and_an_older_one_does_not(sandbox):
     home = sandbox.home
     install(home, sandbox.project, Options(mod=True))

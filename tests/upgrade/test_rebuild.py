@@ -69,6 +69,7 @@ def test_every_signal_from_a_transcript_is_replaced_when_it_is_read_again():
         assert {type(signal) for signal in signals if not is_from_transcript(signal)} == set()
 
 
+@pytest.mark.slow
 @slow
 def test_a_new_parser_reads_again_the_transcripts_that_still_exist(sandbox):
     names = ("whole", "no-agent", "no-main", "gone", "rewritten", "backup", "forgotten")
@@ -108,6 +109,7 @@ def test_a_new_parser_reads_again_the_transcripts_that_still_exist(sandbox):
     assert derived_tables(rebuilt(sandbox)) == before
 
 
+@pytest.mark.slow
 @slow
 def test_reading_again_records_neither_more_nor_less_than_before(sandbox):
     sandbox.write_config('[privacy]\nmetadata_only = ["/quiet"]\nexclude = ["/secret"]\n')
@@ -132,6 +134,7 @@ def test_reading_again_records_neither_more_nor_less_than_before(sandbox):
     assert texts(client, "visited-quiet") == ["old 1", "old 2", None, "old 4"]
 
 
+@pytest.mark.slow
 @slow
 def test_a_fork_and_a_seen_mark_survive_a_rebuild(sandbox):
     origin, _ = write_session(sandbox, "origin")
@@ -151,6 +154,7 @@ def test_a_fork_and_a_seen_mark_survive_a_rebuild(sandbox):
     assert derived_tables(rebuilt(sandbox)) == before
 
 
+@pytest.mark.slow
 @slow
 def test_a_rebuild_goes_newest_first_and_survives_a_kill(sandbox):
     write_sessions(sandbox, 40, 10)
@@ -167,6 +171,7 @@ def test_a_rebuild_goes_newest_first_and_survives_a_kill(sandbox):
     assert derived_tables(rebuilt(sandbox)) == before
 
 
+@pytest.mark.slow
 @slow
 def test_import_waits_for_the_rebuild_of_its_sessions(sandbox):
     main, _ = write_session(sandbox, "oldest")
@@ -179,6 +184,7 @@ def test_import_waits_for_the_rebuild_of_its_sessions(sandbox):
     assert texts(client, "oldest") == ["reply 1", "reply 2"]
 
 
+@pytest.mark.slow
 @slow
 def test_a_price_change_touches_only_the_sessions_that_used_the_model(sandbox):
     for session, model in (("house", b"House-4.1"), ("listed", b"claude-sonnet-4-6")):

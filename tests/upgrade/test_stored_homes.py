@@ -56,6 +56,7 @@ def test_a_damaged_signal_has_one_kind_of_error(data):
         decode_signal(data)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("release", RELEASES)
 def test_a_stored_home_opens_whole(sandbox, release):
     expected = restore_home(sandbox, release)
@@ -76,6 +77,7 @@ def test_a_stored_home_opens_whole(sandbox, release):
     assert (sandbox.claude / "settings.json").read_bytes() == settings
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("release", RELEASES)
 def test_a_stored_hook_command_still_records_and_uninstalls(sandbox, release):
     restore_home(sandbox, release)
@@ -93,6 +95,7 @@ def test_a_stored_hook_command_still_records_and_uninstalls(sandbox, release):
     assert not file.exists() or b"hookwatch" not in file.read_bytes()
 
 
+@pytest.mark.slow
 def test_an_unreadable_signal_is_skipped_and_counted(sandbox):
     expected = restore_home(sandbox, "0.1.0")
     session_id = json.loads(expected["rows"]["sessions"][0])[0]
