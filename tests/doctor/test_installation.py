@@ -90,7 +90,7 @@ def test_refusals_are_counted(installed):
     installed.home.refusals.write_bytes(b"xxx")
     _, findings = doctor(installed)
     assert rules(findings) == ["refused"]
-    assert "3 refusals" in findings[0]["message"]
+    assert "lost 3 events" in findings[0]["message"]
 
 
 def test_replay_shows_which_hook_reads_the_input(sandbox):

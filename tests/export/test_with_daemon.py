@@ -31,6 +31,7 @@ def play_turn(sandbox, session, *, days_ago=0):
         sandbox.spool(common | fields, time_ns=start + second * 10**9)
 
 
+@pytest.mark.smoke
 def test_a_folder_outlives_a_prune(sandbox, out):
     play_turn(sandbox, "old", days_ago=90)
     play_turn(sandbox, "new")

@@ -52,6 +52,7 @@ def busy_session(sandbox):
 BUSY_OPTIONS = ("--allowedTools", "Write", "Bash(ls *)")
 
 
+@pytest.mark.smoke
 def test_a_headless_sessions_events_are_those_that_another_hook_saw(sandbox):
     install(sandbox)
     with busy_session(sandbox) as claude:

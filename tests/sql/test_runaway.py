@@ -136,10 +136,10 @@ migrate, answer = database.migrate, queries.answer
 def migrate_and_arm(root):
     migrate(root)
     root.execute("SET debug_checkpoint_abort = 'before_header'")
-def fail_a_checkpoint_first(cursor, query, limits):
+def fail_a_checkpoint_first(opened, cursor, query, limits):
     with contextlib.suppress(duckdb.Error):
         cursor.execute("CHECKPOINT")
-    return answer(cursor, query, limits)
+    return answer(opened, cursor, query, limits)
 database.migrate, queries.answer = migrate_and_arm, fail_a_checkpoint_first
 """
     client = start_patched(sandbox, patch)

@@ -18,8 +18,9 @@ async def test_one_key_brings_the_pane_to_the_front(sandbox, client):
     tmux = Tmux(sandbox)
     ScriptedSession(sandbox, tmux.env(tmux.window())).hook("UserPromptSubmit", prompt="Go")
     (session,) = client.status().sessions
+    remote = replace(session, host="build-server", machine_id="another")
     for other, local, why in (
-        (replace(session, host="build-server"), True, "runs on build-server, in tmux pane %1"),
+        (remote, True, "runs on build-server, in tmux pane %1"),
         (session, False, "in tmux pane %1"),
         (replace(session, tmux_pane="%1;kill-server"), True, "does not run in tmux"),
     ):

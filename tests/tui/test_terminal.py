@@ -23,6 +23,7 @@ def test_without_a_terminal_it_says_so(sandbox):
 
 
 @pytest.mark.real_client
+@pytest.mark.smoke
 def test_a_real_session_appears_live_and_is_answered(sandbox, client):
     made = sandbox.project / "made"
     with (

@@ -44,6 +44,8 @@ def make_old(sandbox, statements):
 
 def rebuilt(sandbox):
     client = sandbox.start_daemon()
+    # `status` waits for the recorder's first step, which plans the rebuild.
+    client.status()
     wait_for(lambda: "rebuild" not in problems(client), "the rebuild", timeout=120)
     return client
 

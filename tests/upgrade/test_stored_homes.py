@@ -58,6 +58,7 @@ def test_a_damaged_signal_has_one_kind_of_error(data):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("release", RELEASES)
+@pytest.mark.smoke
 def test_a_stored_home_opens_whole(sandbox, release):
     expected = restore_home(sandbox, release)
     settings = (sandbox.claude / "settings.json").read_bytes()

@@ -103,9 +103,6 @@ class HistoryScreen(TabScreen):
     FILTER_HINT = "search sessions, prompts, replies and tool inputs"
     RELOAD_S = 10.0
     BINDINGS: ClassVar[list[BindingType]] = [
-        *JUMP_KEYS,
-        CHANGES,
-        RESUME,
         Binding(
             "right_square_bracket",
             "section(1)",
@@ -118,6 +115,9 @@ class HistoryScreen(TabScreen):
             "sessions",
             tooltip="go back to the sessions found",
         ),
+        *JUMP_KEYS,
+        CHANGES,
+        RESUME,
         *PERIOD_KEYS,
         REPLY,
         GIT_DIFF,

@@ -57,6 +57,7 @@ class Rebuild:
         pipeline.sessions.mark_stale(stale, reread="parser version" in changed)
         pipeline.sessions.batch.facts |= current
         self._order, self._report_at = [], 0.0
+        self.report(pipeline)
 
     def step(self, pipeline: Pipeline) -> None:
         """Start on the newest stale session, unless one is being rebuilt."""
