@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from markdown_it import MarkdownIt
@@ -9,10 +10,31 @@ from markdown_it.token import Token
 
 # With these rules off, HTML comments, link definitions and entities stay in the text as written.
 _PARSER = MarkdownIt("js-default", {"html": False}).disable(["reference", "entity"])
+_ENDS_IN_WORD = re.compile(r"[\w/]\Z", re.ASCII)
+_CONTINUES_WORD = re.compile(r"/|\.?\w", re.ASCII)
 
 
 def parse(markdown: str) -> list[Token]:
-    return _PARSER.parse(markdown)
+    tokens = _PARSER.parse(markdown)
+    for token in tokens:
+        _keep_literal_marks(token.children or [])
+    return tokens
+
+
+def _keep_literal_marks(tokens: list[Token]) -> None:
+    """Markdown finds emphasis in `rm a/*.o b/*.o` and in `__init__`. Turn it back into text."""
+    # The parser leaves an empty text on either side of `**`.
+    tokens = [token for token in tokens if token.content or token.type != "text"]
+    texts = ["", *(token.content if token.type == "text" else "" for token in tokens), ""]
+    opened: list[tuple[Token, str]] = []
+    for before, token, after in zip(texts, tokens, texts[2:], strict=False):
+        if token.type in ("em_open", "strong_open"):
+            opened.append((token, before))
+        elif token.type in ("em_close", "strong_close"):
+            opening, before = opened.pop()
+            if token.markup == "__" or _ENDS_IN_WORD.search(before) or _CONTINUES_WORD.match(after):
+                for mark in (opening, token):
+                    mark.type, mark.content, mark.nesting = "text", mark.markup, 0
 
 
 def plain_text(markdown: str) -> str:

@@ -93,12 +93,20 @@ def test_every_line_of_a_written_file_is_marked_as_added():
         ("a\u200b\x1b[2J \\*", ["a\\u200b\\x1b[2J *"]),
         ("|a|bb|\n|-|-|\n|cc|d|", ["a  │ bb", "cc │ d "]),
         (">" * 11 + " deep", [">" * 11 + " deep"]),
+        ("rm a/*.o b/*.o c/**/d e/**/f", ["rm a/*.o b/*.o c/**/d e/**/f"]),
+        ("__init__.py, _a_.py, __all__, 2*3*4", ["__init__.py, _a_.py, __all__, 2*3*4"]),
+        ("**a**: (*b*), ***c***. **`d`**/**e**", ["a: (b), c. **d**/**e**"]),
         # The parser would drop the surplus cell, so the source is shown.
         ("|a|\n|-|\n|b|and push|", ["|a|", "|-|", "|b|and push|"]),
     ],
 )
 def test_markdown_is_rendered_and_hides_nothing(source, lines):
     assert shown(markdown_page(source)) == lines
+
+
+def test_emphasis_that_is_nested_too_deeply_is_shown_as_its_source():
+    source = "*" * 1500 + "a" + "*" * 1500
+    assert "".join(shown(markdown_page(source))) == source
 
 
 @given(st.lists(st.sampled_from([*"#*_`>|-[]()!<:\\ \n", "\n\n", "```", "1.", "    ", "x"])))

@@ -35,7 +35,11 @@ def markdown_page(markdown: str) -> Page:
     if len(markdown) > MAX_STYLED_CHARACTERS:
         return prose(markdown)
     source = visible(markdown)
-    page = _blocks(Node(parse(source)), spaced=True)
+    try:
+        page = _blocks(Node(parse(source)), spaced=True)
+    except RecursionError:
+        # The parser limits the depth of lists and quotes, but not of emphasis.
+        return prose(markdown)
     # A plan must be seen whole before it is approved. So show the source if the parser dropped
     # text, such as a table's surplus cells, or if deep nesting would push it out of a side pane.
     shown = iter("".join(gutter[0] + plain(body) for body, gutter in page))
