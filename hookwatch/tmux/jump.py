@@ -54,7 +54,8 @@ def _open_window(session: Session) -> Jump:
         raise HookwatchError(f"This session's folder is gone: {folder or 'it was not recorded'}")
     if not shutil.which(argv[0]):
         raise HookwatchError(f"{argv[0]} is not on the PATH.")
-    name = re.sub(r"[^\w@/-]", "_", f"{place_name(session, 24)}-{session.session_id[:4]}")
+    # The end of the id, since Codex's ids start with the time and so start alike for weeks.
+    name = re.sub(r"[^\w@/-]", "_", f"{place_name(session, 24)}-{session.session_id[-6:]}")
     # -S selects the window if it is open already, so a second press doesn't resume it twice.
     tmux(
         own_server(),

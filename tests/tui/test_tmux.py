@@ -129,8 +129,11 @@ def test_a_session_is_resumed_or_attached_once_in_a_new_window_in_its_folder(
             jump_to(replace(ended, **change), local=True)
 
     background = replace(live, session_id="job", background=True, attach_command="claude attach 7")
-    for session, windows in ((ended, "2"), (ended, "2"), (background, "3")):
+    # Codex's ids start with the time, so those of one day start alike.
+    alike = replace(ended, session_id=f"{live.session_id[:8]}-other")
+    for session, windows in ((ended, "2"), (ended, "2"), (background, "3"), (alike, "4")):
         jump_to(session, local=True)
         assert tmux.show("session_windows") == windows
-    expected = {f"{folder} --resume {live.session_id}", f"{folder} attach 7"}
+    expected = {f"{folder} --resume {one.session_id}" for one in (ended, alike)}
+    expected.add(f"{folder} attach 7")
     wait_for(lambda: log.exists() and set(log.read_text().splitlines()) == expected)
