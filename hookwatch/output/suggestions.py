@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-import orjson
-
 from hookwatch.output.text import printable
 
 _DESTINATIONS = {
@@ -17,7 +15,7 @@ _DESTINATIONS = {
 
 
 def describe(suggestion: Any) -> str:
-    """Never shortened. A suggestion of an unknown shape is shown as its JSON."""
+    """Never shortened. A suggestion of an unknown shape is shown with all its fields."""
     match suggestion:
         case {"type": "addRules", "behavior": str(behavior), "rules": list(rules)}:
             what = f"{behavior} {', '.join(map(_rule, rules))}"
@@ -26,7 +24,7 @@ def describe(suggestion: Any) -> str:
         case {"type": "addDirectories", "directories": list(folders)}:
             what = f"allow access to {', '.join(map(str, folders))}"
         case _:
-            return printable(orjson.dumps(suggestion).decode())
+            return printable(f"apply a change that hookwatch doesn't know {_fields(suggestion)}")
     destination = str(suggestion.get("destination"))
     return printable(f"{what} {_DESTINATIONS.get(destination, f'in {destination}')}")
 
@@ -37,4 +35,11 @@ def _rule(rule: Any) -> str:
             return f"{tool}({content})"
         case {"toolName": str(tool)}:
             return f"every use of {tool}"
-    return orjson.dumps(rule).decode()
+    return _fields(rule)
+
+
+def _fields(value: Any) -> str:
+    """Such as `(type: addHosts; hosts: a, b)`."""
+    if isinstance(value, dict):
+        return f"({'; '.join(f'{key}: {_fields(item)}' for key, item in value.items())})"
+    return ", ".join(map(_fields, value)) if isinstance(value, list) else str(value)

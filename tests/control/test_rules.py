@@ -98,4 +98,7 @@ def test_a_suggestion_is_described_with_its_reach():
     assert describe(added) == (
         r"allow Bash(ls\x1b[2K), every use of WebFetch in your user settings, for every project"
     )
-    assert describe({"type": "new", "x": 1}) == '{"type":"new","x":1}'
+    assert describe({"type": "new", "hosts": ["a\x1b", {"port": 1}]}) == (
+        r"apply a change that hookwatch doesn't know (type: new; hosts: a\x1b, (port: 1))"
+    )
+    assert describe(added | {"rules": [{"tool": "X"}]}).startswith("allow (tool: X) in your user")
