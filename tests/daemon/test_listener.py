@@ -4,6 +4,7 @@ import json
 import resource
 import signal
 import socket
+import sys
 import time
 
 import psutil
@@ -78,7 +79,8 @@ def test_a_half_sent_request_stores_nothing(sandbox):
 
 def test_a_stop_takes_the_requests_that_wait_to_be_accepted(sandbox):
     daemon = psutil.Process(sandbox.start_daemon().health().pid)
-    ids = [new_event_id(time.time_ns()) for _ in range(1500)]
+    # macOS queues at most 128 connections, and refuses the rest.
+    ids = [new_event_id(time.time_ns()) for _ in range(1500 if sys.platform == "linux" else 100)]
     daemon.suspend()
     for event_id in ids:
         with connect(sandbox) as peer:

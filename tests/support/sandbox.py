@@ -35,8 +35,8 @@ def wait_for(check, what="a condition", timeout=30):
 
 class Sandbox:
     def __init__(self):
-        # Not under pytest's folder, whose long names would push every socket out of its home.
-        self.root = Path(tempfile.mkdtemp(prefix="hw")).resolve()
+        # Under pytest's folder or a Mac's TMPDIR, a socket's path would be too long for its home.
+        self.root = Path(tempfile.mkdtemp(prefix="hw", dir="/tmp")).resolve()
         self.user_home = self.root / "home"
         self.claude = self.user_home / ".claude"
         self.project = self.user_home / "shop"
