@@ -41,7 +41,7 @@ SCENES = {
     "changes": ("jjjj v", "2 files"),
     "session": ("jjjj \r", "Bash pytest"),
     "events": ("3", "all "),
-    "hooks": ("4", "Your hooks"),
+    "hooks": ("4", "No runs were recorded"),
     "history": ("5", "Sessions 6"),
     "sql": ("6", "Ask your"),
     "limits": ("L", "5-hour limit"),
