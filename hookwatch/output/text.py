@@ -68,3 +68,13 @@ def money(usd: float | None) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def short_id(identifier: str | None) -> str:
+    """The start of a session's id.
+
+    Codex's ids are version 7 UUIDs, which begin with the time: their first 8 characters are the
+    same for a minute, and their first 13 for a millisecond.
+    """
+    text = one_line(identifier, 99)
+    return text[:13] if text[13:15] == "-7" else text[:8]

@@ -9,7 +9,15 @@ from typing import Any
 import orjson
 
 from hookwatch.output.tables import TextColumn, fitted_table
-from hookwatch.output.text import count, milliseconds, money, one_line, printable, printable_json
+from hookwatch.output.text import (
+    count,
+    milliseconds,
+    money,
+    one_line,
+    printable,
+    printable_json,
+    short_id,
+)
 from hookwatch.protocol.columns import NUMBERS, Column
 from hookwatch.reports import ReportSpec
 from hookwatch.reports.hooks import ESTIMATED, INFERRED, hook_label, project_label
@@ -189,7 +197,7 @@ def _cell(name: str, row: dict[str, Any], marked: bool, wide: bool) -> str:
         return f"{value}, stuck"
     # Beside each other or a branch, a short id and the project's name are enough.
     if name == "session_id" and "project" in row:
-        return str(value)[:8]
+        return short_id(str(value))
     if name == "project" and ("session_id" in row or "branch" in row):
         return str(value).rpartition("/")[2] or "/"
     if name.endswith("_tokens") and value >= 10_000 and not wide:

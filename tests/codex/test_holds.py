@@ -6,6 +6,7 @@ import orjson
 import pytest
 
 from hookwatch.claude.summary import describe_call
+from hookwatch.output.text import short_id
 from hookwatch_daemon.control.request import BadAsk, hold_timeout_s, read_request
 from hookwatch_daemon.sources.spool import parse_envelope
 from tests.codex.recordings import hook_calls
@@ -49,3 +50,9 @@ def test_a_client_without_an_adapter_is_never_answered(event):
 def test_a_patch_is_described_by_its_files():
     patch = "*** Begin Patch\n*** Add File: a.py\n+x\n*** Delete File: b.py\n*** End Patch\n"
     assert describe_call("apply_patch", {"command": patch}) == "apply_patch: a.py, b.py"
+
+
+def test_sessions_that_start_together_get_different_short_ids():
+    assert short_id("01a2b714-ed33-7dc3-bbdc-f63bbf71262b") == "01a2b714-ed33"
+    assert short_id("01a2b714-fdbe-71f3-8fa9-343e0148d583") == "01a2b714-fdbe"
+    assert short_id("2f28c838-741c-445d-8151-ec0eb7ea83e9") == "2f28c838"

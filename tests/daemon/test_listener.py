@@ -122,4 +122,6 @@ def test_it_accepts_again_after_running_out_of_descriptors(sandbox):
     wait_for(lambda: daemon.num_fds() >= limit, "the descriptors to run out")
     for peer in silent:
         peer.close()
-    assert client.health().pid == daemon.pid
+
+    # Unlike `health`, this waits out the pauses that asyncio makes after each failed accept.
+    assert client.status().daemon.pid == daemon.pid

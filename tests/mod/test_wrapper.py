@@ -78,7 +78,11 @@ def wrapper(sandbox, program):
         "exit 0",
         "echo no >&2; exit 2",
         "env | grep -v ^_=; pwd; umask; echo $0; test -S /dev/stdin && echo socket",
-        "grep -E '^Sig(Blk|Ign)' /proc/self/status; ls /dev/fd",
+        pytest.param(
+            "grep -E '^Sig(Blk|Ign)' /proc/self/status",
+            marks=pytest.mark.skipif(sys.platform != "linux", reason="needs /proc"),
+        ),
+        "ls /dev/fd",
         r"printf '\000\377\"\\'",
         "no-such-program",
         "if then",

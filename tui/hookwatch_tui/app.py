@@ -19,7 +19,7 @@ from textual.message import Message
 from textual.theme import Theme
 
 from hookwatch.client import Client
-from hookwatch.output.text import one_line, printable
+from hookwatch.output.text import one_line, printable, short_id
 from hookwatch_tui.actions.first_run import FirstRun
 from hookwatch_tui.draw.limits import limits_page
 from hookwatch_tui.keyboard import InputQueue
@@ -205,7 +205,7 @@ class Dashboard(App[None]):
 
     async def on_open_events(self, target: OpenEvents) -> None:
         await self._switch("events")
-        await self.tab_screen.set_filter(f"session:{target.session_id[:8]}")
+        await self.tab_screen.set_filter(f"session:{short_id(target.session_id)}")
 
     async def on_go_back(self, _: GoBack) -> None:
         await self.switch_mode(self._previous_tabs.pop() if self._previous_tabs else "overview")

@@ -19,7 +19,7 @@ from hookwatch.claude.events import EVENTS
 from hookwatch.client import Client, Stream
 from hookwatch.errors import DaemonUnavailable
 from hookwatch.events import Event, new_event_id
-from hookwatch.output.text import one_line
+from hookwatch.output.text import one_line, short_id
 from hookwatch_cli.shared.history_options import client_option
 from hookwatch_cli.shared.options import open_client, socket_option
 from hookwatch_cli.shared.output import terminal_width, write, write_json
@@ -133,7 +133,7 @@ def _line(event: Event) -> str:
         (
             ts.strftime("%H:%M:%S" if ts.date() == date.today() else "%Y-%m-%d %H:%M:%S"),
             event.id,
-            f"{one_line(event.session_id, 99)[:8]:8}",
+            f"{short_id(event.session_id):8}",
             f"{one_line(event.event, 40) or '?':18}",
         )
     )

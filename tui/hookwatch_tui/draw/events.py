@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from hookwatch.events import Event
-from hookwatch.output.text import one_line
+from hookwatch.output.text import one_line, short_id
 from hookwatch.rows import Session
 from hookwatch_doctor.findings import Explanation
 from hookwatch_tui.draw.code import LABEL_WIDTH, field, json_page, tool_input
@@ -11,7 +11,7 @@ from hookwatch_tui.draw.columns import NARROW, PLACE, place_cell
 from hookwatch_tui.draw.figures import clock, timestamp
 from hookwatch_tui.draw.lines import BLANK, Line, Page, TableColumn, TableLayout, prose
 from hookwatch_tui.draw.prompts import tool_label
-from hookwatch_tui.draw.sessions import folder_name, short_id, within
+from hookwatch_tui.draw.sessions import folder_name, within
 from hookwatch_tui.state.periods import today
 from hookwatch_tui.theme import ACCENT, BAD, BOLD, GOOD, INFO, MUTED, PLAIN, WARN
 

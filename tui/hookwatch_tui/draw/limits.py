@@ -6,11 +6,11 @@ from datetime import datetime
 
 from hookwatch.labels import place_name
 from hookwatch.live import LimitUse, Spender
-from hookwatch.output.text import money, one_line
+from hookwatch.output.text import money, one_line, short_id
 from hookwatch_tui.draw.code import field
 from hookwatch_tui.draw.figures import age, gauge
 from hookwatch_tui.draw.lines import BLANK, Line, Page, Paragraph, dotted, prose
-from hookwatch_tui.draw.sessions import folder_name, short_id
+from hookwatch_tui.draw.sessions import folder_name
 from hookwatch_tui.state.live_state import LiveState
 from hookwatch_tui.state.periods import today
 from hookwatch_tui.theme import BAD, BOLD, INFO, MUTED, PLAIN, WARN

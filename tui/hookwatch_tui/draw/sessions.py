@@ -63,10 +63,6 @@ def within(folder: str | None, text: str) -> str:
     return f" {text}".replace(f" {folder}/", " ")[1:]
 
 
-def short_id(identifier: str | None) -> str:
-    return one_line((identifier or "")[:8])
-
-
 def model_name(model: str | None) -> str:
     return one_line(model).removeprefix("claude-")
 
