@@ -31,9 +31,12 @@ def decode_rows(encoded: bytes) -> list[Row]:
     rows: list[Row] = []
     for table, columns in orjson.loads(encoded).items():
         kind = _TYPES[table]
-        names = [field.name for field in fields(kind)]
-        for index, field in enumerate(fields(kind)):
+        # As pickle does, skip `__init__`. Passing every field by keyword is much slower.
+        of_table = [object.__new__(kind) for _ in columns[0]]
+        for field, column in zip(fields(kind), columns, strict=True):
             if str(field.type).startswith("datetime"):
-                columns[index] = [ts and datetime.fromisoformat(ts) for ts in columns[index]]
-        rows += (kind(**dict(zip(names, row, strict=True))) for row in zip(*columns, strict=True))
+                column = [ts and datetime.fromisoformat(ts) for ts in column]
+            for row, value in zip(of_table, column, strict=True):
+                setattr(row, field.name, value)
+        rows += of_table
     return rows
