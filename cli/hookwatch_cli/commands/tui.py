@@ -14,6 +14,7 @@ from hookwatch.home.paths import Home
 from hookwatch_cli.shared.options import open_client, socket_option
 
 PREFERENCES_FILE = "dashboard.json"
+EXIT_TIMEOUT_S = 30
 ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
@@ -61,7 +62,12 @@ def open_dashboard(client: Client, *, demo: bool = False, theme: str | None = No
     # Exit the way `q` does, which restores the terminal.
     for number in ENDING_SIGNALS:
         loop.add_signal_handler(number, dashboard.exit, None, 128 + number)
-    dashboard.run(loop=loop)
+    try:
+        dashboard.run(loop=loop)
+    finally:
+        # If the terminal closes as the dashboard quits, Textual's input thread can spin for ever
+        # and keep Python from exiting. The alarm then ends the process.
+        signal.alarm(EXIT_TIMEOUT_S)
     for number in ENDING_SIGNALS:
         loop.remove_signal_handler(number)
     if dashboard.return_code:
