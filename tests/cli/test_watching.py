@@ -37,6 +37,7 @@ def test_status_gives_the_tables_live_rows(sandbox):
     assert sandbox.run("status", "--short").stdout.startswith("1 waiting, 1 looping")
 
 
+@pytest.mark.slow
 def test_short_status_never_starts_the_daemon(sandbox):
     assert sandbox.run("status", "--short").stdout == ""
     assert not sandbox.home.root.exists()

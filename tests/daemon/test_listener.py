@@ -15,6 +15,8 @@ from hookwatch.home.launch import daemon_pid
 from tests.daemon.support import column, payload, request_for
 from tests.support.sandbox import wait_for
 
+pytestmark = pytest.mark.slow
+
 
 def envelope(event_id, size=10):
     event = payload("Notification", message="x" * size)

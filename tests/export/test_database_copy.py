@@ -5,13 +5,14 @@ import pytest
 
 from tests.support.exporting import at
 
+pytestmark = pytest.mark.slow
+
 
 def query(file, text):
     with duckdb.connect(file, read_only=True) as copy:
         return copy.execute(text).fetchall()
 
 
-@pytest.mark.slow
 def test_the_copy_opens_alone_and_is_replaced_by_the_next(machine, out):
     file = out / "copy.duckdb"
     for count in (1, 2):
@@ -28,7 +29,6 @@ def test_a_folder_gets_a_file_with_the_chosen_tables(machine, out):
     assert query(out / "hookwatch.duckdb", "SHOW TABLES") == [("usage",)]
 
 
-@pytest.mark.slow
 def test_the_copy_is_one_moment_of_a_busy_database(machine, out):
     done = threading.Event()
 

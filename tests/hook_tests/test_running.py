@@ -190,6 +190,7 @@ def test_personal_hooks_run_only_when_asked(sandbox):
     assert one_result(sandbox, ": shared")["passed"]
 
 
+@pytest.mark.slow
 def test_a_skills_hook_runs_if_the_case_names_the_skill(sandbox):
     front = json.dumps(hooks(command="exit 2")["hooks"])
     write(sandbox.project / ".claude/skills/ship/SKILL.md", f"---\nhooks: {front}\n---\n")

@@ -141,6 +141,7 @@ def test_a_bad_address_is_refused(text):
         Address.parse(text)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", ["/box", "/box/", f"/box{ROUTE}"])
 def test_a_url_keeps_the_path_of_a_proxy(sandbox, path):
     options = "--http", "--http-listen", free_address(), "--http-url", f"http://localhost:1{path}"

@@ -37,6 +37,7 @@ def test_the_choice_is_kept_and_never_touches_the_settings(sandbox, folder):
     assert not folder.parent.exists()
 
 
+@pytest.mark.slow
 def test_uninstall_removes_it_with_the_last_scope_and_purge_leaves_nothing(sandbox, folder):
     install(sandbox)
     install(sandbox, scope="local")

@@ -100,6 +100,7 @@ def test_a_hook_behaves_as_without_the_wrapper_and_is_recorded(wrapper, command)
     assert run["stdout"][-50:] == stdout.decode(errors="replace")[-50:]
 
 
+@pytest.mark.slow
 def test_ppid_still_names_claude_code(wrapper):
     stdout = wrapper.run("""echo $PPID "it's ${PPID}" '$PPID' \\$PPID $PPIDS.""")[0]
     assert stdout == b"4242 it's 4242 $PPID $PPID .\n"
@@ -155,6 +156,7 @@ def is_alive(process):
     return False
 
 
+@pytest.mark.slow
 def test_output_is_whole_if_the_hook_ends_while_the_reader_is_behind(wrapper, sandbox):
     ours, theirs = socket.socketpair()
     theirs.setblocking(False)

@@ -38,6 +38,7 @@ def test_a_payload_is_whole_up_to_the_limit_and_cut_past_it(shim):
     assert kept == [(MAX_PAYLOAD, None), (KEPT, True)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("memory", "size"), [(200 << 20, 220 << 20), (56 << 20, 60 << 20)])
 def test_a_huge_payload_is_drained_under_caps_on_memory_and_time(shim, memory, size):
     if shim.kind == "sanitized" or os.uname().sysname != "Linux":

@@ -56,6 +56,7 @@ def test_it_stamps_the_time_and_host_and_keeps_the_bytes(shim):
     assert event.stdin == SMALL
 
 
+@pytest.mark.slow
 def test_only_allowed_variables_are_recorded(shim):
     secrets = {"ANTHROPIC_API_KEY": "secret", "TMUX_PANE_": "secret", "HOOKWATCH_TOKEN": "secret"}
     shim.fire(SMALL, env=ALLOWED | secrets)
@@ -98,6 +99,7 @@ def test_a_small_event_is_sent_whole_and_a_large_one_by_id(shim):
     assert daemon.requests == [("/v1/events", small.content), (by_id, b"")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("daemon", ["absent", "killed", "frozen", "frozen with a full backlog"])
 def test_it_is_silent_and_loses_nothing_whatever_the_daemon_does(shim, daemon):
     with ExitStack() as stack:

@@ -36,6 +36,7 @@ def test_json_nests_and_numbers_stay_numbers(history):
     assert json.loads(line) == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "some", "none"),
     [

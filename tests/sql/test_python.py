@@ -39,6 +39,7 @@ def test_a_value_comes_back_as_it_went(client, value):
     assert (echoed, type(echoed)) == (value, type(value))
 
 
+@pytest.mark.slow
 def test_rows_by_position_name_and_attribute(client):
     result = client.sql(
         "select tool_name, count(*) as count from tool_calls where tool_name = $tool group by 1",

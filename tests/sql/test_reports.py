@@ -31,6 +31,7 @@ def test_cost(client):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("by", "expected"),
     [
@@ -55,6 +56,7 @@ def test_a_day_is_the_callers_day(history, zone):
     ]
 
 
+@pytest.mark.slow
 def test_the_cost_table_has_bars_a_total_and_its_caveats(history):
     lines = history.run("report", "cost").stdout.splitlines()
     assert lines[2].endswith("$2.50   " + "█" * 16)

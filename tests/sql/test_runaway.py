@@ -13,6 +13,8 @@ from hookwatch.result import Result
 from tests.daemon.test_faults import start_patched
 from tests.support.sandbox import HOOKWATCH, wait_for
 
+pytestmark = pytest.mark.slow
+
 ENDLESS = "select max(hash(range)) from range(1000000000000)"
 # One call of a function, within which DuckDB never looks for an interrupt.
 STUBBORN = "select jaro_similarity(repeat('ab', 5000000), repeat('ba', 5000000))"
@@ -40,13 +42,11 @@ def wait_for_restart(client, before, reason):
     assert any(reason in problem.message for problem in wait_for(told, "a restart", 60))
 
 
-@pytest.mark.slow
 def test_a_timeout(client):
     with pytest.raises(QueryError, match=r"timeout of 0\.2 s"):
         client.sql(ENDLESS, timeout=0.2).fetchall()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("wait", [True, False])
 def test_cancel_from_another_thread_before_the_first_row(client, wait):
     result = Result(client, ENDLESS, wait=wait)
@@ -66,7 +66,6 @@ def test_ctrl_c_and_a_disconnect_stop_the_query(history, client, how):
     wait_for(lambda: other_queries(client) == 0, "the query to stop")
 
 
-@pytest.mark.slow
 def test_runaways_starve_neither_commands_nor_the_writer(sandbox):
     client = sandbox.start_daemon()
     running = [client.sql(ENDLESS) for _ in range(3)]
@@ -75,7 +74,6 @@ def test_runaways_starve_neither_commands_nor_the_writer(sandbox):
     assert other_queries(client) >= len(running)
 
 
-@pytest.mark.slow
 def test_an_unread_result_takes_no_time_and_blocks_no_rewrite(sandbox):
     client = sandbox.start_daemon()
     before = client.health()
@@ -87,7 +85,6 @@ def test_an_unread_result_takes_no_time_and_blocks_no_rewrite(sandbox):
     assert client.health().started_at == before.started_at
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("setting", "limit"), [("max_rows = 1000", "1,000 rows"), ("max_result_mb = 1", "1 MB")]
 )
@@ -100,7 +97,6 @@ def test_a_result_past_the_limit_is_refused_and_counted(sandbox, setting, limit)
     assert wait_for(lambda: client.health().refused) == {"result size": 1}
 
 
-@pytest.mark.slow
 def test_past_the_memory_ceiling_the_daemon_restarts_and_loses_nothing(sandbox):
     sandbox.write_config("[sql]\nmemory_mb = 256\n")
     client = sandbox.start_daemon()
@@ -113,7 +109,6 @@ def test_past_the_memory_ceiling_the_daemon_restarts_and_loses_nothing(sandbox):
     assert psutil.Process(client.health().pid).memory_info().rss < 384 << 20
 
 
-@pytest.mark.slow
 def test_after_an_ignored_cancel_the_daemon_restarts_and_loses_nothing(sandbox):
     client = sandbox.start_daemon()
     before = client.health()
@@ -126,7 +121,6 @@ def test_after_an_ignored_cancel_the_daemon_restarts_and_loses_nothing(sandbox):
     assert stored(sandbox) == fired
 
 
-@pytest.mark.slow
 def test_an_invalidated_database_is_reopened_and_not_taken_for_damaged(sandbox):
     patch = """
 import contextlib, duckdb

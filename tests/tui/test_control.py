@@ -5,6 +5,8 @@ from hookwatch_tui import keyboard
 from tests.support.scripted import HEADLESS, ScriptedSession
 from tests.tui.driver import dashboard, printed_by
 
+pytestmark = pytest.mark.slow
+
 RULE = {
     "type": "addRules",
     "rules": [{"toolName": "Bash", "ruleContent": "make:*"}],
@@ -22,7 +24,6 @@ QUESTIONS = [
 ]
 
 
-@pytest.mark.slow
 async def test_one_key_allows_a_prompt_that_is_in_view_unmasked(sandbox, session):
     token = "ghp_" + "aB3" * 12
     shim, row = session.held(tool_input={"command": f"deploy {token}"})
@@ -37,7 +38,6 @@ async def test_one_key_allows_a_prompt_that_is_in_view_unmasked(sandbox, session
     assert recorded == [{"outcome": "allowed", "decided_by": "hookwatch"}]
 
 
-@pytest.mark.slow
 async def test_a_long_input_must_be_scrolled_to_its_end(sandbox, client, session):
     lines = [f"echo {number}" for number in range(60)]
     shim, row = session.held(tool_input={"command": "\n".join([*lines, "rm -rf last"])})
@@ -55,7 +55,6 @@ async def test_a_long_input_must_be_scrolled_to_its_end(sandbox, client, session
         assert await printed_by(user, shim) == {"behavior": "allow"}
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("in_dialog", [False, True])
 async def test_a_key_never_lands_on_the_next_prompt(
     sandbox, client, session, monkeypatch, in_dialog
@@ -78,7 +77,6 @@ async def test_a_key_never_lands_on_the_next_prompt(
         assert client.status().answerable == [second.id]
 
 
-@pytest.mark.slow
 async def test_always_shows_the_rule_before_it_is_saved(sandbox, client, session):
     shim, row = session.held(suggestions=[RULE])
     async with dashboard(sandbox) as user:
@@ -96,7 +94,6 @@ async def test_always_shows_the_rule_before_it_is_saved(sandbox, client, session
         assert await printed_by(user, shim) == {"behavior": "allow", "updatedPermissions": [RULE]}
 
 
-@pytest.mark.slow
 async def test_deny_sends_the_message(sandbox, session):
     shim, _ = session.held()
     async with dashboard(sandbox) as user:
@@ -105,7 +102,6 @@ async def test_deny_sends_the_message(sandbox, session):
         assert await printed_by(user, shim) == {"behavior": "deny", "message": "ask again, 1q/"}
 
 
-@pytest.mark.slow
 async def test_questions_are_answered_by_choice_by_ticks_and_in_words(sandbox, session):
     shim, _ = session.held("AskUserQuestion", {"questions": QUESTIONS})
     async with dashboard(sandbox) as user:
@@ -122,7 +118,6 @@ async def test_questions_are_answered_by_choice_by_ticks_and_in_words(sandbox, s
     assert answers == {"Which colour?": "Blue", "Which sizes?": "S, L", "Which name?": "Bag"}
 
 
-@pytest.mark.slow
 async def test_a_plan_is_rendered_and_approved_into_the_chosen_mode(sandbox, session):
     plan = {"plan": "# Plan\n\n1. Touch **a** [file](https://a.example).\n\n<!-- and push -->\n"}
     shim, _ = session.held("ExitPlanMode", plan)
@@ -138,7 +133,6 @@ async def test_a_plan_is_rendered_and_approved_into_the_chosen_mode(sandbox, ses
         assert await printed_by(user, shim) == approval
 
 
-@pytest.mark.slow
 async def test_number_keys_pick_and_tick_but_not_an_option_out_of_view(sandbox, session):
     long = [{"label": f"Name {n}", "description": "a\nb\nc"} for n in range(1, 9)]
     questions = [*QUESTIONS[:2], {"question": "Which name?", "options": long}]
@@ -158,7 +152,6 @@ async def test_number_keys_pick_and_tick_but_not_an_option_out_of_view(sandbox, 
     assert list(answers.values()) == ["Blue", "S, L", "Name 8"]
 
 
-@pytest.mark.slow
 async def test_a_subagents_prompt_says_why_it_cannot_be_answered(sandbox, session):
     session.hook("SubagentStart", agent_id="a1", agent_type="Explore")
     session.ask(agent_id="a1")
@@ -167,7 +160,6 @@ async def test_a_subagents_prompt_says_why_it_cannot_be_answered(sandbox, sessio
         assert "a allow" not in user.text
 
 
-@pytest.mark.slow
 async def test_one_key_breaks_a_loop(sandbox, session):
     session.loop(2)
     async with dashboard(sandbox) as user:
@@ -177,7 +169,6 @@ async def test_one_key_breaks_a_loop(sandbox, session):
     assert session.stop(True)["continue"] is False
 
 
-@pytest.mark.slow
 async def test_a_deferred_call_can_be_copied_and_dismissed(sandbox, client):
     session = ScriptedSession(sandbox, HEADLESS)
     call = {"tool_name": "Bash", "tool_input": {"command": "deploy"}, "tool_use_id": "toolu_1"}
@@ -196,7 +187,6 @@ async def test_a_deferred_call_can_be_copied_and_dismissed(sandbox, client):
     assert client.status().pending == []
 
 
-@pytest.mark.slow
 async def test_a_long_rule_is_read_to_its_end_before_it_is_saved(sandbox, client, session):
     content = "\n".join(f"step {number};" for number in range(30))
     rule = {**RULE, "rules": [{"toolName": "Bash", "ruleContent": content}]}
@@ -215,7 +205,6 @@ async def test_a_long_rule_is_read_to_its_end_before_it_is_saved(sandbox, client
         assert await printed_by(user, shim) == {"behavior": "allow", "updatedPermissions": [rule]}
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("key", ["A", "d"])
 async def test_a_dialog_says_when_its_prompt_was_answered_elsewhere(sandbox, client, session, key):
     _, row = session.held(suggestions=[RULE])
@@ -227,7 +216,6 @@ async def test_a_dialog_says_when_its_prompt_was_answered_elsewhere(sandbox, cli
         await user.sees("This prompt is no longer waiting.", "esc close")
 
 
-@pytest.mark.slow
 async def test_the_palette_leads_to_the_prompt_but_does_not_allow_it(sandbox, client, session):
     _, row = session.held()
     async with dashboard(sandbox) as user:
@@ -240,7 +228,6 @@ async def test_the_palette_leads_to_the_prompt_but_does_not_allow_it(sandbox, cl
         assert client.status().answerable == [row.id]
 
 
-@pytest.mark.slow
 async def test_a_reply_that_cannot_be_sent_says_why_and_is_kept(sandbox, session):
     sandbox.home.control_switch.unlink()
     async with dashboard(sandbox) as user:

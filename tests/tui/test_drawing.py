@@ -18,6 +18,7 @@ def shown(page):
     return [plain(line) for line in wrap(page, 200)]
 
 
+@pytest.mark.slow
 @given(LINES, st.integers(2, 30))
 def test_wrapping_loses_nothing_and_overflows_nowhere(line, width):
     rows = wrap([Paragraph(line)], width)
@@ -109,6 +110,7 @@ def test_emphasis_that_is_nested_too_deeply_is_shown_as_its_source():
     assert "".join(shown(markdown_page(source))) == source
 
 
+@pytest.mark.slow
 @given(st.lists(st.sampled_from([*"#*_`>|-[]()!<:\\ \n", "\n\n", "```", "1.", "    ", "x"])))
 def test_no_word_of_any_markdown_is_lost(parts):
     source = "".join(f"w{n}w" if part == "x" else part for n, part in enumerate(parts))
