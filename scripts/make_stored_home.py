@@ -9,6 +9,7 @@ import gzip
 import json
 import shutil
 import sys
+from dataclasses import fields
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
@@ -70,7 +71,7 @@ def save_home(target: Path) -> None:
         files = [path for path in user.user_home.rglob("*") if path.is_file()]
         for path in files:
             # These describe one run on one machine, and a compiled shim runs on one platform.
-            if path.name.startswith("daemon.") or path == user.home.shim:
+            if path.name.startswith(("daemon.", "installed.build")) or path.parent.name == "bin":
                 continue
             saved = target / "home" / path.relative_to(user.user_home)
             saved.parent.mkdir(parents=True, exist_ok=True)
@@ -83,18 +84,13 @@ def save_home(target: Path) -> None:
 
 
 def save_signals(target: Path) -> None:
-    """One stored signal of each tag."""
+    """One stored signal of each tag: from a recording if one has it, or else made up."""
     ts, tokens = from_ms(1_790_000_000_000), signals.Tokens(1, 2, 3, 4, 5)
-    samples = [
-        signals.Seen("s", ts),
-        signals.Dismissed("s", ts, "p"),
-        signals.Decided("s", ts, "p", "deny", "No"),
-        signals.LoopBroken("s", ts, "a", "Enough"),
-        signals.SessionReplaced("s", ts, 7),
-        signals.LinesCopied("s", ts, "origin", [ts]),
-        signals.TotalsInherited("s", ts, ts, {"model": tokens}),
-        signals.TodosWritten("s", ts, "i", None, True, 3, 1),
-        *(signal for recording in RECORDINGS for signal in recording_signals(recording)),
+    made_up = {"datetime": ts, "list[datetime]": [ts], "dict[str, Tokens]": {"model": tokens}}
+    recorded = [signal for recording in RECORDINGS for signal in recording_signals(recording)]
+    samples = recorded + [
+        kind(*(made_up.get(f.type.removesuffix(" | None"), f.name) for f in fields(kind)))
+        for kind in set(signals.SIGNAL_TYPES.values()) - set(map(type, recorded))
     ]
     by_type = {type(signal): encode_signal(signal) for signal in samples}
     (target / "signals.jsonl").write_bytes(b"\n".join(sorted(by_type.values())) + b"\n")
