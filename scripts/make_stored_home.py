@@ -88,6 +88,7 @@ def save_signals(target: Path) -> None:
     ts, tokens = from_ms(1_790_000_000_000), signals.Tokens(1, 2, 3, 4, 5)
     made_up = {"datetime": ts, "list[datetime]": [ts], "dict[str, Tokens]": {"model": tokens}}
     recorded = [signal for recording in RECORDINGS for signal in recording_signals(recording)]
+    made_up["HookContext"] = next(s.context for s in recorded if type(s) is signals.HookFired)
     samples = recorded + [
         kind(*(made_up.get(f.type.removesuffix(" | None"), f.name) for f in fields(kind)))
         for kind in set(signals.SIGNAL_TYPES.values()) - set(map(type, recorded))
