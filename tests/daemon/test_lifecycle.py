@@ -127,14 +127,13 @@ def test_migrations_apply_in_order_and_all_or_none(tmp_path, monkeypatch):
     added, broken = tmp_path / "added.sql", tmp_path / "broken.sql"
     added.write_text("ALTER TABLE events ADD COLUMN extra INTEGER")
     broken.write_text("DROP TABLE absent")
-    monkeypatch.setattr(migrate, "LATEST", released + 2)
     monkeypatch.setitem(migrate.MIGRATIONS, released + 1, added)
     monkeypatch.setitem(migrate.MIGRATIONS, released + 2, broken)
     with pytest.raises(duckdb.CatalogException), database.cursor() as cursor:
-        migrate.migrate(cursor)
+        migrate.migrate(cursor, up_to=released + 2)
     assert migrate.schema_version(database) == released
     broken.write_text("UPDATE events SET extra = 1")
-    migrate.migrate(database.cursor())
+    migrate.migrate(database.cursor(), up_to=released + 2)
     assert database.execute("SELECT id, extra FROM events").fetchall() == [("kept", 1)]
     assert migrate.schema_version(database) == released + 2
 
