@@ -161,7 +161,7 @@ def read_id(path: str) -> str:
         return ""
 
 
-def this_machine() -> tuple[str, str, int]:
+def this_machine() -> "tuple[str, str, int]":
     """The machine's id, the boot's id and the pid namespace, as in machine.h."""
     if sys.platform == "darwin":
         import ctypes
