@@ -61,7 +61,9 @@ RULES_BY_KIND: Mapping[str, Mapping[str, str]] = {
         "wrong-json-path": "A field that the event or the tool doesn't send, such as `.file_path` "
         "for `.tool_input.file_path`",
         "wrong-tool-name": "A script that looks for `Task` or `bash`, where the payload says "
-        "`Agent` or `Bash`",
+        "`Agent` or `Bash`, or for a tool that the matcher excludes",
+        "stdin-read-twice": "A second `jq` on stdin, which the first has used up",
+        "stream-opened-by-path": "`/dev/stdin` or `/dev/stderr`, which a hook can't open on Linux",
     },
     "Never reaches Claude": {
         "text-dropped": "An instruction or a warning as plain text, on an event that drops it",
@@ -71,7 +73,8 @@ RULES_BY_KIND: Mapping[str, Mapping[str, str]] = {
     "Decides nothing": {
         "exit-1-as-block": "A refusal with exit 1, which doesn't block",
         "exit-2-ignored": "Exit 2 on an event that it can't block",
-        "exit-code-lost": "A check whose failure is hidden by a pipe, `|| true` or `; exit 0`",
+        "exit-code-lost": "A failure that is hidden by a pipe, `|| true`, a subshell or a bare "
+        "`except:`, or that is only printed",
         "ends-in-test": "A last command such as `[ -f x ] && …`, which exits 1 when it is false",
         "output-rejected": "JSON that fails validation, or a Python or JavaScript object instead",
         "output-ignored": "JSON keys that the event ignores, or made-up ones such as `feedback`",

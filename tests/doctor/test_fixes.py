@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -170,6 +171,19 @@ DESCRIBED_FIXES = [
         hooks("Stop", command="exit 2", **ASYNC),
         "`asyncRewake`",
         hooks("Stop", command="exit 2", asyncRewake=True),
+    ),
+    (
+        "stdin-read-twice",
+        hooks(command="a=$(jq .cwd); b=$(jq .model)"),
+        'printf %s "$input" | jq',
+        hooks(command='input=$(cat); printf %s "$input" | jq .cwd; printf %s "$input" | jq .model'),
+    ),
+    pytest.param(
+        "stream-opened-by-path",
+        hooks(command="input=$(cat /dev/stdin)"),
+        "`$(cat)`",
+        hooks(command="input=$(cat)"),
+        marks=pytest.mark.skipif(sys.platform != "linux", reason="the rule is for Linux"),
     ),
     ("once-ignored", hooks(once=True), "Remove it", hooks()),
     ("key-ignored", hooks(type="http", url=URL, **ASYNC), "Remove", hooks(type="http", url=URL)),

@@ -203,7 +203,7 @@ CORRECT = [
     hooks(command='cd "$SOMEWHERE" && ./run.sh'),
     hooks(command='"${CLAUDE_PROJECT_DIR:-.}/.claude/hooks/ok.sh"'),
     hooks(command="~/shop/.claude/hooks/ok.sh"),
-    hooks(command='D="$HOME/x"; "$D"/run.sh'),
+    hooks(command='D=$(find_it); "$D"/run.sh'),
     hooks(command=f"[ -x {SCRIPTS}/mine.sh ] && {SCRIPTS}/mine.sh"),
     hooks(command=f"{SCRIPTS}/mine.sh 2>/dev/null || true"),
     hooks(command='"$CLAUDE_PROJECT_DIR"/node_modules/.bin/gate'),

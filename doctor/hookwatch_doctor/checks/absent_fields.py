@@ -1,15 +1,15 @@
-"""Payload fields that the event or the tool never sends, and tool names that it never has."""
+"""Payload fields that the event or the tool never sends."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from itertools import islice
 
 from hookwatch.claude.contracts import COMMON_INPUT, CONTRACTS
 from hookwatch_doctor.checks.spelling import closest
 from hookwatch_doctor.findings import Finding
-from hookwatch_doctor.matching.tools import ALIASES, INPUT_FIELDS, RESPONSE_FIELDS, TOOLS
+from hookwatch_doctor.matching.tools import ALIASES, INPUT_FIELDS, RESPONSE_FIELDS
 from hookwatch_doctor.scripts.facts import JsonPath
 from hookwatch_doctor.scripts.program import Script
 from hookwatch_doctor.settings.setup import Hook
@@ -107,8 +107,10 @@ def what_is_sent(hook: Hook) -> str:
 
 
 def _tools(hook: Hook) -> list[str]:
-    """The tools that the matcher lists by name."""
-    names = hook.matcher.names if hook.contract.takes_if else None
+    """The tools that the matcher lists by name, as in `Edit|Write` or `^(Edit|Write)$`."""
+    listed = re.fullmatch(r"\^?\((?:\?:)?([\w|]+)\)\$?|\^(\w+)\$", hook.matcher.text)
+    names = (listed[1] or listed[2]).split("|") if listed else hook.matcher.names
+    names = names if hook.contract.takes_if else None
     return list(dict.fromkeys(ALIASES.get(name, name) for name in names or ()))
 
 
@@ -203,24 +205,3 @@ def _is_fallback(script: Script, name: str, real_names: Collection[str]) -> bool
 
 def _dotted(path: JsonPath) -> str:
     return f"`.{'.'.join(path)}`"
-
-
-def check_tool_names(hook: Hook, script: Script) -> Iterator[Finding]:
-    """The matcher `Task` still fires, but the payload's `tool_name` is `Agent`."""
-    code = script.facts.code
-    if not hook.contract.takes_if or not _mentions(script, "tool_name"):
-        return
-    # A string literal, a pattern of a shell `case`, or the right side of a comparison.
-    literals = re.findall(r"""["'](\w+)["']|(?<![^\s|])(\w+)(?=[|)])|== ?(\w+)""", code)
-    words = {word for groups in literals for word in groups}
-    compared = re.findall(r"""(?i)tool(?:_?name)?['"\])}]* *[!=]=?=? *["'](\w+)["']""", code)
-    wrong = {old: new for old, new in ALIASES.items() if old in words}
-    if not re.search(r"(?i)lower|upper|,,\}|nocasematch", code):
-        wrong |= {word: real for word in compared if (real := closest(word, TOOLS, cutoff=1))}
-    for name, real in wrong.items():
-        if real not in words and hook.matcher.matches(real):
-            message = (
-                f"Never true: {script.facts.where} looks for the tool `{name}`, but the payload's "
-                f"`tool_name` is `{real}`."
-            )
-            yield hook.finding("warning", "wrong-tool-name", message, f"Write `{real}`.")

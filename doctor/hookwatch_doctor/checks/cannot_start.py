@@ -126,7 +126,8 @@ def _check_name(program: Program, target: Target) -> Finding | None:
 def _unquoted(program: Program, target: Target) -> Finding | None:
     for part in target.word.parts:
         if isinstance(part, Variable) and not part.quoted:
-            value, fix = program.launch.variables[part.name], f'Write "${part.name}", in quotes.'
+            value = program.launch.variables.get(part.name, "")
+            fix = f'Write "${part.name}", in quotes.'
             if re.search(r"\s", value):
                 message = (
                     f"Can't start: ${part.name} is unquoted, and the shell splits `{value}` at "
@@ -207,8 +208,10 @@ def _check_executable(hook: Hook, path: Path) -> Finding | None:
         cause, fix = "its #! line ends in a carriage return", _UNIX_LINE_ENDS
     elif line.startswith(b"#!") and interpreter and not os.path.exists(interpreter):
         cause, fix = f"its interpreter {interpreter} does not exist", "Correct the #! line."
-    elif line.startswith(b"#!") or b"\0" in head:
+    elif b"\0" in head:
         return None
+    elif line.startswith(b"#!"):
+        return _check_line_ends(hook, path, os.path.basename(os.fsdecode(line.split()[-1])))
     elif hook.args is not None or (looks_like_script(path.name) and "sh" not in path.suffix):
         cause, fix = "it doesn't begin with a #! line", "Add one, with nothing before it."
     else:
@@ -250,7 +253,7 @@ def _relative(program: Program, target: Target) -> Finding:
 def _consequence(hook: Hook, target: Target) -> str:
     """Say what a missing script causes. Python and dash exit 2, which counts as a block."""
     exits_2 = re.fullmatch(r"python[\d.]*|sh|dash|uv", target.interpreter or "")
-    if exits_2 and hook.contract.block == "stops" and not target.command.context.handled:
+    if exits_2 and hook.contract.block == "stops" and target.command.context.status.ends_script:
         return (
             f"Then {target.interpreter} exits 2, which blocks: each time, {hook.contract.on_block}."
         )

@@ -6,19 +6,18 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from itertools import islice
 
-from hookwatch_doctor.checks.absent_fields import check_fields, check_tool_names
+from hookwatch_doctor.checks.absent_fields import check_fields
 from hookwatch_doctor.checks.cannot_start import check_starting
 from hookwatch_doctor.checks.ignored_options import check_async, check_options
 from hookwatch_doctor.checks.ignored_output import check_json
+from hookwatch_doctor.checks.lost_failures import check_lost_failures
 from hookwatch_doctor.checks.lost_messages import check_plain_text, check_reasons
 from hookwatch_doctor.checks.never_fires import check_firing
 from hookwatch_doctor.checks.not_loaded import check_loading
+from hookwatch_doctor.checks.streams import check_streams
+from hookwatch_doctor.checks.tool_names import check_tool_names
 from hookwatch_doctor.checks.unset_variables import check_headers, check_variables
-from hookwatch_doctor.checks.wrong_exit_code import (
-    check_exits,
-    check_final_test,
-    check_lost_failures,
-)
+from hookwatch_doctor.checks.wrong_exit_code import check_exits, check_final_test
 from hookwatch_doctor.findings import Finding
 from hookwatch_doctor.scripts.program import Program, read_program
 from hookwatch_doctor.settings.setup import Hook, Setup
@@ -44,6 +43,7 @@ def check_configuration(setup: Setup, seen_tools: Collection[str] = ()) -> Itera
         yield from islice(filter(None, _check_input(program, users)), 1)
         on_output = filter(None, _check_output(program))
         yield from sorted(on_output, key=lambda finding: finding.severity == "note")[:1]
+        yield from islice(check_streams(program), 1)
         for name, reason in program.unread.items():
             message = f"Not checked: {name} was not read, as {reason}."
             yield program.hook.finding("note", "script-not-read", message, "Nothing.")
@@ -55,7 +55,7 @@ def _check_input(program: Program, users: Mapping[str, list[Hook]]) -> Iterator[
     for script in program.scripts:
         if script.gets_payload:
             yield check_fields(program.hook, script, users[script.facts.text])
-            yield from check_tool_names(program.hook, script)
+            yield from check_tool_names(program.hook, script, users[script.facts.text])
 
 
 def _check_output(program: Program) -> Iterator[Finding | None]:

@@ -11,6 +11,7 @@ from hookwatch.claude.contracts import COMMON_OUTPUT
 from hookwatch.claude.outputs import UNKNOWN, Effect, read_output
 from hookwatch_doctor.checks.advice import how_to_block, how_to_tell_claude, print_specific
 from hookwatch_doctor.checks.intent import asks_for_action, quoted
+from hookwatch_doctor.checks.spelling import closest
 from hookwatch_doctor.findings import Finding
 from hookwatch_doctor.scripts.facts import Facts, ScriptStep
 from hookwatch_doctor.scripts.program import Script
@@ -22,17 +23,16 @@ _OUTPUT_KEYS = {
     *("additionalContext", "behavior"),
 }
 _MEANS_BLOCK = re.compile(
-    r': "(deny|block|reject)(ed)?"|"(block(ed)?|deny)": true'
+    r': "(deny|block|reject)(ed)?"|"(block(ed)?|deny|cancel|abort)": true'
     r'|"(ok|allow(ed)?|approved?|proceed)": false',
     re.IGNORECASE,
 )
 # Keys that people make up for a message to Claude. `message` can also hold a mere status.
 _MESSAGE_KEY = re.compile(
-    r"feedback|context|warning|suggestion|instruction|remind|hint|advice|guidance|prompt|message",
+    r"feedback|context|warning|suggestion|instruction|remind|hint|advice|guidance|prompt|message"
+    r"|reason|^(notes?|comments?|msg|text)$",
     re.IGNORECASE,
 )
-
-
 _REWRITE_KEY = re.compile(r"(modified|updated|new|tool)_?(tool_?)?(input|command)", re.IGNORECASE)
 
 
@@ -66,7 +66,7 @@ def _check(hook: Hook, script: Script, step: ScriptStep, output: dict[str, Any])
     if hook.contract.block != "nothing" and _ends_in_exit_2(facts, step):
         return None
     # The script may print this for another event or editor, and the right JSON for this one.
-    has_alternative = script.serves_other_callers or has_working_output(hook, facts)
+    has_alternative = script.serves_other_callers or has_working_output(hook, facts, besides=step)
     if step.to_stderr:
         if effect.decision is None or has_alternative:
             return None
@@ -124,17 +124,20 @@ def made_up_message_key(hook: Hook, output: Mapping[str, Any]) -> str | None:
         return None
     effect, fields = read_output(hook.event, output), _all_fields(output)
     known = {*COMMON_OUTPUT, *(hook.contract.output or ())} - {"reason"}
+    if output.get("continue", True) is True:
+        known.remove("stopReason")
     has_reason = "reason" in output and (effect.decision or "decision" in output)
     if has_reason or any(re.search("Reason|Context|Message", key) for key in fields.keys() & known):
         return None
     for key, value in fields.items():
         if key in known or not value or value is True:
             continue
-        is_status = key == "message" and "status" in fields and effect.decision != "block"
-        is_reason = key == "reason" and effect.decision == "block"
-        if (_MESSAGE_KEY.search(key) and not is_status) or is_reason:
-            return key
-        if isinstance(value, str) and asks_for_action(value):
+        is_status = "status" in fields or effect.decision == "allow"
+        is_remark = key in ("message", "reason") and is_status and effect.decision != "block"
+        is_prose = isinstance(value, str) and (asks_for_action(value) or value.count(" ") > 3)
+        if closest(key, known, cutoff=1) or (
+            (is_prose or _MESSAGE_KEY.search(key)) and not is_remark
+        ):
             return key
     return None
 
@@ -164,9 +167,9 @@ def _ends_in_exit_2(facts: Facts, step: ScriptStep) -> bool:
     return 2 in codes or UNKNOWN in codes
 
 
-def has_working_output(hook: Hook, facts: Facts) -> bool:
+def has_working_output(hook: Hook, facts: Facts, besides: ScriptStep | None = None) -> bool:
     """Whether the script prints a `hookSpecificOutput` that is right for this event."""
-    outputs = (step.json for step in facts.steps if step.json and not step.to_stderr)
+    outputs = (s.json for s in facts.steps if s.json and not s.to_stderr and s is not besides)
     effects = (
         read_output(hook.event, output) for output in outputs if "hookSpecificOutput" in output
     )

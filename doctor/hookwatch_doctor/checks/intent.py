@@ -13,7 +13,7 @@ _WORD_END = r"\b(?![-./]\w)"
 ANNOUNCES_BLOCK = re.compile(rf"\W*(error\W+)?(blocked|denied|refused|rejected){_WORD_END}", re.I)
 _REFUSAL = re.compile(
     r"((?<!non-)(?<!not )\b(block(ed|ing)|forbidden|refusing|prohibited|not (allowed|permitted)"
-    rf"|disallowed)|^\W*(block|deny)){_WORD_END}",
+    rf"|disallowed|can ?not (edit|write to|commit|push|modify))|^\W*(block|deny)){_WORD_END}",
     re.IGNORECASE,
 )
 # These words can also report a failure, as in "the server refused the connection".
@@ -35,13 +35,21 @@ HOOK_FAILURE = re.compile(
 )
 # An instruction or a warning, unlike a progress line such as "Running the tests".
 _REQUEST = re.compile(
-    r"\b(please|remember|reminder|you (must|should|need)|make sure|don't forget|consider"
+    r"\b(please|remember|reminder|you (must|should|need)|should be|make sure|don't forget|consider"
     r"|before (you|committing|finishing|stopping)|instead of|did you)\b"
-    rf"|\bwarning:|[⚠🚨]|\b{_FAILED_CHECK}|(^\W*|[.!:;,\]] )(now |then )?"
+    rf"|\b(warnings?|important|claude|blocked) ?[:=]|[⚠🚨]|\b{_FAILED_CHECK}"
+    r"|(^\W*|[.!:;,\]] )(now |then )?"
     r"(run|read|use|update|ask|tell|add|remove|fix|review|ensure|verify|consult|follow|avoid"
-    r"|always|never|do not|don't|check (?=that|if|whether)\w+)"
-    r" (?!complete|finished|failed|done)\w",
+    r"|prefer|keep|commit|write|always|never|do not|don't|check (?=that|if|whether)\w+)"
+    r" (?!complete|finished|failed|done)[\w/`'\"]",
     re.IGNORECASE | re.MULTILINE,
+)
+# A whole sentence of six words or more, unless it only says what the hook has done.
+_SENTENCE = re.compile(r"(?<!\S)(?:\S+ ){5}\S*[^.\s][.!](?!\S)")
+_PROGRESS = re.compile(
+    r"^[\W\d]*(\[.*?\]\W*)?(\w+(ing|ed)|no|nothing|all)\b"
+    r"|\b(skip\w*|done|finished|completed|passed|success\w*|saved|logged)\b|[✓✅]",
+    re.IGNORECASE,
 )
 
 
@@ -59,7 +67,9 @@ def refuses(facts: Facts, step: ScriptStep) -> bool:
 
 def asks_for_action(text: str) -> bool:
     """Whether the text is meant to be acted on, so that it matters if nobody reads it."""
-    return bool(_REQUEST.search(text)) and not HOOK_FAILURE.search(text)
+    is_sentence = _SENTENCE.search(text) and not _PROGRESS.search(text)
+    is_message = is_sentence or _REQUEST.search(text)
+    return bool(is_message) and not HOOK_FAILURE.search(text)
 
 
 def quoted(text: str) -> str:

@@ -8,18 +8,28 @@ import subprocess
 from collections.abc import Iterator
 
 from hookwatch_doctor.findings import Finding
+from hookwatch_doctor.scripts.facts import Facts
 from hookwatch_doctor.scripts.program import INLINE, Program
-from hookwatch_doctor.shell_parser import Shell
+from hookwatch_doctor.shell_parser import Command, Shell
 
-# By tree-sitter's name for it: bash's syntax, and what dash does with it.
-_BASH_ONLY = {
+# Bash syntax that dash can parse, by tree-sitter's name for it, and what dash does with it.
+_READ_DIFFERENTLY = {
     "[[": "`[[` is an unknown command, so the test is always false",
+    "((": "`(( … ))` runs its text as a command, so the test is always false",
     "&>": "`&>` runs the command in the background, so it always seems to succeed",
     "&>>": "`&>>` runs the command in the background, so it always seems to succeed",
-    "herestring_redirect": "`<<<` is a syntax error, so it exits 2",
-    "process_substitution": "`<(…)` is a syntax error, so it exits 2",
-    "array": "an array is a syntax error, so it exits 2",
     "ansi_c_string": "`$'…'` is a `$` and ordinary text",
+    "brace_expression": "`{1..3}` is ordinary text",
+    "declare": "`declare` is an unknown command",
+}
+_BASH_COMMANDS = ("source", "pushd", "popd", "shopt", "let", "mapfile", "readarray", "disown")
+# The same for what tree-sitter has no name for, as patterns for a statement's text.
+_BASH_STATEMENTS = {
+    r"(\[|test) .* == ": "`==` in a test is an error, so the test is always false",
+    r"""echo -e ["']?\{""": "`echo -e` prints the `-e` too, so the output is not JSON",
+    r"(\w+=\S* )?read( -r)? -r?[adnNt]": "`read` has no such option, so it reads nothing",
+    r"trap .* ERR$": "`trap` has no ERR, so the handler never runs",
+    r"""[^"'\n]*(?<!\$)\{[a-z.]+,[a-z.,]+\}""": "`{a,b}` is ordinary text",
 }
 
 
@@ -37,6 +47,12 @@ def check_syntax(program: Program) -> Iterator[Finding]:
             message = f"/bin/sh runs {facts.where}. Here that is dash, where {effect}."
             yield hook.finding("warning", "bash-only-syntax", message, fix)
             return
+        if script.runs_in_sh and _echoes_payload(facts):
+            message = (
+                f"/bin/sh runs {facts.where}. Here that is dash, whose `echo` expands `\\n`, so jq "
+                "can't parse a payload with a line break in it."
+            )
+            yield hook.finding("note", "bash-only-syntax", message, "Write `printf %s` for `echo`.")
     if hook.args is None and (fault := _syntax_error(hook.text)):
         blocks = f", so each time {hook.contract.on_block}" * (hook.contract.block == "stops")
         yield hook.finding(
@@ -49,20 +65,28 @@ def check_syntax(program: Program) -> Iterator[Finding]:
 
 
 def _bash_only(shell: Shell) -> str | None:
-    effects = [effect for kind, effect in _BASH_ONLY.items() if kind in shell.constructs]
-    if re.search(r"(?m)^[^#'\n]*(?<!\[)\[ [^]\n]* == ", shell.text):
-        effects.append("`==` in `[ … ]` is an error, so the test is always false")
+    if fault := _syntax_error(shell.text):
+        return f"it can't be parsed ({fault}), so it exits 2"
+    effects = [effect for kind, effect in _READ_DIFFERENTLY.items() if kind in shell.constructs]
     for variable, _ in shell.variables:
-        if re.match(r"[/,^]|: ?-?\d+:|:\d", variable.suffix):
+        if re.match(r"[/,^[]|: ?-?\d+:|:\d", variable.suffix):
             effects.append(f"`${{{variable.name}{variable.suffix}}}` is an error, so it exits 2")
-    for command in shell.commands:
-        if command.name == "source":
-            effects.append("`source` is an unknown command")
-        elif command.argv[:2] == ["echo", "-e"] and command.argv[-1].startswith("{"):
-            effects.append("`echo -e` prints the `-e` too, so the output is not JSON")
+    for command in shell.statements:
+        effects += [
+            e for pattern, e in _BASH_STATEMENTS.items() if re.match(pattern, command.source)
+        ]
+        if command.name in _BASH_COMMANDS:
+            effects.append(f"`{command.name}` is an unknown command")
         elif command.name == "set" and "pipefail" in command.argv and not _sh_has_pipefail():
             effects.insert(0, "`pipefail` is an illegal option, so it exits 2")
+    if re.search(r"(?m)^\s*\w+\+=|\$\(<", shell.text):
+        effects.append("`name+=…` and `$(<file)` do nothing")
     return next(iter(effects), None)
+
+
+def _echoes_payload(facts: Facts) -> bool:
+    fed = (command.context.stdin for command in facts.given_payload if command.name == "jq")
+    return any(isinstance(source, Command) and source.name == "echo" for source in fed)
 
 
 def _sh_has_pipefail() -> bool:

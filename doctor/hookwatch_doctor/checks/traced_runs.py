@@ -87,7 +87,7 @@ def _lost_output(hook: Hook, run: TracedOutput) -> Finding | None:
     elif not is_json and (hook.event in DROP_PLAIN_TEXT or hook.contract.plain_context):
         text = stdout or stderr
         stream = "plain stdout" if stdout else "stderr"
-        cause = f"after exit 0 on {hook.event}, {stream} goes only to the debug log"
+        cause = f"after exit 0 on {hook.event}, {stream} is not passed on to Claude"
         # A formatter's list of files is not meant for anyone.
         if not (intent.asks_for_action(text) or intent.DEMAND.search(text)):
             severity, fix = "note", f"Nothing, unless Claude should read it. If so: {fix}"

@@ -33,8 +33,10 @@ _INVENTED = (
 )
 # Variables that people wrongly expect Claude Code to set. Any other name without the CLAUDE_ prefix
 # could be the user's own.
-_UNPREFIXED = re.compile(r"ARGUMENTS|TOOL_(NAME|INPUT|OUTPUT|RESULT|RESPONSE|ARGS)\w*|USER_PROMPT")
-_UNPREFIXED_INLINE = re.compile(r"FILE_?PATH|FILE|PROMPT|COMMAND|SESSION_ID|STDIN\w*|HOOK_INPUT")
+_UNPREFIXED = re.compile(
+    r"ARGUMENTS|TOOL_(NAME|INPUT|OUTPUT|RESULT|RESPONSE|ARGS)\w*|USER_PROMPT|HOOK_INPUT"
+)
+_UNPREFIXED_INLINE = re.compile(r"FILE_?PATH|FILE|PROMPT|COMMAND|SESSION_ID|STDIN\w*")
 # Placeholders from other tools, such as {{file_path}}. Only an mcp_tool hook's `input` has any.
 _PLACEHOLDER = re.compile(
     r"\{\{ *(tool_?(input|name)|file(_?path)?)[\w.]* *\}\}|\$\{tool_input\.[\w.]+\}", re.IGNORECASE

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from hookwatch.claude.outputs import UNKNOWN
-from hookwatch_doctor.shell_parser import COMPUTED, Shell
+from hookwatch_doctor.shell_parser import COMPUTED, Command, Shell
 
 JsonPath: TypeAlias = tuple[str, ...]
 
@@ -36,8 +36,8 @@ class ScriptStep:
     exit: int | None = None
     # The enclosing `if` tests the payload, as in `if "rm" in command`.
     on_input: bool = False
-    # For an exit, the source text of the enclosing `if`'s test.
-    condition: str = ""
+    # For an exit that doesn't end the script, the reason: "it runs in a subshell".
+    ineffective: str = ""
 
 
 class Unreadable(Exception):
@@ -60,6 +60,10 @@ class Facts:
     includes: bool = False
     # The parsed text, if it is a shell script.
     shell: Shell | None = None
+    # A shell script's commands in running order, with the calls of its functions inlined.
+    commands: list[Command] = field(default_factory=list)
+    # Those among them that have the payload on their stdin.
+    given_payload: list[Command] = field(default_factory=list)
 
     @property
     def code(self) -> str:
@@ -83,6 +87,12 @@ class Facts:
                 if other.exit is not None:
                     break
         return following
+
+    def can_exit_2(self) -> bool:
+        """A computed exit code counts if the script has a 2 to compute it from."""
+        codes = [step.exit for step in self.steps]
+        has_2 = re.search(r"(?:[=?:(]|return|else|exit) *2\b(?!>)|\b2 if\b", self.code)
+        return 2 in codes or (UNKNOWN in codes and bool(has_2 or self.includes))
 
     def position(self, step: ScriptStep) -> int:
         return next(index for index, other in enumerate(self.steps) if other is step)

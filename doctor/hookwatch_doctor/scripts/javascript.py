@@ -13,16 +13,24 @@ _STRING = r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`(?:\\.|[^`\\])*`"""
 _COMMENT = re.compile(rf"({_STRING})|(?<![\\:])//[^\n]*|/\*.*?\*/", re.DOTALL)
 _EVENTS = re.compile(
     rf"{_STRING}|(?P<brace>[{{}}])|(?P<label>\bcase\b|\bdefault:)"
-    r"|process\.exit(?:\(|Code *= *)(?P<exit>[^);\n]*)"
-    r"|(?P<print>console\.(?:log|error)|process\.std(?:out|err)\.write)\(\s*"
+    r"|(?:process\.|(?<![\w.])(?<!function ))exit(?:\(|Code *= *)(?P<exit>[^);\n]*)"
+    r"|(?P<print>console\.(?:log|info|error|warn)|\bstd(?:out|err)\.write)\(\s*"
     r"(?P<json>JSON\.stringify\()?"
 )
+# A function that only prints its argument as JSON, as `reply` does in `reply({decision})`.
+_PRINTS_ARGUMENT = re.compile(
+    r"(\w+)(?: *= *)?\((\w+)(?:: *\w+)?\)[^(){};]*\{?\s*"
+    r"(?:console\.log|process\.stdout\.write)\(JSON\.stringify\(\2\b"
+)
+# What an object is assigned to: a name, or a pattern such as `{tool_input: {command}}`.
+_TARGET = r"\b\w+|\{(?:[^;(){}]|\{[^;(){}]*\}){1,300}\}"
 _PARSED = re.compile(
-    r"(\b\w+|\{[\w\s,]+\})(?:: *\w+)? *= *"
+    rf"({_TARGET})(?:: *\w+)? *= *"
     r"(?:JSON\.parse\((?![\w.()'\"]*readFile\w*\((?!0|.*stdin))|await Bun\.stdin\.json\()"
 )
 _PAYLOAD_USE = re.compile(
-    r"(?<![\w.])(\w+)\??\.(?:tool_input|tool_name|transcript_path|stop_hook_active|session_id)\b"
+    r"(?<![\w.])(\w+)\??\."
+    r"(?:tool_?[iI]nput|tool_name|transcript_path|stop_hook_active|session_id)\b"
 )
 _MATCH = re.compile(r"\bif \((?!!).*\.(?:test|includes|match|startsWith|endsWith)\(")
 # We don't track values here, so a variable's name is the only sign that it holds payload data.
@@ -34,6 +42,8 @@ _TOP: tuple[int, ...] = (-1,)
 
 def javascript_facts(where: str, source: str) -> Facts:
     text = _COMMENT.sub(lambda match: match[1] or "", source)
+    for helper, _ in _PRINTS_ARGUMENT.findall(text):
+        text = re.sub(rf"\b{helper}\((?=\s*\{{)", "console.log(JSON.stringify(", text)
     facts = Facts(where, text, reads_arguments="argv" in text, includes="dotenv" in text)
     facts.reads_stdin = bool(re.search(r"stdin|readFileSync\(0", text))
     for name, fallback in re.findall(
@@ -61,10 +71,17 @@ def javascript_facts(where: str, source: str) -> Facts:
             step = _step(found, text, (*block, at) if alone else block)
             opened = at if alone or block == _TOP else block[-1]
             guard = text[text.rfind("\n", 0, opened) + 1 : opened]
-            tests = _MATCH.search(guard) and _INPUT_NAME.search(guard) and "process." not in guard
+            tests = _MATCH.search(guard) and "process." not in guard and _tests_input(guard, text)
             on_input = facts.reads_stdin and tests
             facts.steps.append(replace(step, on_input=bool(on_input)))
     return facts
+
+
+def _tests_input(guard: str, text: str) -> bool:
+    taken_from_payload = re.findall(r"(\w+) = [^;\n]*\btool_input\b", text)
+    return bool(
+        _INPUT_NAME.search(guard) or set(taken_from_payload) & set(re.findall(r"\w+", guard))
+    )
 
 
 def _payload_holder(text: str) -> str | None:
@@ -76,9 +93,10 @@ def _payload_holder(text: str) -> str | None:
 
 
 def _paths(holder: str, text: str) -> list[JsonPath]:
-    if holder.startswith("{"):
-        return [(name,) for name in re.findall(r"\w+", holder)]
     code = re.sub(_STRING, '""', re.sub(r"""\[['"](\w+)['"]\]""", r".\1", text))
+    code = re.sub(r"\(([\w.?]+) *(?:\|\||\?\?) *\{\}\)(?=\.)", r"\1", code)
+    if holder.startswith("{"):
+        return _destructured(holder, code)
     name = rf"(?<![\w.]){holder}"
     rebound = (
         rf"{name}(?:\.\w+)? *=(?!=| *(?:\{{\}}|null))|{name} +(?:of|in)\b|{name}\b[\w\s,]*\) *=>"
@@ -91,28 +109,46 @@ def _paths(holder: str, text: str) -> list[JsonPath]:
         return []
     chains = re.findall(rf"{name}((?:\??\.\w+\b(?!\())+)", code)
     paths = [tuple(chain.replace("?", "").split(".")[1:]) for chain in chains]
-    # As in `const given = data.tool_input || {}`.
-    aliases = re.findall(rf"const (\w+) = {name}\??\.(tool_input|tool_response)\b(?![?.])", code)
-    for alias, field in dict(aliases).items():
-        paths += [(field, *path) for path in _paths(alias, text.replace(f"{holder}.", ""))]
+    # As in `const given = data.tool_input || {}` and `const {command} = data.tool_input`.
+    alias = rf"const ({_TARGET}) = {name}(?:\??\.(tool_input|tool_response))?\b(?![?.\[])"
+    for target, field in dict(re.findall(alias, code)).items():
+        inner = _paths(target, re.sub(rf"{name}\b", "_", code))
+        paths += [(field, *path) if field else path for path in inner]
     return paths
+
+
+def _destructured(pattern: str, code: str) -> list[JsonPath]:
+    """The paths of `{a, b: c, d = 1}`, with what is then read from `tool_input`."""
+    flat = re.sub(r"\{[^{}]*\}", "", pattern[1:-1])
+    keys = re.findall(r"(?:^|,)\s*(\w+)", flat)
+    rest = code.replace(pattern, "", 1)
+    inner = _paths("tool_input", rest) if "tool_input" in keys else []
+    return [*((key,) for key in keys), *(("tool_input", *path) for path in inner)]
 
 
 def _step(found: re.Match[str], text: str, block: tuple[int, ...]) -> ScriptStep:
     if found["exit"] is not None:
         code = found["exit"].strip() or "0"
+        constant = re.search(rf"\bconst {re.escape(code)} = (\d+)\b", text)
+        code = constant[1] if constant else code
         return ScriptStep(block, exit=int(code) if re.fullmatch("[0-9]{1,3}", code) else UNKNOWN)
-    to_stderr = "err" in found["print"]
-    rest = text[found.end() : found.end() + _SEARCH_CHARS]
-    # If the variable's previous mention is its definition, nothing can have changed it since.
-    if name := re.match(r"(\w+)[,)]", rest):
-        mention = re.compile(rf"(const )?\b{name[1]}\b( *= *)?")
+    to_stderr = bool(re.search("err|warn", found["print"]))
+    rest, added = text[found.end() : found.end() + _SEARCH_CHARS], []
+    # A variable stands for its definition, if nothing but `name.key = …` has changed it since.
+    if name := re.match(r"(\w+)(?:[,)]|\.join\()", rest):
+        mention = re.compile(rf"(const )?\b{name[1]}\b(?:\.(\w+))?( *= *(?!=))?")
         mentions = list(mention.finditer(text, found.start() - _SEARCH_CHARS, found.start()))
-        if mentions and all(mentions[-1].groups()):
+        while mentions and mentions[-1][2] and mentions[-1][3]:
+            added.append(mentions.pop()[2])
+        if mentions and mentions[-1][1] and mentions[-1][3]:
             rest = text[mentions[-1].end() :][:_SEARCH_CHARS]
     if found["json"] or rest.startswith("{"):
         output = object_literal(rest, whole=False)
+        output = None if output is None else output | dict.fromkeys(added, UNKNOWN)
         return ScriptStep(block, COMPUTED, to_stderr, output, not_json=not found["json"])
-    literal = re.match(_STRING, rest, re.DOTALL)
-    shown = re.sub(r"\$\{[^}]*\}", COMPUTED, literal[0][1:-1]) if literal else COMPUTED
+    literals = re.match(rf"\[?(?:\s*(?:{_STRING})\s*[+,]?)+", rest, re.DOTALL)
+    lines = [
+        literal[1:-1] for literal in re.findall(_STRING, literals[0] if literals else "", re.S)
+    ]
+    shown = re.sub(r"\$\{[^}]*\}", COMPUTED, "\n".join(lines)) if lines else COMPUTED
     return printed(block, shown.replace("\\n", "\n"), to_stderr=to_stderr)

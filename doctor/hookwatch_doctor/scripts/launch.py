@@ -24,26 +24,35 @@ from hookwatch_doctor.shell_parser import (
 )
 
 _SHELL = re.compile(r"(ba|z|da|k)?sh")
-_INTERPRETER = re.compile(
-    rf"{_SHELL.pattern}|python[\d.]*|node|bun|deno|tsx|ts-node|ruby|perl|php|pwsh|uv|go|source|\."
+# The ways in which a script finds its own folder, such as `$(cd "$(dirname "$0")" && pwd)`.
+_OWN_FOLDER = re.compile(
+    r'\$\( *(?:cd (?:-\S+ )*"?\$\( *)?dirname (?:-- )?"?(?:\$0|\$\{?BASH_SOURCE\S*?)"? *\)'
+    r'(?:"?[^$/]*(?:/dev/null[^$/]*)?pwd[^()]*\))?'
 )
+_INTERPRETER = re.compile(
+    rf"{_SHELL.pattern}|python[\d.]*|py|node|bun|deno|tsx|ts-node|ruby|perl|php|pwsh|uv|go|source|\."
+)
+_RUN_BY_RUNNER = re.compile(r"(ba)?sh|python[\d.]*|node|tsx|ts-node")
 _WRAPPERS = ("exec", "env", "nohup", "nice", "time", "timeout")
 # These find a program that need not be on PATH, such as the `tsx` of `npx tsx gate.ts`.
 _RUNNERS = (
     *("npx", "bunx", "npm", "pnpm", "yarn", "bundle"),
-    *("uvx", "poetry", "pipenv", "pdm", "hatch", "rye", "conda", "mise"),
+    *("uvx", "poetry", "pipenv", "pdm", "hatch", "rye", "conda", "mise", "pipx", "pixi", "direnv"),
+    *("nix", "devbox", "asdf", "pyenv", "fnm", "volta"),
 )
 _SCRIPT = re.compile(r"\.(sh|bash|zsh|py|[cm]?[jt]s|rb|pl|php|ps1|go)$")
 _INLINE_OPTION = re.compile(r"-[a-z]*c|-[a-z]*e|-p|--eval|-Command")
 _FOLDER_OPTION = r"--(?:directory|cwd|dir|chdir)|-C"
 _VALUE_OPTION = (
     rf"{_FOLDER_OPTION}|--(?:with[a-z-]*|project|python|env-file|extra|group|package|from|index[a-z-]*"
-    r"|require|import|loader|config|tsconfig|prefix|filter|name|signal|kill-after)"
+    r"|require|import|loader|config|tsconfig|prefix|filter|name|signal|kill-after|color"
+    r"|cache-dir|config-file|environment|manifest-path|spec|workspace|(?:no|only)-group)"
 )
 # The options, of an interpreter and of a runner, whose value is the next word.
 _TAKES_VALUE = re.compile(rf"-[rWXo]|-[a-z]+o|{_VALUE_OPTION}")
 _RUNNER_TAKES_VALUE = re.compile(rf"-[knpsuP]|{_VALUE_OPTION}")
 _TEST_COMMANDS = ("test", "command", "which", "type", "hash", "uname", "hostname")
+_GIT_ROOT = re.compile(r"\$\(git rev-parse --show-toplevel(\)| 2>| \|\|)")
 _UNKNOWN_FOLDER = COMPUTED
 
 
@@ -90,8 +99,26 @@ def read_launch(hook: Hook, setup: Setup) -> Launch:
         shell = parse_shell(hook.text)
     if shell.broken or (hook.handler.get("shell") == "powershell" and hook.args is None):
         return Launch(Shell(hook.text, broken=True), [], variables)
-    variables = {name: value for name, value in variables.items() if name not in shell.assignments}
+    variables = _with_assignments(variables, shell, setup.project)
     return Launch(shell, list(_targets(shell, variables, setup.project, None)), variables)
+
+
+def started_by(script: Target, shell: Shell, launch: Launch, project: Path) -> Iterator[Target]:
+    """What a shell script starts in turn. `shell` is its parsed text."""
+    variables = _with_assignments({**launch.variables, "0": str(script.path)}, shell, project)
+    return _targets(shell, variables, project, script.folder)
+
+
+def _with_assignments(variables: Mapping[str, str], shell: Shell, project: Path) -> dict[str, str]:
+    """The variables whose values are known, once the script has set its own."""
+    known = dict(variables)
+    for name, values in shell.assignments.items():
+        word = values[0] if len(values) == 1 else None
+        if word and " " not in word.template and (value := expand(word, known, project)):
+            known[name] = value
+        else:
+            known.pop(name, None)
+    return known
 
 
 def scripts_changed_at(hook: Hook, setup: Setup) -> datetime | None:
@@ -117,6 +144,10 @@ def _targets(
             if option := _folder_option(command.words[: command.words.index(word)]):
                 start = (folder or Path()) / (expand(option, variables, project) or _UNKNOWN_FOLDER)
             text = expand(word, variables, project)
+            if _is_module(command, word):
+                text = f"{text}".replace(".", "/") + ".py"
+                if not os.path.isfile(project / (start or "") / text):
+                    continue  # It is an installed module.
             optional = _is_optional(shell, index, os.path.basename(word.template))
             target = Target(command, word, rest, interpreter, inline, optional=optional)
             if inline:
@@ -138,6 +169,10 @@ def _targets(
                 yield replace(target, text=text)
 
 
+def _is_module(command: Command, word: Word) -> bool:
+    return command.argv[command.words.index(word) - 1] == "-m"
+
+
 def _folder_option(words: tuple[Word, ...]) -> Word | None:
     """The folder in `--directory FOLDER` or `--directory=FOLDER`."""
     for index, word in enumerate(words):
@@ -154,7 +189,7 @@ def _inner_targets(
 ) -> Iterator[Target]:
     """The files that the text of `sh -c` starts."""
     shell = parse_shell(text)
-    variables = {name: value for name, value in variables.items() if name not in shell.assignments}
+    variables = _with_assignments(variables, shell, project)
     targets = () if shell.broken else _targets(shell, variables, project, folder)
     return (target for target in targets if target.path)
 
@@ -186,7 +221,9 @@ def expand(word: Word, variables: Mapping[str, str], project: Path) -> str | Non
                 text += variables[name]
             case Variable("PWD", _, "") | Computed("$(pwd)") if not text:
                 text = "."
-            case Computed("$(git rev-parse --show-toplevel)") if top := repository_root(project):
+            case Computed(source) if "0" in variables and _OWN_FOLDER.fullmatch(source):
+                text += os.path.dirname(variables["0"])
+            case Computed(source) if _GIT_ROOT.match(source) and (top := repository_root(project)):
                 text += str(top)
             case _:
                 return None
@@ -210,14 +247,27 @@ def is_binary(path: Path) -> bool:
     return b"\0" in first_bytes(path, 256)
 
 
+def _program_name(word: Word) -> str:
+    """`python3` for `.venv/bin/python3` and for `${PYTHON:-python3}`, and `tsx` for `tsx@4`."""
+    match word.parts:
+        case [Variable(name)] if found := re.search("python|node", name.lower()):
+            return found[0]
+    return os.path.basename(word.template).partition("@")[0]
+
+
 def _started(words: tuple[Word, ...]) -> Iterator[tuple[Word, tuple[Word, ...], str | None, bool]]:
     """Yield (word, arguments, interpreter, is inline code) for each program or script started."""
-    name, rest = os.path.basename(words[0].template), words[1:]
+    name, rest = _program_name(words[0]), words[1:]
     yield words[0], rest, None, False
     if name in (*_WRAPPERS, *_RUNNERS):
+        # Whatever the runner's options are, an interpreter among the words is what it runs.
+        interpreters = [i for i, w in enumerate(rest) if _RUN_BY_RUNNER.fullmatch(_program_name(w))]
+        rest = rest[interpreters[-1] :] if interpreters and name in _RUNNERS else rest
         while rest and re.fullmatch(r"\w+=.*|\d+[smh]?|-.*|run|exec|dlx", rest[0].template):
             rest = rest[2 if _RUNNER_TAKES_VALUE.fullmatch(rest[0].template) else 1 :]
-        if rest:
+        if rest and name in _RUNNERS and looks_like_script(rest[0].template):
+            yield rest[0], rest[1:], name, False
+        elif rest:
             yield from list(_started(rest))[name in _RUNNERS :]
     elif _INTERPRETER.fullmatch(name):
         is_shell = bool(_SHELL.fullmatch(name))
@@ -230,7 +280,10 @@ def _started(words: tuple[Word, ...]) -> Iterator[tuple[Word, tuple[Word, ...], 
             if _INLINE_OPTION.fullmatch(text) and rest and (text.endswith("c") or not is_shell):
                 yield rest[0], rest[1:], name, True
                 return
-            if text in ("-", "-m", "-n", "-s") and name != "uv":
+            if text == "-m" and rest:
+                yield rest[0], rest[1:], name, False
+                return
+            if text in ("-", "-n", "-s") and name != "uv":
                 return
             if _TAKES_VALUE.fullmatch(text):
                 rest = rest[1:]

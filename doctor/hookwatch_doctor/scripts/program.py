@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from hookwatch_doctor.scripts.facts import Facts, Unreadable
 from hookwatch_doctor.scripts.javascript import javascript_facts
@@ -15,12 +15,13 @@ from hookwatch_doctor.scripts.launch import (
     is_binary,
     looks_like_script,
     read_launch,
+    started_by,
 )
 from hookwatch_doctor.scripts.python import python_facts
 from hookwatch_doctor.scripts.shell import shell_facts
 from hookwatch_doctor.settings.documents import Unusable, read_text
 from hookwatch_doctor.settings.setup import Hook, Setup
-from hookwatch_doctor.shell_parser import COMPUTED, Command
+from hookwatch_doctor.shell_parser import COMPUTED, Context
 
 # A larger file is a bundle or a binary.
 MAX_SCRIPT_BYTES = 128 << 10
@@ -29,10 +30,9 @@ _READERS: tuple[tuple[str, Callable[[str, str], Facts]], ...] = (
     (r"\b(node|bun|deno|tsx|[cm]?[jt]s)\b", javascript_facts),
     (r"\b(ba|z|da|k)?sh\b", shell_facts),
 )
-_OVERRIDE = re.compile(r"(?: +[\d&]?>+ ?\S+)* *((?:\|\||;) *(?:true|exit 0)|\| *tee\b[^;&|]*)")
-_STDERR_REDIRECT = re.compile(r"2>(?:&1| ?/dev/null)")
 # A script with no #! line is run by the shell that starts it.
 _SH_SCRIPT = re.compile(r"#!.*[/ ]sh\b|(?!#!)")
+_PACKAGE_SCRIPT = re.compile(r"(npm|pnpm|yarn) run .*(hook|guard|gate|claude)")
 INLINE = "the command"
 _OTHER_CALLERS = re.compile(r"hook_event_name|CURSOR_|COPILOT_|GEMINI_|CODEX_")
 
@@ -40,19 +40,20 @@ _OTHER_CALLERS = re.compile(r"hook_event_name|CURSOR_|COPILOT_|GEMINI_|CODEX_")
 @dataclass(frozen=True, slots=True)
 class Script:
     facts: Facts
-    # Its stdin is the payload.
+    # How the hook starts it: where its streams go, and what becomes of its exit code.
+    context: Context = field(default_factory=Context)
     gets_payload: bool = True
-    # Its stdout goes to Claude Code.
-    gives_output: bool = True
-    # Its exit code is the hook's.
-    gives_exit_code: bool = True
     has_arguments: bool = False
-    # The end of the command that replaces the script's exit code, such as `|| true`.
-    overridden_by: str | None = None
-    # The redirect in the command that takes its stderr away, such as `2>&1`.
-    stderr_redirect: str | None = None
     # It is run by /bin/sh, which need not be bash.
     runs_in_sh: bool = False
+
+    @property
+    def gives_output(self) -> bool:
+        return self.context.stdout == "stdout"
+
+    @property
+    def gives_exit_code(self) -> bool:
+        return self.context.status.ends_script
 
     @property
     def serves_other_callers(self) -> bool:
@@ -72,35 +73,48 @@ class Program:
 def read_program(hook: Hook, setup: Setup) -> Program:
     launch = read_launch(hook, setup)
     program = Program(hook, launch, [], {})
+    inline = None
     if hook.args is None and not launch.shell.broken:
-        program.scripts.append(Script(shell_facts(INLINE, hook.text), runs_in_sh=True))
+        inline = Script(shell_facts(INLINE, hook.text), runs_in_sh=True)
+        program.scripts.append(inline)
     for target in launch.targets:
-        try:
-            if facts := _read_target(target):
-                program.scripts.append(_script(program, target, facts))
-        except (Unreadable, Unusable) as error:
-            program.unread[INLINE if target.inline else target.word.source] = str(error)
+        script = _add_script(program, target, inline)
+        # A shell script often only hands the payload to the script that does the work.
+        if script and script.facts.shell and not target.inline:
+            for inner in started_by(target, script.facts.shell, launch, setup.project):
+                if not inner.inline and _hands_on_payload(script, inner):
+                    _add_script(program, inner, script)
+                    if inner.path and not inner.optional and not os.path.exists(inner.path):
+                        program.unread[str(inner.path)] = "it doesn't exist"
     return program
 
 
-def _script(program: Program, target: Target, facts: Facts) -> Script:
-    hook, context = program.hook, target.command.context
-    piped = isinstance(context.stdin, Command) and context.stdin.argv == ["cat"]
-    is_last = target.command is program.launch.shell.commands[-1]
-    after = hook.text.partition(target.command.source)[2].partition("\n")[0]
-    overridden = _OVERRIDE.fullmatch(after) if hook.args is None else None
-    redirect = _STDERR_REDIRECT.search(after)
-    return Script(
+def _hands_on_payload(caller: Script, target: Target) -> bool:
+    given = (command.source for command in caller.facts.given_payload)
+    return caller.gets_payload and target.command.source in given
+
+
+def _add_script(program: Program, target: Target, caller: Script | None) -> Script | None:
+    try:
+        facts = _read_target(target)
+    except (Unreadable, Unusable) as error:
+        name = target.word.source if target.path else target.command.source
+        program.unread[INLINE if target.inline else name] = str(error)
+        return None
+    if facts is None:
+        return None
+    context = target.command.context
+    script = Script(
         facts,
-        gets_payload=piped or context.stdin == "inherited",
-        gives_output=context.stdout == "stdout",
-        gives_exit_code=is_last and not context.handled,
-        has_arguments=bool(target.arguments) or "xargs" in hook.text,
-        overridden_by=overridden[1] if overridden else None,
-        stderr_redirect=redirect[0] if redirect else None,
+        context=context.within(caller.context) if caller else context,
+        gets_payload=context.stdin == "inherited"
+        or bool(caller and _hands_on_payload(caller, target)),
+        has_arguments=bool(target.arguments) or "xargs" in program.hook.text,
         runs_in_sh=target.interpreter in ("sh", "dash")
         or (target.interpreter is None and bool(_SH_SCRIPT.match(facts.text))),
     )
+    program.scripts.append(script)
+    return script
 
 
 def _read_target(target: Target) -> Facts | None:
@@ -112,6 +126,8 @@ def _read_target(target: Target) -> Facts | None:
     elif target.interpreter in ("source", "."):
         return None
     elif path is None or target.is_windows_path:
+        if _PACKAGE_SCRIPT.match(target.command.source):
+            raise Unreadable("doctor doesn't follow the scripts in package.json")
         if looks_like_script(target.word.template):
             raise Unreadable("doctor can't work out where it is")
         return None

@@ -7,7 +7,7 @@ import re
 import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypeAlias
 
 from hookwatch.claude.outputs import UNKNOWN
 from hookwatch_doctor.scripts.facts import (
@@ -21,12 +21,15 @@ from hookwatch_doctor.scripts.facts import (
 )
 from hookwatch_doctor.shell_parser import COMPUTED
 
+_Function: TypeAlias = ast.FunctionDef | ast.AsyncFunctionDef
 _VARIABLE = re.compile(
     r"""(?:environ(\[|\.get\()|getenv\()["'](\w+)["']\s*(?:\]\s*(=)[^=]|,\s*(\S\S))?"""
 )
 _MOVES_STDOUT = re.compile(r"redirect_stdout|(sys\.stdout|\bprint)\s*=[^=]")
 _OUTSIDE = re.compile(r"(subprocess|requests|httpx|urllib)\.|urlopen")
 _MATCHING = ("search", "match", "fullmatch", "fnmatch", "startswith", "endswith")
+# By default, `logging` writes these to stderr.
+_LOGGING = ("warning", "warn", "error", "exception", "critical")
 _EXITS = ("sys.exit", "exit", "SystemExit", "os._exit")
 # Markers for a value: stdin or its text; something computed from the payload; the result of
 # matching the payload against a pattern.
@@ -47,6 +50,13 @@ class _Dumped:
     value: Any
 
 
+@dataclass(frozen=True, slots=True)
+class _OneOf:
+    """The dicts that a function can return."""
+
+    options: list[Any]
+
+
 @dataclass(slots=True)
 class _Frame:
     """The variables and the current branch in one function call."""
@@ -54,7 +64,8 @@ class _Frame:
     names: dict[str, Any]
     block: tuple[int, ...] = ()
     on_input: bool = False
-    condition: str = ""
+    # Why `sys.exit` wouldn't end the script here, if it wouldn't.
+    exit_caught: str = ""
     depth: int = 0
     returned: list[Any] = field(default_factory=list)
     # The function's result is the exit code, as in `sys.exit(main())`.
@@ -62,7 +73,8 @@ class _Frame:
 
 
 def python_facts(where: str, text: str) -> Facts:
-    facts = Facts(where, text, reads_stdin="stdin" in text, includes="dotenv" in text)
+    facts = Facts(where, text, includes="dotenv" in text)
+    facts.reads_stdin = "stdin" in text or "loads(input())" in text
     facts.reads_arguments = bool(re.search(r"\bargv\b|\bargparse\b", text))
     try:
         with warnings.catch_warnings():
@@ -84,7 +96,7 @@ class _Reader:
     def __init__(self, facts: Facts, tree: ast.Module) -> None:
         self._facts, self._tree = facts, tree
         self._globals: dict[str, Any] = {}
-        self._functions = {n.name: n for n in tree.body if isinstance(n, ast.FunctionDef)}
+        self._functions = {node.name: node for node in tree.body if isinstance(node, _Function)}
         self._called: set[ast.AST] = set()
         self._left = MAX_STATEMENTS
         self._stdout_moves = bool(_MOVES_STDOUT.search(facts.text))
@@ -94,10 +106,12 @@ class _Reader:
         self._run(self._tree.body, _Frame(self._globals))
         # Also analyse methods and callbacks that we saw no call of, if their name is used.
         for node in ast.walk(self._tree):
-            if not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+            if not isinstance(node, _Function):
                 continue
-            if node not in self._called and self._facts.text.count(node.name) > 1:
-                self._enter(node, [], _Frame({}, (-node.lineno,)))
+            if node not in self._called and (
+                node.name == "__init__" or self._facts.text.count(node.name) > 1
+            ):
+                self._enter(node, [], {}, _Frame({}, (-node.lineno,)))
 
     def _run(self, body: list[ast.stmt], at: _Frame) -> None:
         for node in body:
@@ -116,6 +130,9 @@ class _Reader:
                 self._assign(target, self._value(value, at), at)
             case ast.AugAssign(target, _, value):
                 self._assign(target, _derived_from([self._value(value, at)]), at)
+            case ast.Raise(ast.Call(ast.Name(name), [message])) if self._is_refusal(name, at):
+                # An uncaught exception is printed to stderr, with exit 1, like `sys.exit("text")`.
+                self._exit(message, at)
             case ast.Expr(value) | ast.Raise(ast.expr() as value):
                 self._value(value, at)
             case ast.Return(value) if at.exits:
@@ -129,10 +146,9 @@ class _Reader:
                 # We read both branches, so a tested variable must become unknown: in the body of
                 # `if mode == "block"`, `mode` can't keep an earlier value of "warn".
                 for name in _names_in(test):
-                    if isinstance(self._lookup(name, at), str | int | None):
+                    if isinstance(self._lookup(name, at), str | int | _OneOf | None):
                         at.names[name] = UNKNOWN
-                inside = replace(at, condition=ast.unparse(test))
-                self._branch(body, inside, node.lineno, on_input=on_input)
+                self._branch(body, at, node.lineno, on_input=on_input)
                 self._branch(orelse, at, -node.lineno)
             case ast.For(target, source, body):
                 self._assign(target, _derived_from([self._value(source, at)]), at)
@@ -142,9 +158,15 @@ class _Reader:
             case ast.With(_, body):
                 self._run(body, at)
             case ast.Try(body, handlers, orelse):
-                self._run([*body, *orelse], at)
+                swallows = any(map(_swallows_exit, handlers))
+                caught = "a bare `except:` catches it" if swallows else at.exit_caught
+                self._run(body, replace(at, exit_caught=caught))
+                self._run(orelse, at)
                 for handler in handlers:
                     self._branch(handler.body, replace(at, block=()), -handler.lineno)
+
+    def _is_refusal(self, exception: str, at: _Frame) -> bool:
+        return at.on_input and exception not in _EXITS and "except" not in self._facts.code
 
     def _branch(self, body: list[ast.stmt], at: _Frame, line: int, on_input: bool = False) -> None:
         names = dict(at.names)
@@ -159,9 +181,16 @@ class _Reader:
             case ast.Tuple(targets):
                 for inner in targets:
                     self._assign(inner, _derived_from([value]), at)
-            case ast.Subscript(owner):
+            case ast.Attribute(ast.Name("self"), name) if isinstance(value, _Field):
+                self._globals[f"self.{name}"] = value
+            case ast.Subscript(owner, key):
                 changed = self._value(owner, at)
-                _mark_mutated([changed])
+                if isinstance(changed, dict) and isinstance(key, ast.Constant):
+                    # The branch may not run, so only text for a new key is taken as certain.
+                    is_new = key.value not in changed and isinstance(value, str | dict)
+                    changed[str(key.value)] = value if is_new else UNKNOWN
+                else:
+                    _mark_mutated([changed])
                 if isinstance(changed, _Field) and isinstance(owner, ast.Name):
                     at.names[owner.id] = _DERIVED
 
@@ -173,15 +202,19 @@ class _Reader:
                 return _STDIN
             case ast.Name(name):
                 return self._lookup(name, at)
+            case ast.Attribute(ast.Name("self"), name):
+                return self._lookup(f"self.{name}", at)
             case ast.JoinedStr(parts):
                 return "".join(_as_text(self._value(part, at)) for part in parts)
-            case ast.FormattedValue(inner) | ast.Attribute(inner, "buffer"):
+            case ast.FormattedValue(inner) | ast.Await(inner) | ast.Attribute(inner, "buffer"):
                 return self._value(inner, at)
             case ast.Dict(keys, values) if all(isinstance(key, ast.Constant) for key in keys):
                 pairs = zip(filter(None, keys), values, strict=True)
                 return {str(self._value(key, at)): self._value(value, at) for key, value in pairs}
             case ast.Subscript(owner, key):
                 return self._item(self._value(owner, at), self._value(key, at))
+            case ast.Call(ast.Name("input"), []):
+                return _STDIN
             case ast.Call():
                 return self._call(node, at)
         inner_nodes = (n for n in ast.iter_child_nodes(node) if not isinstance(n, ast.operator))
@@ -208,10 +241,12 @@ class _Reader:
         named = {keyword.arg: self._value(keyword.value, at) for keyword in call.keywords}
         first = given[0] if given else ""
         if name in self._functions:
-            return self._enter(self._functions[name], given, at)
+            return self._enter(self._functions[name], given, named, at)
         if name in ("print", "json.dump", "sys.stdout.write", "sys.stderr.write"):
             self._print(call, _Dumped(_known_parts(first)) if name == "json.dump" else first, at)
             return None
+        if method in _LOGGING:
+            self._facts.steps.append(ScriptStep(at.block, COMPUTED, to_stderr=True))
         if method in ("load", "loads") and first is _STDIN:
             return _Field(())
         if name == "json.dumps":
@@ -232,27 +267,32 @@ class _Reader:
 
     def _enter(
         self,
-        function: ast.FunctionDef | ast.AsyncFunctionDef,
+        function: _Function,
         given: list[Any],
+        named: dict[str | None, Any],
         at: _Frame,
         *,
         exits: bool = False,
     ) -> Any:
         self._called.add(function)
         if at.depth >= MAX_CALL_DEPTH:
-            _mark_mutated(given)
+            _mark_mutated([*given, *named.values()])
             return UNKNOWN
         parameters = [node.arg for node in ast.walk(function.args) if isinstance(node, ast.arg)]
         names = dict.fromkeys(parameters, UNKNOWN)
         names |= zip((parameter.arg for parameter in function.args.args), given, strict=False)
-        frame = _Frame(names, at.block, at.on_input, at.condition, at.depth + 1, exits=exits)
+        names |= {name: value for name, value in named.items() if name in names}
+        if function.args.kwarg and None not in named:
+            names[function.args.kwarg.arg] = {k: v for k, v in named.items() if k not in parameters}
+        frame = _Frame(names, at.block, at.on_input, at.exit_caught, at.depth + 1, exits=exits)
         self._run(function.body, frame)
-        return _merged(frame.returned)
+        dicts = [value for value in frame.returned if isinstance(value, dict) and value]
+        return _OneOf(dicts) if dicts and frame.returned[1:] else _merged(frame.returned)
 
     def _exit(self, argument: ast.expr, at: _Frame) -> None:
         match argument:
             case ast.Call(ast.Name(name), []) if name in self._functions:
-                self._enter(self._functions[name], [], at, exits=True)
+                self._enter(self._functions[name], [], {}, at, exits=True)
             case ast.IfExp(test, if_true, if_false):
                 on_input = self._value(test, at) is _MATCH
                 self._exit(if_true, replace(at, on_input=on_input))
@@ -264,7 +304,9 @@ class _Reader:
                     code = 1
                 code = code if isinstance(code, int) else UNKNOWN
                 self._facts.steps.append(
-                    ScriptStep(at.block, exit=code, on_input=at.on_input, condition=at.condition)
+                    ScriptStep(
+                        at.block, exit=code, on_input=at.on_input, ineffective=at.exit_caught
+                    )
                 )
 
     def _print(self, call: ast.Call, value: Any, at: _Frame) -> None:
@@ -273,17 +315,28 @@ class _Reader:
         files += call.args[1:2] if name == "json.dump" else []
         default = "sys.stdout" if name == "print" else name.removesuffix(".write")
         file = ast.unparse(files[0]) if files else default
-        to_stderr = file == "sys.stderr"
+        to_stderr = file in ("sys.stderr", "stderr")
         if not to_stderr and (file != "sys.stdout" or self._stdout_moves):
             return
         output = value.value if isinstance(value, _Dumped) else _known_parts(value)
-        if isinstance(output, dict):
-            step = ScriptStep(
-                at.block, COMPUTED, to_stderr, output, not_json=isinstance(value, dict)
-            )
+        if isinstance(output, _OneOf):
+            steps = [
+                ScriptStep((*at.block, index), COMPUTED, to_stderr, option)
+                for index, option in enumerate(output.options)
+                if isinstance(option, dict)
+            ]
+        elif isinstance(output, dict):
+            not_json = isinstance(value, dict)
+            steps = [ScriptStep(at.block, COMPUTED, to_stderr, output, not_json)]
         else:
-            step = printed(at.block, _as_text(value), to_stderr=to_stderr)
-        self._facts.steps.append(step)
+            steps = [printed(at.block, _as_text(value), to_stderr=to_stderr)]
+        self._facts.steps += steps
+
+
+def _swallows_exit(handler: ast.ExceptHandler) -> bool:
+    """`except:` also catches the SystemExit that `sys.exit` raises."""
+    passes_on = re.search(r"\braise\b|exit\((?!0?\))", ast.unparse(handler))
+    return handler.type is None and not passes_on
 
 
 def _untracked_names(tree: ast.Module) -> Iterator[str]:
@@ -315,7 +368,9 @@ def _combined(node: ast.AST, values: list[Any]) -> Any:
             return dumped
         case ast.BinOp(op=ast.Add() | ast.Mod()), [str(text), _]:
             return text + COMPUTED
-        case ast.BoolOp(op=ast.Or()), [_, first, _] if first is _STDIN or isinstance(first, _Field):
+        case (ast.BoolOp(op=ast.Or()), [_, first, _]) | (ast.IfExp(), [_, first, {} | None]) if (
+            first is _STDIN or isinstance(first, _Field)
+        ):
             return first
         case ast.Compare(ops=[ast.In() | ast.Eq()]), _ if result is _DERIVED:
             tests_presence = "" in values or _Field(()) in values
@@ -349,12 +404,16 @@ def _mark_mutated(values: Iterable[Any]) -> None:
     for value in values:
         if isinstance(value, dict):
             value[COMPUTED] = UNKNOWN
+        elif isinstance(value, _OneOf):
+            _mark_mutated(value.options)
 
 
-def _known_parts(value: Any) -> Any:
+def _known_parts(value: Any, *, nested: bool = False) -> Any:
     """Copy a value, with UNKNOWN in place of every part that is only known at run time."""
+    if isinstance(value, _OneOf) and not nested:
+        return _OneOf([_known_parts(option) for option in value.options])
     if isinstance(value, dict) and COMPUTED not in value:
-        return {key: _known_parts(inner) for key, inner in value.items()}
+        return {key: _known_parts(inner, nested=True) for key, inner in value.items()}
     known = value is None or isinstance(value, int | float) or _as_text(value) == value
     return value if known and COMPUTED not in str(value) else UNKNOWN
 

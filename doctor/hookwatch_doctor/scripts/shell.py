@@ -8,9 +8,11 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
+from typing import cast
 
 from hookwatch.claude.outputs import UNKNOWN
 from hookwatch_doctor.scripts import jq
+from hookwatch_doctor.scripts.checkers import REPORTS_ON_STDOUT, is_checker
 from hookwatch_doctor.scripts.facts import (
     MAX_CALL_DEPTH,
     MAX_STATEMENTS,
@@ -21,6 +23,7 @@ from hookwatch_doctor.scripts.facts import (
     object_literal,
     printed,
 )
+from hookwatch_doctor.scripts.javascript import javascript_facts
 from hookwatch_doctor.scripts.python import python_facts
 from hookwatch_doctor.shell_parser import (
     COMPUTED,
@@ -34,57 +37,97 @@ from hookwatch_doctor.shell_parser import (
 )
 
 _WHOLE_STDIN = re.compile(
-    r"(?:\$\(|`)\s*(?:cat(?: -| /dev/stdin)?|< ?/dev/stdin)\s*(?:[)`]|2>|\|\|)"
+    r"(?:\$\(|`)\s*(?:(?:timeout \S+ )?cat(?: -| /dev/stdin)?|< ?/dev/stdin)\s*(?:[)`]|2>|\|\|)"
 )
+# Commands that pass on what they read, or most of it.
+_FILTERS = ("cat", "head", "tail", "tee", "sort", "uniq", "fold")
+_TOOL_OBJECT = re.compile(r"\.tool_(input|response)( // (\{\}|empty))?")
 _ARGUMENTS = ("1", "@", "*", "#")
-_COMPARISON = re.compile(r"""\bgrep\b|=~|(?:\s==?|^case .* in) (?!\*$|["']{2}|["']?null\b)""")
+_COMPARISON = re.compile(
+    r"""\bgrep\b|\bjq -e|=~|(?:\s==?|^case .* in) (?!\*$|["']{2}|["']?null\b)"""
+)
 
 
 def shell_facts(where: str, text: str) -> Facts:
     shell = parse_shell(text)
     if shell.broken:
         raise Unreadable("doctor can't parse it")
-    facts = Facts(where, text, shell=shell)
     commands = list(islice(_in_run_order(shell), MAX_STATEMENTS))
-    readers = [command for command in commands if _reads_stdin(command)]
+    facts = Facts(where, text, shell=shell, commands=commands)
+    readers = [command for command in commands if reads_stdin(command)]
     facts.includes = any(command.name in ("source", ".", "eval") for command in commands)
     facts.reads_stdin = bool(readers) or "stdin" in text
     _note_variables(facts, shell)
-
-    # After `exec >file` or `exec <file`, stdout or stdin is no longer connected to Claude Code.
-    rewired = [command.context for command in commands if command.argv == ["exec"]]
-    if all(context.stdin == "inherited" for context in rewired):
-        holders = _payload_variables(shell, readers)
-        facts.paths = [p for c in commands if _gets_payload(c, holders) for p in _paths(c)]
-    silent = any(context.stdout != "stdout" for context in rewired)
-    trapped = any(c.name == "trap" and "EXIT" in c.argv for c in commands)
+    holders: dict[str, JsonPath] = dict.fromkeys(_payload_variables(shell, readers), ())
     from_input = _input_pattern(shell, readers)
+    trapped = any(command.name == "trap" and "EXIT" in command.argv for command in commands)
     for command in commands:
-        context = command.context
+        context, embedded = command.context, _embedded_program(command)
+        if (part := _part_of_payload(command, holders)) is not None:
+            paths = [(*part, *path) for path in (embedded.paths if embedded else _paths(command))]
+            facts.paths += paths
+            facts.given_payload += [] if part else [command]
+            if (
+                _TOOL_OBJECT.fullmatch(command.argv[-1])
+                and paths
+                and (name := _saved_in(command, shell))
+            ):
+                holders[name] = paths[0]
         if context.substituted:
             continue
-        if command.name == "exit":
-            code = "".join(command.argv[1:])
-            caught = trapped or (context.handled and "subshell" in shell.constructs)
-            known = re.fullmatch("[0-9]{1,3}", code) and not (caught and _may_exit_2(code, text))
+        if command.name == "exit" or (command.name == "return" and context.status.ends_script):
             test = context.conditions[-1] if context.conditions else ""
-            on_input = bool(_COMPARISON.search(test) and from_input.search(test))
-            facts.steps.append(
-                ScriptStep(
-                    context.block,
-                    exit=int(code) if known else UNKNOWN,
-                    on_input=on_input,
-                    condition=test,
-                )
+            step = ScriptStep(
+                context.block,
+                exit=_exit_code(command, shell, trapped=trapped),
+                on_input=bool(_COMPARISON.search(test) and from_input.search(test)),
+                ineffective="it ends only a subshell" * context.subshell.is_lost,
             )
-        elif context.stdout != "elsewhere" and not silent:
-            facts.steps += _printed(command)
+            facts.steps.append(step)
+        elif embedded:
+            facts.steps += _embedded_steps(command, embedded)
+        elif context.stdout != "elsewhere":
+            source = _echoed_command(command, facts) or command
+            facts.steps += _printed(source, context.block, to_stderr=context.stdout == "stderr")
     return facts
 
 
-def _may_exit_2(code: str, text: str) -> bool:
-    """Whether an EXIT trap, or a subshell's `||`, may turn this failure into a block."""
-    return code not in ("0", "2") and "exit 2" in text
+def _exit_code(command: Command, shell: Shell, *, trapped: bool) -> int:
+    """For `exit $code`, it is the one value besides 0 that the script gives the variable."""
+    codes = {"".join(command.argv[1:])}
+    match command.words[1:]:
+        case [Word(_, [Variable(name)])] if values := shell.assignments.get(name):
+            codes = {value.template if value else COMPUTED for value in values} - {"0"}
+    if len(codes) != 1 or not re.fullmatch("[0-9]{1,3}", code := codes.pop()):
+        return cast(int, UNKNOWN)
+    # An EXIT trap, or the `||` after a subshell, may turn a failure into a block.
+    caught = trapped or command.context.subshell.use == "tested"
+    return UNKNOWN if caught and code not in ("0", "2") and "exit 2" in shell.text else int(code)
+
+
+def _embedded_program(command: Command) -> Facts | None:
+    """The code of `python -c`, `node -e` or `python <<EOF`."""
+    match command.argv[1:], command.context.stdin:
+        case [["-c" | "-e" | "-p", code, *_], _]:
+            pass
+        case [[] | ["-", *_], Word() as heredoc]:
+            code = heredoc.template
+        case _:
+            return None
+    read = {"python": python_facts, "python3": python_facts, "node": javascript_facts}
+    with suppress(Unreadable):
+        if command.name in read:
+            return read[command.name]("", code.replace(COMPUTED, "_"))
+    return None
+
+
+def _embedded_steps(command: Command, program: Facts) -> Iterator[ScriptStep]:
+    context = command.context
+    for step in program.steps:
+        stream = context.stderr if step.to_stderr else context.stdout
+        if context.status.ends_script if step.exit is not None else stream != "elsewhere":
+            to_stderr = step.exit is None and stream == "stderr"
+            yield replace(step, block=(*context.block, *step.block), to_stderr=to_stderr)
 
 
 def _note_variables(facts: Facts, shell: Shell) -> None:
@@ -106,7 +149,7 @@ def _note_variables(facts: Facts, shell: Shell) -> None:
 def _in_run_order(shell: Shell) -> Iterator[Command]:
     """Yield the commands in running order, with function calls inlined and constants filled in."""
     bodies: dict[str | None, list[Command]] = defaultdict(list)
-    for command in shell.commands:
+    for command in shell.statements:
         bodies[command.context.function].append(command)
     # We read every branch, so a variable that an `if` tests must not be filled in inside it.
     tested = {name: _tested_variables(body) for name, body in bodies.items()}
@@ -156,45 +199,61 @@ def _as_called(command: Command, call: Command, unknown: Collection[str]) -> Com
     arguments = {str(index): word.parts for index, word in enumerate(call.words) if index}
     if len(arguments) == 1:
         arguments |= {"*": arguments["1"], "@": arguments["1"]}
-    own, outer = command.context, call.context
-    context = replace(
-        own,
-        block=outer.block + own.block[1:],
-        conditions=outer.conditions + own.conditions,
-        stdin=outer.stdin if own.stdin == "inherited" else own.stdin,
-        stdout=outer.stdout if own.stdout == "stdout" else own.stdout,
-        substituted=own.substituted or outer.substituted,
-        handled=own.handled or outer.handled,
-    )
+    context = command.context.within(call.context)
+    if command.name == "return":
+        context = replace(context, status=call.context.status)
     return replace(_filled_in(command, arguments, unknown), context=context)
 
 
-def _printed(command: Command) -> Iterator[ScriptStep]:
-    context, arguments = command.context, command.argv[1:]
-    to_stderr = context.stdout == "stderr"
+def _echoed_command(command: Command, facts: Facts) -> Command | None:
+    """For `echo "$out"`, the `jq -n` of `out=$(jq -n …)`."""
+    match command.argv[0], command.words[1:], facts.shell:
+        case "echo", [Word(_, [Variable(name)])], Shell() as shell:
+            makers = (c for c in facts.commands if c.name == "jq" and c.context.substituted)
+            return next((maker for maker in makers if _saved_in(maker, shell) == name), None)
+    return None
+
+
+def _printed(command: Command, block: tuple[int, ...], *, to_stderr: bool) -> Iterator[ScriptStep]:
+    """What the command writes to its stdout."""
+    stdin, arguments = command.context.stdin, command.argv[1:]
+    is_filter = command.name in _FILTERS or (command.name == "jq" and arguments[-1:] == ["."])
     if command.name == "echo":
         words = (word for word in arguments if not re.fullmatch("-[neE]+", word))
-        yield printed(context.block, " ".join(words), to_stderr=to_stderr)
+        yield printed(block, " ".join(words), to_stderr=to_stderr)
     elif command.name == "printf" and arguments and arguments[0] != "-v":
         values = iter(arguments[1:])
         form = re.sub(r"(?<!\\)\\n", "\n", arguments[0])
         text = re.sub("%[sdbq]", lambda _: next(values, COMPUTED), form)
-        yield printed(context.block, text, to_stderr=to_stderr)
-    elif command.name == "cat" and not arguments and isinstance(context.stdin, Word):
-        yield printed(context.block, context.stdin.template, to_stderr=to_stderr)
+        yield printed(block, text, to_stderr=to_stderr)
+    elif is_filter and isinstance(stdin, Word):
+        yield printed(block, stdin.template, to_stderr=to_stderr)
+    elif is_filter and isinstance(stdin, Command) and stdin.name != "cat":
+        yield from _printed(stdin, block, to_stderr=to_stderr)
     elif command.name == "jq" and (operands := jq.operands(command.argv)):
-        yield ScriptStep(
-            context.block, COMPUTED, to_stderr, object_literal(operands[0], whole=True)
-        )
+        outputs = jq.outputs(operands[0]) or [COMPUTED]
+        for index, output in enumerate(outputs):
+            branch = (*block, -index) if outputs[1:] else block
+            text = output.strip('"') if output[0] == '"' else COMPUTED
+            yield ScriptStep(branch, text, to_stderr, object_literal(output, whole=True))
+    elif to_stderr or _reports_on_stdout(command):
+        yield ScriptStep(block, COMPUTED, to_stderr)
 
 
-def _reads_stdin(command: Command) -> bool:
+def _reports_on_stdout(command: Command) -> bool:
+    on_stdout = command.context.stderr != "stderr" or REPORTS_ON_STDOUT.search(command.source)
+    return is_checker(command.argv) and bool(on_stdout)
+
+
+def reads_stdin(command: Command) -> bool:
     """Whether the command uses the script's stdin. `cat >/dev/null` only discards it."""
-    if command.context.stdin != "inherited":
+    context = command.context
+    if context.stdin != "inherited":
         return False
     operands = [word for word in command.argv[1:] if not word.startswith("-")]
     if command.name == "cat":
-        return not operands and (command.context.substituted or command.context.handled)
+        is_piped = context.status.replaced_by.startswith("| ")
+        return not operands and (context.substituted or is_piped)
     if command.name == "jq":
         return jq.payload_filter(command.argv) is not None
     if command.name in ("grep", "sed", "awk"):
@@ -203,11 +262,15 @@ def _reads_stdin(command: Command) -> bool:
 
 
 def _payload_variables(shell: Shell, readers: list[Command]) -> set[str]:
-    """The variables that hold the whole payload, and never anything else."""
+    """The variables that hold the whole payload, and otherwise only `""` or `{}`."""
     read = [command.argv[-1] for command in readers if command.name == "read"]
+    filled = {
+        name: [value for value in values if not value or value.template not in ("", "{}")]
+        for name, values in shell.assignments.items()
+    }
     return {
         name
-        for name, values in shell.assignments.items()
+        for name, values in filled.items()
         if values and sum(map(_is_whole_stdin, values)) + read.count(name) == len(values)
     }
 
@@ -219,27 +282,34 @@ def _is_whole_stdin(value: Word | None) -> bool:
     return False
 
 
-def _gets_payload(command: Command, holders: Collection[str]) -> bool:
+def _part_of_payload(command: Command, holders: Mapping[str, JsonPath]) -> JsonPath | None:
+    """What the command has on its stdin: () for the whole payload, and None for other input."""
     source = command.context.stdin
     if isinstance(source, Command):
         if source.argv == ["cat"]:
-            return _gets_payload(source, holders)
+            return _part_of_payload(source, holders)
         prints_one = source.name in ("echo", "printf") and source.argv.count(COMPUTED) == 1
         source = source.words[-1] if prints_one else "file"
     match source:
-        case Word(_, [Variable(name, _, "")]):
-            return name in holders
-    return source == "inherited"
+        case Word(_, [Variable(name, _, "" | ":-" | ":-{}")]):
+            return holders.get(name)
+    return () if source == "inherited" else None
+
+
+def _saved_in(command: Command, shell: Shell) -> str | None:
+    """The variable in `name=$(command)`, if it never holds anything else."""
+    for name, values in shell.assignments.items():
+        if len(values) == 1 and values[0] and command.source in values[0].source:
+            return name
+    return None
 
 
 def _paths(command: Command) -> list[JsonPath]:
-    match command.argv:
-        case ["jq", *_]:
-            return jq.paths(jq.payload_filter(command.argv) or "")
-        case ["python" | "python3", "-c", code, *_] if COMPUTED not in code:
-            with suppress(Unreadable):
-                return python_facts("", code).paths
-    return []
+    if command.name == "jq":
+        return jq.paths(jq.payload_filter(command.argv) or "")
+    # A pattern such as `"tool_name": *"[^"]*"`. Other keys could be at any depth.
+    pattern = " ".join(command.argv) if command.name in ("grep", "sed") else ""
+    return [(key,) for key in re.findall(r'"(tool_\w+)"(?=[: [\\])', pattern)]
 
 
 def _input_pattern(shell: Shell, readers: list[Command]) -> re.Pattern[str]:
