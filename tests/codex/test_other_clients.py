@@ -57,6 +57,12 @@ def test_a_payload_without_a_mark(header, client):
     assert event_of(STOP, **header).client == client
 
 
+@pytest.mark.parametrize("field", ["timestamp", "turn_id"])
+def test_claude_code_may_gain_a_field_that_marks_another_client_today(field):
+    payload = STOP | {"transcript_path": "/home/dev/.claude/projects/-shop/s.jsonl", field: "1"}
+    assert event_of(payload).client == "claude-code"
+
+
 def test_codex_is_not_taken_for_the_client_whose_variables_it_inherited():
     payload = STOP | {"transcript_path": "/c/sessions/rollout-x.jsonl"}
     assert event_of(payload, env={"DEVIN_PROJECT_DIR": "/x"}).client == "codex"
@@ -86,6 +92,12 @@ def test_another_client_never_gets_claude_codes_pid(header, pid):
 def test_personal_fields_are_masked_and_excluded_folders_hold():
     assert event_of(CURSOR).payload == CURSOR | {"user_email": "[redacted:personal]"}
     assert event_of(CURSOR, policy=Policy(Privacy(exclude=("/home/dev/shop",)))) is None
+
+
+def test_personal_fields_are_masked_at_any_depth():
+    payload = CURSOR | {"team": {"members": [{"email": "dev@example.com", "role": "admin"}]}}
+    masked = {"members": [{"email": "[redacted:personal]", "role": "admin"}]}
+    assert event_of(payload).payload["team"] == masked
 
 
 @pytest.mark.parametrize("cwd", [{}, {"cwd": "/home/dev/shop"}])

@@ -26,6 +26,9 @@ def client_of(payload: Json, env: Mapping[str, str], named: str | None) -> str:
     for variable, client in _VARIABLES.items():
         if variable in env:
             return client
+    # Claude Code's layout counts before `timestamp` and `turn_id`, which it could add any day.
+    if _is_claude_codes(str(transcript), payload.get("session_id")):
+        return CLAUDE_CODE
     if "hookEventName" in payload:
         return "vscode"
     if "timestamp" in payload:
@@ -35,6 +38,13 @@ def client_of(payload: Json, env: Mapping[str, str], named: str | None) -> str:
     if transcript is None or ("turn_id" in payload and event != "MessageDisplay"):
         return CODEX
     return named or CLAUDE_CODE
+
+
+def _is_claude_codes(transcript: str, session_id: object) -> bool:
+    match transcript.rsplit("/", 3):
+        case [_, "projects", _, name]:
+            return name == f"{session_id}.jsonl"
+    return False
 
 
 def with_usual_names(payload: Json) -> Json:

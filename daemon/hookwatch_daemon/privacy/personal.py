@@ -9,8 +9,13 @@ _PERSONAL_KEY = re.compile(r"e[-_]?mail|^(user|account)[-_]?(name|id|login|info)
 _MARKER = "[redacted:personal]"
 
 
-def without_personal_fields(payload: dict[str, Any]) -> dict[str, Any]:
-    return {
-        key: _MARKER if value and _PERSONAL_KEY.search(key) else value
-        for key, value in payload.items()
-    }
+def without_personal_fields(value: Any) -> Any:
+    """At any depth, in a tool's input too."""
+    if type(value) is list:
+        return [without_personal_fields(item) for item in value]
+    if type(value) is dict:
+        return {
+            key: _MARKER if item and _PERSONAL_KEY.search(key) else without_personal_fields(item)
+            for key, item in value.items()
+        }
+    return value
