@@ -3,6 +3,7 @@
 import itertools
 
 import orjson
+import pytest
 
 from hookwatch.home.config import Privacy
 from hookwatch_daemon import adapters
@@ -14,6 +15,7 @@ from tests.support.recordings import DATA, Tables, json_lines, unix_ms
 FOLDER = DATA / "codex"
 NAMES = sorted(path.parent.name for path in FOLDER.glob("*/expect.md"))
 POLICY = Policy(Privacy())
+LIVE_AND_IMPORTED = pytest.mark.parametrize("hooks", [True, False], ids=["live", "imported"])
 _serial = itertools.count()
 
 
@@ -54,3 +56,13 @@ def steps(name, *, hooks=True):
 
 def played(name, *, hooks=True, until_ms=float("inf")):
     return Tables(*(signals for t_ms, signals in steps(name, hooks=hooks) if t_ms <= until_ms))
+
+
+def values(rows, *names):
+    return [tuple(getattr(row, name) for name in names) for row in rows]
+
+
+def moment(name, what):
+    return next(
+        m["t_ms"] for m in json_lines(FOLDER / name / "moments.jsonl") if what in m.values()
+    )

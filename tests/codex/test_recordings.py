@@ -5,27 +5,29 @@ import re
 
 import pytest
 
+from hookwatch_daemon import adapters
 from hookwatch_daemon.model import ProcessExited, decode_signal, encode_signal
 from hookwatch_daemon.model.clocks import Clocks
 from hookwatch_daemon.model.signals import MessageText, PromptSubmitted, StopAttempted
-from tests.codex.recordings import FOLDER, NAMES, line_steps, played, steps
+from tests.codex.recordings import (
+    FOLDER,
+    LIVE_AND_IMPORTED,
+    NAMES,
+    event_of,
+    hook_calls,
+    line_steps,
+    moment,
+    played,
+    steps,
+    values,
+)
 from tests.support.recordings import Tables, from_ms, json_lines
 
-LIVE_AND_IMPORTED = pytest.mark.parametrize("hooks", [True, False], ids=["live", "imported"])
-
-
-def values(rows, *names):
-    return [tuple(getattr(row, name) for name in names) for row in rows]
-
-
-def moment(name, what):
-    return next(
-        m["t_ms"] for m in json_lines(FOLDER / name / "moments.jsonl") if what in m.values()
-    )
+WITH_TOKENS = [name for name in NAMES if not name.startswith("version-")]
 
 
 @LIVE_AND_IMPORTED
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", WITH_TOKENS)
 def test_tokens_are_those_that_were_billed(name, hooks):
     (line,) = re.findall(r"Tokens: .*", (FOLDER / name / "expect.md").read_text())
     figures = [int(text.replace(",", "")) for text in re.findall(r"\d[\d,]*\b", line)]
@@ -168,74 +170,6 @@ def test_an_inherited_claude_pid_is_not_watched():
     assert watch.pid == 14462
 
 
-def test_a_patch_to_several_files_has_a_row_for_each():
-    changes = {
-        "/a.py": {"type": "update", "unified_diff": "@@ -1,2 +1 @@\n-x\n-y\n+z\n"},
-        "/b.py": {"type": "delete", "content": "x\n"},
-    }
-    item = {"type": "FileChange", "id": "c1", "status": "completed", "changes": changes}
-    tables = imported(old_transcript({"type": "item_completed", "item": item}))
-    assert values(tables.file_changes, "path", "added", "removed") == [
-        ("/a.py", 1, 2),
-        ("/b.py", 0, 1),
-    ]
-
-
-def old_transcript(*payloads, thread="019a0000-0000-7000-8000-000000000001", second=0):
-    """Lines as Codex wrote them before it had items, turn ids and usage records."""
-    kinds = {"function_call": "response_item", "function_call_output": "response_item"}
-    lines = [("session_meta", {"id": thread, "cwd": "/home/dev/shop", "cli_version": "0.50.0"})]
-    lines += [(kinds.get(payload["type"], "event_msg"), payload) for payload in payloads]
-    return [
-        {"timestamp": from_ms(1_760_000_000_000 + 1000 * n).isoformat(), "type": k, "payload": p}
-        for n, (k, p) in enumerate(lines, second)
-    ]
-
-
-def imported(lines):
-    return Tables(*(signals for _, signals in line_steps("/rollout-old.jsonl", lines)))
-
-
-OLD_TURN = (
-    {"type": "user_message", "message": "Build it"},
-    {
-        "type": "function_call",
-        "name": "shell",
-        "call_id": "c1",
-        "arguments": '{"command": ["bash", "-lc", "make"]}',
-    },
-    {
-        "type": "function_call_output",
-        "call_id": "c1",
-        "output": '{"output": "No rule", "metadata": {"exit_code": 2}}',
-    },
-    {"type": "agent_message", "message": "It fails."},
-    {"type": "token_count", "info": {"total_token_usage": {"input_tokens": 999}}},
-)
-
-
-def test_an_old_transcript_gives_turns_and_calls_but_no_tokens():
-    again = {"type": "user_message", "message": "Why?"}, {"type": "turn_aborted"}
-    tables = imported(old_transcript(*OLD_TURN, *again))
-    assert values(tables.turns, "prompt", "outcome", "cost_usd") == [
-        ("Build it", "completed", None),
-        ("Why?", "interrupted", None),
-    ]
-    assert values(tables.tool_calls, "input", "outcome") == [({"command": "make"}, "failed")]
-    assert values(tables.usage, "input_tokens", "cost_usd") == [(None, None)]
-
-
-def test_an_old_fork_does_not_repeat_the_lines_that_it_copied():
-    own = {"type": "user_message", "message": "Fork"}, {"type": "agent_message", "message": "Ok"}
-    first, *rest = old_transcript(*own, thread="019b0000-0000-7000-8000-000000000002", second=60)
-    copied = [line | {"timestamp": first["timestamp"]} for line in old_transcript(*OLD_TURN)]
-    for line in rest:
-        line["timestamp"] = line["timestamp"].replace("T08:", "T09:")
-    tables = imported([first, *copied, *rest])
-    assert values(tables.turns, "prompt", "session_id") == [("Fork", first["payload"]["id"])]
-    assert tables.tool_calls == []
-
-
 def test_a_line_of_any_shape_is_read_without_an_error():
     odd = [None, 7, "x", [], {}, [{"type": []}], True, -1, 1e300]
     rng = random.Random(1)
@@ -249,3 +183,50 @@ def test_a_line_of_any_shape_is_read_without_an_error():
         first, *rest = json_lines(path)
         lines = [first, *(line | {"payload": damaged(line["payload"])} for line in rest * 3)]
         assert Tables(*(signals for _, signals in line_steps(path, lines))).sessions
+
+
+@LIVE_AND_IMPORTED
+def test_a_prompt_that_a_hook_refuses_is_a_blocked_turn(hooks):
+    turns = played("refused-prompt", hooks=hooks).turns
+    assert [turn.outcome for turn in turns] == ["completed", "blocked", "failed", "completed"]
+
+
+def test_a_question_is_a_wait():
+    name = "question-and-goal"
+    live = played(name, until_ms=moment(name, "sees the question")).live
+    assert [session.state for session in live.sessions] == ["waiting"]
+    assert values(played(name).permissions, "kind", "outcome") == [("question", "allowed")]
+
+
+@LIVE_AND_IMPORTED
+def test_a_goal_starts_turns_and_the_users_own_command_does_not(hooks):
+    tables = played("question-and-goal", hooks=hooks)
+    assert values(tables.turns, "prompt", "outcome") == [
+        ("PLAN", "completed"),
+        (None, "completed"),
+        (None, "interrupted"),
+    ]
+    assert [call.tool_name for call in tables.tool_calls] == ["request_user_input"]
+
+
+@LIVE_AND_IMPORTED
+def test_a_review_is_a_turn_with_a_subagent(hooks):
+    tables = played("review", hooks=hooks)
+    (agent,) = tables.agents
+    assert agent.agent_type == "review"
+    assert values(tables.tool_calls, "agent_id", "outcome") == [(agent.agent_id, "failed")]
+    assert values(tables.turns, "prompt", "cost_usd") == [("/review look", agent.cost_usd)]
+
+
+def test_a_review_does_not_take_the_place_of_the_sessions_transcript():
+    own, review = map(str, sorted((FOLDER / "review").rglob("rollout-*")))
+    _, prompt, _ = next(hook_calls("review"))
+    assert adapters.named_transcripts(event_of(prompt)) == (own, review)
+
+
+@pytest.mark.parametrize("files", [slice(1), slice(1, 2), slice(2)], ids=["note", "own", "both"])
+def test_the_approval_reviewers_responses_count_once_from_either_file(files):
+    paths = sorted((FOLDER / "approval-reviewer").rglob("rollout-*"))[files]
+    tables = Tables(*(signals for path in paths for _, signals in line_steps(path)))
+    assert [row.input_tokens for row in tables.usage if row.source == "unlisted"] == [602, 604]
+    assert tables.agents == []

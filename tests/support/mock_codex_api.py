@@ -4,12 +4,14 @@
         ...  # point Codex at api.url
 
 Requests take the replies in order. Once those have run out, every reply is a line of text, which
-ends the turn. `api.billed` has the usage of each response that a transcript should show.
+ends the turn. A reply is one output item, a list of them, an HTTP status, or a function that
+returns one of those. A subagent takes its replies from `api.subagents[its task name]`.
+`api.billed` has the usage of each response that a transcript should show.
 """
 
 import json
 import threading
-from collections import deque
+from collections import defaultdict, deque
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
@@ -20,12 +22,18 @@ def say(text):
     return {"type": "message", "role": "assistant", "content": content}
 
 
-def shell(command, *, ask=False):
+def tool(name, **arguments):
+    """`name` may have a namespace, as in `collaboration.wait_agent`."""
+    namespace, _, name = name.rpartition(".")
+    call = {"type": "function_call", "name": name, "arguments": json.dumps(arguments)}
+    return call | {"namespace": namespace} if namespace else call
+
+
+def shell(command, *, ask=False, **arguments):
     """With `ask`, the command wants to leave the sandbox, which needs the user's approval."""
-    arguments = {"cmd": command}
     if ask:
         arguments |= {"sandbox_permissions": "require_escalated", "justification": "May I?"}
-    return {"type": "function_call", "name": "exec_command", "arguments": json.dumps(arguments)}
+    return tool("exec_command", cmd=command, **arguments)
 
 
 def patch(text):
@@ -33,9 +41,19 @@ def patch(text):
     return {"type": "custom_tool_call", "name": "apply_patch", "input": lines}
 
 
+def script(source):
+    """JavaScript that calls tools, as the newer models do."""
+    return {"type": "custom_tool_call", "name": "exec", "input": source}
+
+
+def spawn(task_name):
+    return tool("collaboration.spawn_agent", task_name=task_name, message="Go")
+
+
 class MockCodexApi:
     def __init__(self, *replies):
         self.replies = deque(replies)
+        self.subagents = defaultdict(deque)
         self.billed = []
         self._numbers = count(1)
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
@@ -43,7 +61,8 @@ class MockCodexApi:
         self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
         threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
 
-    def events_for(self, request):
+    def answer(self, request):
+        """The events of the response, or the status of a failure."""
         n = next(self._numbers)
         usage = {
             "input_tokens": 1000 + n,
@@ -54,16 +73,26 @@ class MockCodexApi:
         }
         # The terminal UI asks for each thread's title, in a request that no transcript shows.
         if (request.get("text") or {}).get("format"):
-            item = say('{"title": "A test"}')
+            reply = say('{"title": "A test"}')
+        elif isinstance(reply := self._next_reply(request), int):
+            return reply
         else:
-            item = self.replies.popleft() if self.replies else say("Done.")
             self.billed.append(usage)
-        ids = {"id": f"msg_{n}"} if item["type"] == "message" else {"call_id": f"call_{n}"}
-        return [
-            {"type": "response.created", "response": {"id": f"resp_{n}"}},
-            {"type": "response.output_item.done", "item": item | ids},
-            {"type": "response.completed", "response": {"id": f"resp_{n}", "usage": usage}},
-        ]
+        events = [{"type": "response.created", "response": {"id": f"resp_{n}"}}]
+        for index, item in enumerate(reply if isinstance(reply, list) else [reply]):
+            suffix = f"{n}_{index}" if index else n
+            is_message = item["type"] == "message"
+            ids = {"id": f"msg_{suffix}"} if is_message else {"call_id": f"call_{suffix}"}
+            events.append({"type": "response.output_item.done", "item": item | ids})
+        done = {"type": "response.completed", "response": {"id": f"resp_{n}", "usage": usage}}
+        return [*events, done]
+
+    def _next_reply(self, request):
+        recipients = [item["recipient"] for item in request["input"] if "recipient" in item]
+        task_name = recipients[-1].rpartition("/")[2] if recipients else "root"
+        replies = self.replies if task_name == "root" else self.subagents[task_name]
+        reply = replies.popleft() if replies else say("Done.")
+        return reply(request) if callable(reply) else reply
 
     def close(self):
         self._server.shutdown()
@@ -83,8 +112,12 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         with suppress(ConnectionError):
             request = json.loads(self.rfile.read(int(self.headers["content-length"])))
+            answer = self.server.api.answer(request)
+            if isinstance(answer, int):
+                self.send_error(answer)
+                return
             self.send_response(200)
             self.send_header("content-type", "text/event-stream")
             self.end_headers()
-            for event in self.server.api.events_for(request):
+            for event in answer:
                 self.wfile.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())

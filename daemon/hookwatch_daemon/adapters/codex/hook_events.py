@@ -7,6 +7,7 @@ from datetime import UTC
 from hookwatch.clients import CODEX
 from hookwatch.events import Event
 from hookwatch_daemon.adapters.codex.calls import call_started
+from hookwatch_daemon.adapters.codex.layout import agent_of
 from hookwatch_daemon.adapters.values import Json, Signals, mapping, small_number, string
 from hookwatch_daemon.model import signals as s
 from hookwatch_daemon.model.signals import Header
@@ -18,13 +19,14 @@ def hook_signals(event: Event) -> list[s.Signal]:
     if not (event.session_id and event.event):
         return []
     payload = mapping(event.payload)
-    header = Header(event.session_id, event.ts.astimezone(UTC), event.id, event.agent_id, True)
-    fired = s.HookFired(*header, _context(event, payload), event.event in _PROVE_RUNNING)
+    header = Header(event.session_id, event.ts.astimezone(UTC), event.id, agent_of(event), True)
+    context = _context(event, payload if header.agent_id is None else {})
+    fired = s.HookFired(*header, context, event.event in _PROVE_RUNNING)
     return [fired, *_agent_details(header, payload), *_own_signals(header, payload, event)]
 
 
-def _context(event: Event, payload: Json) -> s.HookContext:
-    own = payload if event.agent_id is None else {}
+def _context(event: Event, own: Json) -> s.HookContext:
+    """`own` is the payload, unless that describes a subagent rather than the session."""
     return s.HookContext(
         host=event.host,
         pid=small_number(event.client_pid),
@@ -63,7 +65,11 @@ def _own_signals(header: Header, payload: Json, event: Event) -> Signals:
         case "SubagentStart" if not on_main:
             yield s.PromptSubmitted(*header, None, None, False)
         case "PreToolUse" if call.id:
-            yield call_started(call, event.tool_name, payload.get("tool_input"))
+            yield (started := call_started(call, event.tool_name, payload.get("tool_input")))
+            if started.prompt_kind == "question":
+                # No PermissionRequest comes before a question.
+                asked = started.tool_name, started.input
+                yield s.PermissionRequested(*header, "question", *asked, None, False)
         case "PostToolUse" if call.id:
             # It fires for a failed command too, and only the transcript has the exit code.
             yield s.CallEndedInBatch(

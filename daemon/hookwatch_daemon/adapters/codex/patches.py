@@ -7,14 +7,13 @@ from hookwatch_daemon.model import signals as s
 
 
 def patch_signals(header: s.Header, item: Json, scrub: Scrub) -> Signals:
-    if item.get("type") != "FileChange" or item.get("status") != "completed":
-        return
     for index, (path, change) in enumerate(mapping(item.get("changes")).items()):
         lines = _diff_lines(mapping(change))
         added, removed = (sum(line.startswith(mark) for line in lines) for mark in "+-")
         # A whole file is masked as it was written, before its lines get their `+`.
         masked = scrub.data(change)
         patch = "\n".join(_diff_lines(masked)) if mapping(masked) else None
+        path = string(mapping(change).get("move_path")) or path
         yield s.FilePatched(*header, scrub.text(path), added, removed, patch, index)
 
 

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from datetime import datetime, timedelta
+from datetime import datetime
 from zlib import crc32
 
 import orjson
 
 from hookwatch.clients import CODEX
-from hookwatch_daemon.adapters.codex import calls
-from hookwatch_daemon.adapters.codex.layout import session_and_agent
-from hookwatch_daemon.adapters.codex.patches import patch_signals
+from hookwatch_daemon.adapters.codex import call_items, call_lines, usage_lines
+from hookwatch_daemon.adapters.codex.layout import subagent_source
 from hookwatch_daemon.adapters.codex.transcript_state import TranscriptState
 from hookwatch_daemon.adapters.values import (
     Json,
@@ -27,40 +26,6 @@ from hookwatch_daemon.adapters.values import (
 from hookwatch_daemon.model import signals as s
 from hookwatch_daemon.model.signals import Header
 
-# Copied lines are written in one go, when the file is made.
-_COPYING_TAKES = timedelta(seconds=2)
-_KEPT_OPEN_CALLS = 200
-_UNKNOWN_TOKENS = s.Tokens(None, None, None, None, None)
-
-
-def locate_line(line: Json, ts: datetime, state: TranscriptState) -> bool:
-    """Note whose line this is and where it ran. Return False for a copy of another file's line."""
-    payload, kind = mapping(line.get("payload")), line.get("type")
-    if kind == "session_meta" and state.session_id is None:
-        state.session_id, state.agent_id = session_and_agent(payload)
-        state.opened_at = ts.isoformat()
-        state.start_folder = state.cwd = string(payload.get("cwd"))
-        state.first_own_ordinal = number(payload.get("subagent_history_start_ordinal"))
-        state.copying = state.first_own_ordinal is not None
-        return True
-    if kind == "session_meta":
-        state.copying |= payload.get("id") != (state.agent_id or state.session_id)
-        return False
-    state.copying = state.copying and _is_copy(line, ts, state)
-    if kind == "turn_context" and not state.copying:
-        state.cwd = string(payload.get("cwd")) or state.cwd
-    return not state.copying
-
-
-def _is_copy(line: Json, ts: datetime, state: TranscriptState) -> bool:
-    if state.first_own_ordinal is not None:
-        return (number(line.get("ordinal")) or 0) < state.first_own_ordinal
-    # Thread and turn ids are version 7 UUIDs, which sort by the time at which they were made.
-    turn = string(mapping(line.get("payload")).get("turn_id")) or ""
-    if turn[14:15] == "7":
-        return turn < (state.agent_id or state.session_id or "")
-    return ts < datetime.fromisoformat(state.opened_at or "") + _COPYING_TAKES
-
 
 def line_signals(line: Json, ts: datetime, state: TranscriptState, scrub: Scrub) -> list[s.Signal]:
     payload = mapping(line.get("payload"))
@@ -69,6 +34,10 @@ def line_signals(line: Json, ts: datetime, state: TranscriptState, scrub: Scrub)
         # A message between agents. An `event_msg` of the same name is a reply to the user.
         return []
     reader = _READERS.get(string(kind) or string(line.get("type")) or "")
+    if state.is_approval_reviewer:
+        # It is no subagent, and its messages only quote the session's.
+        is_usage = line.get("type") == "token_usage_record"
+        reader = usage_lines.reviewer_usage_signals if is_usage else None
     if reader is None or state.session_id is None:
         return []
     header = Header(state.session_id, ts, f"{crc32(orjson.dumps(line)):08x}", state.agent_id, False)
@@ -78,7 +47,8 @@ def line_signals(line: Json, ts: datetime, state: TranscriptState, scrub: Scrub)
 def _metadata(header: Header, payload: Json, state: TranscriptState, scrub: Scrub) -> Signals:
     session, ts = header.session_id, header.ts
     if header.agent_id:
-        role, path = string(payload.get("agent_role")), excerpt(payload.get("agent_path"), scrub)
+        role = string(payload.get("agent_role")) or string(subagent_source(payload))
+        path = excerpt(payload.get("agent_path"), scrub)
         yield s.AgentDetails(session, ts, header.agent_id, role or "default", path, None)
         yield s.SessionDetails(session, ts, client=CODEX)
         return
@@ -110,10 +80,14 @@ def _turn_context(header: Header, payload: Json, state: TranscriptState, scrub: 
 
 def _turn_started(header: Header, payload: Json, state: TranscriptState, scrub: Scrub) -> Signals:
     state.turn_id, state.prompted, state.answered = string(payload.get("turn_id")), False, False
-    if header.agent_id:
+    trigger = mapping(payload.get("turn_attribution")).get("turn_trigger")
+    state.prompt_due = not header.agent_id and trigger in ("user", "exec")
+    # A subagent's turn has no prompt, nor has one that Codex starts to pursue a `/goal`.
+    if header.agent_id or trigger == "goal":
         state.prompted = True
-        yield s.PromptSubmitted(*header, None, None, False)
-    else:
+        turn_id = None if header.agent_id else state.turn_id
+        yield s.PromptSubmitted(*header, turn_id, None, is_message=False, automatic=True)
+    if not header.agent_id:
         window = number(payload.get("model_context_window"))
         yield s.SessionDetails(header.session_id, header.ts, context_window=window)
 
@@ -126,20 +100,31 @@ def _turn_ended(header: Header, payload: Json, state: TranscriptState, scrub: Sc
         parts = (excerpt(error.get(key), scrub) for key in ("codex_error_info", "message"))
         yield s.TurnEnded(*header, "failure", ": ".join(filter(None, parts)) or "API error")
     else:
-        yield s.TurnEnded(*header, "finished")
+        # A prompt that a hook refuses is never written.
+        refused = state.prompt_due and not state.answered
+        yield s.TurnEnded(*header, "blocked" if refused else "finished")
 
 
 def _item(header: Header, payload: Json, state: TranscriptState, scrub: Scrub) -> Signals:
     item = mapping(payload.get("item"))
     own = header.with_id(string(item.get("id")) or header.id)
     match item.get("type"):
+        case "EnteredReviewMode":
+            hint = string(item.get("user_facing_hint")) or ""
+            yield _prompt(header, f"/review {hint}".strip(), state, scrub)
+        case _ if payload.get("thread_id") not in (None, header.agent_id or header.session_id):
+            # The subagent of `/review` writes its items both here and to its own file.
+            return
         case "UserMessage":
             yield _prompt(header, content_text(item.get("content")), state, scrub)
         case "AgentMessage":
             yield _reply(header, content_text(item.get("content")), state, scrub)
+        case "CommandExecution" if item.get("source") == "user_shell":
+            # The user ran it with `!`, in place of a prompt. It is not the agent's work.
+            state.prompt_due = False
         case "CommandExecution" | "FileChange" | "McpToolCall":
-            yield from calls.item_signals(own, payload, scrub)
-            yield from patch_signals(own, item, scrub)
+            state.open_calls.pop(own.id, None)
+            yield from call_items.item_signals(own, payload, scrub)
         case "SubAgentActivity" if item.get("kind") == "started":
             if child := string(item.get("agent_thread_id")):
                 yield s.AgentLinked(*own, child, True)
@@ -159,6 +144,10 @@ def _stop_blocked(header: Header, item: Json, scrub: Scrub) -> Signals:
         yield s.HookRan(*own, header.id, "record", event, None, hook, "blocked", output=reason)
 
 
+def _old_call_end(header: Header, payload: Json, state: TranscriptState, scrub: Scrub) -> Signals:
+    return _item(header, {"item": call_items.as_item(payload)}, state, scrub)
+
+
 def _old_message(header: Header, payload: Json, state: TranscriptState, scrub: Scrub) -> Signals:
     """Before there were items, prompts and replies were events of their own."""
     text = string(payload.get("message")) or ""
@@ -175,66 +164,13 @@ def _prompt(header: Header, text: str, state: TranscriptState, scrub: Scrub) -> 
     if state.prompted and state.turn_id:
         # A message typed while Codex is working joins the running turn.
         return s.MessageText(*header, "user", recorded)
-    state.prompted = True
+    state.prompted, state.prompt_due = True, False
     return s.PromptSubmitted(*header, state.turn_id, recorded)
 
 
 def _reply(header: Header, text: str, state: TranscriptState, scrub: Scrub) -> s.Signal:
     state.answered = state.replied = state.usage_due = True
     return s.MessageText(*header, "assistant", scrub.text(text) if text else None)
-
-
-def _call(header: Header, payload: Json, state: TranscriptState, scrub: Scrub) -> Signals:
-    state.answered, state.replied, state.usage_due = True, False, True
-    call = string(payload.get("call_id"))
-    if call and (started := calls.requested_call(header.with_id(call), payload, scrub)):
-        state.open_calls = [*state.open_calls[-_KEPT_OPEN_CALLS:], call]
-        yield started
-
-
-def _call_output(header: Header, payload: Json, state: TranscriptState, scrub: Scrub) -> Signals:
-    call, output = payload.get("call_id"), payload.get("output")
-    if call in state.open_calls:
-        state.open_calls.remove(call)
-        yield from calls.output_signals(header.with_id(call), output, scrub)
-    elif content_text(output).startswith(("Script completed", "Script failed")):
-        yield s.BatchEnded(*header)
-
-
-def _usage(header: Header, payload: Json, state: TranscriptState, scrub: Scrub) -> Signals:
-    state.usage_due = False
-    usage = mapping(payload.get("usage"))
-    # Codex's input count includes what was read from the cache and written to it.
-    total, read, written, output = (
-        number(usage.get(f"{name}_tokens"))
-        for name in ("input", "cached_input", "cache_write_input", "output")
-    )
-    uncached = None if total is None else max(0, total - (read or 0) - (written or 0))
-    tier = string(payload.get("service_tier")) or state.service_tier
-    yield s.ResponseLine(
-        *header,
-        message_id=string(payload.get("response_id")) or header.id,
-        model=string(payload.get("model")) or state.model,
-        # A response before the turn's prompt is a compaction, which must not begin a turn.
-        source="response" if state.prompted or state.answered else "unlisted",
-        tokens=s.Tokens(uncached, output, read, written, None),
-        fast=False,
-        final=state.replied,
-        context_tokens=None if total is None else total + (output or 0),
-        modifiers=[tier[:40]] if tier and tier not in ("default", "auto") else None,
-    )
-
-
-def _token_count(header: Header, payload: Json, state: TranscriptState, scrub: Scrub) -> Signals:
-    """Its figures repeat, hold estimates and are inherited by forks, so they are never used.
-
-    In a version that writes no usage records, it marks a response whose tokens are unknown.
-    """
-    if state.usage_due and payload.get("info"):
-        state.usage_due = False
-        yield s.ResponseLine(
-            *header, header.id, state.model, "response", _UNKNOWN_TOKENS, False, state.replied, None
-        )
 
 
 _READERS: dict[str, Callable[[Header, Json, TranscriptState, Scrub], Signals]] = {
@@ -247,10 +183,13 @@ _READERS: dict[str, Callable[[Header, Json, TranscriptState, Scrub], Signals]] =
     "item_completed": _item,
     "user_message": _old_message,
     "agent_message": _old_message,
-    "function_call": _call,
-    "custom_tool_call": _call,
-    "function_call_output": _call_output,
-    "custom_tool_call_output": _call_output,
-    "token_usage_record": _usage,
-    "token_count": _token_count,
+    "patch_apply_end": _old_call_end,
+    "mcp_tool_call_end": _old_call_end,
+    "function_call": call_lines.request_signals,
+    "custom_tool_call": call_lines.request_signals,
+    "function_call_output": call_lines.output_signals,
+    "custom_tool_call_output": call_lines.output_signals,
+    "token_usage_record": usage_lines.usage_signals,
+    "raw_response_completed": usage_lines.reviewer_usage_signals,
+    "token_count": usage_lines.token_count_signals,
 }

@@ -6,7 +6,8 @@ from datetime import datetime
 
 import orjson
 
-from hookwatch_daemon.adapters.codex.transcript_lines import line_signals, locate_line
+from hookwatch_daemon.adapters.codex.line_owner import locate_line
+from hookwatch_daemon.adapters.codex.transcript_lines import line_signals
 from hookwatch_daemon.adapters.codex.transcript_state import TranscriptState
 from hookwatch_daemon.adapters.values import Json, Scrub, iso_time
 from hookwatch_daemon.model import Signal

@@ -14,6 +14,8 @@ class TranscriptState:
     opened_at: str | None = None
     start_folder: str | None = None
     cwd: str | None = None
+    # It is the file of the model that can answer permission prompts in the user's place.
+    is_approval_reviewer: bool = False
 
     # A subagent's or an old fork's file begins with a copy of its parent's lines.
     copying: bool = False
@@ -29,5 +31,9 @@ class TranscriptState:
     replied: bool = False
     # The model has answered since the latest usage record.
     usage_due: bool = False
-    # The calls whose output is still to come.
-    open_calls: list[str] = field(default_factory=list)
+    # The user began the running turn, and its prompt has not been written yet.
+    prompt_due: bool = False
+    # The tool of each call whose result is still to come.
+    open_calls: dict[str, str] = field(default_factory=dict)
+    # The call that started each background command, by the id of its process or of a poll of it.
+    background_calls: dict[str, str] = field(default_factory=dict)

@@ -1,0 +1,73 @@
+"""How each tool call ended, and who answered its prompt. No event of Codex reports a failure."""
+
+from tests.codex.recordings import LIVE_AND_IMPORTED, played, values
+
+
+def outcomes(name, hooks=True):
+    return {call.tool_use_id: call.outcome for call in played(name, hooks=hooks).tool_calls}
+
+
+@LIVE_AND_IMPORTED
+def test_tools_that_fail_without_an_exit_code(hooks):
+    found = outcomes("more-tools", hooks)
+    # A command in a missing folder, an invalid patch and a missing image.
+    assert [found[f"call_{n}"] for n in (5, 10, 13)] == ["failed"] * 3
+    assert outcomes("nested-subagents", hooks)["call_18"] == "failed"
+
+
+@LIVE_AND_IMPORTED
+def test_mcp_calls_have_the_names_that_hooks_give_them(hooks):
+    calls = played("more-tools", hooks=hooks).tool_calls[-5:]
+    assert values(calls, "tool_name", "outcome") == [
+        ("mcp__my_shop__good", "ok"),
+        ("mcp__my_shop__bad", "failed"),
+        ("mcp__my_shop__boom", "failed"),
+        ("mcp__my_shop__write", "denied"),
+        ("mcp__my_shop__get_it", "ok"),
+    ]
+    assert calls[1].error == "no stock"
+    from_script = played("refusals-in-scripts", hooks=hooks).tool_calls
+    assert "mcp__my_shop__write" in [call.tool_name for call in from_script]
+
+
+@LIVE_AND_IMPORTED
+def test_a_refused_call_is_denied_whatever_its_tool(hooks):
+    calls = played("refusals", hooks=hooks).tool_calls
+    assert [call.outcome for call in calls] == ["denied", "ok", "denied", "failed", *["denied"] * 7]
+    assert [calls[n].error for n in (0, 5, 8, 9)] == ["Not now"] * 3 + ["No way"]
+
+
+def test_who_refused():
+    assert values(played("refusals").permissions, "tool_name", "outcome", "decided_by") == [
+        ("Bash", "denied", "hook"),
+        ("Bash", "allowed", None),
+        ("Bash", "denied", None),
+        ("apply_patch", "denied", "hook"),
+        ("apply_patch", "denied", None),
+        ("mcp__my_shop__write", "denied", "hook"),
+    ]
+    assert played("approval-reviewer").permissions[1].decided_by == "classifier"
+
+
+@LIVE_AND_IMPORTED
+def test_a_hook_that_denies_a_scripts_call_has_a_run(hooks):
+    runs = played("refusals-in-scripts", hooks=hooks).hook_runs
+    assert values(runs, "event", "outcome", "output") == [("PreToolUse", "blocked", "No way")] * 3
+
+
+@LIVE_AND_IMPORTED
+def test_a_call_whose_dialog_was_left_did_not_succeed(hooks):
+    assert list(outcomes("dialogs", hooks).values()) == [
+        "failed",
+        *("ok", "denied"),
+        *("ok", "interrupted"),
+        *("ok", "denied"),
+        "interrupted",
+        "ok",
+        "denied",
+    ]
+
+
+def test_a_moved_file_is_listed_under_its_new_name():
+    changes = played("more-tools").file_changes
+    assert [change.path.rpartition("/")[2] for change in changes] == ["a.txt", "b.txt", "c.txt"]
