@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import codecs
 import json
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 from hookwatch.home.paths import codex_folder
 
@@ -17,7 +18,12 @@ EVENTS = (
 )
 # Codex shortens a longer timeout on these events, and warns of it at each start.
 MAX_TIMEOUTS_S = {"SessionEnd": 3, "Interrupt": 3}
-_HANDLER_TYPES = ("command", "mcp_tool", "prompt", "agent")
+_REQUIRED_FIELDS = {
+    "command": ["command"],
+    "mcp_tool": ["server", "tool"],
+    "prompt": [],
+    "agent": [],
+}
 
 
 class Handler(NamedTuple):
@@ -45,9 +51,11 @@ def why_ignored(content: bytes) -> str | None:
     if content.startswith(codecs.BOM_UTF8):
         return "it starts with a byte-order mark"
     try:
-        settings = json.loads(content.decode())
+        settings = json.loads(
+            content.decode(), object_pairs_hook=_without_repeats, parse_constant=_refuse_constant
+        )
     except (ValueError, RecursionError) as error:
-        return f"it is not JSON in UTF-8 ({error})"
+        return f"it is not strict JSON in UTF-8 ({error})"
     if not isinstance(settings, dict):
         return "it is not a JSON object"
     for key in settings:
@@ -73,19 +81,40 @@ def _is_group(group: Any) -> bool:
 
 
 def _handler_fault(handler: Handler) -> str | None:
-    fields = handler.fields if isinstance(handler.fields, dict) else {}
-    kind, timeout = fields.get("type"), fields.get("timeout")
-    if kind not in _HANDLER_TYPES:
-        fault = f"the type {json.dumps(kind)}"
-    elif kind == "command" and not isinstance(fields.get("command"), str):
-        fault = "no command"
-    elif timeout is not None and (type(timeout) is not int or timeout < 0):
-        fault = f"the timeout {json.dumps(timeout)}, which is not a whole number"
-    elif type(fields.get("async", False)) is not bool:
-        fault = 'an "async" that is neither true nor false'
-    else:
-        return None
-    return f"a {handler.event} hook has {fault}"
+    kind = _get(handler.fields, "type")
+    if not isinstance(kind, str) or kind not in _REQUIRED_FIELDS:
+        return f"a {handler.event} hook has the type {json.dumps(kind)}"
+    for name in _REQUIRED_FIELDS[kind]:
+        if not isinstance(handler.fields.get(name), str):
+            return f"a {handler.event} hook has no {name}"
+    # Codex skips `prompt` and `agent` handlers without reading them.
+    for name, value in handler.fields.items() if _REQUIRED_FIELDS[kind] else ():
+        if wanted := _wanted_instead(name, value):
+            shown = json.dumps(value)[:40]
+            return f"a {handler.event} hook has the {name} {shown}, which is not {wanted}"
+    return None
+
+
+def _wanted_instead(field: str, value: Any) -> str | None:
+    match field:
+        case "timeout" | "additionalContextLimit" if value is not None:
+            return None if type(value) is int and 0 <= value < 1 << 64 else "a whole number"
+        case "statusMessage" | "commandWindows" if value is not None:
+            return None if isinstance(value, str) else "a string"
+        case "async":
+            return None if isinstance(value, bool) else "true or false"
+    return None
+
+
+def _without_repeats(members: list[tuple[str, Any]]) -> dict[str, Any]:
+    for key, times in Counter(key for key, _ in members).items():
+        if times > 1 and key in (*EVENTS, "hooks", "matcher", "type", "command", "timeout"):
+            raise ValueError(f'an object has "{key}" twice')
+    return dict(members)
+
+
+def _refuse_constant(word: str) -> NoReturn:
+    raise ValueError(f"{word} is no number")
 
 
 def _get(value: Any, key: str) -> Any:

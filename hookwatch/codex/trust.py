@@ -20,6 +20,8 @@ from hookwatch.errors import HookwatchError
 Trust: TypeAlias = Literal["trusted", "untrusted", "disabled"]
 HOW_TO_TRUST = 'Start `codex` and answer "Hooks need review", or trust them under /hooks.'
 _MATCHER_IGNORED = ("UserPromptSubmit", "Stop", "Interrupt")
+_ADD_CONTEXT = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "SubagentStart")
+_DEFAULT_CONTEXT_LIMIT = 2500
 
 
 class TrustStore:
@@ -53,6 +55,9 @@ def _hash(event: str, handler: Handler) -> str:
     filled["timeout"] = min(timeout, limit or timeout)
     if given.get("statusMessage") is not None:
         filled["statusMessage"] = given["statusMessage"]
+    context_limit = given.get("additionalContextLimit")
+    if context_limit not in (None, _DEFAULT_CONTEXT_LIMIT) and handler.event in _ADD_CONTEXT:
+        filled["additionalContextLimit"] = context_limit
     identity: dict[str, Any] = {"event_name": event, "hooks": [filled]}
     if handler.matcher is not None and handler.event not in _MATCHER_IGNORED:
         identity["matcher"] = handler.matcher

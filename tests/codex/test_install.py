@@ -88,6 +88,15 @@ def test_uninstall_warns_where_it_must_move_a_hook_of_the_users(sandbox, codex):
     assert "trust them again" in "".join(report.warnings)
 
 
+def test_install_says_what_to_do_next(sandbox):
+    sandbox.home.create()
+    sandbox.home.stopped.touch()
+    (sandbox.user_home / ".codex" / "sessions").mkdir(parents=True)
+    said = sandbox.run("install", "--client", "codex").stderr
+    assert "hookwatch daemon start" in said
+    assert "hookwatch import" in said
+
+
 def test_codex_home_is_followed_and_claude_codes_options_are_refused(sandbox):
     folder = sandbox.root / "elsewhere"
     sandbox.run("install", "--client", "codex", env={"CODEX_HOME": str(folder)})
@@ -106,7 +115,8 @@ def test_doctor_and_codex_agree_on_which_files_are_ignored(codex):
     files = [
         *(stop_hook(timeout=value) for value in (5, None, 1.5, 1.0, -1, "5")),
         *(stop_hook(), stop_hook(type="http"), stop_hook(command=None), stop_hook(unknown=1)),
-        stop_hook(**{"async": "yes"}),
+        *(stop_hook(**{"async": "yes"}), stop_hook(statusMessage=1), stop_hook(type="mcp_tool")),
+        *(stop_hook(additionalContextLimit="9"), stop_hook(unknown=float("nan"))),
         stop_hook() | {"$schema": "x"},
         stop_hook() | {"description": "Mine"},
         {"hooks": stop_hook()["hooks"] | {"Notification": [{"hooks": [{"timeout": 1.5}]}]}},
@@ -119,13 +129,15 @@ def test_doctor_and_codex_agree_on_which_files_are_ignored(codex):
         {"hooks": [{"event": "Stop", "command": "true"}]},
     ]
     contents = [json.dumps(file).encode() for file in files]
-    for content in (*contents, b"\xef\xbb\xbf" + contents[0], contents[0] + b",", b""):
+    event_twice = contents[0].replace(b'{"Stop"', b'{"Stop": [], "Stop"')
+    for content in (*contents, event_twice, b"\xef\xbb\xbf" + contents[0], contents[0] + b",", b""):
         codex.hooks_file.write_bytes(content)
         assert bool(why_ignored(content)) == (not codex.list_hooks()["hooks"]), content
 
 
 def test_doctor_and_codex_agree_on_trust(sandbox, codex):
     variants = [{}, {"timeout": 0}, {"timeout": 20}, {"statusMessage": "Tëst"}, {"async": True}]
+    variants += [{"additionalContextLimit": limit} for limit in (100, 2500)]
     groups = [
         {**matcher, "hooks": [{"type": "command", "command": "echo é", **v} for v in variants]}
         for matcher in ({}, {"matcher": "Bash"})

@@ -6,7 +6,7 @@ from hookwatch.clients import CODEX
 from hookwatch.codex.hooks_file import EVENTS, MAX_TIMEOUTS_S, handlers, hooks_path, why_ignored
 from hookwatch.codex.trust import HOW_TO_TRUST, TrustStore
 from hookwatch.errors import HookwatchError
-from hookwatch.home.paths import Home
+from hookwatch.home.paths import Home, codex_folder
 from hookwatch.output.text import count
 from hookwatch_shims.installer.backups import Backups
 from hookwatch_shims.installer.handlers import (
@@ -20,7 +20,14 @@ from hookwatch_shims.installer.handlers import (
 )
 from hookwatch_shims.installer.report import Report
 from hookwatch_shims.installer.settings_file import SettingsFile
-from hookwatch_shims.installer.steps import check_shape, prepare_home, write_settings
+from hookwatch_shims.installer.steps import (
+    IMPORT_HISTORY,
+    OPEN_DASHBOARD,
+    check_shape,
+    headline,
+    prepare_home,
+    write_settings,
+)
 
 # Codex skips a changed handler until the user trusts it again. So these timeouts are the same with
 # control on and off, and a release should not change them.
@@ -41,10 +48,8 @@ def install_for_codex(home: Home, *, control: bool | None = None, dry_run: bool 
         file.check_writable()
     control = home.control_switch.exists() if control is None else control
 
-    verb = "Would install" if dry_run else "Installed"
-    verb = "Already installed" if content == file.content else verb
     report = Report(diff=file.diff(content))
-    report.lines.append(f"{verb} in {file.path}: {count(len(EVENTS), 'event')}, for Codex.")
+    report.lines.append(f"{headline(file, content, len(EVENTS), dry_run=dry_run)}, for Codex.")
     if copied:
         report.lines.append(
             f"This replaces {count(len(copied), 'other handler')} of hookwatch there, such as "
@@ -65,7 +70,9 @@ def install_for_codex(home: Home, *, control: bool | None = None, dry_run: bool 
             raise HookwatchError(f"{home.unwritable(error)}, so nothing was installed") from None
         if not _is_trusted(document.get()):
             report.next_steps.append(f"Codex runs these hooks once you trust them. {HOW_TO_TRUST}")
-        report.next_steps.append("Run `hookwatch doctor` to check the set-up.")
+        report.next_steps.append(OPEN_DASHBOARD)
+        if (codex_folder() / "sessions").is_dir():
+            report.next_steps.append(IMPORT_HISTORY)
     return report
 
 

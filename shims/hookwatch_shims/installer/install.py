@@ -15,7 +15,6 @@ from hookwatch.clients import CODEX
 from hookwatch.errors import HookwatchError
 from hookwatch.home.http_hooks import TOKEN_VARIABLE, Address, HttpListenerFiles
 from hookwatch.home.paths import Home, claude_folder, codex_folder
-from hookwatch.output.text import count
 from hookwatch_shims.installer import listener
 from hookwatch_shims.installer.backups import Backups
 from hookwatch_shims.installer.handlers import (
@@ -31,8 +30,15 @@ from hookwatch_shims.installer.mod_plan import ModPlan, plan_mod
 from hookwatch_shims.installer.report import Report
 from hookwatch_shims.installer.selection import Selection, check_watchable, select_events
 from hookwatch_shims.installer.settings_file import SettingsFile
-from hookwatch_shims.installer.steps import check_shape, prepare_home, write_settings
-from hookwatch_shims.installer.survey import installations
+from hookwatch_shims.installer.steps import (
+    IMPORT_HISTORY,
+    OPEN_DASHBOARD,
+    check_shape,
+    headline,
+    prepare_home,
+    write_settings,
+)
+from hookwatch_shims.installer.survey import installations, other_installations
 
 
 @dataclass(frozen=True, slots=True)
@@ -143,12 +149,9 @@ def _apply(home: Home, plan: _Plan, report: Report) -> None:
 
 
 def _describe(plan: _Plan, options: Options, report: Report) -> None:
-    verb = "Would install" if options.dry_run else "Installed"
-    if plan.content == plan.file.content:
-        verb = "Already installed"
-    events = count(len(plan.selection.events), "event")
+    start = headline(plan.file, plan.content, len(plan.selection.events), dry_run=options.dry_run)
     client = f", for Claude Code {plan.version}" if plan.version else ""
-    report.lines.append(f"{verb} in {plan.file.path}: {events}{client}.")
+    report.lines.append(f"{start}{client}.")
     for reason, names in plan.selection.left_out.items():
         report.lines.append(f"Left out {', '.join(names)}: {reason}.")
     if plan.watched:
@@ -191,11 +194,7 @@ def _warnings(home: Home, project: Path, plan: _Plan, options: Options) -> list[
         warnings.append(f"{plan.file.path} sets disableAllHooks, so no hook runs, ours included.")
     if plan.address is not None and not plan.address.is_loopback:
         warnings.append(f"Other machines can reach {plan.address}, and http is not encrypted.")
-    if home.stopped.exists():
-        warnings.append("The daemon was stopped. Events wait until `hookwatch daemon start`.")
-    for other in installations(home, project, everywhere=True):
-        if SettingsFile(other.path, None).target == plan.file.target:
-            continue
+    for other in other_installations(home, project, plan.file):
         again = other.how_to("install")
         if other.client == CODEX:
             if any(e.handler.get("command") != hook_command(home, CODEX) for e in other.current):
@@ -224,13 +223,11 @@ def _next_steps(home: Home, plan: _Plan) -> list[str]:
     if plan.address is not None:
         token_file = shlex.quote(str(HttpListenerFiles(home).token_file))
         steps = [f'Start Claude Code with the token: export {TOKEN_VARIABLE}="$(cat {token_file})"']
-    steps.append(
-        "Run `hookwatch` to open the dashboard, or `hookwatch doctor` to check the set-up."
-    )
+    steps.append(OPEN_DASHBOARD)
     if codex_folder().is_dir() and not any(
         found.client == CODEX for found in installations(home, Path.cwd(), everywhere=True)
     ):
         steps.append("Run `hookwatch install --client codex` to watch Codex too.")
     if next(claude_folder().glob("projects/*/*.jsonl"), None):
-        steps.append("Run `hookwatch import` to load your earlier sessions.")
+        steps.append(IMPORT_HISTORY)
     return steps

@@ -7,11 +7,22 @@ from collections.abc import Iterable
 from hookwatch.home.launch import record_launch
 from hookwatch.home.paths import Home
 from hookwatch.home.upgrade import record_build
+from hookwatch.output.text import count
 from hookwatch_shims.installer.backups import Backups
 from hookwatch_shims.installer.document import Document, KeyPath
 from hookwatch_shims.installer.program import place_shim
 from hookwatch_shims.installer.report import Report
 from hookwatch_shims.installer.settings_file import SettingsFile
+
+OPEN_DASHBOARD = "Run `hookwatch` to open the dashboard, or `hookwatch doctor` to check the set-up."
+IMPORT_HISTORY = "Run `hookwatch import` to load your earlier sessions."
+
+
+def headline(file: SettingsFile, content: bytes, event_count: int, *, dry_run: bool) -> str:
+    verb = "Would install" if dry_run else "Installed"
+    if content == file.content:
+        verb = "Already installed"
+    return f"{verb} in {file.path}: {count(event_count, 'event')}"
 
 
 def check_shape(file: SettingsFile, document: Document, events: Iterable[str]) -> None:
@@ -27,6 +38,10 @@ def check_shape(file: SettingsFile, document: Document, events: Iterable[str]) -
 def prepare_home(home: Home, report: Report, *, with_shim: bool) -> None:
     home.create()
     record_launch(home)
+    if home.stopped.exists():
+        report.warnings.append(
+            "The daemon was stopped. Events wait until `hookwatch daemon start`."
+        )
     if with_shim and place_shim(home).kind == "python":
         report.warnings.append(
             "This build had no C compiler, so it uses the slower Python shim. "

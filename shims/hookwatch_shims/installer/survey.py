@@ -60,6 +60,11 @@ def installations(home: Home, project: Path, *, everywhere: bool = False) -> lis
     return found
 
 
+def other_installations(home: Home, project: Path, file: SettingsFile) -> list[Installation]:
+    found = installations(home, project, everywhere=True)
+    return [other for other in found if SettingsFile(other.path, None).target != file.target]
+
+
 def known_files(home: Home, project: Path) -> Iterable[tuple[Scope | None, Path]]:
     """Without duplicates: if the project is `~`, its settings file is also the user's."""
     files: dict[Path, tuple[Scope | None, Path]] = {}

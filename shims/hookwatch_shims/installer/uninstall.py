@@ -19,7 +19,7 @@ from hookwatch_shims.installer.handlers import client_of_file, find_entries
 from hookwatch_shims.installer.mod import mod_folders, remove_mod
 from hookwatch_shims.installer.report import Report
 from hookwatch_shims.installer.settings_file import SettingsFile
-from hookwatch_shims.installer.survey import installations, known_files
+from hookwatch_shims.installer.survey import known_files, other_installations
 
 # HOOKWATCH_HOME or a link may name a folder that holds other things too, so only these are deleted.
 OWN_FILES = (
@@ -65,11 +65,7 @@ def uninstall(
     mods = mod_folders(home)
     if not _remove_from(home, file, report, dry_run=dry_run, back_up=True):
         report.lines.append(f"Not installed in {file.path}.")
-    remaining = [
-        other
-        for other in installations(home, project, everywhere=True)
-        if SettingsFile(other.path, None).target != file.target
-    ]
+    remaining = other_installations(home, project, file)
     if not any(other.current and other.client == CLAUDE_CODE for other in remaining):
         _remove_mods(mods, report, dry_run=dry_run)
     if dry_run:
