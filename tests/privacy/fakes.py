@@ -45,6 +45,11 @@ _SHAPES = [
     ("sentry-token", "sntrys_", "eyJ" + noise(90, 37) + "=_" + noise(43, 38)),
     ("vault-token", "hvs.", noise(95, 39)),
     ("discord-token", "MTI", noise(23, 40) + ".G" + noise(5, 41) + "." + noise(38, 42)),
+    ("gitlab-token", "GR1348941", noise(20, 46)),
+    ("google-token", "1//0", noise(100, 47)),
+    ("airtable-token", "pat", noise(14, 48) + "." + noise(64, 49, "0123456789abcdef")),
+    ("mailchimp-token", "", noise(32, 50, "0123456789abcdef") + "-us14"),
+    ("resend-token", "re_", noise(8, 51) + "_" + noise(24, 52)),
     ("jwt", "eyJ", noise(33, 25) + ".eyJ" + noise(70, 26) + "." + noise(43, 27)),
 ]
 TOKENS = [(kind, prefix + rest) for kind, prefix, rest in _SHAPES]

@@ -130,6 +130,33 @@ def test_a_token_is_masked_whatever_stands_beside_it(kind, token):
         ("htpasswd -nbB admin {}", "letmein"),
         ("echo '{}' | docker login -u me --password-stdin", "letmein"),
         ("echo '{}' | chpasswd", "root:letmein"),
+        ("CREATE USER app IDENTIFIED BY {};", "letmein"),
+        ("CREATE ROLE app WITH LOGIN PASSWORD '{}'", "letmein"),
+        ("CREATE LOGIN app WITH PASSWORD = N'{}'", "letmein"),
+        ("SET PASSWORD FOR 'app'@'%' = '{}';", "letmein"),
+        ("SET PASSWORD = PASSWORD('{}');", "letmein"),
+        ("mysqladmin -u root password {}", "letmein"),
+        ("redis-cli AUTH {}", "letmein"),
+        ("machine git.example\n  login me\n  password {}\n", "letmein"),
+        ("sqlplus -s scott/{}@orcl", "letmein"),
+        ("jdbc:oracle:thin:scott/{}@db:1521", "letmein"),
+        ('sql.Open("mysql", "root:{}@tcp(db:3306)/shop")', "letmein"),
+        ("security add-generic-password -a me -s shop -w {}", "letmein"),
+        ("curl --proxy-user me:{} https://x.example", "letmein"),
+        ("printf '%s' '{}' | docker login --password-stdin", "letmein"),
+        ("docker login --password-stdin <<< {}", "letmein"),
+        ("define('DB_PASSWORD', '{}');", "letmein"),
+        ("<password>{}</password>", "letmein"),
+        ('<add key="Password" value="{}"/>', "letmein"),
+        ("DB_PW={}", "hunter2"),
+        ("GH_PAT={}", VALUE),
+        ("API_CREDENTIALS={}", VALUE),
+        ("PresharedKey = {}", VALUE),
+        ("Ocp-Apim-Subscription-Key: {}", VALUE),
+        ("https://shop.blob.example/c?sv=2022&sig={}&sp=r", VALUE + "%2Bab%3D"),
+        ("https://shop.s3.example/k?X-Amz-Signature={}", VALUE),
+        ("https://maps.example/api?key={}&q=1", VALUE),
+        ("curl -H 'Cookie: {}' x", f"theme=dark; sessionid={VALUE}"),
         ("Password={};Server=db", "(x]&y<z"),
         ('"Host=db;Username=app;Password={}"', "$ab(c{{d"),
         ("https://api.telegram.org/bot1234567890:{}/getMe", "AA" + noise(33, 1)),
@@ -230,6 +257,13 @@ url = "Server=db;Password="+password+";" + f"Server=db;Password={config['passwor
 HOME=/home/dev;PWD=/home/dev/shop;SHLVL=1
 hf_hub_download_with_a_very_long_descriptive_name(gsk_render_node_get_children_and_their_bounds)
 pypi-publish pypi-server secret_manager key-value-store task_3f786850e387550fdab836ed7e6dc881de2
+cache-key-3f786850e387550fdab836ed7e6dc881de23001b re_compile_pattern_for_the_names_of_users
+each user is identified by email; log in with password 'x' is refused; the machine has no password set
+security find-generic-password -s shop -w; 7z x -y a.7z; ssh-keygen -N "" -f id; ssh-keygen -N '' -q
+<password>${env.DB_PASSWORD}</password> define('DB_PASSWORD', getenv('DB_PASSWORD'));
+https://jira.example/browse?key=SHOP-1234&sig=1 https://x.example/?key=user_profile_settings_panel
+Cookie: theme=dark; lang=en
+NAME_PAT=foo.*bar GOOGLE_APPLICATION_CREDENTIALS=/etc/gcp/key2.json {credentials: "same-origin"}
 curl -u "me:$API_TOKEN" https://api.example
 curl https://x.example | docker run -i -u 1000:1000 shop
 """.strip().splitlines()

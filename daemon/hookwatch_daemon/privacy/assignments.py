@@ -19,6 +19,7 @@ from hookwatch_daemon.privacy.names import (
     word_before,
 )
 from hookwatch_daemon.privacy.rule import MaskRule, SecretSpan, is_placeholder
+from hookwatch_daemon.privacy.tokens import pattern_rule
 
 _KEYWORD = rb"(?:token|secret|key|pass(?:word|wd|phrase)?|pwd)"
 _NOT_A_VALUE = re.compile(
@@ -191,5 +192,15 @@ ASSIGNMENT_RULES = (
         "passw passp _pass -pass bpass ppass rpass npass",
         "psql --password |hunter2",
     ),
-    _rule("pwd", "pwd", "MYSQL_PWD=|hunter2"),
+    _rule("pwd?", "pwd _pw=", "MYSQL_PWD=|hunter2"),
+    _rule("_(?:pat|credentials?)", "_pat= _credential", "GH_PAT=|a1b2c3d4e5f6"),
+    pattern_rule(
+        KIND,
+        "password",
+        # XML, and PHP's `define`. Unlike those in `nearby.py`, these values needn't look random.
+        r"""(?:<password>(?=[^<\s]{4,128}</)|password["'] value=["']|_password', '(?=[^']{4,128}'\);))"""
+        r"""(?P<secret>[^\s<"']{4,128})""",
+        "<password>|hunter2</password>",
+        any_case=True,
+    ),
 )

@@ -29,20 +29,21 @@ QUALIFIER = (
     r"|old|new|value|b(?:ase)?64)|(?<=client.key).data)"
 )
 # "key" alone never names a secret, so each clue has the character before it: "ikey" for apikey.
-KEY_CLUES = " ".join(f"{before}key" for before in "_-.istegnr")
+KEY_CLUES = " ".join(f"{before}key" for before in "_-.istegnrd")
 
 _ROLES = (
     (Role.PASSWORD, r"(?:password|passwd|passphrase|(?:db|smtp|user|admin|mysql)_(?:pass|pwd))$"),
     (None, r"(?:^|_)(?:page|next|continuation|[be]os|pad|unk|sep|cls|mask|max|per)_token$"),
     (Role.CREDENTIAL, r"(?:secret|\wtoken|secret_key_base)$"),
     (Role.CREDENTIAL, r"(?:api|access|secret|private|signing|encryption|master|account)_?key$"),
+    (Role.AMBIGUOUS, r"(?:shared|subscription|license)_?key$"),
     (Role.AMBIGUOUS, r"(?:^token|client_key)$"),
 )
 _CAPITAL_ROLES = (
-    (Role.PASSWORD, r"_(?:pass|pwd)$"),
+    (Role.PASSWORD, r"_(?:pass|pwd?)$"),
     (Role.CREDENTIAL, r"^token$"),
     (None, r"(?:public|pub|cache|primary|foreign|sort|partition|idempotency|storage|gpg)_key$"),
-    (Role.AMBIGUOUS, r"_key$"),
+    (Role.AMBIGUOUS, r"_(?:key|pat|credentials?)$"),
 )
 _BACKWARDS = re.compile(rb"(?:(?![nrt]\\|[mK][\d;]{0,12}\[)[\w-])*")
 

@@ -32,6 +32,7 @@ def word_start(literal: str) -> str:
 
 
 EXAMPLE_BODY = "a1B2c3D4e5F6g7H8i9J0"
+_HEX = "0123456789abcdef" * 2
 _GITLAB = ("pat", "rt", "dt", "ptt", "cbt", "oas", "imt", "soat", "ft", "ffct", "agent")
 
 TOKEN_RULES = (
@@ -62,6 +63,7 @@ TOKEN_RULES = (
         r"g(?:h[pousr]_[A-Za-z0-9]{20}|ithub_pat_\w{20})\w*",
         f"gh|p_{(EXAMPLE_BODY * 2)[:36]}",
     ),
+    pattern_rule("gitlab-token", "gr1348941", r"GR1348941[\w-]{20,}", f"GR134|8941{EXAMPLE_BODY}"),
     pattern_rule(
         "gitlab-token",
         " ".join(f"gl{kind}-" for kind in _GITLAB),
@@ -125,6 +127,35 @@ TOKEN_RULES = (
     pattern_rule(
         "google-token", "ya29.", r"ya29\.(?:\w\.)?[\w-]{20,}", f"ya|29.{EXAMPLE_BODY * 3}"
     ),
+    pattern_rule("google-token", "1//0", r"1//0[\w-]{60,}", f"1/|/0{EXAMPLE_BODY * 5}"),
+    pattern_rule(
+        "airtable-token",
+        "pat",
+        word_start("pat") + r"[A-Za-z0-9]{14}\.[0-9a-f]{64}",
+        f"pat|{EXAMPLE_BODY[:14]}.{_HEX * 2}",
+    ),
+    pattern_rule(
+        "mailchimp-token",
+        " ".join(f"-us{digit}" for digit in range(1, 10)),
+        r"[0-9a-f]{32}-us\d\d?(?![A-Za-z0-9])",
+        f"{_HEX}|-us14",
+    ),
+    pattern_rule(
+        "mailgun-token", "key-", word_start("key-") + r"[0-9a-z]{32}(?![0-9a-z])", f"key|-{_HEX}"
+    ),
+    pattern_rule(
+        "resend-token",
+        "re_",
+        word_start("re_") + r"[A-Za-z0-9]{8}_(?![a-z]{24})[A-Za-z0-9]{24}(?![A-Za-z0-9])",
+        f"re|_a1B2c3D4_{EXAMPLE_BODY}abcd",
+    ),
+    pattern_rule(
+        "private-key",
+        "ls0tls1crudjti",
+        # "-----BEGIN " in base64, as Kubernetes stores it, and then a private key's label.
+        r"LS0tLS1CRUdJTiB(?:QUklW|SU0EgUFJJ|FQyBQUkl|PUEVOU1NI)[A-Za-z0-9+/]{20,}=*",
+        f"LS0tLS1CRUdJTiB|QUklWQVRFIEtFWS0tLS0t{EXAMPLE_BODY}",
+    ),
     pattern_rule("npm-token", "npm_", r"npm_[A-Za-z0-9]{36,}", f"np|m_{(EXAMPLE_BODY * 2)[:36]}"),
     pattern_rule(
         "jwt",
@@ -148,9 +179,32 @@ TOKEN_RULES = (
     pattern_rule(
         "url-password",
         "curl ",
-        r"curl(?:(?!curl)[^|;\n]|(?<=\\)\n){0,400}? (?:-u ?|--user[ =])"
+        r"curl(?:(?!curl)[^|;\n]|(?<=\\)\n){0,400}? (?:-[uU] ?|--(?:proxy-)?user[ =])"
         r"""["']?[^\s:"']{0,80}:(?P<secret>[^\s"'`\\;]{3,})""",
         "curl -u shop:|hunter2 https://api.example",
+    ),
+    pattern_rule(
+        "url-password",
+        "@tcp(",
+        r":(?P<secret>[^\s:\"'`]{3,128})(?<!\])@tcp\(",
+        "root:|hunter2@tcp(db:3306)/shop",
+    ),
+    pattern_rule(
+        "url-signature",
+        "sig= signature= ?key= &key=",
+        r"[?&](?:sig|key|(?:x-amz-|x-goog-)?signature)=(?=[\w%+/-]{0,40}\d)"
+        r"(?P<secret>[\w%+/-]{24,}=*)",
+        f"https://shop.blob.example/c?sig=|{EXAMPLE_BODY * 2}",
+        any_case=True,
+    ),
+    pattern_rule(
+        "cookie",
+        "cookie: ",
+        # Only if one of the values is long, unlike a theme or a language.
+        r"cookie: (?P<secret>(?:[\w.-]{1,60}=[^\s;\"'\\]{0,19}; ){0,20}"
+        r"[\w.-]{1,60}=[\w%.+/:=-]{20}[^\r\n\"'`\\]*)",
+        f"Cookie: session=|{EXAMPLE_BODY}",
+        any_case=True,
     ),
     pattern_rule(
         "bearer-token",
