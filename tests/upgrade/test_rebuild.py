@@ -1,6 +1,7 @@
 """Stored history follows a new model, a new parser and new prices."""
 
 import shutil
+import time
 
 import duckdb
 import pytest
@@ -25,9 +26,9 @@ slow = pytest.mark.slow
 # What a faulty parser might have stored: a wrong text, and a signal that should not be there.
 OLD_PARSER = """
     UPDATE internal.signals SET data = replace(data, 'reply ', 'old ');
-    INSERT INTO internal.signals SELECT session_id, started_at,
-        json_array('Titled', session_id, strftime(started_at, '%Y-%m-%dT%H:%M:%SZ'), 2, 'wrong')
-    FROM sessions;
+    INSERT INTO internal.signals SELECT session_id, min(ts),
+        json_array('Titled', session_id, strftime(min(ts), '%Y-%m-%dT%H:%M:%S.%fZ'), 2, 'wrong')
+    FROM internal.signals GROUP BY session_id;
     UPDATE internal.facts SET value = '1' WHERE name = 'parser version';
 """
 OLD_MODEL = """
@@ -60,8 +61,14 @@ def write_session(sandbox, session, cwd="/home/dev/shop"):
     agent = main.with_suffix("") / "subagents" / "agent-a.jsonl"
     agent.parent.mkdir(parents=True)
     for number, path in enumerate((main, agent), 1):
-        append(path, response_line(number, session).replace(b"/home/dev/shop", cwd.encode()))
+        reply(path, number, session, cwd)
     return main, agent
+
+
+def reply(path, number, session, cwd="/home/dev/shop"):
+    append(path, response_line(number, session).replace(b"/home/dev/shop", cwd.encode()))
+    # Claude Code's times are in milliseconds.
+    time.sleep(0.002)
 
 
 def test_every_signal_from_a_transcript_is_replaced_when_it_is_read_again():
@@ -71,7 +78,6 @@ def test_every_signal_from_a_transcript_is_replaced_when_it_is_read_again():
         assert {type(signal) for signal in signals if not is_from_transcript(signal)} == set()
 
 
-@pytest.mark.slow
 @slow
 def test_a_new_parser_reads_again_the_transcripts_that_still_exist(sandbox):
     names = ("whole", "no-agent", "no-main", "gone", "rewritten", "backup", "forgotten")
@@ -111,32 +117,103 @@ def test_a_new_parser_reads_again_the_transcripts_that_still_exist(sandbox):
     assert derived_tables(rebuilt(sandbox)) == before
 
 
-@pytest.mark.slow
 @slow
 def test_reading_again_records_neither_more_nor_less_than_before(sandbox):
-    sandbox.write_config('[privacy]\nmetadata_only = ["/quiet"]\nexclude = ["/secret"]\n')
+    sandbox.write_config(
+        '[privacy]\nmetadata_only = ["/quiet"]\nexclude = ["/secret", "/always-secret"]\n'
+        'patterns = ["1234$"]'
+    )
     write_session(sandbox, "was-quiet", "/quiet")
     write_session(sandbox, "now-quiet", "/later-quiet")
     write_session(sandbox, "now-excluded", "/later-secret")
-    for name, cwd in (("visited-secret", b"/secret"), ("visited-quiet", b"/quiet")):
-        main, _ = write_session(sandbox, name)
-        append(main, response_line(3, name).replace(b"/home/dev/shop", cwd))
-        append(main, response_line(4, name))
+    for name, thread, cwd in (
+        ("visited-secret", 0, "/secret"),
+        ("agent-visited-secret", 1, "/secret"),
+        ("visited-quiet", 0, "/quiet"),
+        ("still-excluded", 0, "/always-secret"),
+    ):
+        path = write_session(sandbox, name)[thread]
+        reply(path, 3, name, cwd)
+        reply(path, 4, name)
+    reply(write_session(sandbox, "was-masked")[0], 1234, "was-masked")
     sandbox.run("import")
     make_old(sandbox, OLD_PARSER)
     sandbox.write_config(
-        '[privacy]\nmetadata_only = ["/later-quiet"]\nexclude = ["/later-secret"]\n'
+        '[privacy]\nmetadata_only = ["/later-quiet"]\nexclude = ["/later-secret", "/always-secret"]\n'
     )
 
     client = rebuilt(sandbox)
     assert texts(client, "was-quiet") == [None, None]
     assert column(client, "select title from sessions where session_id = 'was-quiet'") == [None]
     assert texts(client, "now-quiet") == texts(client, "now-excluded") == ["old 1", "old 2"]
-    assert texts(client, "visited-secret") == ["old 1", "old 2", "old 4"]
+    for name in ("visited-secret", "agent-visited-secret"):
+        assert texts(client, name) == ["old 1", "old 2", "old 4"]
+    assert texts(client, "still-excluded") == ["reply 1", "reply 2", "reply 4"]
+    assert texts(client, "was-masked") == ["old 1", "old 2", "old [redacted:custom]"]
     assert texts(client, "visited-quiet") == ["old 1", "old 2", None, "old 4"]
 
 
-@pytest.mark.slow
+@slow
+def test_a_fix_to_responses_heals_and_lines_that_are_gone_stay(sandbox):
+    for name in ("missed", "misnamed", "replaced", "resumed-elsewhere"):
+        reply(write_session(sandbox, name)[0], 3, name)
+    elsewhere = transcript_of(sandbox, "resumed-elsewhere", "-other")
+    reply(elsewhere, 4, "resumed-elsewhere")
+    sandbox.run("import")
+    transcript_of(sandbox, "replaced").write_bytes(response_line(4, "replaced"))
+    sandbox.run("import")
+    elsewhere.unlink()
+    usage = rows(sandbox.client(), "from usage order by all")
+    make_old(
+        sandbox,
+        """
+        UPDATE internal.signals SET data = regexp_replace(
+            replace(data, 'msg_misnamed_3', 'wrong'),
+            '(?m)^.*msg_missed_3.*$', '["Seen","missed","2020-01-01T00:00:00Z"]'
+        );
+        """
+        + OLD_PARSER,
+    )
+    client = rebuilt(sandbox)
+    assert rows(client, "from usage order by all") == usage
+    assert texts(client, "replaced") == ["old 1", "reply 2", "old 3", "reply 4"]
+    assert texts(client, "resumed-elsewhere") == ["reply 1", "reply 2", "reply 3", "old 4"]
+
+
+@slow
+def test_a_rebuild_brings_back_nothing_that_was_pruned(sandbox):
+    for name in ("pruned", "resumed"):
+        write_session(sandbox, name)
+    sandbox.run("import")
+    sandbox.run("prune", "--older-than", "0d", "--yes")
+    reply(transcript_of(sandbox, "resumed"), 3, "resumed")
+    sandbox.run("import")
+    make_old(sandbox, OLD_PARSER)
+    assert rows(rebuilt(sandbox), "select session_id, text from messages") == [
+        ("resumed", "reply 3")
+    ]
+
+
+@slow
+def test_a_rebuild_fires_no_alert(sandbox):
+    pid = sandbox.fake_client().pid
+
+    def fail_turn(session):
+        sandbox.spool(payload("UserPromptSubmit", session, prompt="go"), pid=pid)
+        sandbox.spool(payload("StopFailure", session, error="rate_limit"), pid=pid)
+
+    fail_turn("rebuilt")
+    sandbox.sql("select 1")
+    make_old(sandbox, OLD_MODEL + "UPDATE turns SET outcome = 'stale'")
+    sent = sandbox.root / "alerts"
+    sandbox.write_config(f'[alerts]\ndesktop = false\ncommand = "cat >> {sent}"')
+    client = rebuilt(sandbox)
+    assert column(client, "select outcome from turns") == ["failed"]
+    fail_turn("later")
+    wait_for(lambda: sent.exists() and "later" in sent.read_text(), "the alert of a new event")
+    assert "rebuilt" not in sent.read_text()
+
+
 @slow
 def test_a_fork_and_a_seen_mark_survive_a_rebuild(sandbox):
     origin, _ = write_session(sandbox, "origin")
@@ -156,7 +233,6 @@ def test_a_fork_and_a_seen_mark_survive_a_rebuild(sandbox):
     assert derived_tables(rebuilt(sandbox)) == before
 
 
-@pytest.mark.slow
 @slow
 def test_a_rebuild_goes_newest_first_and_survives_a_kill(sandbox):
     write_sessions(sandbox, 40, 10)
@@ -173,7 +249,6 @@ def test_a_rebuild_goes_newest_first_and_survives_a_kill(sandbox):
     assert derived_tables(rebuilt(sandbox)) == before
 
 
-@pytest.mark.slow
 @slow
 def test_import_waits_for_the_rebuild_of_its_sessions(sandbox):
     main, _ = write_session(sandbox, "oldest")
@@ -186,7 +261,6 @@ def test_import_waits_for_the_rebuild_of_its_sessions(sandbox):
     assert texts(client, "oldest") == ["reply 1", "reply 2"]
 
 
-@pytest.mark.slow
 @slow
 def test_a_price_change_touches_only_the_sessions_that_used_the_model(sandbox):
     for session, model in (("house", b"House-4.1"), ("listed", b"claude-sonnet-4-6")):

@@ -7,6 +7,7 @@ import os
 import stat
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any, BinaryIO, Self
@@ -99,19 +100,14 @@ def read_slice(path: str, position: Position, policy: Policy, *, finished: bool)
     return read
 
 
-def read_again(path: str, position: Position, policy: Policy) -> list[Signal] | None:
-    """The signals of all that was read up to `position`. None if that is gone or has changed."""
+def read_again(path: str, position: Position, policy: Policy) -> list[Signal]:
+    """The signals of all that was read up to `position`, unless that is gone or has changed."""
     read, parser = Slice(Position()), parser_for(path, policy, None)
-    try:
-        with _open(path) as file:
-            if parser.is_one_object:
-                _read_object(file, read, parser)
-            elif _mark(file, position.offset) != position.mark:
-                return None
-            elif position.offset:
-                _read_lines(file, path, read, parser, position.offset, finished=True)
-    except OSError:
-        return None
+    with suppress(OSError), _open(path) as file:
+        if parser.is_one_object:
+            _read_object(file, read, parser)
+        elif position.offset and _mark(file, position.offset) == position.mark:
+            _read_lines(file, path, read, parser, position.offset, finished=True)
     return read.signals
 
 

@@ -1,22 +1,25 @@
 """Parse a stored session's transcripts again, after the parser has changed.
 
-Only the bytes that were read before are read again. The result is used only if it records the
-same things as before, so a change of the privacy settings neither adds text nor removes any.
+Only the bytes that were read before are read again, and a signal whose line is gone stays.
+
+The privacy settings may have changed since the first reading, so the result is used only if it
+covers the same folders, has text for the same lines, and masks what the user's patterns masked.
 """
 
 from __future__ import annotations
 
 import logging
-import os
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime
-from operator import attrgetter
 
 from hookwatch.home.config import Privacy
 from hookwatch_daemon import adapters
+from hookwatch_daemon.model import encode_signal
 from hookwatch_daemon.model import signals as s
 from hookwatch_daemon.privacy import Forgotten, Policy
+from hookwatch_daemon.privacy.scrub import SecretScrub
 from hookwatch_daemon.sources.transcripts import Position, read_again
 
 log = logging.getLogger(__name__)
@@ -38,6 +41,22 @@ def is_from_transcript(signal: s.Signal) -> bool:
     return isinstance(signal, _TRANSCRIPT_DETAILS)
 
 
+class _NotingPolicy(Policy):
+    """Notes the time and the folder of each line that a parser asks about."""
+
+    def __init__(self, privacy: Privacy, forgotten: Forgotten) -> None:
+        super().__init__(privacy, forgotten)
+        self.is_selective = True
+        self.lines: list[tuple[datetime, str | None]] = []
+
+    def scrub_for(
+        self, session_id: str | None, ts: datetime | None, *folders: str | None
+    ) -> SecretScrub | None:
+        if ts:
+            self.lines.append((ts, folders[-1]))
+        return super().scrub_for(session_id, ts, *folders)
+
+
 def reread_session(
     session_id: str,
     positions: Mapping[str, str],
@@ -46,59 +65,51 @@ def reread_session(
     stored: list[s.Signal],
 ) -> list[s.Signal] | None:
     """The signals that replace `stored`, or None if the session keeps those."""
-    old = [signal for signal in stored if is_from_transcript(signal)]
+    old = list(filter(is_from_transcript, stored))
     if set(_text_by_time(old).values()) == {False}:
         privacy = replace(privacy, metadata_only=True)
-    threads = _read_threads(positions, Policy(privacy, forgotten))
-    new = [
-        signal
-        for signals in threads.values()
-        for signal in signals or ()
-        if signal.session_id == session_id
-    ]
+    policy = _NotingPolicy(privacy, forgotten)
+    new: list[s.Signal] = []
+    # The times of the lines that were read again, by subagent. None is the main thread.
+    read = defaultdict[str | None, set[datetime]](set)
+    folders = defaultdict[datetime, set[str]](set)
+    for path, saved in sorted(positions.items()):
+        policy.lines.clear()
+        found = read_again(path, Position.load(saved), policy)
+        new += (signal for signal in found if signal.session_id == session_id)
+        times = [*(ts for ts, _ in policy.lines), *(signal.ts for signal in found)]
+        read[adapters.owners(path)[1]].update(map(_line_time, times))
+        for ts, folder in policy.lines:
+            folders[ts].update([folder] if folder else ())
     if not new:
         return None
+    new_keys = {signal.key() for signal in new}
 
     def is_replaced(signal: s.Signal) -> bool:
         # A name given with /rename can also come from the status file.
         if isinstance(signal, s.TitleSet) and signal.rank == s.USER_TITLE:
             return False
         # A subagent without a file of its own has its lines in the main transcript.
-        agent_id = getattr(signal, "agent_id", None)
-        return is_from_transcript(signal) and threads.get(agent_id, threads.get(None)) is not None
+        times = read.get(getattr(signal, "agent_id", None), read[None])
+        return is_from_transcript(signal) and _line_time(signal.ts) in times
 
-    kept = [signal for signal in stored if not is_replaced(signal)]
-    # Where a kept signal was read again too, the new one wins.
-    new_keys = {signal.key() for signal in new}
-    signals = [signal for signal in kept if signal.key() not in new_keys] + new
-    if not _records_the_same(old, [signal for signal in signals if is_from_transcript(signal)]):
-        log.info("session %s keeps its signals: its transcripts now give other content", session_id)
+    kept = [one for one in stored if not is_replaced(one) and one.key() not in new_keys]
+    if not _is_as_private(old, [*filter(is_from_transcript, kept), *new], folders):
+        log.info("session %s keeps its signals: the privacy settings have changed", session_id)
         return None
-    return _extend_copies(signals, {signal.ts for signal in old})
+    return _extend_copies(kept + new, {signal.ts for signal in old})
 
 
-def _read_threads(
-    positions: Mapping[str, str], policy: Policy
-) -> dict[str | None, list[s.Signal] | None]:
-    """The new signals by subagent, with None for the main thread. None if a file is gone."""
-    # A name can have several paths: the file moved, or was resumed from another folder.
-    by_name: dict[tuple[str | None, str], list[s.Signal] | None] = {}
-    for path, saved in sorted(positions.items()):
-        name = adapters.owners(path)[1], os.path.basename(path)
-        if (signals := read_again(path, Position.load(saved), policy)) is None:
-            by_name.setdefault(name, None)
-        else:
-            by_name[name] = (by_name.get(name) or []) + signals
-    threads: dict[str | None, list[s.Signal] | None] = {}
-    for (agent_id, _), signals in by_name.items():
-        earlier = threads.get(agent_id, [])
-        threads[agent_id] = None if signals is None or earlier is None else earlier + signals
-    return threads
+def _line_time(ts: datetime) -> datetime:
+    """Times are in milliseconds. A line without one is dated a microsecond after the last."""
+    return ts.replace(microsecond=ts.microsecond // 1000 * 1000)
 
 
-def _records_the_same(old: list[s.Signal], new: list[s.Signal]) -> bool:
+def _is_as_private(
+    old: list[s.Signal], new: list[s.Signal], folders: Mapping[datetime, set[str]]
+) -> bool:
     """False if, say, part of the session ran in a folder that was excluded then but isn't now."""
-    if _responses(old) != _responses(new) or _folders(old) != _folders(new):
+    if _folders(old, folders) != _folders(new, folders) or _masked(old) - _masked(new):
         return False
     had_text, has_text = _text_by_time(old), _text_by_time(new)
     differences = {ts for ts, had in had_text.items() if has_text.get(ts, had) != had}
@@ -106,6 +117,17 @@ def _records_the_same(old: list[s.Signal], new: list[s.Signal]) -> bool:
         # The parser itself can drop the text of a prompt that Claude Code made up.
         differences -= {one.ts for one in old if isinstance(one, s.PromptSubmitted) and one.text}
     return not differences
+
+
+def _folders(signals: list[s.Signal], by_time: Mapping[datetime, set[str]]) -> set[str]:
+    """Where the signals' lines were written. A time that two folders share proves nothing."""
+    candidates = (by_time.get(signal.ts, ()) for signal in signals)
+    return {folder for folders in candidates if len(folders) == 1 for folder in folders}
+
+
+def _masked(signals: list[s.Signal]) -> set[datetime]:
+    """The lines in which one of the user's own patterns matched."""
+    return {one.ts for one in signals if b"[redacted:custom]" in encode_signal(one)}
 
 
 def _text_by_time(signals: list[s.Signal]) -> dict[datetime, bool]:
@@ -117,16 +139,6 @@ def _text_by_time(signals: list[s.Signal]) -> dict[datetime, bool]:
         elif isinstance(signal, s.CallStarted):
             found[signal.ts] = found.get(signal.ts, False) or signal.input is not None
     return found
-
-
-def _responses(signals: list[s.Signal]) -> dict[str, datetime]:
-    """When each response began."""
-    lines = (signal for signal in signals if isinstance(signal, s.ResponseLine))
-    return {one.message_id: one.ts for one in sorted(lines, key=attrgetter("ts"), reverse=True)}
-
-
-def _folders(signals: list[s.Signal]) -> set[str]:
-    return {one.cwd for one in signals if isinstance(one, s.SessionDetails) and one.cwd}
 
 
 def _extend_copies(signals: list[s.Signal], old_times: set[datetime]) -> list[s.Signal]:
