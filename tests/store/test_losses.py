@@ -1,6 +1,7 @@
 """Nothing is lost unnoticed, and nothing erased comes back."""
 
 import json
+import shutil
 import socket
 import threading
 import time
@@ -102,6 +103,46 @@ def test_tombstones_in_the_future_are_repaired(sandbox):
         assert forgotten.sessions.keys() == {"pruned", "forgotten"}
         assert now.timestamp() <= forgotten.projects["forgotten"] <= time.time()
     assert tags["storage_version"] == "v2.0.0+"
+
+
+def test_a_clock_that_was_set_back_drops_no_tombstone(sandbox):
+    sandbox.home.create()
+    true_time = datetime.now(UTC) + timedelta(days=100)
+    sandbox.home.retention_clock.write_text(str(int(true_time.timestamp())))
+    line = {"kind": "session", "digest": "pruned", "until": str(true_time - timedelta(days=90))}
+    sandbox.home.tombstones.write_text(json.dumps(line))
+    database = Database(sandbox.home)
+    database.open(256)
+    with database.cursor() as cursor:
+        assert load_forgotten(cursor).sessions.keys() == {"pruned"}
+    database.close()
+
+
+@pytest.mark.slow
+def test_pruned_events_that_made_no_session_stay_pruned(sandbox):
+    old = time.time_ns() - 40 * DAY * 10**9
+    event_id = sandbox.spool(payload("stop", cursor_version="1.7"), time_ns=old)
+    backup = shutil.copytree(sandbox.home.spool, sandbox.root / "backup")
+    assert sandbox.sql("SELECT id FROM events ANTI JOIN sessions USING (session_id)") == [
+        {"id": event_id}
+    ]
+    sandbox.run("prune", "--older-than", "30d", "--yes")
+    sandbox.run("import", backup)
+    assert sandbox.sql("FROM events") == []
+
+
+@pytest.mark.slow
+def test_large_values_are_set_aside_with_their_database(sandbox):
+    sandbox.spool(payload("UserPromptSubmit", prompt="long " * 20_000))
+    sandbox.sql("SELECT 1")
+    sandbox.run("daemon", "stop")
+    values = {file.name for file in sandbox.home.large_values.iterdir()}
+    sandbox.home.database.write_bytes(b"garbage" * 10_000)
+    sandbox.spool(payload("Stop", "other"))
+    named = sandbox.run("forget", "other", "--yes").stderr
+    (folder,) = sandbox.home.root.glob("damaged-*-large-values")
+    assert {file.name for file in folder.iterdir()} == values != set()
+    assert str(folder) in named and str(folder) in sandbox.run("status").stderr
 
 
 @pytest.mark.slow

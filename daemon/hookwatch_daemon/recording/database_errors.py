@@ -42,17 +42,11 @@ def _open_or_set_aside(database: Database, memory_mb: int) -> None:
 
 def note_damaged_databases(home: Home, problems: Problems) -> None:
     """Warn for as long as a damaged file that was set aside exists, also after a restart."""
-    if found := sorted(home.root.glob("damaged-*.duckdb")) or sorted(
-        home.root.glob("damaged-*.wal")
-    ):
-        message = (
-            f"a damaged log of the latest commits was set aside as {found[-1]}"
-            if found[-1].suffix == ".wal"
-            else f"a damaged database was set aside as {found[-1]}, and a new one begun"
-        )
-        fix = (
-            "`hookwatch import` restores what transcripts hold. Move or delete the file when done."
-        )
+    if found := sorted(home.root.glob("damaged-*")):
+        only_logs = all(path.suffix == ".wal" for path in found)
+        what = "log of the latest commits" if only_logs else "database"
+        message = f"a damaged {what} was set aside as {', '.join(map(str, found))}"
+        fix = "`hookwatch import` restores what transcripts hold. Then move or delete those files."
         problems.report(Problem("damaged", "warning", message, fix))
     else:
         problems.clear("damaged")

@@ -14,6 +14,7 @@ from pathlib import Path
 from duckdb import DuckDBPyConnection
 
 from hookwatch.home.atomic import write_atomically
+from hookwatch_daemon.store.tombstones import saved_retention_time
 
 MAX_SPEED = 24
 SAVE_INTERVAL_S = 600
@@ -23,9 +24,8 @@ class RetentionClock:
     def __init__(self, file: Path, first_time: float) -> None:
         """`first_time` is used if no earlier daemon has saved its time."""
         self._file = file
-        self._time, self._saved = first_time, 0.0
-        with suppress(OSError, ValueError):
-            self._time = self._saved = int(file.read_bytes())
+        self._saved: float = saved_retention_time(file) or 0
+        self._time = self._saved or first_time
         self._read_at = time.monotonic()
 
     def now(self) -> float:
@@ -34,10 +34,13 @@ class RetentionClock:
         # It isn't set back with the system clock: after a moment in 1970 it would lag for years.
         self._time = max(self._time, min(system, limit))
         if self._time - self._saved > SAVE_INTERVAL_S:
-            with suppress(OSError):
-                write_atomically(self._file, b"%d\n" % self._time)
-                self._saved = self._time
+            self.save()
         return min(system, self._time)
+
+    def save(self) -> None:
+        with suppress(OSError):
+            write_atomically(self._file, b"%d\n" % self._time)
+            self._saved = self._time
 
 
 def last_known_time(cursor: DuckDBPyConnection) -> float:

@@ -66,7 +66,7 @@ def _erase_files(home: Home, make_plan: Planner, database: Path) -> Erasure:
         _clear_other_copies(home)
         rewrite.rewrite(home, plan.removal, share_kept=plan.share_kept)
     erasure.bytes_after = _size(home)
-    erasure.set_aside = sorted(map(str, home.root.glob(f"damaged-*-{database.name}*")))
+    erasure.set_aside = sorted(map(str, home.root.glob("damaged-*")))
     return erasure
 
 

@@ -76,7 +76,14 @@ def plan_prune(cursor: DuckDBPyConnection, before: datetime) -> ErasePlan:
         {"live_since": datetime.now(UTC) - ASSUMED_LIVE, "before": before},
     ).fetchall()
     sessions = [session_id for session_id, live in old if not live]
-    tombstones = [Tombstone("session", digest(session_id), before) for session_id in sessions]
+    # A client without an adapter has events but no row in `sessions`.
+    without_row = cursor.execute(
+        "SELECT DISTINCT session_id FROM events ANTI JOIN sessions USING (session_id) "
+        "WHERE ts < ? AND session_id IS NOT NULL",
+        [before],
+    ).fetchall()
+    erased = (*sessions, *(session_id for (session_id,) in without_row))
+    tombstones = [Tombstone("session", digest(session_id), before) for session_id in erased]
     return _measure(cursor, Removal(sessions, tombstones, before), len(old) - len(sessions))
 
 

@@ -33,7 +33,8 @@ async def enforce_retention(services: Services) -> None:
         before = time.time()
         await asyncio.sleep(POLL_INTERVAL_S)
         if time.time() < before - SET_BACK_S:
-            # A tombstone may now lie in the future. Reopening the database repairs it.
+            # A tombstone may now lie in the future. Reopening the database checks them.
+            clock.save()
             with suppress(HookwatchError):
                 await services.recorder.exclusive(lambda _: None)
         now = clock.now()

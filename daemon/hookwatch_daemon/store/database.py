@@ -81,7 +81,7 @@ class Database:
         root = self._attach(self._home.database, f"ROW_GROUP_SIZE {ROW_GROUP_SIZE}", memory_mb)
         try:
             migrate(root)
-            tombstones.synchronize(root, self._home.tombstones)
+            tombstones.synchronize(root, self._home)
             root.execute("SET allowed_directories = [?]", [f"{self._home.staging}/"])
             root.execute("SET allowed_configs = ['TimeZone', 'max_vacuum_tasks']")
             root.execute("SET enable_external_access = false")
@@ -125,9 +125,10 @@ class Database:
         )
 
     def set_aside(self, *, log_only: bool = False) -> None:
-        """Rename the damaged file and its log, so that the database can open without them."""
+        """Rename the damaged files, so that the database can open without them."""
         prefix = f"damaged-{datetime.now():%Y%m%d-%H%M%S-%f}-"
-        for path in (self._log,) if log_only else (self._log, self._home.database):
+        others = () if log_only else (self._home.large_values, self._home.database)
+        for path in (self._log, *others):
             with suppress(FileNotFoundError):
                 path.rename(path.with_name(prefix + path.name))
 

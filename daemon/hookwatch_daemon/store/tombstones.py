@@ -12,6 +12,7 @@ import orjson
 from duckdb import DuckDBPyConnection
 
 from hookwatch.home.atomic import write_atomically
+from hookwatch.home.paths import Home
 
 
 class Tombstone(NamedTuple):
@@ -22,19 +23,22 @@ class Tombstone(NamedTuple):
     until: datetime | None
 
 
-def synchronize(cursor: DuckDBPyConnection, file: Path) -> None:
+def synchronize(cursor: DuckDBPyConnection, home: Home) -> None:
     """Merge the tombstones of the database and of the file, and fix any dated in the future."""
     rows = cursor.execute("SELECT kind, digest, until FROM internal.forgotten").fetchall()
-    in_database, in_file = {Tombstone(*row) for row in rows}, set(_read(file))
+    in_database, in_file = {Tombstone(*row) for row in rows}, set(_read(home.tombstones))
     wanted = in_database | in_file
     [(created,)] = cursor.execute("SELECT min(applied_at) FROM internal.migrations").fetchall()
     # If the clock is behind the database's creation, it is the clock that is wrong.
     if (now := datetime.now(UTC)) >= created:
-        future = {one for one in wanted if one.until and one.until > now}
-        # A clock that ran ahead wrote these. What was pruned by mistake may be imported again,
-        # but a project that the user chose to forget stays forgotten.
-        wanted -= future
-        wanted |= {one._replace(until=now) for one in future if one.kind == "project"}
+        passed = max(now.timestamp(), saved_retention_time(home.retention_clock) or 0)
+        for one in [one for one in wanted if one.until and one.until > now]:
+            if one.kind == "project":
+                # It stays forgotten, and its new sessions must be recorded.
+                wanted = wanted - {one} | {one._replace(until=now)}
+            elif one.until and one.until.timestamp() > passed:
+                # A clock that ran ahead pruned it by mistake, so it may be imported again.
+                wanted.remove(one)
     if wanted != in_database:
         cursor.begin()
         cursor.execute("DELETE FROM internal.forgotten")
@@ -44,7 +48,15 @@ def synchronize(cursor: DuckDBPyConnection, file: Path) -> None:
     if wanted != in_file:
         # On a full disk the database must still open. The next opening tries again.
         with suppress(OSError):
-            write_atomically(file, b"".join(orjson.dumps(one._asdict()) + b"\n" for one in wanted))
+            lines = (orjson.dumps(one._asdict()) + b"\n" for one in wanted)
+            write_atomically(home.tombstones, b"".join(lines))
+
+
+def saved_retention_time(file: Path) -> int | None:
+    """A Unix time that has surely passed, even if the system clock has since been set back."""
+    with suppress(OSError, ValueError):
+        return int(file.read_bytes())
+    return None
 
 
 def _read(file: Path) -> Iterator[Tombstone]:
