@@ -258,7 +258,8 @@ HOME=/home/dev;PWD=/home/dev/shop;SHLVL=1
 hf_hub_download_with_a_very_long_descriptive_name(gsk_render_node_get_children_and_their_bounds)
 pypi-publish pypi-server secret_manager key-value-store task_3f786850e387550fdab836ed7e6dc881de2
 cache-key-3f786850e387550fdab836ed7e6dc881de23001b re_compile_pattern_for_the_names_of_users
-each user is identified by email; log in with password 'x' is refused; the machine has no password set
+each user is identified by email; log in with password 'x' is refused
+the machine has no password set
 security find-generic-password -s shop -w; 7z x -y a.7z; ssh-keygen -N "" -f id; ssh-keygen -N '' -q
 <password>${env.DB_PASSWORD}</password> define('DB_PASSWORD', getenv('DB_PASSWORD'));
 https://jira.example/browse?key=SHOP-1234&sig=1 https://x.example/?key=user_profile_settings_panel

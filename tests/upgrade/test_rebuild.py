@@ -139,7 +139,8 @@ def test_reading_again_records_neither_more_nor_less_than_before(sandbox):
     sandbox.run("import")
     make_old(sandbox, OLD_PARSER)
     sandbox.write_config(
-        '[privacy]\nmetadata_only = ["/later-quiet"]\nexclude = ["/later-secret", "/always-secret"]\n'
+        '[privacy]\nmetadata_only = ["/later-quiet"]\n'
+        'exclude = ["/later-secret", "/always-secret"]\n'
     )
 
     client = rebuilt(sandbox)

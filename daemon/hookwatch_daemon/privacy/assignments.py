@@ -198,7 +198,8 @@ ASSIGNMENT_RULES = (
         KIND,
         "password",
         # XML, and PHP's `define`. Unlike those in `nearby.py`, these values needn't look random.
-        r"""(?:<password>(?=[^<\s]{4,128}</)|password["'] value=["']|_password', '(?=[^']{4,128}'\);))"""
+        r"""(?:<password>(?=[^<\s]{4,128}</)|password["'] value=["']"""
+        r"""|_password', '(?=[^']{4,128}'\);))"""
         r"""(?P<secret>[^\s<"']{4,128})""",
         "<password>|hunter2</password>",
         any_case=True,
