@@ -103,6 +103,12 @@ def test_stop_loop(hooks):
     assert [message.role for message in tables.messages].count("user") == 1
 
 
+def test_a_session_in_a_loop_works_while_its_stop_hooks_run():
+    stops = [t for t, payload, _ in hook_calls("stop-loop") if payload["hook_event_name"] == "Stop"]
+    states = [played("stop-loop", until_ms=t).live.sessions[0].state for t in stops[1:]]
+    assert states == ["working"] * 3
+
+
 @LIVE_AND_IMPORTED
 def test_interrupts(hooks):
     tables = played("prompts-and-interrupts", hooks=hooks)

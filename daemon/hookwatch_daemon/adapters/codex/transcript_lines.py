@@ -135,12 +135,16 @@ def _item(header: Header, payload: Json, state: TranscriptState, scrub: Scrub) -
 
 
 def _stop_blocked(header: Header, item: Json, scrub: Scrub) -> Signals:
+    """A hook is known only by its place, such as `stop:21:/home/dev/.codex/hooks.json`."""
+    fragments = list(map(mapping, items(item.get("fragments"))))
+    hooks, reasons = (
+        [excerpt(f.get(key), scrub) for f in fragments] for key in ("hookRunId", "text")
+    )
+    if fragments:
+        yield s.StopSummary(*header, list(filter(None, hooks)), reasons, halted=False, cap=None)
     event = "SubagentStop" if header.agent_id else "Stop"
-    for index, fragment in enumerate(map(mapping, items(item.get("fragments")))):
-        # The hook is known only by its place, such as `stop:21:/home/dev/.codex/hooks.json`.
-        hook, reason = (excerpt(fragment.get(key), scrub) for key in ("hookRunId", "text"))
+    for index, (hook, reason) in enumerate(zip(hooks, reasons, strict=True)):
         own = header.with_id(f"{header.id}:{index}")
-        yield s.StopBlocked(*own, hook, reason, None)
         yield s.HookRan(*own, header.id, "record", event, None, hook, "blocked", output=reason)
 
 

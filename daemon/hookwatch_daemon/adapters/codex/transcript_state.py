@@ -31,6 +31,8 @@ class TranscriptState:
     replied: bool = False
     # The model has answered since the latest usage record.
     usage_due: bool = False
+    # The input total on the latest `token_count` line.
+    token_total: int | None = None
     # The user began the running turn, and its prompt has not been written yet.
     prompt_due: bool = False
     # The tool of each call whose result is still to come.

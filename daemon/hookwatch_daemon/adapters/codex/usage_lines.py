@@ -66,10 +66,18 @@ def token_count_signals(
 ) -> Signals:
     """Its figures repeat, hold estimates and are inherited by forks, so they are never used.
 
-    In a version that writes no usage records, it marks a response whose tokens are unknown.
+    In a version that writes no usage records, a new total marks a response with unknown tokens.
+    After a response that was cut off, the total stays as it was.
     """
-    if state.usage_due and payload.get("info"):
+    if not (info := mapping(payload.get("info"))):
+        return
+    earlier, state.token_total = state.token_total, _input_total(info)
+    if state.usage_due and state.token_total != earlier:
         state.usage_due = False
         yield s.ResponseLine(
             *header, header.id, state.model, "response", _UNKNOWN_TOKENS, False, state.replied, None
         )
+
+
+def _input_total(info: Json) -> int:
+    return number(mapping(info.get("total_token_usage")).get("input_tokens")) or 0
