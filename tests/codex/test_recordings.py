@@ -103,6 +103,14 @@ def test_stop_loop(hooks):
     assert [message.role for message in tables.messages].count("user") == 1
 
 
+def test_a_loop_passed_even_if_its_last_line_is_dated_after_the_sessions_end():
+    *_, (last_stop_ms, _, _), (_, end, header) = hook_calls("stop-loop")
+    tables = played("stop-loop").feed(
+        adapters.hook_signals(event_of(end, last_stop_ms + 1, **header))
+    )
+    assert [row.outcome for row in (*tables.turns, *tables.stop_loops)] == ["completed", "passed"]
+
+
 def test_a_session_in_a_loop_works_while_its_stop_hooks_run():
     stops = [t for t, payload, _ in hook_calls("stop-loop") if payload["hook_event_name"] == "Stop"]
     states = [played("stop-loop", until_ms=t).live.sessions[0].state for t in stops[1:]]

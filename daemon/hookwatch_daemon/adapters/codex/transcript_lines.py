@@ -80,6 +80,7 @@ def _turn_context(header: Header, payload: Json, state: TranscriptState, scrub: 
 
 def _turn_started(header: Header, payload: Json, state: TranscriptState, scrub: Scrub) -> Signals:
     state.turn_id, state.prompted, state.answered = string(payload.get("turn_id")), False, False
+    state.stop_was_blocked = False
     trigger = mapping(payload.get("turn_attribution")).get("turn_trigger")
     state.prompt_due = not header.agent_id and trigger in ("user", "exec")
     # A subagent's turn has no prompt, nor has one that Codex starts to pursue a `/goal`.
@@ -99,10 +100,13 @@ def _turn_ended(header: Header, payload: Json, state: TranscriptState, scrub: Sc
     elif error := mapping(payload.get("error")):
         parts = (excerpt(error.get(key), scrub) for key in ("codex_error_info", "message"))
         yield s.TurnEnded(*header, "failure", ": ".join(filter(None, parts)) or "API error")
-    else:
+    elif state.prompt_due and not state.answered:
         # A prompt that a hook refuses is never written.
-        refused = state.prompt_due and not state.answered
-        yield s.TurnEnded(*header, "blocked" if refused else "finished")
+        yield s.TurnEnded(*header, "blocked")
+    else:
+        if state.stop_was_blocked:
+            yield s.StopSummary(*header, [], [], halted=False, cap=None)
+        yield s.TurnEnded(*header, "finished")
 
 
 def _item(header: Header, payload: Json, state: TranscriptState, scrub: Scrub) -> Signals:
@@ -129,6 +133,7 @@ def _item(header: Header, payload: Json, state: TranscriptState, scrub: Scrub) -
             if child := string(item.get("agent_thread_id")):
                 yield s.AgentLinked(*own, child, True)
         case "HookPrompt":
+            state.stop_was_blocked = True
             yield from _stop_blocked(header, item, scrub)
         case "ContextCompaction":
             yield s.Compacted(*header, None)

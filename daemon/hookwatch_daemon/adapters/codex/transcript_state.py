@@ -35,6 +35,8 @@ class TranscriptState:
     token_total: int | None = None
     # The user began the running turn, and its prompt has not been written yet.
     prompt_due: bool = False
+    # A hook has blocked a Stop of the running turn.
+    stop_was_blocked: bool = False
     # The tool of each call whose result is still to come.
     open_calls: dict[str, str] = field(default_factory=dict)
     # The call that started each background command, by the id of its process or of a poll of it.
