@@ -106,3 +106,15 @@ def test_prompts_are_answered_from_hookwatch_under_hookwatch_ask(sandbox, codex,
         ("allowed", "hookwatch"),
         ("denied", "hookwatch"),
     ]
+
+
+def test_the_shared_server_lends_no_pane_and_holds_no_prompt(sandbox, codex, client):
+    server = codex.start_server({"TMUX_PANE": "%1", "HOOKWATCH_ASK": "300"})
+    codex.api.replies += [shell("touch made", ask=True)]
+    codex.open("Go", env={"TMUX_PANE": "%2"}, shared=True).wait_for(DIALOG)
+    (session,) = client.status().sessions
+    assert (session.state, session.tmux_pane, session.client_pid) == ("waiting", None, server.pid)
+    assert "HOOKWATCH_ASK is ignored" in sandbox.run("status").stderr
+
+    kill_tree(server)
+    wait_for(lambda: not client.status().sessions, "the session's end")

@@ -12,6 +12,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from tests.support.mock_codex_api import MockCodexApi
+from tests.support.sandbox import wait_for
 from tests.support.terminal import Terminal, kill_tree
 
 CODEX = Path(find_spec("codex_cli_bin").origin).parent / "bin" / "codex"
@@ -94,8 +95,14 @@ class RealCodex:
     def run(self, *args, env=None):
         return self.finish(self.start(*args, env=env))
 
-    def open(self, prompt, env=None):
-        argv = [str(CODEX), "--no-daemon", prompt]
+    def start_server(self, env):
+        """The shared server, without the copy of Codex and the updater that the TUI would add."""
+        server = self._spawn("app-server", "--listen", "unix://", env=env, stdin=subprocess.DEVNULL)
+        wait_for((self.folder / "app-server-control" / "app-server-control.sock").exists)
+        return server
+
+    def open(self, prompt, env=None, *, shared=False):
+        argv = [str(CODEX), *(["--remote", "unix://"] if shared else ["--no-daemon"]), prompt]
         self._terminals.append(Terminal(self.sandbox, argv, env=self.env | (env or {})))
         return self._terminals[-1]
 
