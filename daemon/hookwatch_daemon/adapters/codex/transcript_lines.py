@@ -69,7 +69,7 @@ def _settings(header: Header, payload: Json, state: TranscriptState, scrub: Scru
     settings = mapping(payload.get("thread_settings"))
     state.model = string(settings.get("model")) or state.model
     state.service_tier = string(settings.get("service_tier"))
-    yield from ()
+    return iter(())
 
 
 def _turn_context(header: Header, payload: Json, state: TranscriptState, scrub: Scrub) -> Signals:
@@ -79,16 +79,16 @@ def _turn_context(header: Header, payload: Json, state: TranscriptState, scrub: 
 
 
 def _turn_started(header: Header, payload: Json, state: TranscriptState, scrub: Scrub) -> Signals:
-    state.turn_id, state.prompted, state.answered = string(payload.get("turn_id")), False, False
-    state.stop_was_blocked = False
     trigger = mapping(payload.get("turn_attribution")).get("turn_trigger")
-    state.prompt_due = not header.agent_id and trigger in ("user", "exec")
-    # A subagent's turn has no prompt, nor has one that Codex starts to pursue a `/goal`.
-    if header.agent_id or trigger == "goal":
-        state.prompted = True
+    state.turn_id = string(payload.get("turn_id"))
+    state.answered = state.stop_was_blocked = False
+    # A subagent's turn needs no prompt, nor does one that Codex starts to pursue a `/goal`.
+    state.prompted = bool(header.agent_id) or trigger == "goal"
+    state.prompt_due = not state.prompted and trigger in ("user", "exec")
+    if state.prompted:
         turn_id = None if header.agent_id else state.turn_id
         yield s.PromptSubmitted(*header, turn_id, None, is_message=False, automatic=True)
-    if not header.agent_id:
+    if header.agent_id is None:
         window = number(payload.get("model_context_window"))
         yield s.SessionDetails(header.session_id, header.ts, context_window=window)
 
