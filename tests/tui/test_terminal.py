@@ -75,11 +75,25 @@ def test_a_signal_gives_the_terminal_back(sandbox, client, ending):
         assert screen.output.rfind(b"\x1b[?1049l") > screen.output.rfind(b"\x1b[?1049h")
 
 
-def test_it_ends_when_its_terminal_is_closed(sandbox, client):
-    master, process = spawn_on_terminal(sandbox, HOOKWATCH)
+def close_once_drawn(master):
     seen = b""
     while b"daemon ok" not in seen:
         assert select.select([master], [], [], 60)[0]
         seen += os.read(master, 65536)
     os.close(master)
+
+
+def test_it_ends_when_its_terminal_is_closed(sandbox, client):
+    master, process = spawn_on_terminal(sandbox, HOOKWATCH)
+    close_once_drawn(master)
     assert process.wait(60) != 0
+
+
+def test_it_ends_when_its_terminal_is_closed_and_no_signal_says_so(sandbox, client):
+    """The kernel signals only the session's leader, which may be a wrapper that ignores it."""
+    master, slave = os.openpty()
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), slave)
+    process = sandbox.spawn(HOOKWATCH, env={"TERM": "xterm"}, start_new_session=True, **streams)
+    os.close(slave)
+    close_once_drawn(master)
+    assert process.wait(20) != 0

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import gc
+import os
 import signal
 import sys
+import threading
+import time
 
 import click
 
@@ -14,7 +17,7 @@ from hookwatch.home.paths import Home
 from hookwatch_cli.shared.options import open_client, socket_option
 
 PREFERENCES_FILE = "dashboard.json"
-EXIT_TIMEOUT_S = 30
+TERMINAL_CHECK_S = 1
 ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
@@ -62,13 +65,19 @@ def open_dashboard(client: Client, *, demo: bool = False, theme: str | None = No
     # Exit the way `q` does, which restores the terminal.
     for number in ENDING_SIGNALS:
         loop.add_signal_handler(number, dashboard.exit, None, 128 + number)
-    try:
-        dashboard.run(loop=loop)
-    finally:
-        # If the terminal closes as the dashboard quits, Textual's input thread can spin for ever
-        # and keep Python from exiting. The alarm then ends the process.
-        signal.alarm(EXIT_TIMEOUT_S)
+    threading.Thread(target=_exit_with_terminal, daemon=True).start()
+    dashboard.run(loop=loop)
     for number in ENDING_SIGNALS:
         loop.remove_signal_handler(number)
     if dashboard.return_code:
         sys.exit(dashboard.return_code)
+
+
+def _exit_with_terminal() -> None:
+    """Once the terminal has closed, Textual reads its end of file in a loop, at 100% CPU.
+
+    SIGHUP may never come. Nor can Textual quit for sure: its output queue is no longer emptied.
+    """
+    while os.isatty(0):
+        time.sleep(TERMINAL_CHECK_S)
+    os._exit(128 + signal.SIGHUP)
