@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from hookwatch_tui.draw.lines import Line, Page, beside, prose, visible
+from hookwatch_tui.draw.lines import Line, Page, Paragraph, indented, prose, visible
 from hookwatch_tui.theme import ACCENT, BOLD, GOOD, INFO, PLAIN, WARN
 
 # Longer text is shown whole, but plain: lexing it or comparing it would stall the screen.
@@ -49,4 +49,4 @@ def highlighted(text: str, language: str, gutter: tuple[str, str] = ("", PLAIN))
         first, *rest = value.split("\n")
         lines[-1].append((first, style))
         lines += [[(piece, style)] for piece in rest]
-    return beside(gutter, lines[:-1])
+    return indented(list(map(Paragraph, lines[:-1])), gutter)

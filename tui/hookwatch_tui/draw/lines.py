@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import NamedTuple, TypeAlias
 
 from rich.cells import cell_len, set_cell_size
@@ -15,6 +16,9 @@ Span: TypeAlias = tuple[str, str]  # text, style
 Line: TypeAlias = list[Span]
 
 GAP = 2
+# It separates the cells of a table's row in a `Paragraph`.
+CELL_BORDER: Span = (" │ ", FAINT)
+MIN_CELL_WIDTH = 12
 
 
 def plain(line: Line) -> str:
@@ -58,7 +62,7 @@ def dotted(*parts: Span | None) -> Line:
 
 def heading(title: str, note: str, style: str, width: int) -> Line:
     line = [(title, f"{BOLD} {style}"), (f" {note} " if note else " ", MUTED)]
-    return [*line, ("─" * (width - width_of(line)), FAINT)]
+    return fit([*line, ("─" * (width - width_of(line)), FAINT)], width)
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,6 +120,8 @@ class Paragraph(NamedTuple):
 
     body: Line
     gutter: Span = ("", PLAIN)
+    # If it is a table's row, the width that each column needs.
+    columns: tuple[int, ...] = ()
 
 
 Page: TypeAlias = list[Paragraph]
@@ -124,12 +130,16 @@ BLANK = Paragraph([])
 
 def prose(text: str, style: str = PLAIN, gutter: Span = ("", PLAIN)) -> Page:
     """Plain text as a page, with control and invisible characters escaped."""
-    return beside(gutter, [[(line, style)] for line in visible(text).split("\n")])
+    return indented([Paragraph([(line, style)]) for line in visible(text).split("\n")], gutter)
 
 
-def beside(gutter: Span, lines: Sequence[Line]) -> Page:
-    indent = (" " * cell_len(gutter[0]), PLAIN)
-    return [Paragraph(line, indent if row else gutter) for row, line in enumerate(lines)]
+def indented(page: Page, first: Span, rest: str | None = None) -> Page:
+    """Put `first` before the first line, and before the others `rest` or as many spaces."""
+    rest = rest or " " * cell_len(first[0])
+    return [
+        Paragraph(body, ((rest if row else first[0]) + gutter[0], first[1]), columns)
+        for row, (body, gutter, columns) in enumerate(page)
+    ]
 
 
 def visible(text: str) -> str:
@@ -139,14 +149,39 @@ def visible(text: str) -> str:
 def wrap(page: Page, width: int) -> list[Line]:
     """Break at spaces where there are any. No character is dropped, not even a space."""
     rows: list[Line] = []
-    for body, gutter in page:
+    for body, gutter, columns in page:
         indent = cell_len(gutter[0])
-        if indent + width_of(body) <= width:
-            rows.append([gutter, *body])
-            continue
-        for piece in _pieces(body, max(2, width - indent)):
+        room = max(2, width - indent)
+        if columns and (widths := _cell_widths(columns, room)):
+            pieces = _table_row(body, widths)
+        else:
+            pieces = [body] if width_of(body) <= room else list(_pieces(body, room))
+        for piece in pieces:
             rows.append([gutter, *piece])
             gutter = (" " * indent, PLAIN)
+    return rows
+
+
+def _cell_widths(needed: Sequence[int], room: int) -> list[int] | None:
+    """Narrow the widest columns until all fit. None if they would be too narrow to read."""
+    room -= len(CELL_BORDER[0]) * (len(needed) - 1)
+    for limit in range(max(room, MIN_CELL_WIDTH), MIN_CELL_WIDTH - 1, -1):
+        if sum(widths := [min(width, limit) for width in needed]) <= room:
+            return widths
+    return None
+
+
+def _table_row(body: Line, widths: list[int]) -> list[Line]:
+    cells: list[Line] = [[]]
+    for span in body:
+        if span == CELL_BORDER:
+            cells.append([])
+        else:
+            cells[-1].append(span)
+    rows: list[Line] = []
+    for pieces in zip_longest(*map(_pieces, cells, widths)):
+        padded = (fit(piece or [], width) for piece, width in zip(pieces, widths, strict=True))
+        rows.append([span for cell in padded for span in (CELL_BORDER, *cell)][1:])
     return rows
 
 
