@@ -1,14 +1,18 @@
-"""How sessions are named and labelled, the same in the dashboard, `status` and alerts."""
+"""How sessions and prompts are labelled, the same in the dashboard, `status` and alerts."""
 
 from __future__ import annotations
 
+import re
 from collections import Counter
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+from itertools import takewhile
 from pathlib import PurePosixPath
 from typing import Literal, TypeAlias, get_args
 
 from hookwatch.live import Status
-from hookwatch.output.text import one_line
-from hookwatch.rows import Session
+from hookwatch.output.text import cell_width, first_cells, one_line, short_id
+from hookwatch.rows import Permission, Session
 
 # Most urgent first. `deferred` and `looping` label a call and a loop, and the rest a session.
 Label: TypeAlias = Literal[
@@ -24,6 +28,7 @@ Label: TypeAlias = Literal[
     "ended",
 ]
 LABELS: tuple[Label, ...] = get_args(Label)
+_LAST_WORD = re.compile(r"[^\W_]+\Z")
 
 
 def session_label(session: Session) -> Label:
@@ -42,9 +47,13 @@ def is_unseen(session: Session) -> bool:
     return session.unseen or session.flagged_loop is not None
 
 
+@lru_cache(1024)
+def folder_name(path: str | None) -> str:
+    return one_line(PurePosixPath(path).name or path, 60) if path else ""
+
+
 def project_name(session: Session) -> str:
-    folder = session.project or session.cwd
-    return one_line(PurePosixPath(folder).name or folder if folder else session.session_id[:8], 60)
+    return folder_name(session.project or session.cwd) or short_id(session.session_id)
 
 
 def branch_name(session: Session) -> str:
@@ -52,17 +61,82 @@ def branch_name(session: Session) -> str:
     return one_line(session.worktree if session.branch in (None, "HEAD") else session.branch)
 
 
-def place_name(session: Session, width: int = 200) -> str:
-    """Such as `shop@fix-cart`. To fit `width`, the project is shortened before the branch is."""
-    project, branch = project_name(session), branch_name(session)
-    if not branch:
-        return one_line(project, width)
-    project = one_line(project, max(4, width - len(branch) - 1))
-    if len(branch) > (room := max(3, width - len(project) - 1)):
-        # Keep both ends, since branches often share one: `feature/cart`, `feature/search`.
-        head = (room - 1) // 3
-        branch = f"{branch[:head]}…{branch[head + 1 - room :]}"
-    return f"{project}@{branch}"
+def place_name(session: Session) -> str:
+    """Such as `shop@fix-cart`."""
+    return "@".join(filter(None, [project_name(session), branch_name(session)]))
+
+
+class PlaceNames:
+    """Shortens the places of sessions that are listed together, so that they still differ."""
+
+    def __init__(self, sessions: Iterable[Session]) -> None:
+        places = [(project_name(session), branch_name(session)) for session in sessions]
+        self._projects = {project for project, _ in places}
+        self._branches = {branch for _, branch in places}
+
+    def fit(self, session: Session, width: int) -> str:
+        """The project is shortened before the branch is."""
+        project, branch = project_name(session), branch_name(session)
+        if not branch:
+            return _shorten(project, width, self._projects, _keep_start)
+        room = max(4, width - cell_width(branch) - 1)
+        project = _shorten(project, room, self._projects, _keep_start)
+        room = max(3, width - cell_width(project) - 1)
+        return f"{project}@{_shorten(branch, room, self._branches, _keep_ends)}"
+
+
+def _shorten(name: str, width: int, others: set[str], cut: Callable[[str, int], str]) -> str:
+    """If `cut` would make it look like another, show it from the word in which the two differ."""
+    if cell_width(name) <= width:
+        return name
+    short = cut(name, width)
+    alike = [other for other in others if other != name and cut(other, width) == short]
+    if not alike:
+        return short
+    shared = max(_shared_length(name, other) for other in alike)
+    # Of a long word, only as much is kept as leaves the difference in view.
+    start = max(len(_LAST_WORD.sub("", name[:shared])), shared - width + 3)
+    return _keep_start(f"…{name[start:]}", width)
+
+
+def _shared_length(one: str, other: str) -> int:
+    return sum(takewhile(bool, map(str.__eq__, one, other)))
+
+
+def _keep_start(text: str, width: int) -> str:
+    return text if cell_width(text) <= width else f"{first_cells(text, width - 1)}…"
+
+
+def _keep_ends(text: str, width: int) -> str:
+    """Branches often share their start: `feature/cart`, `feature/search`."""
+    start = first_cells(text, (width - 1) // 3)
+    end = first_cells(text[::-1], width - 1 - cell_width(start))[::-1]
+    return f"{start}…{end}"
+
+
+def tool_label(name: str | None) -> str:
+    """Shorten an MCP tool's name: `mcp__github__search` becomes `github:search`."""
+    return one_line(name, 80).removeprefix("mcp__").replace("__", ":")
+
+
+def kind_label(permission: Permission) -> str:
+    named = {"question": "Question", "plan": "Plan", "elicitation": "Form"}
+    return named.get(permission.kind) or tool_label(permission.tool_name) or "Prompt"
+
+
+def request(permission: Permission) -> str:
+    """What a prompt asks, on one line: a command, a path, a question or a plan's title."""
+    match permission.input:
+        case {"plan": str(plan)} if permission.kind == "plan":
+            return one_line(plan.lstrip("#\r\n ").partition("\n")[0])
+    return one_line(permission.summary).removeprefix(f"{permission.tool_name}: ")
+
+
+def within(folder: str | None, text: str) -> str:
+    """Make paths relative to the folder: `cat /srv/shop/a.py` in `/srv/shop` becomes `cat a.py`."""
+    if not folder or folder == "/":
+        return text
+    return f" {text}".replace(f" {folder}/", " ")[1:]
 
 
 def count_labels(status: Status) -> dict[Label, int]:

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
-from unicodedata import category, east_asian_width
 
-from hookwatch.output.text import printable
+from hookwatch.output.text import cell_width, first_cells, printable
 
 GAP = "  "
 # A column is cut to no less than this, which still fits a date and time to the second.
@@ -36,7 +35,7 @@ class Layout:
         self._numeric = numeric
         self._cut = width is not None
         self._widths = [
-            max(_width(_flat(cell[: width or MAX_PADDED_WIDTH])) for cell in cells)
+            max(cell_width(_flat(cell[: width or MAX_PADDED_WIDTH])) for cell in cells)
             for cells in zip(names, *rows, strict=True)
         ]
         if width is not None:
@@ -71,7 +70,7 @@ class Layout:
             text = _shorten(_flat(text[:MAX_MEASURED]), width)
         else:
             text = _flat(text)
-        padding = " " * (width - _width(text[:MAX_MEASURED]))
+        padding = " " * (width - cell_width(text[:MAX_MEASURED]))
         return padding + text if numeric else text + padding
 
 
@@ -122,22 +121,10 @@ def _flat(text: str) -> str:
     return printable(text).replace("\n", "\\n").replace("\t", "\\t")
 
 
-def _width(text: str) -> int:
-    if text.isascii():
-        return len(text)
-    return sum(
-        0 if category(char) in ("Mn", "Me", "Cf") else 1 + (east_asian_width(char) in "WF")
-        for char in text
-    )
-
-
 def _shorten(text: str, width: int) -> str:
-    if _width(text) <= width:
+    if cell_width(text) <= width:
         return text
-    if text.startswith("/") and " " not in text and _width(text) == len(text):
+    if text.startswith("/") and " " not in text and cell_width(text) == len(text):
         # Keep the end of a path, which has the file's name.
         return "…" + text[len(text) - width + 1 :]
-    text = text[: max(0, width - 1)]
-    while text and _width(text) >= width:
-        text = text[:-1]
-    return text + "…"
+    return first_cells(text, width - 1) + "…"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from unicodedata import category, east_asian_width
 
 _NEVER_SHOWN = (
     # Control characters, line separators and the bidi marks that reorder text on screen.
@@ -34,6 +35,24 @@ def one_line(text: str | None, width: int = 200) -> str:
     line = printable(" ".join(text[: width * 8].split()))
     cut = len(line) > width or len(text) > width * 8
     return line[: width - 1] + "…" if cut else line
+
+
+def cell_width(text: str) -> int:
+    """How many of a terminal's cells the text takes."""
+    if text.isascii():
+        return len(text)
+    return sum(
+        0 if category(char) in ("Mn", "Me", "Cf") else 1 + (east_asian_width(char) in "WF")
+        for char in text
+    )
+
+
+def first_cells(text: str, width: int) -> str:
+    """The longest start of the text that fits in `width` cells."""
+    text = text[: max(0, width)]
+    while text and cell_width(text) > width:
+        text = text[:-1]
+    return text
 
 
 def duration(seconds: float | None) -> str:

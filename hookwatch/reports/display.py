@@ -8,6 +8,7 @@ from typing import Any
 
 import orjson
 
+from hookwatch.labels import folder_name
 from hookwatch.output.tables import TextColumn, fitted_table
 from hookwatch.output.text import (
     count,
@@ -199,7 +200,7 @@ def _cell(name: str, row: dict[str, Any], marked: bool, wide: bool) -> str:
     if name == "session_id" and "project" in row:
         return short_id(str(value))
     if name == "project" and ("session_id" in row or "branch" in row):
-        return str(value).rpartition("/")[2] or "/"
+        return folder_name(value)
     if name.endswith("_tokens") and value >= 10_000 and not wide:
         scale, unit = next((s, u) for s, u in ((1e9, "B"), (1e6, "M"), (1e3, "k")) if value >= s)
         return f"{value / scale:.1f}{unit}"

@@ -12,11 +12,19 @@ from hookwatch.errors import HookwatchError
 from hookwatch.reports.templates import fill, filters, literal
 
 _TERM = re.compile(r'["“]([^"“”]+)["”](?!\S)|(\S+)')
+_CONTEXT_CHARS = 9
 
 
 def search_terms(text: str) -> list[str]:
     """Split `stripe "webhook retries"` into `stripe` and `webhook retries`."""
     return [phrase or word for phrase, word in _TERM.findall(text)]
+
+
+def near_match(snippet: str, terms: Sequence[str]) -> str:
+    """Start a snippet just before its first match, which a narrow column would otherwise cut."""
+    found = re.search("|".join(map(re.escape, terms)), snippet, re.IGNORECASE)
+    start = found.start() - _CONTEXT_CHARS if found else 0
+    return f"…{snippet[start:]}" if start > 1 else snippet
 
 
 def search_sql(

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from hookwatch.errors import HookwatchError
 from hookwatch.home.machine import runs_here
-from hookwatch.labels import place_name
+from hookwatch.labels import PlaceNames
 from hookwatch.resume import needs_window, resume_argv, resume_command, start_folder
 from hookwatch.rows import Session
 from hookwatch.tmux.server import literal, local_pane, own_server, tmux
@@ -55,7 +55,8 @@ def _open_window(session: Session) -> Jump:
     if not shutil.which(argv[0]):
         raise HookwatchError(f"{argv[0]} is not on the PATH.")
     # The end of the id, since Codex's ids start with the time and so start alike for weeks.
-    name = re.sub(r"[^\w@/-]", "_", f"{place_name(session, 24)}-{session.session_id[-6:]}")
+    name = f"{PlaceNames([]).fit(session, 24)}-{session.session_id[-6:]}"
+    name = re.sub(r"[^\w@/-]", "_", name)
     # -S selects the window if it is open already, so a second press doesn't resume it twice.
     tmux(
         own_server(),

@@ -1,11 +1,15 @@
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
 import pytest
 
-from hookwatch.live import Health, Status
+from hookwatch.labels import PlaceNames
+from hookwatch.live import Health, LimitUse, Spender, Status
 from hookwatch_cli.shared.status_tables import short_ids, status_tables
 from tests.model.steps import at, call, hook, line
 from tests.support.recordings import Tables
 
-BRANCHES = {"0199aaaa-1": "feature/gift-messages", "0199aaaa-2": "feature/gift-wrapping"}
+BRANCHES = {f"0199aaaa-{n}": f"feature/SHOP-10{n}-gift-messages-and-wrapping" for n in (1, 2)}
 
 
 @pytest.fixture(scope="module")
@@ -35,10 +39,45 @@ def test_every_line_names_the_branch_at_every_width(status, width):
     tables = [table.splitlines() for table in status_tables(status, sessions, width)]
     assert [table[0] for table in tables] == ["Waiting for you", "Stop loops", "Sessions"]
     for table in tables:
-        first, second = sorted(table[3:], key=lambda row: "pping" in row)
-        assert "ssages" in first and "pping" in second
-        assert max(map(len, table)) <= (width or 200)
-    assert ("git commit -m 'Add the" in tables[0][3]) == (width != 40)
+        first, second = sorted((row for row in table if "shop@" in row), key=lambda r: "102" in r)
+        assert "101-gift" in first and "102-gift" in second
+        assert max(map(len, table)) <= (width or 300)
+    assert "git commit -m 'Add the" in "".join(tables[0][3:5])
+
+
+@pytest.mark.parametrize("width", [40, 80])
+def test_a_finished_session_shows_its_reply_and_the_limits_fit(status, width):
+    done = replace(status.sessions[0], state="idle", activity=None, last_reply="It rounds now.")
+    spenders = [Spender(done.session_id, "A long title " * 9, None, 1.0)]
+    now = datetime.now(UTC)
+    limit = LimitUse("five_hour", 82, now + timedelta(hours=2), now, now, spenders)
+    shown = Status([done], [], [], status.daemon, limits=[limit])
+    text = "".join(status_tables(shown, {done.session_id: done}, width))
+    assert "It rounds now." in text and "82%" in text
+    assert max(map(len, text.splitlines())) <= width
+
+
+@pytest.mark.parametrize(
+    ("places", "expected"),
+    [
+        (["shop@fix/cart-rounding", "shop@main"], ["shop@fix/…rounding", "shop@main"]),
+        (
+            ["shop@fix/bug-17-in-the-cart", "shop@fix/bug-18-in-the-cart"],
+            ["shop@…17-in-the-c…", "shop@…18-in-the-c…"],
+        ),
+        (
+            ["shop-api@upgrade-react", "shop-web@upgrade-react"],
+            ["…api@upgrade-react", "…web@upgrade-react"],
+        ),
+        (["注文管理システム@gift-cards"], ["注文管…@gift-cards"]),
+    ],
+)
+def test_shortened_places_keep_what_tells_them_apart(status, places, expected):
+    sessions = [
+        replace(status.sessions[0], project=f"/src/{project}", branch=branch)
+        for project, branch in (place.split("@") for place in places)
+    ]
+    assert [PlaceNames(sessions).fit(session, 18) for session in sessions] == expected
 
 
 def test_short_ids_are_unique():

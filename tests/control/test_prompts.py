@@ -76,6 +76,12 @@ def test_a_prompt_is_shown_with_nothing_hidden_and_questions_in_words(sandbox, s
     assert "  question: Sizes? (one or more)\n    option: S\n    option: XL\n" in shown
 
 
+def test_a_prompt_is_shown_with_its_branch(sandbox, client, session):
+    session.write(type="user", gitBranch="gifts", message={"content": "Go"})
+    _, row = session.held()
+    assert sandbox.run("allow", row.id, "--show").stdout.startswith("Bash in shop@gifts, session")
+
+
 def test_always_saves_only_the_suggestion_that_was_shown(sandbox, client, session):
     shim, row = session.held(suggestions=[RULE, MODE])
     shown = sandbox.run("allow", row.id, "--show").stdout

@@ -12,7 +12,7 @@ from hookwatch import HookwatchError
 from hookwatch.reports import REPORTS, parse_since, report_sql
 from hookwatch.reports.display import _advice, report_table
 from hookwatch.reports.hooks import HookQueries
-from hookwatch.reports.search import search_sql, search_terms
+from hookwatch.reports.search import near_match, search_sql, search_terms
 
 SHOP, WORKSHOP = "/home/dev/shop", "/home/dev/o'brien/workshop"
 LAST_DAY = datetime(2026, 3, 3, tzinfo=UTC)
@@ -72,7 +72,7 @@ def test_cost_by_session_names_the_title_and_project_even_at_80_columns(client):
     assert (rows[0].project, rows[0].title) == (SHOP, "Fix the cart")
     lines = next(report_table(REPORTS["cost"], result.schema, rows, width=80)).splitlines()
     assert lines[2].split()[:5] == ["shop-1", "shop", "Fix", "the", "cart"]
-    assert (lines[-1].split()[0], lines[-1].split()[-1]) == ("total", "$3.75*")
+    assert lines[-1].split() == ["total", "3,580", "358", "6,000", "$3.75*"]
 
 
 def test_tools(client):
@@ -263,6 +263,12 @@ def test_search_shows_text_safely_and_says_when_there_is_more(history):
     done = history.run("search", "CAFÉ", "--project", "shop", "--limit", "1")
     assert done.stdout.splitlines()[2].endswith("the CAFÉ is 100% fixed \\x1b[2J")
     assert "--limit 0 shows all" in done.stderr
+
+
+def test_a_snippet_for_a_narrow_column_starts_just_before_its_match():
+    snippet = "…that the payment provider's Stripe webhook uses backoff"
+    assert near_match(snippet, ["backoff", "stripe"]) == "…ovider's Stripe webhook uses backoff"
+    assert near_match("The Stripe webhook", ["stripe"]) == "The Stripe webhook"
 
 
 @pytest.mark.slow

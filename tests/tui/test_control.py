@@ -1,6 +1,9 @@
+import threading
+
 import pytest
 
-from hookwatch.live import Decision
+from hookwatch.client import Client
+from hookwatch.live import Decision, Delivery
 from hookwatch_tui import keyboard
 from tests.support.scripted import HEADLESS, ScriptedSession
 from tests.tui.driver import dashboard, printed_by
@@ -241,6 +244,23 @@ async def test_a_reply_that_cannot_be_sent_says_why_and_is_kept(sandbox, session
         for _ in ("after the failure", "after esc"):
             await user.press("escape", "p")
             await user.until(lambda: getattr(user.app.focused, "text", "") == "Now add a test\nq")
+
+
+async def test_a_row_says_that_its_reply_is_queued_until_it_is_taken(sandbox, session, monkeypatch):
+    taken = threading.Event()
+
+    def send(_client, session_id, _text, wait):
+        taken.wait(60)
+        return Delivery(session_id, "delivered")
+
+    monkeypatch.setattr(Client, "send", send)
+    async with dashboard(sandbox) as user:
+        await user.sees("p reply")
+        await user.type("pAnd a test\r")
+        await user.until(lambda: "reply queued" in user.selected, "the row to say so")
+        taken.set()
+        await user.sees("Delivered")
+        await user.stops_seeing("reply queued")
 
 
 async def test_a_prompt_that_the_cursor_fell_on_is_opened_before_it_is_allowed(sandbox, session):

@@ -57,7 +57,7 @@ async def test_a_declined_offer_changes_nothing_and_is_not_repeated(sandbox):
 async def test_an_offer_never_covers_live_sessions(sandbox, session):
     leave_transcript(sandbox)
     async with dashboard(sandbox) as user:
-        await user.sees("I imports the sessions", "● working")
+        await user.sees("Press I to import", "● working")
 
 
 async def test_a_failed_install_says_why(sandbox):

@@ -111,7 +111,7 @@ async def test_every_character_can_be_typed_into_a_text_box(sandbox, client):
     async with dashboard(sandbox) as user:
         await user.type(f"5/{text}")
         await user.until(lambda: user.app.tab_screen.filter_text == text, "the search")
-        assert "shorter" not in user.text
+        assert "period" not in user.text
         await user.type(f"\r6{text}")
         await user.until(lambda: user.app.current_mode == "sql", "the editor")
         await user.until(lambda: user.app.tab_screen.editor.text == text, "the query")

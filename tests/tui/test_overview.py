@@ -203,17 +203,50 @@ async def test_without_a_daemon_a_prompt_stays_readable_and_no_screen_claims_to_
 async def test_at_every_size_prompts_leave_room_for_a_session_and_name_their_branch(
     sandbox, client
 ):
-    working(sandbox, "Busy", "the build")
+    for _ in range(2):
+        ScriptedSession(sandbox).loop(2)
     for number in range(6):
         session = ScriptedSession(sandbox)
-        branch = f"feature/SHOP-1234-a-long-name-for-part-{number}"
+        branch = f"feature/SHOP-123{number}-a-long-name-for-a-part"
         session.write(type="user", gitBranch=branch, message={"content": "Go"})
         session.held(tool_input={"command": "git commit"})
     for size in ((40, 40), (80, 24), (160, 15)):
         async with dashboard(sandbox, size) as user:
-            await user.sees("the build", "$ git commit", *(f"part-{n}" for n in range(6)))
+            await user.sees("✓ done", "$ git commit", *(f"123{n}-a-long" for n in range(6)))
             assert "◆ waiting" not in user.text
-            assert "shop@feature/SHOP-1234-a-long-name" in user.text
+            assert "shop@feature/SHOP-1230-a-long-name" in user.text
+
+
+async def test_a_waiting_session_can_be_read_with_its_prompt_as_markdown(sandbox, client):
+    session = ScriptedSession(sandbox)
+    session.hook("UserPromptSubmit", prompt="Fix these:\n- the **cart**\n- the tax")
+    session.held("ExitPlanMode", {"plan": "# Round each line\n\nThen **sum** them."})
+    async with dashboard(sandbox) as user:
+        await user.sees("Then sum them.")
+        assert user.selected.rstrip().endswith("Plan Round each line")
+        await user.press("o")
+        await user.sees("❯ Fix these:", "  • the cart")
+
+
+async def test_counts_never_cut_the_tabs(sandbox, client, monkeypatch):
+    counts = dict.fromkeys(("waiting", "deferred", "looping", "failed", "done"), 1)
+    monkeypatch.setattr("hookwatch_tui.widgets.tab_bar.count_labels", lambda _: counts)
+    for width in (40, 80):
+        async with dashboard(sandbox, (width, 24)) as user:
+            await user.press("5")
+            await user.sees("5 History", "✓")
+            assert "…" not in user.text.splitlines()[0]
+
+
+async def test_advice_wraps_in_a_side_pane(sandbox):
+    install(sandbox)
+    ScriptedSession(sandbox).ask()
+    async with dashboard(sandbox, (40, 40)) as user:
+        await user.sees("Control is off", "--control", "break from")
+        assert "…" not in user.text.partition("╭")[0]
+        await user.press("4")
+        await user.sees("No runs were recorded.", "further back.", "+/- period")
+        assert "…\n" not in user.text.replace("Checking…", "").replace(" ", "")
 
 
 def test_rows_show_teams_background_work_flagged_loops_and_clients(sandbox, client):
@@ -240,20 +273,20 @@ def test_rows_show_teams_background_work_flagged_loops_and_clients(sandbox, clie
     ]
     live = LiveState()
     live.apply(LiveUpdate(status))
-    entries = OverviewList(live, status, Filter(), narrow=False, tall=False).entries()
+    entries = OverviewList(live, status, Filter(), width=110, tall=False).entries()
     rows = [" ".join(plain(entry.draw(108)).split()) for entry in entries]
     expected = [
         "Stop loops 2",
         "shop@other Codex · 2 blocks escapes the cap",
         "a Stop hook",
-        "✗ capped shop@gated Claude Code · 2 blocks · its hook never passed $1.50",
+        "✗ capped shop@gated Claude · 2 blocks · its hook never passed $1.50",
         "Red",
         "Sessions 1 capped · 1 working · 1 done · 2 idle",
         "shop@gated",
         "shop@lead",
-        "shop@mate Claude Code · ↳ tester",
+        "shop@mate Claude · ↳ tester",
         "shop@other Codex · background",
-        "shop@shells Claude Code · 2 shells running · Up",
+        "shop@shells Claude · 2 shells running · Up",
     ]
     assert [
         part if part in row else row for part, row in zip(expected, rows, strict=True)

@@ -66,13 +66,14 @@ def command(
     """
     client = open_client()
     prompt = client.prompt(typed_id)
+    shown = format_prompt(prompt, client.status().sessions)
     if show:
-        click.echo(format_prompt(prompt))
+        click.echo(shown)
         if prompt.why_not:
             click.echo(printable(prompt.why_not), err=True)
         return
     require_answerable(prompt)
-    click.echo(format_prompt(prompt), err=True)
+    click.echo(shown, err=True)
     interactive = sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty() and not yes
 
     decision = Decision("allow", mode=mode)

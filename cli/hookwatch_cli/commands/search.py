@@ -9,7 +9,7 @@ import click
 
 from hookwatch.output.formats import render
 from hookwatch.reports.display import table
-from hookwatch.reports.search import search_sql, search_terms
+from hookwatch.reports.search import near_match, search_sql, search_terms
 from hookwatch.result import Result
 from hookwatch_cli.shared.history_options import history_options, report_no_results
 from hookwatch_cli.shared.options import socket_option
@@ -74,7 +74,10 @@ def command(
     if format_name != "table":
         write(render(format_name, result.schema, [shown], terminal=bool(width)))
     elif shown:
-        write([table(result.schema, [dict(row) for row in result.records(shown)], width)])
+        rows = [dict(row) for row in result.records(shown)]
+        for row in rows if width else ():
+            row["snippet"] = near_match(row["snippet"], loose_terms)
+        write([table(result.schema, rows, width)])
     if not found:
         report_no_results("No match", since, project, client)
     elif len(found) > len(shown):

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import click
 
 from hookwatch.claude.questions import Question, read_questions
 from hookwatch.errors import HookwatchError
+from hookwatch.labels import place_name
 from hookwatch.live import Prompt
 from hookwatch.output.suggestions import describe
 from hookwatch.output.text import printable
+from hookwatch.rows import Session
 
 
 def checked_id(_ctx: click.Context, _parameter: click.Parameter, typed: str) -> str:
@@ -34,10 +36,13 @@ def require_answerable(prompt: Prompt) -> None:
         raise HookwatchError(prompt.why_not or "this prompt can't be answered from hookwatch")
 
 
-def format_prompt(prompt: Prompt) -> str:
+def format_prompt(prompt: Prompt, sessions: Iterable[Session]) -> str:
     """Every field of the input, uncut, then the suggestions."""
     asked = prompt.permission
-    lines = [f"{asked.tool_name or asked.kind} in session {asked.session_id} ({asked.id})"]
+    place = "".join(
+        f"{place_name(row)}, " for row in sessions if row.session_id == asked.session_id
+    )
+    lines = [f"{asked.tool_name or asked.kind} in {place}session {asked.session_id} ({asked.id})"]
     fields = prompt.input if isinstance(prompt.input, dict) else {"input": prompt.input}
     questions = read_questions(prompt.input) if asked.kind == "question" else []
     for name, value in fields.items():

@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 
-from hookwatch.labels import place_name, session_label
+from hookwatch.labels import PlaceNames, kind_label, request, session_label, within
 from hookwatch.live import LimitUse, Status
 from hookwatch.output.tables import TextColumn, fitted_table
-from hookwatch.output.text import count, duration, money, one_line, printable
-from hookwatch.rows import Session, StopLoop
+from hookwatch.output.text import count, duration, money, one_line, short_id
+from hookwatch.resume import start_folder
+from hookwatch.rows import Permission, Session, StopLoop
 
 SESSION_ID_LENGTH = 8
 # A prompt's id starts with its time. Ten digits fix that to 17 ms, so the short id of a prompt
 # that has been answered won't match the next one.
 PROMPT_ID_LENGTH = 10
+
+# In a narrower terminal, the last column of a table gets a line of its own.
+NARROW = 60
 
 _PERIODS = {"five_hour": "5-hour", "seven_day": "weekly"}
 _PROMPT_DROP_ORDER = ("kind", "session", "wait", "client")
@@ -29,8 +34,8 @@ def status_tables(
     """`sessions` has the session of every prompt and loop, including ones that have ended."""
     now = datetime.now(UTC)
     short = short_ids(sessions, SESSION_ID_LENGTH)
-    place_width = max(16, width // 3) if width else 200
-    places = {id: place_name(session, place_width) for id, session in sessions.items()}
+    names, place_width = PlaceNames(sessions.values()), max(18, width // 3) if width else 300
+    places = {id: names.fit(session, place_width) for id, session in sessions.items()}
     clients = {id: session.client for id, session in sessions.items()}
     several_clients = len(set(clients.values())) > 1
 
@@ -49,7 +54,7 @@ def status_tables(
                 **labels(row.session_id),
                 "wait": since(row.asked_at),
                 "kind": row.kind,
-                "asks": row.summary,
+                "asks": _asks(row, sessions.get(row.session_id)),
             }
             for row in status.pending
         ]
@@ -94,7 +99,9 @@ def status_tables(
     elif all(problem.severity != "error" for problem in status.daemon.problems):
         yield "No live sessions.\n"
     if status.limits:
-        yield "Plan limits\n" + "".join(_limit_lines(one, places, now) for one in status.limits)
+        yield "Plan limits\n" + "".join(
+            f"{line}\n" for one in status.limits for line in _limit_lines(one, places, now, width)
+        )
 
 
 def short_ids(ids: Collection[str], length: int) -> dict[str, str]:
@@ -113,10 +120,16 @@ def _teams_together(sessions: Sequence[Session]) -> list[Session]:
     return [session for group in groups.values() for session in group]
 
 
+def _asks(prompt: Permission, session: Session | None) -> str:
+    folder = start_folder(session) if session else None
+    return f"{kind_label(prompt)}: {within(folder, request(prompt))}"
+
+
 def _activity(session: Session) -> str | None:
     shells = session.background_shells
     running = f"{count(shells, 'background shell')} running" if shells else None
-    return session.error or session.activity or running
+    activity = within(start_folder(session), session.activity or "")
+    return session.error or activity or running or session.last_reply
 
 
 def _loop_state(loop: StopLoop) -> str:
@@ -125,22 +138,26 @@ def _loop_state(loop: StopLoop) -> str:
     return "stuck" if loop.stuck else "escapes cap" if loop.escapes_cap else "running"
 
 
-def _limit_lines(limit: LimitUse, places: Mapping[str, str], now: datetime) -> str:
+def _limit_lines(
+    limit: LimitUse, places: Mapping[str, str], now: datetime, width: int | None
+) -> Iterator[str]:
     def gap(ts: datetime) -> str:
         return duration(int(abs((ts - now).total_seconds())))
 
-    line = (
+    room = max(20, width or 200)
+    use = (
         f"{_PERIODS[limit.period]:6} {limit.used_percent:3.0f}% used, read {gap(limit.read_at)} ago"
     )
-    if limit.resets_at:
-        line += f", resets in {gap(limit.resets_at)}"
+    resets = f", resets in {gap(limit.resets_at)}" if limit.resets_at else ""
+    yield from textwrap.wrap(use + resets, room, subsequent_indent="  ")
     if limit.runs_out_at and limit.used_percent < 100:
         when = f"in {gap(limit.runs_out_at)}" if limit.runs_out_at > now else "about now"
-        line += f"\n  At this pace it runs out {when}, before the reset."
+        warning = f"  At this pace it runs out {when}, before the reset."
+        yield from textwrap.wrap(warning, room, subsequent_indent="  ")
     for spender in limit.spenders:
-        name = one_line(f"{places.get(spender.session_id, '')} {spender.title or ''}", 58)
-        line += f"\n  {spender.session_id[:SESSION_ID_LENGTH]} {money(spender.cost_usd):>8}  {name}"
-    return printable(f"{line}\n")
+        figures = f"  {short_id(spender.session_id)} {money(spender.cost_usd):>7}  "
+        name = f"{places.get(spender.session_id, '')} {spender.title or ''}"
+        yield figures + one_line(name, max(8, room - len(figures)))
 
 
 def _table(
@@ -159,4 +176,11 @@ def _table(
         )
         for name in rows[0]
     }
-    return f"{title}\n{fitted_table(columns, width, drop_order, min_width=min_width)}"
+    if width is None or width >= NARROW:
+        return f"{title}\n{fitted_table(columns, width, drop_order, min_width=min_width)}"
+    _, last = columns.popitem()
+    heading, rule, *lines = fitted_table(columns, width, drop_order).splitlines(keepends=True)
+    below = (f"  {one_line(text, max(8, width - 2))}\n" if text else "" for text in last.cells)
+    return "".join(
+        [f"{title}\n", heading, rule, *(a + b for a, b in zip(lines, below, strict=True))]
+    )

@@ -60,7 +60,7 @@ def build_alert(kind: str, row: Subject, session: Session, now: datetime) -> Ale
         detail = " → ".join(filter(None, [one_line(detail, 80), plain_text(reply)]))
     return Alert(
         kind=kind,
-        title=f"{place_name(session, 60)} {headline}",
+        title=f"{place_name(session)} {headline}",
         message=one_line(detail or session.title or headline, 300),
         ts=now,
         session_id=session.session_id,
@@ -85,9 +85,8 @@ def _headline_and_detail(kind: str, row: Subject) -> tuple[str, str | None]:
             spent = f", {money(row.cost_usd)}" if row.cost_usd else ""
             by = f" by {', '.join(row.hooks)}" if row.hooks else ""
             reason = f": {row.last_reason}" if row.last_reason else ""
-            return _LOOP_ENDS.get(
-                row.outcome, "is stuck in a Stop loop"
-            ), f"{row.blocks} blocks{by}{spent}{reason}"
+            headline = _LOOP_ENDS.get(row.outcome, "is stuck in a Stop loop")
+            return headline, f"{row.blocks} blocks{by}{spent}{reason}"
         case Turn(ended_at=datetime() as ended) if kind == "long_turn":
             took = max(1, (ended - row.started_at).total_seconds())
             shells = row.background_shells

@@ -9,11 +9,11 @@ from textual.binding import Binding
 from hookwatch.claude.plans import PLAN_MODES
 from hookwatch.claude.questions import read_questions
 from hookwatch.clients import traits_of
+from hookwatch.labels import kind_label, request
 from hookwatch.live import Decision, Prompt
 from hookwatch.rows import Permission
 from hookwatch_tui.actions.session_keys import SessionKeysScreen
 from hookwatch_tui.draw.hints import CONTROL_IS_OFF
-from hookwatch_tui.draw.prompts import kind_label, request
 from hookwatch_tui.state.background import in_thread
 from hookwatch_tui.theme import GOOD, WARN
 from hookwatch_tui.widgets.jobs import run_job

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from hookwatch.claude.plans import PLAN_MODES
+from hookwatch.labels import kind_label, request
 from hookwatch.live import Prompt
 from hookwatch.output.suggestions import describe
 from hookwatch.rows import Permission
 from hookwatch_tui.dialogs.choice import ChoiceDialog
 from hookwatch_tui.draw.lines import prose
-from hookwatch_tui.draw.prompts import kind_label, request
 from hookwatch_tui.state.app_state import AppState
 from hookwatch_tui.theme import BOLD, MUTED
 

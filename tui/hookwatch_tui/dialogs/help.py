@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import ClassVar
 
 from textual.app import ComposeResult
@@ -62,7 +63,8 @@ class HelpDialog(Dialog[None]):
         meanings: dict[str, list[str]] = {}
         for binding in bindings:
             if isinstance(binding, Binding) and (words := binding.tooltip or binding.description):
-                keys = map(self.app.get_key_display, Binding.make_bindings([binding]))
+                own = replace(binding, key_display=None)
+                keys = map(self.app.get_key_display, Binding.make_bindings([own]))
                 meanings.setdefault(" ".join(keys), []).append(words)
         keys_in_words = (_key(shown, "; ".join(uses)) for shown, uses in meanings.items())
         return [BLANK, *prose(title, f"{BOLD} {ACCENT}"), *keys_in_words]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import ClassVar
 
 from textual.app import ComposeResult
@@ -79,30 +80,30 @@ class ReplyDialog(Dialog[None]):
         self.finish(None)
 
     def action_send(self) -> None:
-        text, place = self._box.text, place_name(self._session)
+        if (text := self._box.text).strip() and self.is_active:
+            self.flash(f"Sending to {place_name(self._session)}…", WARN)
+            self.live.sending[self._session.session_id] += 1
+            # The app owns the job, because the dialog closes now.
+            run_job(self.app, partial(self._send, text))
+            self.finish(None)
 
-        async def send() -> None:
-            try:
-                delivery = await in_thread(
-                    self.client.send, self._session.session_id, text, wait=WAIT_S
-                )
-            except HookwatchError as error:
-                self._keep(text)
-                why = f"{str(error).rstrip('.')}."
-                if isinstance(error, DaemonUnavailable):
-                    why += " Whether the prompt arrived is unknown."
-                self.flash(f"{why} Your text is kept: p reopens it.", BAD)
-                return
+    async def _send(self, text: str) -> None:
+        session_id, place = self._session.session_id, place_name(self._session)
+        try:
+            delivery = await in_thread(self.client.send, session_id, text, wait=WAIT_S)
+        except HookwatchError as error:
+            self._keep(text)
+            why = f"{place}: {str(error).rstrip('.')}."
+            if isinstance(error, DaemonUnavailable):
+                why += " Whether the prompt arrived is unknown."
+            self.flash(f"{why} Your text is kept: p reopens it.", BAD)
+        else:
             if delivery.state == "delivered":
                 self.flash(f"Delivered to {place}.")
             else:
                 self.flash(f"The prompt for {place} is still queued.", WARN)
-
-        if text.strip() and self.is_active:
-            self.flash(f"Sending to {place}…", WARN)
-            # The app owns the job, because the dialog closes now.
-            run_job(self.app, send)
-            self.finish(None)
+        finally:
+            self.live.sending[session_id] -= 1
 
     def _keep(self, text: str) -> None:
         """An earlier send may have failed while this text was being written. Keep both."""

@@ -35,13 +35,11 @@ def cost_chart(costs: list[DayCost], period: Period, width: int, height: int) ->
         # Counted back from today, so that the last bar is a whole one.
         bars[max(0, len(bars) - 1 - max(0, (last - cost.day).days) // per_bar)] += cost.cost_usd
     total = money(sum(bars))
-    note = (
-        f"{total} at least: a model has no price"
-        if any(c.unpriced for c in costs)
-        else f"{total}, estimated at list price"
-    )
+    note = f"{total} · {period} · estimated at list price"
+    if any(cost.unpriced for cost in costs):
+        note = f"{total} at least · {period} · a model has no price"
     title = "Cost by day" if per_bar == 1 else f"Cost per {per_bar} days"
-    lines = [heading(title, f"{period} · {note}", INFO, width)]
+    lines = [heading(title, note, INFO, width)]
     if peak := max(bars):
         step = min(MAX_BAR_WIDTH, room // len(bars))
         lines += [_bar_line(bars, peak, level, height, step) for level in reversed(range(height))]

@@ -7,18 +7,17 @@ import json
 from pathlib import PurePosixPath
 from typing import Any
 
-from hookwatch_tui.draw.highlight import MAX_STYLED_CHARACTERS
-from hookwatch_tui.draw.highlight import highlighted as highlighted
+from hookwatch_tui.draw.highlight import MAX_STYLED_CHARACTERS, highlighted
 from hookwatch_tui.draw.lines import BLANK, Page, Paragraph, prose, visible
 from hookwatch_tui.theme import ADDED, BOLD, GOOD, MUTED, PLAIN, REMOVED
 
 LABEL_WIDTH = 12
 
 
-def markdown(text: str) -> Page:
+def markdown(text: str, style: str = PLAIN) -> Page:
     from hookwatch_tui.draw.markdown import markdown_page
 
-    return markdown_page(text)
+    return markdown_page(text, style)
 
 
 def json_text(value: Any) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from hookwatch.labels import branch_name, place_name
+from hookwatch.labels import PlaceNames, branch_name
 from hookwatch.rows import Session
 from hookwatch_tui.draw.lines import Line, TableColumn
 from hookwatch_tui.theme import ACCENT, BOLD, MUTED
@@ -14,8 +14,8 @@ PLACE = TableColumn("project", lambda table: max(18, min(table * 3 // 10, 32)))
 COST = TableColumn("cost", 7, right=True)
 
 
-def place_cell(session: Session, width: int, *, quiet: bool = False) -> Line:
+def place_cell(session: Session, places: PlaceNames, width: int, *, quiet: bool = False) -> Line:
     """`shop@fix-cart`, shortened so that the branch stays readable."""
-    name = place_name(session, width)
+    name = places.fit(session, width)
     project, at, branch = name.partition("@") if branch_name(session) else (name, "", "")
     return [(project, MUTED if quiet else BOLD), (at, MUTED), (branch, MUTED if quiet else ACCENT)]

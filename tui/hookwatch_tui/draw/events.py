@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from hookwatch.events import Event
+from hookwatch.labels import PlaceNames, folder_name, tool_label, within
 from hookwatch.output.text import one_line, short_id
 from hookwatch.rows import Session
 from hookwatch_doctor.findings import Explanation
@@ -10,8 +11,6 @@ from hookwatch_tui.draw.code import LABEL_WIDTH, field, json_page, tool_input
 from hookwatch_tui.draw.columns import NARROW, PLACE, place_cell
 from hookwatch_tui.draw.figures import clock, timestamp
 from hookwatch_tui.draw.lines import BLANK, Line, Page, TableColumn, TableLayout, prose
-from hookwatch_tui.draw.prompts import tool_label
-from hookwatch_tui.draw.sessions import folder_name, within
 from hookwatch_tui.state.periods import today
 from hookwatch_tui.theme import ACCENT, BAD, BOLD, GOOD, INFO, MUTED, PLAIN, WARN
 
@@ -40,13 +39,13 @@ _STYLES = {
 }
 
 
-def event_row(event: Event, session: Session | None, width: int) -> Line:
+def event_row(event: Event, session: Session | None, places: PlaceNames, width: int) -> Line:
     local = event.ts.astimezone()
     day, time = f"{local:%b %d}", clock(local)
     when = f"{day} {time}" if width >= WIDE else time if local.date() == today() else day
     name = (one_line(event.event) or "unnamed", _STYLES.get(event.event or "", ACCENT))
     tool = tool_label(event.tool_name)
-    place = place_cell(session, PLACE.min_width(width)) if session else None
+    place = place_cell(session, places, PLACE.min_width(width)) if session else None
     return TABLE.row(
         width,
         (when, MUTED),

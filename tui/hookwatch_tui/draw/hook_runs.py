@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
+from hookwatch.labels import folder_name, tool_label
 from hookwatch.output.text import count, milliseconds, one_line
 from hookwatch.reports.hooks import ESTIMATED
 from hookwatch.rows import HookRun, HookWait
-from hookwatch_tui.draw.code import field, highlighted
+from hookwatch_tui.draw.code import field
 from hookwatch_tui.draw.figures import day_and_time, timestamp
+from hookwatch_tui.draw.highlight import highlighted
 from hookwatch_tui.draw.lines import BLANK, Line, Page, TableColumn, TableLayout, prose
-from hookwatch_tui.draw.prompts import tool_label
-from hookwatch_tui.draw.sessions import folder_name
 from hookwatch_tui.state.hook_profile import ListedRun
 from hookwatch_tui.theme import BAD, MUTED, PLAIN, WARN
 

@@ -8,7 +8,8 @@ from functools import partial
 from hookwatch.output.text import one_line
 from hookwatch.reports.hooks import ESTIMATED, INFERRED, hook_label, project_label
 from hookwatch_doctor.findings import Finding
-from hookwatch_tui.draw.code import field, highlighted
+from hookwatch_tui.draw.code import field
+from hookwatch_tui.draw.highlight import highlighted
 from hookwatch_tui.draw.hook_runs import hook_time
 from hookwatch_tui.draw.lines import Line, Page, Span, TableColumn, TableLayout, prose
 from hookwatch_tui.state.hook_profile import RankedHook
@@ -86,7 +87,7 @@ def hook_page(hook: RankedHook) -> Page:
         *page,
         *field("waited", f"{time(hook.wait_ms)}, in {project_label(hook.project, hook.projects)}"),
         *field("runs", f"{runs}, {hook.timeouts:,} by timing out" if hook.timeouts else runs),
-        *field("a run", times),
+        *field("each run", times),
         *field("last error", hook.last_failure, BAD),
         *(prose(f"~ {ESTIMATED}", MUTED) if hook.estimated else []),
         *(prose(f"† {INFERRED}", MUTED) if hook.inferred or hook.candidates else []),

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 from datetime import datetime
 
-from hookwatch.labels import place_name
+from hookwatch.labels import folder_name, place_name
 from hookwatch.live import LimitUse, Spender
 from hookwatch.output.text import money, one_line, short_id
 from hookwatch_tui.draw.code import field
 from hookwatch_tui.draw.figures import age, gauge
 from hookwatch_tui.draw.lines import BLANK, Line, Page, Paragraph, dotted, prose
-from hookwatch_tui.draw.sessions import folder_name
 from hookwatch_tui.state.live_state import LiveState
-from hookwatch_tui.state.periods import today
+from hookwatch_tui.state.periods import now, today
 from hookwatch_tui.theme import BAD, BOLD, INFO, MUTED, PLAIN, WARN
 
 _SHORT = {"five_hour": "5h", "seven_day": "week"}
@@ -64,5 +63,8 @@ def _ago(moment: datetime) -> str:
 
 
 def _when(moment: datetime) -> str:
+    """A forecast from an old reading can lie in the past."""
+    if moment <= now():
+        return "soon"
     local = moment.astimezone()
     return f"{local:%H:%M}" if local.date() == today() else f"{local:%a %H:%M}"

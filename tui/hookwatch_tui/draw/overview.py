@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeAlias
 
 from rich.cells import cell_len
 
-from hookwatch.labels import place_name
+from hookwatch.labels import PlaceNames, place_name
 from hookwatch.output.text import one_line
 from hookwatch.rows import Session
 from hookwatch_tui.draw.columns import place_cell
@@ -37,7 +37,8 @@ MakeCells: TypeAlias = Callable[[int], Cells]
 
 
 class OverviewLayout:
-    def __init__(self, sessions: Iterable[Session]) -> None:
+    def __init__(self, sessions: Sequence[Session]) -> None:
+        self._places = PlaceNames(sessions)
         longest = max([len("project"), *(cell_len(place_name(row)) for row in sessions)])
         self._table = TableLayout(
             TableColumn("state", lambda table: STATE_WIDTH + 4 * (table >= WIDTH_FOR_AGE)),
@@ -60,10 +61,16 @@ class OverviewLayout:
         return self._table.row(
             width,
             state,
-            place_cell(session, place_width, quiet=cells.quiet) if session else [],
+            place_cell(session, self._places, place_width, quiet=cells.quiet) if session else [],
             (one_line(session.title if session else None), MUTED if cells.quiet else PLAIN),
             spread(cells.text, cells.facts, rest),
         )
+
+    def narrow_head(self, make: MakeCells, session: Session | None, width: int) -> Line:
+        """In a side pane a row has two lines. This one says who, and `narrow_text` says what."""
+        cells, room = make(width), width - STATE_WIDTH - 1
+        place = place_cell(session, self._places, room, quiet=cells.quiet) if session else []
+        return fit([*fit([cells.state], STATE_WIDTH + 1), *place], width)
 
     def continuation(self, line: Callable[[int], Line], width: int) -> Line:
         """A further line of a row, under its project."""
@@ -71,16 +78,9 @@ class OverviewLayout:
         return [(" " * indent, PLAIN), *fit(line(width - indent), width - indent)]
 
 
-def with_client(client: str, make: MakeCells, width: int) -> Cells:
+def with_note(note: Span, make: MakeCells, width: int) -> Cells:
     cells = make(width)
-    return cells._replace(text=[(client, MUTED), (" · ", FAINT), *cells.text])
-
-
-def narrow_head(make: MakeCells, session: Session | None, width: int) -> Line:
-    """In a side pane a row has two lines. This one says who, and `narrow_text` says what."""
-    cells, room = make(width), width - STATE_WIDTH - 1
-    place = place_cell(session, room, quiet=cells.quiet) if session else []
-    return fit([*fit([cells.state], STATE_WIDTH + 1), *place], width)
+    return cells._replace(text=[note, (" · ", FAINT), *cells.text])
 
 
 def narrow_text(text: Callable[[int], Line], width: int) -> Line:

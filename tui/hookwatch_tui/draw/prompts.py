@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from hookwatch.claude.questions import read_questions
-from hookwatch.claude.summary import main_argument
+from hookwatch.labels import kind_label, request, within
 from hookwatch.live import Prompt
 from hookwatch.output.text import one_line
 from hookwatch.resume import start_folder
@@ -14,25 +14,7 @@ from hookwatch_tui.draw.code import field, tool_input
 from hookwatch_tui.draw.figures import elapsed
 from hookwatch_tui.draw.lines import BLANK, Page, Span, prose
 from hookwatch_tui.draw.overview import WIDTH_FOR_AGE, Cells
-from hookwatch_tui.draw.sessions import within
 from hookwatch_tui.theme import BOLD, GOOD, MUTED, PLAIN, WARN
-
-
-def tool_label(name: str | None) -> str:
-    """Shorten an MCP tool's name: `mcp__github__search` becomes `github:search`."""
-    return one_line(name, 80).removeprefix("mcp__").replace("__", ":")
-
-
-def kind_label(permission: Permission) -> str:
-    named = {"question": "Question", "plan": "Plan", "elicitation": "Form"}
-    return named.get(permission.kind) or tool_label(permission.tool_name) or "Prompt"
-
-
-def request(permission: Permission) -> str:
-    summary = one_line(permission.summary).removeprefix(f"{permission.tool_name}: ")
-    if permission.kind == "plan":
-        summary = summary.lstrip("# ")
-    return summary or main_argument(permission.input)
 
 
 def prompt_cells(

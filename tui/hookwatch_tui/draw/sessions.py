@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
-from pathlib import PurePosixPath
 
-from hookwatch.labels import LABELS, Label, is_unseen, session_label
+from hookwatch.labels import LABELS, Label, is_unseen, session_label, within
 from hookwatch.output.text import count, money, one_line
 from hookwatch.resume import start_folder
 from hookwatch.rows import Session
@@ -22,7 +21,7 @@ from hookwatch_tui.draw.lines import (
     TableColumn,
     TableLayout,
     dotted,
-    prose,
+    indented,
 )
 from hookwatch_tui.draw.overview import WIDTH_FOR_TITLE, Cells
 from hookwatch_tui.theme import ACCENT, BAD, BOLD, FAINT, GOOD, INFO, MUTED, PLAIN, WARN
@@ -48,19 +47,7 @@ FACTS = TableLayout(
     COST,
 )
 # A longer prompt is shortened above its reply, which would otherwise be pushed out of view.
-PROMPT_CHARS = 200
-
-
-@lru_cache(1024)
-def folder_name(path: str | None) -> str:
-    return one_line(PurePosixPath(path).name or path, 60) if path else ""
-
-
-def within(folder: str | None, text: str) -> str:
-    """Make paths relative to the folder: `cat /srv/shop/a.py` in `/srv/shop` becomes `cat a.py`."""
-    if not folder or folder == "/":
-        return text
-    return f" {text}".replace(f" {folder}/", " ")[1:]
+PROMPT_CHARS, PROMPT_LINES = 200, 3
 
 
 def model_name(model: str | None) -> str:
@@ -68,15 +55,9 @@ def model_name(model: str | None) -> str:
 
 
 def searched_text(session: Session) -> tuple[str | None, ...]:
-    named: tuple[str | None, ...] = (
-        session.session_id,
-        session.project,
-        session.title,
-        session.branch,
-        session.model,
-    )
-    named += (session.worktree, session.teammate)
-    return (*named, session.activity, session.error, session.state, session_label(session))
+    place = (session.project, session.branch, session.worktree)
+    names = (session.session_id, session.title, session.model, session.teammate)
+    return (*place, *names, session.activity, session.error, session.state, session_label(session))
 
 
 def state_label(session: Session) -> Span:
@@ -145,13 +126,14 @@ def session_cells(session: Session, width: int) -> Cells:
     return Cells(state_label(session), text, facts, age(session.state_since), quiet)
 
 
-def session_page(session: Session) -> Page:
+def session_page(session: Session, *, whole_prompt: bool = False) -> Page:
     """The latest prompt and its reply, and then everything else that is known."""
-    prompt, reply = session.last_prompt, session.last_reply
-    said: Page = []
-    if prompt:
-        said += prose(one_line(prompt, PROMPT_CHARS) if reply else prompt, BOLD, ("❯ ", ACCENT))
-    said += markdown(reply) if reply else []
+    prompt, reply = session.last_prompt or "", session.last_reply or ""
+    if reply and not whole_prompt:
+        start = "\n".join(prompt[:PROMPT_CHARS].split("\n")[:PROMPT_LINES])
+        prompt = prompt if start == prompt else f"{start.rstrip()} …"
+    asked = indented(markdown(prompt, BOLD), ("❯ ", ACCENT)) if prompt else []
+    said = [*asked, *(markdown(reply) if reply else [])]
     return [*said, *([BLANK] if said else []), *_facts(session)]
 
 

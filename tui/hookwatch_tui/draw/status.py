@@ -42,7 +42,7 @@ def setup_banner(state: AppState, tab: str) -> Page:
         text = "hookwatch is not installed in Claude Code. `i` installs it."
         return [Paragraph(hint(text, WARN))]
     if tab == "overview" and state.unimported:
-        text = "`I` imports the sessions from before hookwatch was installed."
+        text = "Press `I` to import past sessions."
         return [Paragraph(hint(text, PLAIN))]
     return []
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from hookwatch.claude.summary import main_argument
+from hookwatch.labels import kind_label, tool_label, within
 from hookwatch.output.text import count, milliseconds, money, one_line
 from hookwatch.rows import Agent, HookRun, HookWait, Message, Permission, StopLoop, ToolCall, Turn
 from hookwatch_tui.draw.changes import line_counts
@@ -26,8 +27,8 @@ from hookwatch_tui.draw.lines import (
     spread,
 )
 from hookwatch_tui.draw.loops import loop_page
-from hookwatch_tui.draw.prompts import input_page, kind_label, tool_label
-from hookwatch_tui.draw.sessions import reply_line, within
+from hookwatch_tui.draw.prompts import input_page
+from hookwatch_tui.draw.sessions import reply_line
 from hookwatch_tui.state.periods import now
 from hookwatch_tui.state.timeline import TimelineStep, TurnSteps, is_open, time_of
 from hookwatch_tui.theme import ACCENT, BAD, BOLD, FAINT, GOOD, INFO, MUTED, PLAIN, WARN

@@ -13,6 +13,7 @@ from textual.binding import Binding, BindingType
 
 from hookwatch.errors import HookwatchError
 from hookwatch.events import Event
+from hookwatch.labels import PlaceNames
 from hookwatch.output.text import count
 from hookwatch.rows import Session
 from hookwatch_tui.dialogs.detail import DetailDialog
@@ -91,6 +92,7 @@ class EventsScreen(TabScreen):
         self._last_seen = (self.live.revision, self.live.gaps)
         # The stored sessions of the listed events, for their project and branch.
         self._sessions: dict[str, Session] = {}
+        self._places = PlaceNames([])
         self.rows = EventList(TABLE.header)
         self.position = Canvas(self._draw_position, id="position")
 
@@ -164,11 +166,8 @@ class EventsScreen(TabScreen):
     def _merge(self, events: Iterable[Event]) -> None:
         """Add events from the stream or from a query. They can be duplicates or out of order."""
         rows = self.rows
-        top = (
-            rows.entries[rows.scroll_offset.y].key
-            if rows.scroll_offset.y < len(rows.entries)
-            else None
-        )
+        self._places = PlaceNames([*self._sessions.values(), *self.live.sessions.values()])
+        top = next((entry.key for entry in rows.entries[rows.scroll_offset.y :]), None)
         added = {
             event.id: ListEntry(partial(self._draw_row, event), event.id, event)
             for event in events
@@ -184,10 +183,9 @@ class EventsScreen(TabScreen):
 
     def _draw_row(self, event: Event, width: int) -> Line:
         key = event.session_id or ""
-        return event_row(event, self.live.session(key) or self._sessions.get(key), width)
-
-    def on_resize(self) -> None:
-        self.call_after_refresh(self.populate)
+        return event_row(
+            event, self.live.session(key) or self._sessions.get(key), self._places, width
+        )
 
     @on(RowList.Selected)
     @on(RowList.Scrolled)

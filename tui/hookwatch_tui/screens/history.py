@@ -13,8 +13,9 @@ from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
+from hookwatch.labels import PlaceNames, tool_label
 from hookwatch.output.text import money, one_line
-from hookwatch.reports.search import search_sql, search_terms
+from hookwatch.reports.search import near_match, search_sql, search_terms
 from hookwatch.rows import Session
 from hookwatch_tui.actions.session_keys import CHANGES, EVENTS, GIT_DIFF, JUMP_KEYS, REPLY, RESUME
 from hookwatch_tui.draw import sessions
@@ -23,7 +24,6 @@ from hookwatch_tui.draw.columns import NARROW, PLACE, place_cell
 from hookwatch_tui.draw.figures import day_and_time, elapsed
 from hookwatch_tui.draw.hints import empty_state, hint
 from hookwatch_tui.draw.lines import Line, Page, TableColumn, TableLayout
-from hookwatch_tui.draw.prompts import tool_label
 from hookwatch_tui.screens.tab_screen import PERIOD_KEYS, TYPING_PAUSE_S, TabScreen
 from hookwatch_tui.state.app_state import AppState
 from hookwatch_tui.state.periods import Period
@@ -65,11 +65,11 @@ class SearchHit:
 Item: TypeAlias = Session | SearchHit
 
 
-def _session_row(session: Session, width: int) -> Line:
+def _session_row(session: Session, places: PlaceNames, width: int) -> Line:
     return SESSIONS.row(
         width,
         (day_and_time(session.last_activity_at), MUTED),
-        place_cell(session, PLACE.min_width(width)),
+        place_cell(session, places, PLACE.min_width(width)),
         (one_line(session.title), PLAIN),
         (sessions.model_name(session.model), MUTED),
         sessions.state_label(session),
@@ -78,17 +78,20 @@ def _session_row(session: Session, width: int) -> Line:
     )
 
 
-def _match_row(match: SearchHit, session: Session | None, sought: str, width: int) -> Line:
-    terms = "|".join(map(re.escape, search_terms(sought)))
+def _match_row(
+    match: SearchHit, session: Session | None, places: PlaceNames, sought: str, width: int
+) -> Line:
+    terms = search_terms(sought)
+    snippet = one_line(near_match(match.snippet, terms), 400)
     # Splitting on a group puts the terms at the odd indexes.
-    parts = re.split(f"({terms})", one_line(match.snippet, 400), flags=re.IGNORECASE)
+    parts = re.split(f"({'|'.join(map(re.escape, terms))})", snippet, flags=re.IGNORECASE)
     marked = [
         (part, f"{BOLD} underline {WARN}" if n % 2 else PLAIN) for n, part in enumerate(parts)
     ]
     return MATCHES.row(
         width,
         (day_and_time(match.ts), MUTED),
-        place_cell(session, PLACE.min_width(width)) if session else [],
+        place_cell(session, places, PLACE.min_width(width)) if session else [],
         (tool_label(match.source), ACCENT),
         marked,
     )
@@ -174,6 +177,7 @@ class HistoryScreen(TabScreen):
         self.reload()
 
     def populate(self) -> None:
+        places = PlaceNames([*self._sessions, *self._hit_sessions.values()])
         entries: list[ListEntry[Item]] = []
         if self._sessions:
             more = "+" if len(self._sessions) >= self._limit else ""
@@ -183,18 +187,19 @@ class HistoryScreen(TabScreen):
                 ListEntry(SESSIONS.header),
             ]
             entries += [
-                ListEntry(partial(_session_row, row), row.session_id, row) for row in self._sessions
+                ListEntry(partial(_session_row, row, places), row.session_id, row)
+                for row in self._sessions
             ]
         if self._matches is None or self._matches:
             entries += [spacer()] if entries else []
-            entries += self._match_entries()
+            entries += self._match_entries(places)
         self.rows.show(entries, empty=self._empty_state())
         self._update_keys()
 
     def _update_keys(self) -> None:
         self.update_keys(self.rows.key, bool(self._sessions and self._matches))
 
-    def _match_entries(self) -> list[ListEntry[Item]]:
+    def _match_entries(self, places: PlaceNames) -> list[ListEntry[Item]]:
         title = "Prompts, replies and tool inputs"
         if self._matches is None:
             return [section(title), ListEntry(lambda _: hint("Searching…"))]
@@ -204,7 +209,7 @@ class HistoryScreen(TabScreen):
             section(title, note),
             *(
                 ListEntry(
-                    partial(_match_row, match, self._session_of(match), self.filter_text),
+                    partial(_match_row, match, self._session_of(match), places, self.filter_text),
                     f"match {number}",
                     match,
                 )

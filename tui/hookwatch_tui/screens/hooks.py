@@ -17,14 +17,8 @@ from hookwatch_tui.dialogs.choice import ChoiceDialog
 from hookwatch_tui.dialogs.detail import DetailDialog
 from hookwatch_tui.dialogs.hook_runs import HookRunsDialog
 from hookwatch_tui.draw.hints import hint
-from hookwatch_tui.draw.hooks import (
-    HOOKS,
-    finding_page,
-    finding_row,
-    hook_page,
-    hook_row,
-)
-from hookwatch_tui.draw.lines import Line, Page, Paragraph, fit, prose, wrap
+from hookwatch_tui.draw.hooks import HOOKS, finding_page, finding_row, hook_page, hook_row
+from hookwatch_tui.draw.lines import Line, Page, Paragraph, prose, wrap
 from hookwatch_tui.screens.tab_screen import PERIOD_KEYS, TabScreen
 from hookwatch_tui.state.app_state import AppState
 from hookwatch_tui.state.background import in_thread
@@ -35,13 +29,9 @@ from hookwatch_tui.state.queries import fetch_sql
 from hookwatch_tui.theme import BAD, BOLD, GOOD, WARN
 from hookwatch_tui.widgets.canvas import Canvas
 from hookwatch_tui.widgets.reader import Reader
-from hookwatch_tui.widgets.row_list import ListEntry, RowList, section, spacer
+from hookwatch_tui.widgets.row_list import ListEntry, RowList, note, section, spacer
 
 Item: TypeAlias = RankedHook | Finding
-
-
-def _text_entry(line: Line) -> ListEntry[Item]:
-    return ListEntry(partial(fit, line))
 
 
 def _described(item: Item) -> tuple[str, Page]:
@@ -104,10 +94,8 @@ class HooksScreen(TabScreen):
                 self._has_mod = await in_thread(machine.has_mod)
                 self.populate()
                 self.redraw()
-                self._findings, self._doctor_error = (
-                    await in_thread(machine.diagnose, self.client),
-                    None,
-                )
+                self._findings = await in_thread(machine.diagnose, self.client)
+                self._doctor_error = None
             except HookwatchError as error:
                 self._doctor_error = str(error)
             self.populate()
@@ -153,31 +141,31 @@ class HooksScreen(TabScreen):
         if entries:
             return [ListEntry(HOOKS.header), *entries]
         if hooks:
-            return [_text_entry(hint("No hook matches the filter."))]
+            return self._note(hint("No hook matches the filter."))
         if not self.loaded:
-            return [_text_entry(line.body) for line in self.until_loaded]
-        return [_text_entry(hint("No runs were recorded. `+` looks further back."))]
+            return self._note(self.until_loaded[0].body)
+        return self._note(hint("No runs were recorded. `+` looks further back."))
 
     def _finding_entries(self) -> list[ListEntry[Item]]:
         if self.state.machine is None:
-            return [
-                _text_entry(
-                    hint("The settings are on the daemon's machine: run `hookwatch doctor` there.")
-                )
-            ]
+            advice = "The settings are on the daemon's machine: run `hookwatch doctor` there."
+            return self._note(hint(advice))
         if self._doctor_error:
-            return [_text_entry([(one_line(self._doctor_error), BAD)])]
+            return self._note([(one_line(self._doctor_error), BAD)])
         if self._findings is None:
-            return [_text_entry(hint("Checking…"))]
+            return self._note(hint("Checking…"))
         if not self._findings:
-            return [_text_entry([("✓ Nothing is wrong with your hooks or with hookwatch.", GOOD)])]
+            return self._note([("✓ Nothing is wrong with your hooks or with hookwatch.", GOOD)])
         return [
             ListEntry(partial(finding_row, finding), f"finding {finding}", finding)
             for finding in self._findings
             if self.filter.matches(
                 finding.severity, finding.event, finding.hook, finding.file, finding.message
             )
-        ] or [_text_entry(hint("No finding matches the filter."))]
+        ] or self._note(hint("No finding matches the filter."))
+
+    def _note(self, text: Line) -> list[ListEntry[Item]]:
+        return note(text, self.app.size.width)
 
     @on(RowList.Selected)
     def _show_details(self) -> None:

@@ -37,7 +37,7 @@ class OverviewScreen(TabScreen, AnsweringScreen):
     )
     BINDINGS: ClassVar[list[BindingType]] = [
         *ANSWER_KEYS,
-        Binding("a", "review", "open prompt", tooltip="open the next prompt, to allow it"),
+        Binding("a", "review", "prompt", tooltip="open the next prompt, to allow it"),
         Binding("a,A,d", "why_not", show=False),
         Binding("enter", "open_prompt", show=False, tooltip="open the prompt, to allow or deny it"),
         Binding("b", "break_loop", "break", tooltip="end the Stop loop at its next Stop"),
@@ -46,7 +46,7 @@ class OverviewScreen(TabScreen, AnsweringScreen):
         Binding("m", "mark_seen", "seen", tooltip="mark a finished session as seen"),
         Binding("M", "mark_all_seen", "all seen", show=False, tooltip="mark all as seen"),
         *JUMP_KEYS,
-        Binding("o", "read", "read", tooltip="read the detail on the whole screen"),
+        Binding("o", "read", "read", tooltip="read the session's latest prompt and reply"),
         GIT_DIFF,
         Binding("s", "open_session", "session", tooltip="open the session of a prompt or loop"),
         EVENTS,
@@ -79,10 +79,8 @@ class OverviewScreen(TabScreen, AnsweringScreen):
             self.run_job(partial(self._look_up, unknown))
         entries: Entries = []
         if live.status:
-            narrow, tall = self.has_class("-tiny"), self.has_class("-tall")
-            entries = OverviewList(
-                live, live.status, self.filter, narrow=narrow, tall=tall
-            ).entries()
+            width, tall = self.rows.size.width or self.app.size.width, self.has_class("-tall")
+            entries = OverviewList(live, live.status, self.filter, width=width, tall=tall).entries()
         self.rows.show(entries, empty=self._empty_state(), fallback=self._fallback(entries))
         if self.rows.key != before:
             self._cursor_fell_on_prompt = before is not None and self._on_prompt
@@ -131,7 +129,7 @@ class OverviewScreen(TabScreen, AnsweringScreen):
             case "mark_all_seen":
                 return any(map(is_unseen, self.live.sessions.values()))
             case "read":
-                return isinstance(item, Session)
+                return session is not None
             case "copy":
                 return item is not None
         return super().check_action(action, parameters)
@@ -188,8 +186,8 @@ class OverviewScreen(TabScreen, AnsweringScreen):
         from hookwatch_tui.dialogs.detail import DetailDialog
 
         if session := self.selected_session():
-            page = session_page(session)
-            self.app.push_screen(DetailDialog(self.state, self._title(), page, session))
+            page = session_page(session, whole_prompt=True)
+            self.app.push_screen(DetailDialog(self.state, place_name(session), page, session))
             self.mark_seen(session)
 
     @on(RowList.Selected)
@@ -277,6 +275,3 @@ class OverviewScreen(TabScreen, AnsweringScreen):
     def on_screen_resume(self) -> None:
         # The pane's prompt may have changed while a dialog covered it.
         self.pane.guard.restart()
-
-    def on_resize(self) -> None:
-        self.call_after_refresh(self.populate)

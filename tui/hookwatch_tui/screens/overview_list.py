@@ -11,24 +11,22 @@ from hookwatch.live import Status
 from hookwatch.output.text import count
 from hookwatch.rows import Permission, Session, StopLoop
 from hookwatch_tui.draw import sessions
+from hookwatch_tui.draw.columns import NARROW
 from hookwatch_tui.draw.hints import CONTROL_IS_OFF, hint
-from hookwatch_tui.draw.lines import Line, fit
+from hookwatch_tui.draw.lines import Line
 from hookwatch_tui.draw.loops import loop_cells, reason_line
-from hookwatch_tui.draw.overview import (
-    MakeCells,
-    OverviewLayout,
-    narrow_head,
-    narrow_text,
-    with_client,
-)
+from hookwatch_tui.draw.overview import Cells, MakeCells, OverviewLayout, narrow_text, with_note
 from hookwatch_tui.draw.prompts import prompt_cells
 from hookwatch_tui.state.filtering import Filter
 from hookwatch_tui.state.live_state import LiveState
-from hookwatch_tui.theme import BAD, WARN
-from hookwatch_tui.widgets.row_list import ListEntry, section, spacer
+from hookwatch_tui.theme import BAD, INFO, MUTED, WARN
+from hookwatch_tui.widgets.row_list import ListEntry, note, section, spacer
 
 Item: TypeAlias = Permission | StopLoop | Session
 Entries: TypeAlias = list[ListEntry[Item]]
+# With more prompts and loops than this, a small screen drops its blank lines and the loops'
+# reasons, so that sessions stay in view.
+MANY = 5
 
 
 def key_of(item: Item) -> str:
@@ -56,22 +54,25 @@ def _by_urgency(rows: list[Session], looping: set[str]) -> list[Session]:
 
 class OverviewList:
     def __init__(
-        self, live: LiveState, status: Status, words: Filter, *, narrow: bool, tall: bool
+        self, live: LiveState, status: Status, words: Filter, *, width: int, tall: bool
     ) -> None:
         self._live = live
         self._status = status
         self._filter = words
-        self._narrow = narrow
+        self._width = width
+        self._narrow = width < NARROW
         self._tall = tall
+        urgent = len(status.pending) + len(status.loops) + len(status.flagged_loops)
+        self._crowded = urgent > MANY and (self._narrow or not tall)
         self._layout = OverviewLayout([*status.sessions, *filter(None, live.ended.values())])
 
     def entries(self) -> Entries:
         waiting, loops = self._waiting(), self._loops()
         if (waiting or self._status.loops) and not self._status.daemon.control:
-            (loops or waiting).append(ListEntry(partial(fit, hint(CONTROL_IS_OFF))))
+            (loops or waiting).extend(note(hint(CONTROL_IS_OFF), self._width))
         entries: Entries = []
         for part in (waiting, loops, self._sessions()):
-            if part and entries and self._tall:
+            if part and entries and self._tall and not self._crowded:
                 entries.append(spacer())
             entries += part
         return entries
@@ -99,8 +100,8 @@ class OverviewList:
             count(len(open_prompts), "prompt") if len(open_prompts) > askers else "",
             f"{deferred} deferred" if (deferred := len(prompts) - len(open_prompts)) else "",
         ]
-        note = " · ".join(filter(None, counts))
-        return [section("Waiting for you", note, WARN), *entries] if entries else []
+        tally = " · ".join(filter(None, counts))
+        return [section("Waiting for you", tally, WARN), *entries] if entries else []
 
     def _loops(self) -> Entries:
         status = self._status
@@ -112,7 +113,8 @@ class OverviewList:
         entries: Entries = [section("Stop loops", str(len(loops)), BAD)] if loops else []
         for loop in loops:
             cells = partial(loop_cells, loop, loop.id in status.breaking)
-            entries += self._row(loop, cells, partial(reason_line, loop))
+            reason = [] if self._crowded else [partial(reason_line, loop)]
+            entries += self._row(loop, cells, *reason)
         return entries
 
     def _sessions(self) -> Entries:
@@ -128,17 +130,23 @@ class OverviewList:
     def _row(self, item: Item, cells: MakeCells, *more: Callable[[int], Line]) -> Entries:
         session = self._live.session(item.session_id)
         if session and (client := self._live.client_name(session)):
-            cells = partial(with_client, client, cells)
+            cells = partial(with_note, (client, MUTED), cells)
+        cells = partial(self._with_queued_reply, item.session_id, cells)
         if self._narrow:
             texts = (lambda width: cells(width).text, *more)
             lines = [
-                partial(narrow_head, cells, session),
+                partial(self._layout.narrow_head, cells, session),
                 *(partial(narrow_text, t) for t in texts),
             ]
         else:
             lines = [partial(self._layout.row, cells, session)]
             lines += [partial(self._layout.continuation, text) for text in more]
         return [ListEntry(line, key_of(item), item) for line in lines]
+
+    def _with_queued_reply(self, session_id: str, cells: MakeCells, width: int) -> Cells:
+        if self._live.sending[session_id]:
+            return with_note(("reply queued", INFO), cells, width)
+        return cells(width)
 
     def _matches(self, item: Item, *texts: str | None) -> bool:
         if not self._filter:

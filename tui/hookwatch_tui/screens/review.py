@@ -8,12 +8,12 @@ from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
+from hookwatch.labels import kind_label
 from hookwatch.rows import Permission, Session
 from hookwatch_tui.actions.answering import ANSWER_KEYS, AnsweringScreen
 from hookwatch_tui.actions.session_keys import CHANGES, GIT_DIFF, JUMP_KEYS
 from hookwatch_tui.dialogs.dialog import Dialog
 from hookwatch_tui.draw.hints import empty_state
-from hookwatch_tui.draw.prompts import kind_label
 from hookwatch_tui.state.app_state import AppState
 from hookwatch_tui.state.connection import LiveUpdate
 from hookwatch_tui.theme import WARN

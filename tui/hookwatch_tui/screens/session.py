@@ -12,6 +12,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 
+from hookwatch.labels import PlaceNames
 from hookwatch.output.text import money, one_line
 from hookwatch.resume import start_folder
 from hookwatch.rows import FileChange, HookRun, HookWait, Session, ToolCall, Turn
@@ -212,7 +213,9 @@ class SessionScreen(TabScreen):
             return []
         bar, (figure, style) = sessions.context_fill(session, 8)
         state = sessions.state_label(session)
-        title = place_cell(session, width - len(state[0]) - 1)
+        title = place_cell(
+            session, PlaceNames(self.live.sessions.values()), width - len(state[0]) - 1
+        )
         title += [(f"  {one_line(session.title)}" if width >= NARROW else "", BOLD)]
         facts = dotted(
             (one_line(session.error), BAD),
@@ -245,9 +248,6 @@ class SessionScreen(TabScreen):
     @on(RowList.Scrolled)
     def _moved(self) -> None:
         self._follows_end = self.steps.row == len(self.steps.entries) - 1
-
-    def on_resize(self) -> None:
-        self.call_after_refresh(self._show_details)
 
     @on(RowList.Opened)
     def _open(self) -> None:
@@ -310,6 +310,5 @@ class SessionScreen(TabScreen):
 
     def action_about(self) -> None:
         if session := self.selected_session():
-            self.app.push_screen(
-                DetailDialog(self.state, "Session", sessions.session_page(session), session)
-            )
+            page = sessions.session_page(session, whole_prompt=True)
+            self.app.push_screen(DetailDialog(self.state, "Session", page, session))

@@ -31,8 +31,10 @@ TYPING_PAUSE_S = 0.25
 
 BACK = Binding("escape", "back", "back", tooltip="clear the filter, or go back")
 PERIOD_KEYS = [
-    Binding("minus", "period(-1)", "shorter", tooltip="look back less far"),
-    Binding("plus,equals_sign", "period(1)", "longer", tooltip="look further back"),
+    Binding(
+        "plus,equals_sign", "period(1)", "period", key_display="+/-", tooltip="look further back"
+    ),
+    Binding("minus", "period(-1)", "look back less far", show=False),
 ]
 
 
@@ -93,6 +95,9 @@ class TabScreen(SessionKeysScreen):
 
     def on_mount(self) -> None:
         self.set_focus(self.query(self.AUTO_FOCUS).first())
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self.populate)
 
     def on_screen_resume(self) -> None:
         self.activate()

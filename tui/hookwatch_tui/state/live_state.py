@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import dataclass, field
 
 from hookwatch.clients import traits_of
@@ -33,6 +34,8 @@ class LiveState:
     # Ended sessions that still have a pending row, as a deferred call does. None until fetched.
     ended: dict[str, Session | None] = field(default_factory=dict)
     today: Today | None = None
+    # By session id, how many replies from this dashboard it has not taken yet.
+    sending: Counter[str] = field(default_factory=Counter)
 
     @property
     def connected(self) -> bool:
@@ -56,9 +59,9 @@ class LiveState:
         return self.sessions.get(session_id) or self.ended.get(session_id)
 
     def client_name(self, session: Session) -> str:
-        """Such as `Codex`. Empty while all live sessions have this same client."""
+        """`Claude` or `Codex`. Empty while all live sessions have this same client."""
         mixed = any(row.client != session.client for row in self.sessions.values())
-        return one_line(traits_of(session.client).title, 20) if mixed else ""
+        return one_line(traits_of(session.client).title.partition(" ")[0], 20) if mixed else ""
 
     def answerable(self, permission: Permission) -> bool:
         return (

@@ -6,12 +6,12 @@ from rich.cells import cell_len
 from textual import events
 
 from hookwatch.errors import HookwatchError
-from hookwatch.labels import place_name
+from hookwatch.labels import kind_label, place_name
 from hookwatch.live import Prompt
 from hookwatch.rows import Permission
 from hookwatch_tui.draw.hints import LOADING
 from hookwatch_tui.draw.lines import BLANK, Page, prose
-from hookwatch_tui.draw.prompts import input_page, kind_label, prompt_page
+from hookwatch_tui.draw.prompts import input_page, prompt_page
 from hookwatch_tui.keyboard import KeyGuard
 from hookwatch_tui.state.background import in_thread
 from hookwatch_tui.theme import ACCENT, BAD

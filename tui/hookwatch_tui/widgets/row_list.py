@@ -13,7 +13,7 @@ from textual.geometry import Region, Size
 from textual.message import Message
 from textual.strip import Strip
 
-from hookwatch_tui.draw.lines import Line, Page, heading, width_of, wrap
+from hookwatch_tui.draw.lines import Line, Page, Paragraph, fit, heading, width_of, wrap
 from hookwatch_tui.theme import INFO, PLAIN
 from hookwatch_tui.widgets.painter import CURSOR, RESTING_CURSOR
 from hookwatch_tui.widgets.scroller import Scroller
@@ -26,9 +26,7 @@ Painted = tuple[Line, str]
 
 @dataclass(slots=True)
 class ListEntry(Generic[T]):
-    """One line. Adjacent entries with the same key are selected together. The cursor skips keyless
-    ones.
-    """
+    """One line. Lines that share a key are selected together, and those with none are skipped."""
 
     draw: Draw
     key: str | None = None
@@ -39,8 +37,13 @@ def spacer() -> ListEntry[Any]:
     return ListEntry(lambda _: [])
 
 
-def section(title: str, note: str = "", style: str = INFO) -> ListEntry[Any]:
-    return ListEntry(partial(heading, title, note, style))
+def section(title: str, detail: str = "", style: str = INFO) -> ListEntry[Any]:
+    return ListEntry(partial(heading, title, detail, style))
+
+
+def note(text: Line, width: int) -> list[ListEntry[Any]]:
+    """Wrapped text, for a list that is `width` wide with its cursor and its scroll bar."""
+    return [ListEntry(partial(fit, line)) for line in wrap([Paragraph(text)], width - 2)]
 
 
 class RowList(Scroller, Generic[T]):

@@ -8,11 +8,10 @@ from hookwatch.labels import count_labels
 from hookwatch_tui.draw.lines import Line, spread, width_of
 from hookwatch_tui.draw.sessions import MARKS
 from hookwatch_tui.state.live_state import LiveState
-from hookwatch_tui.theme import ACCENT, BOLD, INFO, MUTED, PLAIN
+from hookwatch_tui.theme import ACCENT, BOLD, INFO, MUTED
 from hookwatch_tui.widgets.canvas import Canvas
 
 TABS = ("overview", "session", "events", "hooks", "history", "sql")
-WIDTH_FOR_TITLES = 76
 WIDTH_FOR_NAME = 104
 
 
@@ -32,29 +31,36 @@ class TabBar(Canvas):
         await self.app.run_action(f"go('{tab}')")
 
     def _draw_tabs(self, width: int) -> list[Line]:
-        line: Line = (
-            [(f" {self.app.title}  ", f"{BOLD} {ACCENT}")] if width >= WIDTH_FOR_NAME else []
-        )
-        self._ends = []
-        for number, tab in enumerate(TABS, 1):
-            if tab == self._current:
-                line += [(" ", PLAIN)] if line and width < WIDTH_FOR_TITLES else []
-                line.append((f" {number} {tab_title(tab)} ", f"{BOLD} reverse {INFO}"))
-            else:
-                title = f" {tab_title(tab)} " if width >= WIDTH_FOR_TITLES else ""
-                line += [(f" {number}", INFO), (title, MUTED)]
-            self._ends.append((width_of(line), tab))
-        return [spread(line, self._counts(width - width_of(line)), width)]
+        """Use the longest form of the tabs that leaves room for the counts."""
+        name: Line = [(f" {self.app.title}  ", f"{BOLD} {ACCENT}")] * (width >= WIDTH_FOR_NAME)
+        worded, bare = self._counts(words=True), self._counts(words=False)
+        for tabs in (
+            {tab: self._tab(tab, titled=True) for tab in TABS},
+            {tab: self._tab(tab, titled=False) for tab in TABS},
+            {self._current: self._tab(self._current, titled=True)},
+        ):
+            line = name + [span for spans in tabs.values() for span in spans]
+            if width_of(line) + width_of(bare) < width:
+                break
+        self._ends, end = [], width_of(name)
+        for tab, spans in tabs.items():
+            end += width_of(spans)
+            self._ends.append((end, tab))
+        return [spread(line, worded if end + width_of(worded) < width else bare, width)]
 
-    def _counts(self, room: int) -> Line:
+    def _tab(self, tab: str, *, titled: bool) -> Line:
+        number = TABS.index(tab) + 1
+        if tab == self._current:
+            return [(f" {number} {tab_title(tab)} ", f"{BOLD} reverse {INFO}")]
+        return [(f" {number} ", INFO), (f"{tab_title(tab)} " if titled else "", MUTED)]
+
+    def _counts(self, *, words: bool) -> Line:
         status = self._live.status
-        if status is None or not self._live.connected:
-            return []
-        needs = [
-            (MARKS[label][0], number, label, MARKS[label][1])
-            for label, number in count_labels(status).items()
-            if label not in ("working", "idle", "ended")
-        ]
-        worded = [(f" {mark} {n} {word} ", f"{BOLD} {look}") for mark, n, word, look in needs if n]
-        bare = [(f" {mark} {n}", f"{BOLD} {look}") for mark, n, _, look in needs if n]
-        return worded if width_of(worded) < room else [*bare, (" ", PLAIN)]
+        counts = count_labels(status) if status and self._live.connected else {}
+        line: Line = []
+        for label, number in counts.items():
+            if label not in ("working", "idle", "ended"):
+                mark, style = MARKS[label]
+                text = f" {mark} {number} {label} " if words else f"{mark}{number} "
+                line.append((text, f"{BOLD} {style}"))
+        return line
