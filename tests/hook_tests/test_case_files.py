@@ -5,6 +5,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from hookwatch_doctor.testing.cases import read_cases
+from hookwatch_doctor.testing.payloads import overlay
+from hookwatch_doctor.testing.saving import case_inputs
 from hookwatch_doctor.testing.yaml_values import CaseFileError, as_yaml
 from tests.doctor.project import hooks, write_settings
 from tests.hook_tests.support import run_tests, write_cases
@@ -71,6 +73,21 @@ def test_a_tools_response_is_typed_like_the_real_one(read):
         "- {name: a, event: PostToolUse, input: {tool_response: {stdout: 5}}, expect: {}}"
     )
     assert case.payload["tool_response"] == {"stdout": "5"}
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"tool_name": "Edit", "tool_response": {"originalFile": None}},
+        {"tool_name": "Edit", "tool_input": {"old_string": None, "replace_all": "false"}},
+        {"tool_name": "Agent", "tool_response": {"content": "text"}},
+        {"tool_name": "Bash", "model": {"id": "a"}, "effort": "high"},
+    ],
+)
+def test_a_recorded_value_of_an_unusual_type_is_saved_readably(read, fields):
+    saved = case_inputs("PostToolUse", fields, "/shop")
+    [case] = read(as_yaml([{"name": "a", "event": "PostToolUse", **saved, "expect": {}}]))
+    assert overlay(case.payload, fields) == case.payload
 
 
 def test_other_values_are_typed_as_in_json(read):

@@ -96,7 +96,7 @@ def test_expecting_allow_of_a_hook_that_only_exits_0_is_explained(sandbox):
     ],
 )
 def test_a_malfunction_fails_the_case_unless_expected(sandbox, command, handler, kind):
-    assert failed_checks(one_result(sandbox, command, handler=handler)) == ["hook_error"]
+    assert "hook_error" in failed_checks(one_result(sandbox, command, handler=handler))
     assert one_result(sandbox, command, handler=handler, expect={"hook_error": kind})["passed"]
 
 
@@ -326,3 +326,19 @@ def test_ctrl_c_ends_the_hooks(sandbox, number):
     child.send_signal(signal.SIGINT)
     assert child.wait(60) == 1
     assert not any(map(psutil.pid_exists, pids))
+
+
+@pytest.mark.parametrize("expect", [{}, {"reason_contains": []}])
+def test_a_case_that_expects_nothing_expects_no_decision(sandbox, expect):
+    assert failed_checks(one_result(sandbox, DENY, expect=expect)) == ["decision"]
+    assert failed_checks(one_result(sandbox, "true", expect=expect)) == []
+
+
+def test_a_tools_old_name_is_sent_as_its_new_one(sandbox):
+    payload = stdin_of(sandbox, "PreToolUse", input={"tool_name": "Task"})
+    assert (payload["tool_name"], "subagent_type" in payload["tool_input"]) == ("Agent", True)
+
+
+def test_a_hook_is_named_with_or_without_its_quotes(sandbox):
+    expect = {"hooks": "$CLAUDE_PROJECT_DIR/.claude"}
+    assert one_result(sandbox, 'ls "$CLAUDE_PROJECT_DIR"/.claude', expect=expect)["passed"]

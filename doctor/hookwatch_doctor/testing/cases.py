@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from hookwatch.claude.contracts import CONTRACTS
+from hookwatch_doctor.matching.tools import ALIASES
 from hookwatch_doctor.running.verdict import (
     DECISION_NAMES,
     DENYING_EVENTS,
@@ -19,10 +20,10 @@ from hookwatch_doctor.running.verdict import (
 from hookwatch_doctor.testing.payloads import (
     Json,
     default_payload,
+    example_values,
     known_fields,
     known_tool_fields,
     overlay,
-    tool_response,
 )
 from hookwatch_doctor.testing.yaml_values import Value, read_documents
 
@@ -124,17 +125,20 @@ def _payload(event: str, value: Value | None) -> Json:
     hint = " A tool's arguments go under `tool_input`." if takes_tool else ""
     given = value.mapping(known_fields(event), hint + _EXTRA_HINT)
     tool = given["tool_name"].text() if "tool_name" in given else "Bash"
+    # A hook that looks for `Task` must fail here, as it does when Claude Code sends `Agent`.
+    tool = ALIASES.get(tool, tool)
     if "tool_input" in given:
         hint = f" The tool is {tool}; for another tool, set `tool_name`."
         given["tool_input"].mapping(known_tool_fields(tool), hint + _EXTRA_HINT)
     if "hook_event_name" in given:
         given["hook_event_name"].one_of([event])
     defaults = default_payload(event, tool)
-    examples = dict(defaults)
-    if "tool_response" in given and given["tool_response"].is_mapping:
-        response = tool_response(tool, defaults["tool_input"])
-        examples["tool_response"] = response if isinstance(response, dict) else {}
-    payload: Json = overlay(defaults, value.json(examples))
+    examples = example_values(defaults)
+    if "tool_response" in given and not given["tool_response"].is_mapping:
+        del examples["tool_response"]
+    fields = value.json(examples)
+    fields.pop("tool_name", None)
+    payload: Json = overlay(defaults, fields)
     return payload
 
 
@@ -186,7 +190,8 @@ def _expectation(value: Value, event: str, payload: Json) -> Expectation:
                 if "" in (texts := item.texts()):
                     item.fail(f"{item.name} has an empty text, which would match anything")
                 setattr(expect, key, texts)
-    return expect
+    # Otherwise `expect: {}` would pass whatever the hooks decide.
+    return Expectation(decision="none") if expect == Expectation() else expect
 
 
 def _decision(value: Value, event: str) -> DecisionName:

@@ -159,6 +159,14 @@ def default_payload(event: str, tool: str = "Bash") -> Json:
     return payload
 
 
+def example_values(defaults: Json) -> Json:
+    """The default payload with its tool's response. A case's `input` must have the same types."""
+    if defaults["hook_event_name"] != "PostToolUse":
+        return dict(defaults)
+    response = _tool_response(defaults["tool_name"], defaults["tool_input"])
+    return defaults | {"tool_response": response if isinstance(response, dict) else {}}
+
+
 def known_fields(event: str) -> tuple[str, ...]:
     return (*COMMON_INPUT, *CONTRACTS[event].input)
 
@@ -184,11 +192,11 @@ def finish_payload(payload: Json) -> None:
         absolute = os.path.join(payload["cwd"], os.path.expanduser(path))
         given[PATH_FIELDS[tool]] = os.path.normpath(absolute)
     if payload["hook_event_name"] == "PostToolUse":
-        response = tool_response(tool, given)
+        response = _tool_response(tool, given)
         payload["tool_response"] = overlay(response, payload.get("tool_response", response))
 
 
-def tool_response(tool: str, given: Json) -> Any:
+def _tool_response(tool: str, given: Json) -> Any:
     path = given.get("file_path")
     change: Json = {"filePath": path, "structuredPatch": [], "userModified": False}
     match tool:

@@ -17,7 +17,13 @@ from hookwatch_doctor.running.paths import map_strings, replace_folders
 from hookwatch_doctor.settings.discovery import discover
 from hookwatch_doctor.settings.selection import choose_hooks
 from hookwatch_doctor.settings.setup import Hook
-from hookwatch_doctor.testing.payloads import Json, default_payload, known_fields, known_tool_fields
+from hookwatch_doctor.testing.payloads import (
+    Json,
+    default_payload,
+    example_values,
+    known_fields,
+    known_tool_fields,
+)
 from hookwatch_doctor.testing.run_case import FOLDER_VARIABLES, RUNNABLE_TYPES
 from hookwatch_doctor.testing.suites import HooksUnderTest, target_for
 from hookwatch_doctor.testing.yaml_values import as_yaml
@@ -60,7 +66,7 @@ def save_case(
     case = {
         "name": f"{recorded.name} {name}".strip(),
         "event": recorded.name,
-        **map_strings(_inputs(recorded), portable),
+        **map_strings(case_inputs(recorded.name, event.payload, str(recorded.project)), portable),
         "expect": _expectation(recorded, target, portable, warnings),
     }
     comments = [f"Recorded on {event.ts:%Y-%m-%d} as event {event.id}.", *warnings]
@@ -88,24 +94,30 @@ def _portable(project: Path) -> Callable[[str], str]:
     return lambda text: replace_folders(literal.sub("$$", text), folders)
 
 
-def _inputs(recorded: RecordedEvent) -> Json:
-    """The case's `input`, and `extra_input` for fields that we don't know or that are null."""
-    payload = recorded.event.payload
+def case_inputs(event: str, payload: Json, project: str) -> Json:
+    """The case's `input`, and `extra_input` for fields whose name or type `input` would refuse."""
     tool = str(payload.get("tool_name"))
-    defaults = default_payload(recorded.name) | {"cwd": str(recorded.project)}
+    defaults = default_payload(event, tool) | {"cwd": project}
+    examples = example_values(defaults)
     given: Json = {}
     extra: Json = {}
     for key, value in payload.items():
         is_default = key in defaults and defaults[key] == value and not key.startswith("tool_")
         if key not in _SESSION_FIELDS and not is_default:
-            is_known = key in known_fields(recorded.name) and value is not None
-            (given if is_known else extra)[key] = value
+            is_known = key in known_fields(event) and value is not None
+            (given if is_known and _has_types_of(value, examples.get(key)) else extra)[key] = value
     fields = known_tool_fields(tool)
     if fields and isinstance(tool_input := given.get("tool_input"), dict):
         given["tool_input"] = {key: value for key, value in tool_input.items() if key in fields}
         if unknown := {key: value for key, value in tool_input.items() if key not in fields}:
             extra["tool_input"] = unknown
     return {key: value for key, value in (("input", given), ("extra_input", extra)) if value}
+
+
+def _has_types_of(value: Any, example: Any) -> bool:
+    if isinstance(value, dict) and isinstance(example, dict):
+        return all(_has_types_of(item, example.get(key)) for key, item in value.items())
+    return example is None or type(value) is type(example)
 
 
 def _expectation(
@@ -124,7 +136,7 @@ def _expectation(
     if recorded.decision:
         expect["decision"] = recorded.decision
     else:
-        warnings.append("The record doesn't show what the hooks decided: add a `decision`.")
+        warnings.append("The record doesn't show what the hooks decided: add the right `decision`.")
     reasons = [run.effect.reason or "" for run in recorded.runs if not run.failure]
     reasons = [text for text in reasons if text not in _STOCK_REASONS]
     if winning := [
