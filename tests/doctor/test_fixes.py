@@ -14,7 +14,9 @@ from hookwatch_doctor.checks.configuration import check_configuration
 from hookwatch_doctor.rules import RULES_BY_KIND
 from hookwatch_doctor.settings import discovery
 from hookwatch_doctor.settings.discovery import discover
-from tests.doctor.project import DENY, SCRIPTS, hooks, write, write_script, write_settings
+from hookwatch_doctor.silencing import without_silenced
+from tests.doctor.project import DENY, SCRIPTS, doctor, hooks, write, write_script, write_settings
+from tests.hook_tests.support import results, write_cases
 from tests.support.mock_api import Lane, bash, call, say
 from tests.support.real_client import RealClient
 
@@ -215,6 +217,12 @@ FILE_FIXES = [
         "hooks/hooks.json",
         {f"{PLUGIN}/agents/a.md": None, f"{PLUGIN}/hooks/hooks.json": hooks()},
     ),
+    (
+        "silence-invalid",
+        {".claude/hookwatch.toml": "silence = 1"},
+        '[[silence]], then lines such as rule = "path-relative" and hook = "format.sh"',
+        {".claude/hookwatch.toml": '[[silence]]\nrule = "path-relative"\nhook = "format.sh"'},
+    ),
     ("bad-interpreter", RUNS_GATE | {GATE: "ls\r\n"}, "Unix line ends", {GATE: "ls\n"}),
     pytest.param(
         "bash-only-syntax",
@@ -237,7 +245,7 @@ def project(sandbox, monkeypatch):
 def findings(sandbox, settings=None):
     if settings is not None:
         write_settings(sandbox, settings)
-    return list(check_configuration(discover(sandbox.project)))
+    return without_silenced(list(check_configuration(discover(sandbox.project))), sandbox.project)
 
 
 def fix_of(sandbox, rule, settings=None):
@@ -276,15 +284,73 @@ def test_the_command_that_a_fix_gives_works(sandbox):
     assert findings(sandbox) == []
 
 
+@pytest.mark.parametrize(
+    ("event", "faulty"),
+    [
+        ("Stop", "pytest 2>&1 | tail"),
+        ("Stop", "pytest"),
+        ("PostToolUse", "mypy . || true"),
+        ("PostToolUse", "tsc --noEmit"),
+    ],
+)
+def test_a_checker_that_is_run_as_advised_tells_claude_what_it_found(sandbox, event, faulty):
+    def told(command):
+        write_settings(sandbox, hooks(event, command=command))
+        return results(sandbox.project)[0]["claude_sees"]
+
+    name = faulty.split()[0]
+    write(
+        sandbox.bin / name, f"#!/bin/sh\necho 3 errors\nexit {2 if name == 'tsc' else 1}\n", 0o755
+    )
+    write_cases(sandbox.project, [{"name": "a", "event": event, "expect": {}}])
+    assert told(faulty) == []
+    (finding,) = findings(sandbox)
+    assert told(re.search(CODE, finding.fix)[1]) == ["3 errors"]
+
+
+def test_starting_in_the_advised_folder_is_enough(sandbox):
+    write_settings(sandbox, hooks())
+    (sandbox.project / "src").mkdir()
+    _, found = doctor(sandbox, "--project", sandbox.project / "src")
+    (fix,) = (finding["fix"] for finding in found if finding["rule"] == "subfolder")
+    _, found = doctor(sandbox, "--project", re.search(r" in (.+)\.", fix)[1])
+    assert "subfolder" not in [finding["rule"] for finding in found]
+
+
+def write_marketplace(sandbox, entry):
+    """A marketplace with the enabled plugin `p`, which has a Stop hook."""
+    folder = sandbox.root / "market"
+    write(folder / "p/.claude-plugin/plugin.json", {"name": "p"})
+    write(folder / "p/hooks/hooks.json", hooks("Stop"))
+    plugins = [{"name": "p", "source": "./p"} | entry]
+    catalogue = {"name": "market", "owner": {"name": "dev"}, "plugins": plugins}
+    write(folder / ".claude-plugin/marketplace.json", catalogue)
+    write_settings(sandbox, {"enabledPlugins": {"p@market": True}})
+    source = {"source": "directory", "path": str(folder)}
+    return {"market": {"source": source, "installLocation": str(folder)}}
+
+
+def test_the_fixes_for_a_plugin_that_is_not_loaded_are_enough(sandbox):
+    known = sandbox.claude / "plugins/known_marketplaces.json"
+    markets = write_marketplace(sandbox, hooks("Stop", command="ls"))
+    write(known, json.dumps(markets) + ",")
+    fixes = {finding.rule: finding.fix for finding in findings(sandbox)}
+    assert "strict JSON" in fixes["plugin-list-unreadable"]
+    write(known, markets)
+    assert "move it there" in fix_of(sandbox, "hook-replaced")
+    write_marketplace(sandbox, hooks("Stop"))
+    (sandbox.root / "market/p/hooks/hooks.json").unlink()
+    assert findings(sandbox) == []
+
+
 def test_every_rule_on_a_projects_files_has_its_fix_applied():
     cases = [*QUOTED_FIXES, *DESCRIBED_FIXES, *FILE_FIXES]
-    applied = {getattr(case, "values", case)[0] for case in cases} | {"script-not-executable"}
+    applied = {getattr(case, "values", case)[0] for case in cases}
+    applied |= {"script-not-executable", "subfolder", "plugin-list-unreadable", "hook-replaced"}
     kinds = RULES_BY_KIND.keys() - {"Recorded runs", "hookwatch itself"}
-    assert {rule for kind in kinds for rule in RULES_BY_KIND[kind]} - applied == {
-        # These have no fix, or one that lies outside the project's hooks.
-        *("script-not-read", "subfolder", "silence-invalid"),
-        *("plugin-not-installed", "plugin-list-unreadable", "hook-replaced"),
-    }
+    rules = {rule for kind in kinds for rule in RULES_BY_KIND[kind]}
+    # The first has no fix, and the second's needs the network.
+    assert rules - applied == {"script-not-read", "plugin-not-installed"}
 
 
 @pytest.mark.real_client

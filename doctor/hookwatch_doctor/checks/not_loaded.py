@@ -52,7 +52,7 @@ def check_loading(setup: Setup) -> Iterator[Finding]:
                 "note",
                 "hook-replaced",
                 f"Never loaded: the plugin's entry in {source.replaced[hook.event]} replaces it.",
-                "If it should run, add it there.",
+                "If it should run, move it there.",
             )
     yield from _switches(setup)
     yield from _unread_files(setup)
