@@ -143,6 +143,13 @@ class Shell:
     statements: list[Command] = field(default_factory=list)
     broken: bool = False
 
+    def saved_in(self, command: Command) -> str | None:
+        """The variable in `name=$(command)`, if it never holds anything else."""
+        for name, values in self.assignments.items():
+            if len(values) == 1 and values[0] and command.source in values[0].source:
+                return name
+        return None
+
 
 def parse_shell(source: str) -> Shell:
     root = Parser(_BASH).parse(source.encode(errors="replace")).root_node
@@ -244,6 +251,8 @@ class _Walker:
             extra = redirect.children_by_field_name("destination")[1:]
             words += [self._word(child, inner) for child in extra]
         context = self._redirect((*own, *redirects), at)
+        if words[1:] and words[0].template == "exec":
+            context = replace(context, status=context.subshell)
         if words:
             command = Command(tuple(words), _text(node), context)
             self.shell.commands.append(command)

@@ -44,7 +44,7 @@ _ANY_EVENTS_FIELDS = {name for contract in CONTRACTS.values() for name in contra
 _ANY_TOOLS_INPUT = {name for fields in INPUT_FIELDS.values() for name in fields}
 _EXIT_CODE = re.compile(r"(exit|return)_?(code|status)", re.IGNORECASE)
 # The text between two alternatives: `a // b`, `a || b`, `a or b`, `.get(a, data.get(b))`.
-_OR = r"\W{0,12}(?://|\|\||\?\?|\bor\b|,\s*[\w.]+\.get\()\s*[^;,\n]{0,100}?"
+_OR = r"""(?:\W{0,12}(?://|\|\||\?\?|\bor\b)|['"],\s*[\w.]+\.get\()\s*[^;,\n]{0,100}?"""
 
 
 def check_fields(hook: Hook, script: Script, users: Sequence[Hook]) -> Finding | None:

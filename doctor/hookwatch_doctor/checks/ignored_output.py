@@ -10,7 +10,7 @@ from typing import Any
 from hookwatch.claude.contracts import COMMON_OUTPUT
 from hookwatch.claude.outputs import UNKNOWN, Effect, read_output
 from hookwatch_doctor.checks.advice import how_to_block, how_to_tell_claude, print_specific
-from hookwatch_doctor.checks.intent import asks_for_action, quoted
+from hookwatch_doctor.checks.intent import is_message, quoted
 from hookwatch_doctor.checks.spelling import closest
 from hookwatch_doctor.findings import Finding
 from hookwatch_doctor.scripts.facts import Facts, ScriptStep
@@ -134,7 +134,7 @@ def made_up_message_key(hook: Hook, output: Mapping[str, Any]) -> str | None:
             continue
         is_status = "status" in fields or effect.decision == "allow"
         is_remark = key in ("message", "reason") and is_status and effect.decision != "block"
-        is_prose = isinstance(value, str) and (asks_for_action(value) or value.count(" ") > 3)
+        is_prose = isinstance(value, str) and is_message(value)
         if closest(key, known, cutoff=1) or (
             (is_prose or _MESSAGE_KEY.search(key)) and not is_remark
         ):

@@ -21,6 +21,7 @@ _AMBIGUOUS_REFUSAL = re.compile(rf"\b(denied|refused|rejected){_WORD_END}", re.I
 _FAILED_CHECK = r"(tests?|lint\w*|type.?check\w*|build|checks?) (failed|fail\b|errors)"
 DEMAND = re.compile(
     r"\b(must(?! be)|do not|don't|never|instead|before (you )?(stop|finish|commit)|fix\b"
+    r"|(syntax|type) errors?|too (long|large|big)|uncommitted|not valid|violat"
     rf"|{_FAILED_CHECK})",
     re.IGNORECASE,
 )
@@ -44,11 +45,11 @@ _REQUEST = re.compile(
     r" (?!complete|finished|failed|done)[\w/`'\"]",
     re.IGNORECASE | re.MULTILINE,
 )
-# A whole sentence of six words or more, unless it only says what the hook has done.
-_SENTENCE = re.compile(r"(?<!\S)(?:\S+ ){5}\S*[^.\s][.!](?!\S)")
+# Five words in a row are a message, unless they only say what the hook is doing or has done.
+_SENTENCE = re.compile(r"(?:\b[^\W\d][\w']*[,;:.?]? (?:\d+ )?){4}[^\W\d]")
 _PROGRESS = re.compile(
-    r"^[\W\d]*(\[.*?\]\W*)?(\w+(ing|ed)|no|nothing|all)\b"
-    r"|\b(skip\w*|done|finished|completed|passed|success\w*|saved|logged)\b|[✓✅]",
+    r"^[\W\d]*(\[.*?\]\W*)?(\w+(ing|ed)|no|nothing|all)\b|: all\b|[✓✅]"
+    r"|\b(skip\w*|done|finished|completed|passed|success\w*|saved|logged|hook|started|ended)\b",
     re.IGNORECASE,
 )
 
@@ -66,10 +67,15 @@ def refuses(facts: Facts, step: ScriptStep) -> bool:
 
 
 def asks_for_action(text: str) -> bool:
-    """Whether the text is meant to be acted on, so that it matters if nobody reads it."""
-    is_sentence = _SENTENCE.search(text) and not _PROGRESS.search(text)
-    is_message = is_sentence or _REQUEST.search(text)
-    return bool(is_message) and not HOOK_FAILURE.search(text)
+    return bool(_REQUEST.search(text)) and not HOOK_FAILURE.search(text)
+
+
+def is_message(text: str) -> bool:
+    """Whether it matters if nobody reads the text, unlike for a progress line."""
+    is_sentence = _SENTENCE.search(text) and not (
+        _PROGRESS.search(text) or HOOK_FAILURE.search(text)
+    )
+    return bool(is_sentence) or asks_for_action(text)
 
 
 def quoted(text: str) -> str:

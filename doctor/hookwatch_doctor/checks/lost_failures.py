@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from hookwatch_doctor.checks import intent
 from hookwatch_doctor.checks.wrong_exit_code import can_decide, exit_1_finding
 from hookwatch_doctor.findings import Finding
-from hookwatch_doctor.scripts.checkers import checkers_started_by, is_checker
+from hookwatch_doctor.scripts.checkers import checkers_started_by, is_checker, is_own_checker
 from hookwatch_doctor.scripts.facts import Facts
 from hookwatch_doctor.scripts.program import Program, Script
 from hookwatch_doctor.settings.setup import Hook
@@ -16,6 +16,7 @@ from hookwatch_doctor.shell_parser import Command
 
 # What replaces an exit code by 0. After `| grep error`, it still depends on the check.
 _ALWAYS_0 = re.compile(r"\| (tail|head|tee|cat|sed|sort|uniq)\b|\|\||local|export|declare")
+# A pipe into one of these still prints the check's results.
 _SHOWS = re.compile(r"\| (tail|head|grep|sed|cat|tee)\b")
 
 
@@ -23,28 +24,34 @@ def check_lost_failures(program: Program) -> Iterator[Finding]:
     hook = program.hook
     if hook.contract.block == "nothing":
         return
-    has_a_way = hook.fails_closed or any(can_decide(script.facts) for script in program.scripts)
-    # A script that we have read is judged by its own text, even if its name is `check.sh`.
-    read = [script.facts.where for script in program.scripts]
+    decides = hook.fails_closed or any(can_decide(script.facts) for script in program.scripts)
     for script in program.scripts:
         facts = script.facts
         if script.serves_other_callers:
             continue
         yield from _check_exit_2(hook, script)
         functions = {command.context.function for command in facts.commands}
-        checkers = [c for c in facts.commands if is_checker(c.argv) and c.name not in functions]
+        checkers = [c for c in facts.commands if _is_check(c) and c.name not in functions]
         yield from _check_tested(hook, facts, checkers)
-        if has_a_way or facts.includes:
+        if decides or facts.includes:
             continue
         for command in checkers:
             is_piped = command.context.status.replaced_by.startswith("| ")
-            if is_piped or not command.argv[-1].endswith(tuple(read)):
+            if is_piped or not is_own_checker(command.argv):
                 yield from _check_shell_checker(hook, script, command)
         if not facts.shell and any(step.text or step.exit for step in facts.steps):
+            fix = "If it fails, exit 2 with its output on stderr."
             for line in checkers_started_by(facts.code):
-                yield _unreported(
-                    hook, facts, line, "If it fails, exit 2 with its output on stderr."
-                )
+                yield _unreported(hook, facts, line, fix, is_tested=True)
+
+
+def _is_check(command: Command) -> bool:
+    """A known checker, or any script whose long output is cut, as in `./ci.sh | tail`."""
+    is_script = re.match(r"((ba)?sh +)?\S*/", command.source)
+    is_cut = command.context.status.replaced_by.startswith(("| tail", "| head"))
+    return is_checker(command.argv) or bool(
+        is_script and is_cut and not command.context.substituted
+    )
 
 
 def _lost(hook: Hook, message: str, fix: str) -> Finding:
@@ -91,11 +98,11 @@ def _check_shell_checker(hook: Hook, script: Script, command: Command) -> Iterat
     if not status.ends_script:
         # A hook that only writes a log, or plays a sound, never meant to tell Claude.
         is_shown = command.context.stdout != "elsewhere" or _SHOWS.match(status.replaced_by)
-        is_reported = status.use == "tested" or command.context.substituted
-        if is_shown or (is_reported and any(step.text or step.exit for step in facts.steps)):
-            yield _unreported(hook, facts, command.source, fix)
+        is_tested = status.use == "tested" or command.context.substituted
+        if is_shown or (is_tested and any(step.text or step.exit for step in facts.steps)):
+            yield _unreported(hook, facts, command.source, fix, is_tested=is_tested)
     elif re.search(r"\btsc\b", command.source):
-        # tsc and make do fail with exit 2.
+        # tsc, like make below, does fail with exit 2.
         if command.context.stdout != "stderr":
             message = f"Never reaches Claude: {shown} prints its errors to stdout."
             yield hook.finding("warning", "reason-lost", message, fix)
@@ -103,10 +110,10 @@ def _check_shell_checker(hook: Hook, script: Script, command: Command) -> Iterat
         yield exit_1_finding(hook, f"{shown} fails with exit 1", fix)
 
 
-def _unreported(hook: Hook, facts: Facts, line: str, fix: str) -> Finding:
+def _unreported(hook: Hook, facts: Facts, line: str, fix: str, *, is_tested: bool) -> Finding:
     """For a hook that has no exit 2 and no JSON, so no way to pass a failure on."""
     shown = intent.quoted(line)
-    if any(step.exit for step in facts.steps):
+    if is_tested and any(step.exit for step in facts.steps):
         return exit_1_finding(hook, f"{facts.where} runs {shown} and fails with exit 1", fix)
     message = (
         f"Can't fail: the hook never exits 2, and {hook.event} drops plain output, so Claude "

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from hookwatch.claude.outputs import read_output
 from hookwatch_doctor.checks.advice import how_to_tell_claude
-from hookwatch_doctor.checks.intent import asks_for_action, quoted
+from hookwatch_doctor.checks.intent import is_message, quoted
 from hookwatch_doctor.findings import Finding
 from hookwatch_doctor.scripts.facts import Facts, ScriptStep
 from hookwatch_doctor.scripts.program import Script
@@ -37,7 +37,7 @@ def check_plain_text(hook: Hook, script: Script) -> Iterator[Finding]:
     for step in filter(_is_plain, facts.steps):
         text = step.text or ""
         is_dropped = _is_dropped(hook, step.to_stderr)
-        if is_dropped and asks_for_action(text) and _exits_0_after(facts, step):
+        if is_dropped and is_message(text) and _exits_0_after(facts, step):
             yield _dropped(hook, facts, text, to_stderr=step.to_stderr)
     can_fail = any(step.exit not in (None, 0) for step in facts.steps)
     for command in () if can_fail else facts.commands:

@@ -11,7 +11,7 @@ from hookwatch_doctor.checks.intent import quoted
 from hookwatch_doctor.findings import Finding
 from hookwatch_doctor.scripts.facts import Facts
 from hookwatch_doctor.scripts.program import Program
-from hookwatch_doctor.scripts.shell import reads_stdin
+from hookwatch_doctor.scripts.shell_input import reads_stdin
 from hookwatch_doctor.settings.setup import Hook
 from hookwatch_doctor.shell_parser import COMPUTED
 

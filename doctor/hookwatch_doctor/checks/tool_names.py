@@ -19,8 +19,8 @@ _OTHER_NAMES = ALIASES | {
     **dict.fromkeys(("edit_file", "str_replace_editor", "str_replace_based_edit_tool"), "Edit"),
     **dict.fromkeys(("run_shell_command", "execute_command"), "Bash"),
 }
-# A string literal, an alternative in a shell `case` or a regex, or the right side of a comparison.
-_LITERAL = re.compile(r"""["'](\w+)["']|(?<![^\s|])(\w+)(?=[|)])|\((\w+)\||[\s=]= ?(\w+)""")
+# A string literal, a pattern of a shell `case`, a regex or grep, or the right side of a comparison.
+_LITERAL = re.compile(r"""["'](\w+)["']|(?<![^\s|])(\w+)(?=[|)])|\((\w+)\||(?:= ?|\^|-qx? )(\w+)""")
 # As in `tool != "Bash"` and `data["tool_name"] in ("Edit", "Write")`.
 _COMPARISON = re.compile(
     r"""(?i)\btool(?:_?name)?['"\])}]* *(!=+|=+|(?:not )?in) *(["']\w+["']|[(\[{]["'][^)\]}]*)"""

@@ -18,7 +18,7 @@ _CAN_DECIDE = re.compile(
     r"permissionDecision|additionalContext|systemMessage|\bdecision\b|exit\W{1,2}2\b"
 )
 # Commands that exit 1 to say "no".
-_TEST = re.compile(r"\[|\(\(|test |grep |command -v |which |jq -\w*e")
+_TEST = re.compile(r"\[|\(\(|test |grep |command -v |which |jq -\w*e|git diff .*--quiet")
 
 
 def check_exits(hook: Hook, script: Script) -> Iterator[Finding]:

@@ -13,12 +13,14 @@ REPORTS_ON_STDOUT = re.compile(
     r"\b(pytest|rspec|phpunit|tsc|mypy|pyright|eslint|stylelint|flake8|pylint|ruff|rubocop"
     r"|golangci-lint|shellcheck|phpstan)\b"
 )
-# The name of a checker, or of a script or subcommand that is one.
-_CHECKER = re.compile(
-    r"(run[-_])?(tests?|lint|checks?|type-?check|verify)([:_-][\w:-]+)?(\.\w+)?"
-    rf"|{REPORTS_ON_STDOUT.pattern}|unittest|jest|vitest|mocha|bats|tox|ctest|--test"
-    r"|vue-tsc|clippy|vet|analyze|pre-commit"
+_TOOL = re.compile(
+    rf"{REPORTS_ON_STDOUT.pattern}|unittest|jest|vitest|mocha|bats|tox|ctest|vue-tsc|pre-commit"
 )
+# A script or a subcommand whose name says that it checks.
+_CHECK_NAME = re.compile(
+    r"(run[-_])?(tests?|lint|checks?|type-?check|verify)([:_-][\w:-]+)?(\.\w+)?"
+)
+_CHECKER = re.compile(rf"{_TOOL.pattern}|{_CHECK_NAME.pattern}|--test|clippy|vet|analyze")
 _RUNS_A_CHECKER = re.compile(
     r"node|npm|npx|pnpm|yarn|bunx?|deno|uvx?|poetry|python[\d.]*|(ba)?sh|make|just|cargo|go|biome"
     r"|dotnet|mvn|gradlew?|swift|mix|flutter|dart|bundle|php|composer|timeout|xargs"
@@ -39,6 +41,12 @@ def is_checker(argv: Sequence[str]) -> bool:
         return False
     runs = _RUNS_A_CHECKER.fullmatch(name) and any(map(_CHECKER.fullmatch, arguments[:5]))
     return bool(runs or _CHECKER.fullmatch(name))
+
+
+def is_own_checker(argv: Sequence[str]) -> bool:
+    """Whether it is a project's script, such as `hooks/lint.sh`, which may well exit 2."""
+    named = ("/" in word and _CHECK_NAME.fullmatch(os.path.basename(word)) for word in argv[:2])
+    return any(named) and not _TOOL.fullmatch(os.path.basename(argv[0]))
 
 
 def checkers_started_by(code: str) -> list[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import re
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
@@ -14,10 +14,23 @@ from hookwatch_doctor.scripts.facts import (
     MAX_CALL_DEPTH,
     MAX_STATEMENTS,
     Facts,
-    JsonPath,
     ScriptStep,
     Unreadable,
     printed,
+)
+from hookwatch_doctor.scripts.python_values import (
+    DERIVED,
+    MATCH,
+    STDIN,
+    Dumped,
+    Field,
+    OneOf,
+    as_text,
+    combined,
+    derived_from,
+    known_parts,
+    mark_mutated,
+    merged,
 )
 from hookwatch_doctor.shell_parser import COMPUTED
 
@@ -31,30 +44,6 @@ _MATCHING = ("search", "match", "fullmatch", "fnmatch", "startswith", "endswith"
 # By default, `logging` writes these to stderr.
 _LOGGING = ("warning", "warn", "error", "exception", "critical")
 _EXITS = ("sys.exit", "exit", "SystemExit", "os._exit")
-# Markers for a value: stdin or its text; something computed from the payload; the result of
-# matching the payload against a pattern.
-_STDIN, _DERIVED, _MATCH = object(), object(), object()
-
-
-@dataclass(frozen=True, slots=True)
-class _Field:
-    """A part of the payload."""
-
-    path: JsonPath
-
-
-@dataclass(frozen=True, slots=True)
-class _Dumped:
-    """The JSON text of a value."""
-
-    value: Any
-
-
-@dataclass(frozen=True, slots=True)
-class _OneOf:
-    """The dicts that a function can return."""
-
-    options: list[Any]
 
 
 @dataclass(slots=True)
@@ -129,7 +118,7 @@ class _Reader:
             case ast.Assign([*_, target], value) | ast.AnnAssign(target, _, ast.expr() as value):
                 self._assign(target, self._value(value, at), at)
             case ast.AugAssign(target, _, value):
-                self._assign(target, _derived_from([self._value(value, at)]), at)
+                self._assign(target, derived_from([self._value(value, at)]), at)
             case ast.Raise(ast.Call(ast.Name(name), [message])) if self._is_refusal(name, at):
                 # An uncaught exception is printed to stderr, with exit 1, like `sys.exit("text")`.
                 self._exit(message, at)
@@ -140,18 +129,18 @@ class _Reader:
                 at.returned.append(None)
             case ast.Return(value):
                 result = self._value(value, at) if value else None
-                at.returned.append(_MATCH if at.on_input and result is True else result)
+                at.returned.append(MATCH if at.on_input and result is True else result)
             case ast.If(test, body, orelse):
-                on_input = self._value(test, at) is _MATCH
+                on_input = self._value(test, at) is MATCH
                 # We read both branches, so a tested variable must become unknown: in the body of
                 # `if mode == "block"`, `mode` can't keep an earlier value of "warn".
                 for name in _names_in(test):
-                    if isinstance(self._lookup(name, at), str | int | _OneOf | None):
+                    if isinstance(self._lookup(name, at), str | int | OneOf | None):
                         at.names[name] = UNKNOWN
                 self._branch(body, at, node.lineno, on_input=on_input)
                 self._branch(orelse, at, -node.lineno)
             case ast.For(target, source, body):
-                self._assign(target, _derived_from([self._value(source, at)]), at)
+                self._assign(target, derived_from([self._value(source, at)]), at)
                 self._branch(body, at, node.lineno)
             case ast.While(_, body):
                 self._branch(body, at, node.lineno)
@@ -172,7 +161,7 @@ class _Reader:
         names = dict(at.names)
         self._run(body, replace(at, names=names, block=(*at.block, line), on_input=on_input))
         for name, value in names.items():
-            at.names[name] = _merged([at.names.get(name, value), value])
+            at.names[name] = merged([at.names.get(name, value), value])
 
     def _assign(self, target: ast.expr, value: Any, at: _Frame) -> None:
         match target:
@@ -180,8 +169,8 @@ class _Reader:
                 at.names[name] = value
             case ast.Tuple(targets):
                 for inner in targets:
-                    self._assign(inner, _derived_from([value]), at)
-            case ast.Attribute(ast.Name("self"), name) if isinstance(value, _Field):
+                    self._assign(inner, derived_from([value]), at)
+            case ast.Attribute(ast.Name("self"), name) if isinstance(value, Field):
                 self._globals[f"self.{name}"] = value
             case ast.Subscript(owner, key):
                 changed = self._value(owner, at)
@@ -190,22 +179,22 @@ class _Reader:
                     is_new = key.value not in changed and isinstance(value, str | dict)
                     changed[str(key.value)] = value if is_new else UNKNOWN
                 else:
-                    _mark_mutated([changed])
-                if isinstance(changed, _Field) and isinstance(owner, ast.Name):
-                    at.names[owner.id] = _DERIVED
+                    mark_mutated([changed])
+                if isinstance(changed, Field) and isinstance(owner, ast.Name):
+                    at.names[owner.id] = DERIVED
 
     def _value(self, node: ast.AST, at: _Frame) -> Any:
         match node:
             case ast.Constant(constant):
                 return constant
             case ast.Name("stdin") | ast.Attribute(ast.Name("sys"), "stdin"):
-                return _STDIN
+                return STDIN
             case ast.Name(name):
                 return self._lookup(name, at)
             case ast.Attribute(ast.Name("self"), name):
                 return self._lookup(f"self.{name}", at)
             case ast.JoinedStr(parts):
-                return "".join(_as_text(self._value(part, at)) for part in parts)
+                return "".join(as_text(self._value(part, at)) for part in parts)
             case ast.FormattedValue(inner) | ast.Await(inner) | ast.Attribute(inner, "buffer"):
                 return self._value(inner, at)
             case ast.Dict(keys, values) if all(isinstance(key, ast.Constant) for key in keys):
@@ -214,21 +203,21 @@ class _Reader:
             case ast.Subscript(owner, key):
                 return self._item(self._value(owner, at), self._value(key, at))
             case ast.Call(ast.Name("input"), []):
-                return _STDIN
+                return STDIN
             case ast.Call():
                 return self._call(node, at)
         inner_nodes = (n for n in ast.iter_child_nodes(node) if not isinstance(n, ast.operator))
-        return _combined(node, [self._value(inner, at) for inner in inner_nodes])
+        return combined(node, [self._value(inner, at) for inner in inner_nodes])
 
     def _lookup(self, name: str, at: _Frame) -> Any:
         value = at.names.get(name, self._globals.get(name, UNKNOWN))
-        return _derived_from([value]) if name in self._untracked else value
+        return derived_from([value]) if name in self._untracked else value
 
     def _item(self, owner: Any, key: Any) -> Any:
-        if isinstance(owner, _Field) and isinstance(key, str) and COMPUTED not in key:
+        if isinstance(owner, Field) and isinstance(key, str) and COMPUTED not in key:
             self._facts.paths.append((*owner.path, key))
-            return _Field((*owner.path, key))
-        return owner.get(str(key), UNKNOWN) if isinstance(owner, dict) else _derived_from([owner])
+            return Field((*owner.path, key))
+        return owner.get(str(key), UNKNOWN) if isinstance(owner, dict) else derived_from([owner])
 
     def _call(self, call: ast.Call, at: _Frame) -> Any:
         name = ast.unparse(call.func)
@@ -243,27 +232,27 @@ class _Reader:
         if name in self._functions:
             return self._enter(self._functions[name], given, named, at)
         if name in ("print", "json.dump", "sys.stdout.write", "sys.stderr.write"):
-            self._print(call, _Dumped(_known_parts(first)) if name == "json.dump" else first, at)
+            self._print(call, Dumped(known_parts(first)) if name == "json.dump" else first, at)
             return None
         if method in _LOGGING:
             self._facts.steps.append(ScriptStep(at.block, COMPUTED, to_stderr=True))
-        if method in ("load", "loads") and first is _STDIN:
-            return _Field(())
+        if method in ("load", "loads") and first is STDIN:
+            return Field(())
         if name == "json.dumps":
-            return _Dumped(_known_parts(first))
+            return Dumped(known_parts(first))
         if name == "dict" and not given and None not in named:
             return named
-        if method == "get" and isinstance(owner, _Field):
+        if method == "get" and isinstance(owner, Field):
             return self._item(owner, first)
-        if owner is _STDIN and method in ("read", "strip", "decode"):
-            return _STDIN
-        _mark_mutated([owner, *given, *named.values()])
+        if owner is STDIN and method in ("read", "strip", "decode"):
+            return STDIN
+        mark_mutated([owner, *given, *named.values()])
         if _OUTSIDE.match(name):
             return UNKNOWN
-        if method in ("update", "setdefault") and isinstance(owner, _Field):
+        if method in ("update", "setdefault") and isinstance(owner, Field):
             self._untracked.add(name.partition(".")[0])
-        result = _derived_from([owner, *given])
-        return _MATCH if method in _MATCHING and result is _DERIVED else result
+        result = derived_from([owner, *given])
+        return MATCH if method in _MATCHING and result is DERIVED else result
 
     def _enter(
         self,
@@ -276,7 +265,7 @@ class _Reader:
     ) -> Any:
         self._called.add(function)
         if at.depth >= MAX_CALL_DEPTH:
-            _mark_mutated([*given, *named.values()])
+            mark_mutated([*given, *named.values()])
             return UNKNOWN
         parameters = [node.arg for node in ast.walk(function.args) if isinstance(node, ast.arg)]
         names = dict.fromkeys(parameters, UNKNOWN)
@@ -287,14 +276,14 @@ class _Reader:
         frame = _Frame(names, at.block, at.on_input, at.exit_caught, at.depth + 1, exits=exits)
         self._run(function.body, frame)
         dicts = [value for value in frame.returned if isinstance(value, dict) and value]
-        return _OneOf(dicts) if dicts and frame.returned[1:] else _merged(frame.returned)
+        return OneOf(dicts) if dicts and frame.returned[1:] else merged(frame.returned)
 
     def _exit(self, argument: ast.expr, at: _Frame) -> None:
         match argument:
             case ast.Call(ast.Name(name), []) if name in self._functions:
                 self._enter(self._functions[name], [], {}, at, exits=True)
             case ast.IfExp(test, if_true, if_false):
-                on_input = self._value(test, at) is _MATCH
+                on_input = self._value(test, at) is MATCH
                 self._exit(if_true, replace(at, on_input=on_input))
                 self._exit(if_false, replace(at, on_input=False))
             case _:
@@ -318,8 +307,8 @@ class _Reader:
         to_stderr = file in ("sys.stderr", "stderr")
         if not to_stderr and (file != "sys.stdout" or self._stdout_moves):
             return
-        output = value.value if isinstance(value, _Dumped) else _known_parts(value)
-        if isinstance(output, _OneOf):
+        output = value.value if isinstance(value, Dumped) else known_parts(value)
+        if isinstance(output, OneOf):
             steps = [
                 ScriptStep((*at.block, index), COMPUTED, to_stderr, option)
                 for index, option in enumerate(output.options)
@@ -329,7 +318,7 @@ class _Reader:
             not_json = isinstance(value, dict)
             steps = [ScriptStep(at.block, COMPUTED, to_stderr, output, not_json)]
         else:
-            steps = [printed(at.block, _as_text(value), to_stderr=to_stderr)]
+            steps = [printed(at.block, as_text(value), to_stderr=to_stderr)]
         self._facts.steps += steps
 
 
@@ -358,65 +347,3 @@ def _untracked_names(tree: ast.Module) -> Iterator[str]:
 
 def _names_in(tree: ast.AST, use: type[ast.expr_context] = ast.expr_context) -> list[str]:
     return [n.id for n in ast.walk(tree) if isinstance(n, ast.Name) and isinstance(n.ctx, use)]
-
-
-def _combined(node: ast.AST, values: list[Any]) -> Any:
-    """The value of an operation, from the values of its parts."""
-    result = _derived_from(values)
-    match node, values:
-        case ast.BinOp(op=ast.Add()), [_Dumped() as dumped, "\n"]:
-            return dumped
-        case ast.BinOp(op=ast.Add() | ast.Mod()), [str(text), _]:
-            return text + COMPUTED
-        case (ast.BoolOp(op=ast.Or()), [_, first, _]) | (ast.IfExp(), [_, first, {} | None]) if (
-            first is _STDIN or isinstance(first, _Field)
-        ):
-            return first
-        case ast.Compare(ops=[ast.In() | ast.Eq()]), _ if result is _DERIVED:
-            tests_presence = "" in values or _Field(()) in values
-            return _DERIVED if tests_presence else _MATCH
-        case ast.UnaryOp(), _ if result is _MATCH:
-            return _DERIVED
-    _mark_mutated(values)
-    return result
-
-
-def _derived_from(values: list[Any]) -> Any:
-    if any(value is _MATCH for value in values):
-        return _MATCH
-    from_input = any(v is _STDIN or v is _DERIVED or isinstance(v, _Field) for v in values)
-    return _DERIVED if from_input else UNKNOWN
-
-
-def _merged(values: list[Any]) -> Any:
-    if values and all(value is values[0] for value in values):
-        return values[0]
-    # Scripts often return None or {} when stdin doesn't parse. Keep the payload in that case.
-    match [value for value in values if value is not None and value != {}]:
-        case [_Field() as only]:
-            return only
-    _mark_mutated(values)
-    return _derived_from(values)
-
-
-def _mark_mutated(values: Iterable[Any]) -> None:
-    """Mark each dict as possibly changed, for example by a function that it was passed to."""
-    for value in values:
-        if isinstance(value, dict):
-            value[COMPUTED] = UNKNOWN
-        elif isinstance(value, _OneOf):
-            _mark_mutated(value.options)
-
-
-def _known_parts(value: Any, *, nested: bool = False) -> Any:
-    """Copy a value, with UNKNOWN in place of every part that is only known at run time."""
-    if isinstance(value, _OneOf) and not nested:
-        return _OneOf([_known_parts(option) for option in value.options])
-    if isinstance(value, dict) and COMPUTED not in value:
-        return {key: _known_parts(inner, nested=True) for key, inner in value.items()}
-    known = value is None or isinstance(value, int | float) or _as_text(value) == value
-    return value if known and COMPUTED not in str(value) else UNKNOWN
-
-
-def _as_text(value: Any) -> str:
-    return value if isinstance(value, str) else COMPUTED
