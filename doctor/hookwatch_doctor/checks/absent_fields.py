@@ -70,6 +70,8 @@ def check_fields(hook: Hook, script: Script, users: Sequence[Hook]) -> Finding |
 
 def _check_new_text(hook: Hook, script: Script) -> Finding | None:
     """A guard for Edit and Write that reads the new text of only one lets the other through."""
+    if _mentions(script, "tool_name"):
+        return None  # It may tell the two tools apart.
     for tool, key, other_key in (
         ("Edit", "new_string", "content"),
         ("Write", "content", "new_string"),

@@ -45,10 +45,11 @@ _REQUEST = re.compile(
     r" (?!complete|finished|failed|done)[\w/`'\"]",
     re.IGNORECASE | re.MULTILINE,
 )
-# Five words in a row are a message, unless they only say what the hook is doing or has done.
+# Five words in a row are a message, unless they only say what the hook is doing or has done,
+# or are a log line that starts with its name, such as `edit-log: …`.
 _SENTENCE = re.compile(r"(?:\b[^\W\d][\w']*[,;:.?]? (?:\d+ )?){4}[^\W\d]")
 _PROGRESS = re.compile(
-    r"^[\W\d]*(\[.*?\]\W*)?(\w+(ing|ed)|no|nothing|all)\b|: all\b|[✓✅]"
+    r"^[\W\d]*(\[.*?\]\W*)?(\w+(ing|ed)|no|nothing|all)\b|: all\b|[✓✅]|^\w+(-\w+)+:"
     r"|\b(skip\w*|done|finished|completed|passed|success\w*|saved|logged|hook|started|ended)\b",
     re.IGNORECASE,
 )
