@@ -47,6 +47,24 @@ def test_lines_are_counted_or_unknown(response, counts):
     assert (row.added, row.removed) == counts
 
 
+@pytest.mark.parametrize(
+    ("cell", "expected"),
+    [
+        ({"old_source": "a\nb", "new_source": "a\n++c"}, (1, 1, "@@ -1,2 +1,2 @@\n a\n-b\n+++c")),
+        ({"edit_mode": "insert", "new_source": "a\n"}, (1, 0, "@@ -0,0 +1,1 @@\n+a")),
+        (
+            {"edit_mode": "delete", "old_source": "a", "new_source": "a"},
+            (0, 1, "@@ -1,1 +0,0 @@\n-a"),
+        ),
+        ({"edit_mode": "replace", "new_source": "a"}, (None, None, None)),
+    ],
+)
+def test_a_notebook_edit_has_the_patch_of_its_cell(cell, expected):
+    (row,) = Tables(result({"notebook_path": "a.ipynb", **cell})).file_changes
+    assert (row.path, row.added, row.removed, row.patch) == ("/srv/a.ipynb", *expected)
+    assert not Tables(result({"notebook_path": "a.ipynb", "error": "No cell", **cell})).file_changes
+
+
 def test_a_patch_is_masked_and_metadata_only_keeps_just_its_counts():
     (row,) = Tables(result(EDIT)).file_changes
     assert (row.path, row.added) == ("/srv/a.py", 2)

@@ -161,3 +161,19 @@ def test_a_call_that_spans_clear_has_one_row():
 
 def test_a_resumed_session_is_idle_until_its_next_prompt():
     assert labels(played("interactive-resume-old-session", "resumed")) == ["idle"]
+
+
+def test_a_scheduled_prompt_does_not_show_that_the_user_has_seen_a_capped_loop():
+    tables = played("interactive-scheduled-prompt-after-cap", "both turns have ended")
+    assert [row.prompt for row in tables.turns] == ["Go", "Check the build"]
+    assert labels(tables) == ["capped"]
+
+
+def test_a_request_that_is_sent_again_is_a_retry():
+    (session,) = played("interactive-api-retry", "it has retried").sessions
+    assert (session.state, session.activity) == ("working", "Retrying after an API error")
+
+
+def test_a_notebooks_cells_are_replaced_inserted_and_deleted():
+    rows = played("headless-notebook-edit").file_changes
+    assert [(row.added, row.removed) for row in rows] == [(1, 1), (1, 0), (0, 2)]

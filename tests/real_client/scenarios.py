@@ -8,7 +8,7 @@ import json
 import signal
 
 from tests.support.client_run import AgentLane
-from tests.support.mock_api import Lane, bash, call, say
+from tests.support.mock_api import Lane, Reply, bash, call, say
 from tests.support.real_client import PERMISSION_DIALOG
 from tests.support.sandbox import wait_for
 
@@ -266,3 +266,50 @@ def interactive_signal_sigterm(run):
     terminal.process.send_signal(signal.SIGTERM)
     terminal.wait_exit()
     return ENDED | {"tool_calls": {run.api.requests[0].tool_use_ids[0]: "interrupted"}}
+
+
+@scenario
+def interactive_api_retry(run):
+    run.api.headers["retry-after"] = 2
+    run.api.script(Reply(status=429), Reply(status=429))
+    terminal = run.open()
+    terminal.submit("Go")
+    wait_for(lambda: len(run.api.bodies()) == 2, "the first retry")
+    run.note("it has retried")
+    run.wait_event("Stop")
+    run.wait_status("idle")
+    terminal.quit()
+    return ENDED
+
+
+@scenario
+def headless_notebook_edit(run):
+    cell = {"id": "a", "cell_type": "code", "source": ["x = 1\n", "print(x)"], "metadata": {}}
+    notebook = {"cells": [cell], "metadata": {}, "nbformat": 4, "nbformat_minor": 5}
+    path = run.sandbox.project / "sums.ipynb"
+    path.write_text(json.dumps(notebook))
+    edits = [
+        {"new_source": "x = 2\nprint(x)"},
+        {"new_source": "# Sums", "edit_mode": "insert", "cell_type": "markdown"},
+        {"new_source": "", "edit_mode": "delete"},
+        {"new_source": "y", "cell_id": "missing"},
+    ]
+    run.api.script(
+        call("Read", file_path=str(path)),
+        *(call("NotebookEdit", notebook_path=str(path), **{"cell_id": "a"} | one) for one in edits),
+    )
+    run.claude.run("Go", "--allowedTools", "NotebookEdit")
+    return ENDED
+
+
+@scenario
+def interactive_scheduled_prompt_after_cap(run):
+    run.api.script(call("CronCreate", cron="* * * * *", prompt="Check the build", recurring=False))
+    run.claude.add_hook("Stop", blocks(9))
+    terminal = run.open("--allowedTools", "CronCreate")
+    terminal.submit("Go")
+    wait_for(lambda: len(run.events("Stop")) == 10, "the scheduled prompt's turn", 150)
+    run.wait_status("idle")
+    run.note("both turns have ended")
+    terminal.quit()
+    return ENDED

@@ -128,6 +128,8 @@ def _is_alive(pid):
 
 
 def _without_bulk(line):
+    if line["type"] == "api-request":
+        return {key: line.get(key) for key in ("type", "timestamp", "querySource", "requestDigest")}
     if _BULKY.match(line["type"]):
         return {"type": line["type"]}
     if "attachment" in line and _BULKY.match(kind := line["attachment"]["type"]):

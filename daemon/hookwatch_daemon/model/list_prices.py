@@ -12,10 +12,10 @@ from hookwatch.home.config import CACHE_PRICE_FACTORS, Price
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo
 
-# What clouds and clients add to a name: `us.anthropic.` before it; `-20250929`, `-v1:0`,
-# `@default` or `[1m]` after it.
+# What clouds, gateways and clients add to a name: `us.anthropic.` or `vertex_ai/` before it;
+# `-20250929`, `-v1:0`, `@default` or `[1m]` after it.
 _AFFIXES = re.compile(
-    r"^(.*[./])?(anthropic[./]|openai[./])"
+    r"^(.*[./])?(anthropic|openai)[./](models/)?|^.*/(?=claude-)|\[\w+\]"
     r"|(-latest|[-@]\d{8}|-\d{4}-\d\d-\d\d)?(-v\d+(:\d+)?)?(@\d{8}|@default|@latest)?(\[\w+\])?$"
 )
 _REGIONAL_BEDROCK = re.compile(r"(^|/)(us|eu|apac|jp|au|ca)\.anthropic\.")
@@ -81,6 +81,9 @@ def factor(model: str, day: date, modifier: str) -> float | None:
 def _listing(model: str) -> ModelInfo | None:
     # Not the library's own look-up, which matches by prefix and so prices models it doesn't know.
     name = plain_name(model)
+    # GovCloud has prices of its own, which the library lacks.
+    if "us-gov." in model:
+        return None
     catalog = _regional_bedrock_catalog() if _REGIONAL_BEDROCK.search(model) else _catalog()
     return catalog.get(name) or catalog.get(_SAME_PRICE_AS.get(name, name))
 

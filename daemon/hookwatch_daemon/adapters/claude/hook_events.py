@@ -43,7 +43,7 @@ def hook_signals(event: Event) -> list[s.Signal]:
     found: list[s.Signal] = [fired]
     if reader := _READERS.get(name):
         found += reader(header, payload, event)
-    if title := excerpt(payload.get("session_title")):
+    if title := excerpt(prompts.readable_title(string(payload.get("session_title")))):
         found.append(s.TitleSet(session, header.ts, s.USER_TITLE, title))
     return found
 

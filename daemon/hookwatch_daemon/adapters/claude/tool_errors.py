@@ -27,7 +27,10 @@ _WORDINGS = {
             r"User (rejected|denied|declined) |Tool use (was )?rejected",
             r"The agent proposed a plan that was rejected by the user",
         ],
-        Wording("interrupted"): [r"\[Request interrupted", r"Sibling tool call", r"Cancelled: "],
+        Wording("interrupted"): [
+            r"\[Request interrupted|Sibling tool call|Cancelled: ",
+            r"\[Tool call (skipped|interrupted|stopped|did not complete)",
+        ],
         Wording("denied", "hook"): [
             r"(Hook )?PreToolUse:|(A |Execution stopped by )?PreToolUse hook",
             r"(\S+ operation blocked|Blocked|Permission denied) by (\w+ )?hook",

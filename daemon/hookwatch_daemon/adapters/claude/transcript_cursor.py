@@ -11,7 +11,7 @@ import orjson
 from hookwatch_daemon.adapters.claude.inline_agents import InlineAgents
 from hookwatch_daemon.model.signals import Tokens
 
-_SAVED = ("session_id", "anchor", "context", "response", "untimed")
+_SAVED = ("session_id", "anchor", "context", "response", "request", "untimed")
 
 
 def owners(path: str) -> tuple[str | None, str | None]:
@@ -46,13 +46,16 @@ class TranscriptCursor:
         self.raw_context: tuple[Any, ...] = ()
         self.raw_usage: Any = None
         self.tokens: Tokens | None = None
+        self.modifiers: list[str] | None = None
+        # The anchor and checksum of the last API request. A retry has the same.
+        self.request: list[str] = []
         # Encoded signals from before the first line with a time.
         self.untimed: list[str] = []
         self.inline_agents = InlineAgents()
         if saved:
             state = orjson.loads(saved)
             self.ts = state["ts"] and datetime.fromisoformat(state["ts"])
-            for name in _SAVED:
+            for name in state.keys() & _SAVED:
                 setattr(self, name, state[name])
             self.inline_agents = InlineAgents(**state.get("inline_agents", {}))
 

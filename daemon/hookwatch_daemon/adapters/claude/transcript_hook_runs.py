@@ -34,7 +34,7 @@ from hookwatch_daemon.model.signals import Header
 HookError = tuple[str | None, str]
 
 FEEDBACK = re.compile(
-    r"(?:(?:Subagent)?Stop|(?P<gate>TeammateIdle|TaskCompleted)) hook feedback:\s*"
+    r"(?:(?:Subagent)?Stop|(?P<gate>TeammateIdle|TaskCompleted)) hook feedback:\s*(?:- )?"
 )
 STOP_EVENTS = ("Stop", "SubagentStop")
 

@@ -169,6 +169,8 @@ def _system(header: Header, line: Json, cursor: TranscriptCursor, scrub: Scrub) 
         case "api_error":
             error = mapping(line.get("error"))
             text = excerpt(error.get("formatted") or error.get("message"), scrub)
+            # This line gives the cause, so the repeated request after it needs no notice.
+            cursor.request = []
             yield s.Notice(*header, "retrying", text)
         case _ if content.startswith("UserPromptSubmit operation blocked by hook"):
             yield from transcript_hook_runs.blocked_prompt_signals(header, content, scrub)
@@ -176,6 +178,15 @@ def _system(header: Header, line: Json, cursor: TranscriptCursor, scrub: Scrub) 
             yield from transcript_hook_runs.halted_prompt_signals(header, content, scrub)
         case "informational" if override := _OVERRIDE.search(content):
             yield s.TurnEnded(*header, "capped", cap=max(int(override[1]) - 1, 0))
+
+
+def _api_request(header: Header, line: Json, cursor: TranscriptCursor, scrub: Scrub) -> Signals:
+    """An interactive session logs no `api_error`. Its only sign of one is a repeated request."""
+    source, digest = string(line.get("querySource")) or "", string(line.get("requestDigest"))
+    if digest and source.startswith("repl_main_thread"):
+        previous, cursor.request = cursor.request, [cursor.anchor, digest]
+        if previous == cursor.request:
+            yield s.Notice(*header, "retrying", None)
 
 
 def _attachment(header: Header, line: Json, cursor: TranscriptCursor, scrub: Scrub) -> Signals:
@@ -229,7 +240,7 @@ def _cost_state(header: Header, line: Json, cursor: TranscriptCursor, scrub: Scr
 
 def _title(header: Header, line: Json, cursor: TranscriptCursor, scrub: Scrub) -> Signals:
     rank, key = _TITLES[line["type"]]
-    if title := excerpt(prompts.readable(string(line.get(key))), scrub):
+    if title := excerpt(prompts.readable_title(string(line.get(key))), scrub):
         # Old versions wrote the summaries of other sessions into a new session's file.
         yield s.TitleSet(header.session_id, header.ts, rank, title, string(line.get("leafUuid")))
 
@@ -262,6 +273,7 @@ _READERS: dict[str, Callable[[Header, Json, TranscriptCursor, Scrub], Iterable[s
     "assistant": assistant_signals,
     "system": _system,
     "attachment": _attachment,
+    "api-request": _api_request,
     "call-started": _call_started,
     "declined-call": _declined_call,
     "cost-state": _cost_state,

@@ -20,13 +20,16 @@ from hookwatch_daemon.adapters.values import (
 from hookwatch_daemon.model import signals as s
 from hookwatch_daemon.model.signals import Header
 
-# Commands that Claude Code runs locally, such as `/cost`, and their output. They start no turn.
-_LOCAL = ("<command-name>", "<local-command-", "<bash-input>", "<bash-std", "<user-memory-input>")
 # The values in `usage` that add no price modifier. Fast mode has a field of its own.
 _STANDARD_USAGE = {
     "speed": ("standard", "fast"),
     "service_tier": ("standard",),
     "inference_geo": ("global", "not_available"),
+}
+# The counts in `usage` whose price is known. A web fetch is free.
+_PRICED_COUNTS = {
+    "cache_creation": ("ephemeral_5m_input_tokens", "ephemeral_1h_input_tokens"),
+    "server_tool_use": ("web_search_requests", "web_fetch_requests"),
 }
 _DECIDERS = {"rule": "rule", "subcommandResults": "rule", "mode": "mode", "hook": "hook"}
 
@@ -62,12 +65,13 @@ def assistant_signals(
     usage = mapping(message.get("usage"))
     if usage != cursor.raw_usage:
         cursor.raw_usage, cursor.tokens = usage, _tokens(usage)
+        cursor.modifiers = _price_modifiers(usage)
     tokens = cursor.tokens
     # Old versions write no stop_reason. There, a response with text counts as final.
     reason = message.get("stop_reason")
     final = reason != "tool_use" and bool(reason or texts) and "isAbortedMidStream" not in line
     rounds = items(usage.get("iterations"))
-    fast, modifiers = usage.get("speed") == "fast", _price_modifiers(usage)
+    fast, modifiers = usage.get("speed") == "fast", cursor.modifiers
     response = [header.session_id, header.agent_id, message_id, final, len(rounds), fast, modifiers]
     response += tokens or ()
     if response == cursor.response:
@@ -90,12 +94,19 @@ def assistant_signals(
 
 
 def _price_modifiers(usage: Json) -> list[str] | None:
-    """Any value that isn't known to be standard is passed on, so that it can't go unnoticed."""
-    return [
+    """Whatever isn't known to be standard is passed on, so that it can't go unnoticed."""
+    values = [
         "us-only" if value == "us" else str(value)[:40]
         for key, standard in _STANDARD_USAGE.items()
         if (value := usage.get(key)) and value not in standard
-    ] or None
+    ]
+    counts = [
+        name[:40]
+        for key, priced in _PRICED_COUNTS.items()
+        for name, count in mapping(usage.get(key)).items()
+        if count and name not in priced
+    ]
+    return values + counts or None
 
 
 def _tokens(usage: Json) -> s.Tokens | None:
@@ -143,7 +154,7 @@ def user_signals(header: Header, line: Json, cursor: TranscriptCursor, scrub: Sc
             None if header.agent_id else prompt_id,
             words,
             not line.get("isMeta"),
-            prompts.is_automatic(text),
+            prompts.is_automatic(text) or line.get("turnOrigin") == "scheduled",
         )
         if (mode := string(line.get("permissionMode"))) and header.agent_id is None:
             yield s.SessionDetails(header.session_id, header.ts, permission_mode=mode)
@@ -152,7 +163,7 @@ def user_signals(header: Header, line: Json, cursor: TranscriptCursor, scrub: Sc
 def _is_prompt(line: Json, text: str) -> bool:
     if line.get("isCompactSummary") or line.get("isVisibleInTranscriptOnly"):
         return False
-    return "turnOrigin" in line or not (line.get("isMeta") or text.startswith(_LOCAL))
+    return "turnOrigin" in line or not (line.get("isMeta") or (text and prompts.is_local(text)))
 
 
 def _result(header: Header, line: Json, block: Json, scrub: Scrub) -> Signals:

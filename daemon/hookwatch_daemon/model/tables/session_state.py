@@ -15,7 +15,7 @@ from hookwatch_daemon.model.latest import LatestValues
 from hookwatch_daemon.model.lifecycle import Process, shows_prompt
 from hookwatch_daemon.model.tables.turns import Ending, TurnState
 from hookwatch_daemon.model.threads import Threads
-from hookwatch_daemon.model.timeline import MAX_TIME, MIN_TIME, SLACK
+from hookwatch_daemon.model.timeline import MAX_TIME, MIN_TIME, SLACK, Timeline
 
 
 class CurrentWork(NamedTuple):
@@ -47,8 +47,11 @@ class SessionStates:
         self.last_at = MIN_TIME
         self.progress_at = MIN_TIME
         self._opened_at = MIN_TIME
-        # When the user last looked at the session in hookwatch, opened it or typed a prompt.
-        self._seen_at = MIN_TIME
+        # When the user last looked at the session in hookwatch, or opened it.
+        self._looked_at = MIN_TIME
+        # The prompts that fired a hook event, and the id and text of those that nobody typed.
+        self._prompts: Timeline[s.PromptSubmitted] = Timeline()
+        self._automatic: set[tuple[str | None, str | None]] = set()
 
     def add_notice(self, notice: s.Notice) -> None:
         self._notices.set("notice", notice.ts, notice)
@@ -56,21 +59,32 @@ class SessionStates:
             self._notices.set("needs input", notice.ts, notice)
 
     def add_seen(self, seen: s.Seen) -> None:
-        self._seen_at = max(self._seen_at, seen.ts)
+        self._looked_at = max(self._looked_at, seen.ts)
 
     def add_start(self, start: s.SessionStarted) -> None:
         self._opened_at = max(self._opened_at, start.ts)
-        self._seen_at = max(self._seen_at, start.ts)
+        self._looked_at = max(self._looked_at, start.ts)
 
     def add_prompt(self, prompt: s.PromptSubmitted) -> None:
-        # Only the hook has the time of typing. A queued prompt's line is written much later.
-        if prompt.from_hook and not prompt.automatic and prompt.agent_id is None:
-            self._seen_at = max(self._seen_at, prompt.ts)
+        if prompt.agent_id is not None:
+            return
+        # Only the hook event has the time of typing: a queued prompt's line is written much later.
+        # But only the line shows that a prompt was scheduled, as by `/loop`, and not typed.
+        if prompt.from_hook and not prompt.automatic:
+            self._prompts.add(prompt.ts, prompt.id, prompt)
+        elif prompt.automatic and not prompt.from_hook:
+            self._automatic.add((prompt.prompt_id, prompt.text))
+
+    def _is_unseen(self, ts: datetime) -> bool:
+        """Whether the user has neither looked at the session nor typed a prompt since `ts`."""
+        later = self._prompts.after(ts)
+        typed = any((one.prompt_id, one.text) not in self._automatic for one in later)
+        return ts > self._looked_at and not typed
 
     def flagged_loops(self, work: CurrentWork) -> list[StopLoop]:
         """The loops that were capped or broken since the user last looked, oldest first."""
         loops = work.failed_loops if self._lifecycle.running else []
-        unseen = (loop for loop in loops if (loop.ended_at or MIN_TIME) > self._seen_at)
+        unseen = (loop for loop in loops if self._is_unseen(loop.ended_at or MIN_TIME))
         return sorted(unseen, key=lambda loop: (loop.ended_at, loop.id))
 
     def state(self, work: CurrentWork) -> State:
@@ -163,7 +177,7 @@ class SessionStates:
             "idle",
             since,
             one_line(ending.error if ending else None) or running,
-            unseen=bool(ending and finished and ending.ts > self._seen_at),
+            unseen=bool(ending and finished and self._is_unseen(ending.ts)),
             shells=shells,
         )
 
