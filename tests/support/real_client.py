@@ -124,7 +124,10 @@ class RealClient:
         file = self.sandbox.user_home / ".claude.json"
         state = json.loads(file.read_bytes()) if file.exists() else {}
         state.update(hasCompletedOnboarding=True, theme="dark")
-        state.setdefault("projects", {}).setdefault(str(cwd), {})["hasTrustDialogAccepted"] = True
+        # The client asks about the enclosing repository too, and a stray `/tmp/.git` makes one.
+        for folder in (cwd, self.sandbox.root.parent):
+            project = state.setdefault("projects", {}).setdefault(str(folder), {})
+            project["hasTrustDialogAccepted"] = True
         file.write_text(json.dumps(state))
 
 
