@@ -204,5 +204,41 @@ def test_a_subagent_that_outlasts_clear_keeps_the_new_session_working():
     assert state(played(*steps)) == [("working", "1 subagent in the background")]
 
     steps += [hook(8, "SubagentStop", **AGENT), prompted(9, notification("completed")), stop(10)]
-    tables = played(*steps, prompted(11, "Mine", "q"), stop(12))
+    tables = played(*steps, prompted(11, "Mine", "q"), stop(12), summary(13))
     assert [(row.state, row.title) for row in tables.sessions] == [("idle", "Mine")]
+
+
+def test_a_session_works_until_its_stop_hooks_have_passed():
+    steps = [prompted(0), status(0.1, "busy"), stop(1)]
+    assert state(played(*steps)) == [("working", "Running Stop hooks")]
+    assert state(played(*steps, summary(60), status(60.1, "idle"))) == [("idle", None)]
+
+
+def rewake(second):
+    text = (
+        "<task-notification>\n<summary>Review</summary>\n</task-notification>\n"
+        "<system-reminder>\nThe review found: a leak\n</system-reminder>"
+    )
+    return prompted(second, text, f"p{second}")
+
+
+def test_a_background_hook_with_a_message_of_its_own_makes_one_loop():
+    steps = [prompted(0), stop(1), summary(2), rewake(4), stop(5, True), summary(6), rewake(8)]
+    tables = played(*steps)
+    assert turns(tables) == [("Go", "running")]
+    assert [(loop.blocks, loop.last_reason) for loop in tables.live.loops] == [
+        (2, "The review found: a leak")
+    ]
+
+
+def test_a_background_hook_that_reports_in_the_middle_of_a_turn_blocked_no_stop():
+    tables = played(prompted(0), call(1, "PreToolUse"), rewake(2), stop(3), summary(4))
+    assert (turns(tables), tables.stop_loops) == ([("Go", "completed")], [])
+
+
+def test_a_task_whose_completion_a_hook_refused_is_not_done():
+    refusal = {"success": False, "taskId": "1", "error": "TaskCompleted hook feedback:\nNo"}
+    tables = played(
+        hook(1, "TaskCompleted", task_id="1"), call(2, "PostToolUse", tool_response=refusal)
+    )
+    assert (tables.sessions[0].tasks_created, tables.sessions[0].tasks_done) == (1, 0)

@@ -70,6 +70,12 @@ def test_whatever_keeps_a_turn_going_is_one_loop(name, reason, turns):
     assert (loops(tables), len(tables.turns)) == ([(3, "passed", reason)], turns)
 
 
+def test_a_background_hook_that_may_wake_the_agent_no_more_is_capped():
+    tables = played("interactive-async-rewake-capped", "capped")
+    assert loops(tables) == [(9, "capped", "Review: two tests still fail")]
+    assert (labels(tables), len(tables.turns), tables.stop_loops[0].cap) == (["capped"], 1, 8)
+
+
 def test_a_teammates_loop_is_over_once_it_has_gone_idle():
     tables = played("interactive-teammate-idle-gate", "passed")
     assert (tables.live.loops, labels(tables)) == ([], ["done"])

@@ -84,6 +84,17 @@ def interactive_async_rewake_loop(run):
 
 
 @scenario
+def interactive_async_rewake_capped(run):
+    run.claude.add_hook("Stop", f"sleep 1; {blocks(20)}", asyncRewake=True, rewakeMessage="Review:")
+    terminal = run.open()
+    terminal.submit("Go")
+    terminal.wait_for("wake limit", timeout=120)
+    run.note("capped")
+    terminal.quit()
+    return ENDED | {"stop_blocks": 9, "cap_hit": True}
+
+
+@scenario
 def interactive_teammate_idle_gate(run):
     run.api.script(teammate())
     run.api.add_lane("ann", AgentLane([], first="Teammate's job"))
@@ -312,4 +323,4 @@ def interactive_scheduled_prompt_after_cap(run):
     run.wait_status("idle")
     run.note("both turns have ended")
     terminal.quit()
-    return ENDED
+    return ENDED | {"stop_blocks": 9, "cap_hit": True}

@@ -99,7 +99,7 @@ def _session_end(header: Header, payload: Json, event: Event) -> Signals:
 def _prompt(header: Header, payload: Json, event: Event) -> Signals:
     text = string(payload.get("prompt"))
     if (reason := prompts.rewake_reason(text or "")) is not None:
-        yield s.StopBlocked(*header, None, excerpt(reason), None, late=True)
+        yield s.StopBlocked(*header, None, excerpt(reason), _stop_cap(event.env), late=True)
         return
     prompt_id, automatic = string(payload.get("prompt_id")), prompts.is_automatic(text)
     yield s.PromptSubmitted(*header, prompt_id, prompts.readable(text), automatic=automatic)
@@ -213,21 +213,23 @@ def _stop(header: Header, payload: Json, event: Event) -> Signals:
         if header.agent_id is None:
             return
         yield from _agent_type(header, payload)
-    cap = stop_cap(string(event.env.get("AI_AGENT")))
-    chosen = str(event.env.get("CLAUDE_CODE_STOP_HOOK_BLOCK_CAP"))
-    if cap and chosen.isdecimal() and len(chosen) < 10:
-        cap = int(chosen) or None
     tasks = payload.get("background_tasks")
     kinds = [mapping(task).get("type") for task in items(tasks)]
     yield s.StopAttempted(
         *header,
         payload.get("stop_hook_active") is True,
-        cap,
+        _stop_cap(event.env),
         string(payload.get("last_assistant_message")),
         [str(mapping(task).get("id")) for task in tasks] if isinstance(tasks, list) else None,
         hides_agents="teammate" in kinds or "workflow" in kinds,
         shells=kinds.count("shell"),
     )
+
+
+def _stop_cap(env: dict[str, str]) -> int | None:
+    cap = stop_cap(string(env.get("AI_AGENT")))
+    chosen = str(env.get("CLAUDE_CODE_STOP_HOOK_BLOCK_CAP"))
+    return (int(chosen) or None) if cap and chosen.isdecimal() and len(chosen) < 10 else cap
 
 
 def _stop_failure(header: Header, payload: Json, event: Event) -> Signals:

@@ -47,7 +47,12 @@ _SUMMARY = re.compile(r"<summary>([^<]*)")
 _PROTOCOL_MESSAGE = re.compile(r'\{\s*"type":\s*"(\w+)"')
 _SENDER = re.compile(r'teammate_id="([^"]*)"')
 _FINISHED_TASK = re.compile(r"<task-id>([^<]{1,200})</task-id>")
-_REWAKE = re.compile(r'Stop hook blocking error from command "Stop": ')
+# Unlike a finished task's notification, it has no id. A hook's `rewakeMessage` replaces the
+# standard words, which are the only place that names the hook's event.
+_REWAKE = re.compile(
+    r"<task-notification>\s*<summary>[^<]*</summary>\s*</task-notification>\s*<system-reminder>\s*"
+    r'(?:Stop hook blocking error from command "(?P<event>[^"]*)": )?'
+)
 
 
 def is_automatic(prompt: str | None) -> bool:
@@ -101,11 +106,11 @@ def _element_text(element: re.Match[str]) -> str:
 
 
 def rewake_reason(prompt: str) -> str | None:
-    """What a Stop hook with `asyncRewake` said, if this is the prompt that passes it on."""
-    # A real task's notification has an id, and its result could quote anything.
-    from_hook = prompt.startswith("<task-notification>") and "<task-id>" not in prompt
-    found = _REWAKE.search(prompt) if from_hook else None
-    return prompt[found.end() :].partition("</system-reminder>")[0] if found else None
+    """What a Stop hook with `asyncRewake` said, if this may be the prompt that passes it on."""
+    found = _REWAKE.match(prompt)
+    if not found or found["event"] not in (None, "Stop"):
+        return None
+    return prompt[found.end() :].partition("</system-reminder>")[0]
 
 
 def returned_agents(header: Header, prompt: str) -> list[AgentReturned]:

@@ -67,10 +67,12 @@ def response_signals(header: Header, response: Json) -> Signals:
         # TaskGet answers with the task's status, and TaskCreate without.
         if (task_id := string(task.get("id"))) and "status" not in task:
             yield s.TaskChanged(*header.with_id(task_id), "pending")
-    elif (task_id := string(response.get("taskId"))) and (
-        status := string(mapping(response.get("statusChange")).get("to"))
-    ):
-        yield s.TaskChanged(*header.with_id(task_id), status)
+    elif task_id := string(response.get("taskId")):
+        if status := string(mapping(response.get("statusChange")).get("to")):
+            yield s.TaskChanged(*header.with_id(task_id), status)
+        elif str(response.get("error")).startswith("TaskCompleted hook"):
+            # The TaskCompleted event has fired, but a hook refused to let the task complete.
+            yield s.TaskChanged(*header.with_id(task_id), "in_progress")
 
 
 def todos_written(header: Header, input: Any) -> s.TodosWritten:

@@ -174,6 +174,10 @@ def feedback_signals(
     yield s.HookRan(*header, group, "hint", event, None, command, "blocked", output=reason)
 
 
+def rewake_block(header: Header, line: Json, reason: str, scrub: Scrub) -> s.StopBlocked:
+    return s.StopBlocked(*header, None, excerpt(reason, scrub), _cap(line), late=True)
+
+
 def summary_signals(header: Header, line: Json, cursor: TranscriptCursor, scrub: Scrub) -> Signals:
     # The same kind of line, with a hookLabel, is written for other events.
     if line.get("hookLabel") not in (None, *STOP_EVENTS):

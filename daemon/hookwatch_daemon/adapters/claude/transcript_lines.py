@@ -33,6 +33,7 @@ from hookwatch_daemon.model.codec import UnreadableSignal, decode_signal, encode
 from hookwatch_daemon.model.signals import Header
 
 _OVERRIDE = re.compile(r"blocked the turn from ending (\d{1,9}) consecutive")
+_WAKE_LIMIT = "hook wake limit reached)</summary>"
 _TITLES = {
     "custom-title": (s.USER_TITLE, "customTitle"),
     "ai-title": (s.GENERATED_TITLE, "aiTitle"),
@@ -259,13 +260,18 @@ def _worktree(header: Header, line: Json, cursor: TranscriptCursor, scrub: Scrub
 
 
 def _queued(header: Header, line: Json, cursor: TranscriptCursor, scrub: Scrub) -> Signals:
-    """A subagent's result can wait in the queue for as long as the main thread's call runs."""
-    if line.get("operation") == "enqueue":
-        text = string(line.get("content")) or ""
-        for returned in prompts.returned_agents(header, text):
-            if returned.completed:
-                # Put it on the subagent's thread, so that it isn't activity of the main one.
-                yield replace(returned, agent_id=returned.id)
+    if line.get("operation") != "enqueue":
+        return
+    text = string(line.get("content")) or ""
+    # A subagent's result can wait in the queue for as long as the main thread's call runs.
+    for returned in prompts.returned_agents(header, text):
+        if returned.completed:
+            # Put it on the subagent's thread, so that it isn't activity of the main one.
+            yield replace(returned, agent_id=returned.id)
+    # At the cap, the message of an `asyncRewake` hook stays in the queue and starts no round.
+    if _WAKE_LIMIT in text and (reason := prompts.rewake_reason(text)) is not None:
+        yield transcript_hook_runs.rewake_block(header, line, reason, scrub)
+        yield s.TurnEnded(*header, "capped")
 
 
 _READERS: dict[str, Callable[[Header, Json, TranscriptCursor, Scrub], Iterable[s.Signal]]] = {

@@ -142,7 +142,7 @@ def user_signals(header: Header, line: Json, cursor: TranscriptCursor, scrub: Sc
         yield from transcript_hook_runs.feedback_signals(header, line, text, cursor, scrub)
     elif (reason := prompts.rewake_reason(text)) is not None:
         cursor.anchor = header.id
-        yield s.StopBlocked(*header, None, excerpt(reason, scrub), None, late=True)
+        yield transcript_hook_runs.rewake_block(header, line, reason, scrub)
     elif (text or blocks) and _is_prompt(line, text):
         cursor.anchor = header.id
         yield from prompts.returned_agents(header, text)

@@ -157,11 +157,7 @@ class SessionStates:
             since = max(min(agent.started_at for agent in agents), work.last_wait_at)
             noun = "teammate" if all(agent.teammate for agent in agents) else "subagent"
             return State("working", since, f"{count(len(agents), noun)} in the background")
-        # After `/clear`, only the status file shows that a subagent is still in a long call.
-        busy = status and status.status == "busy" and status.ts < process.first.ts
-        if busy and turn is None and not process.last.context.headless:
-            return State("working", process.first.ts, "Busy in the background")
-        return None
+        return _busy(turn, process, status) if status and status.status == "busy" else None
 
     def _idle(self, work: CurrentWork, ending: Ending | None, process: Process) -> State:
         since = max(process.first.ts, self._opened_at, ending.ts if ending else MIN_TIME)
@@ -180,6 +176,21 @@ class SessionStates:
             unseen=bool(ending and finished and self._is_unseen(ending.ts)),
             shells=shells,
         )
+
+
+def _busy(turn: TurnState | None, process: Process, status: s.StatusChanged) -> State | None:
+    """The work that shows only as `busy` in the status file."""
+    if turn is None:
+        # After `/clear`, a subagent of the session before may still be in a long call.
+        if status.ts < process.first.ts and not process.last.context.headless:
+            return State("working", process.first.ts, "Busy in the background")
+        return None
+    # `busy` alone proves nothing: a lead has it for as long as a tmux teammate exists. So this
+    # needs a transcript, where the summary of the Stop hooks will make the ending final.
+    if turn.written_at and turn.ending and not (turn.ending.final or turn.loop.verdict):
+        stopped = turn.ending.outcome == "completed" and status.ts < turn.ending.ts
+        return State("working", turn.started_at, "Running Stop hooks") if stopped else None
+    return None
 
 
 def _api_error(ending: Ending | None) -> str | None:

@@ -252,6 +252,8 @@ class Turns:
         summary = signal if isinstance(signal, s.StopSummary) else None
         known = turn.loop.awaits_summary(signal.ts, self._thread)
         if isinstance(signal, s.StopBlocked) and signal.late and not known:
+            if not self._has_stopped(turn, signal.ts):
+                return turn
             turn = turn._replace(ending=None, loop=turn.loop._replace(verdict=None))
         elif turn.ending and turn.ending.before_summary:
             turn = turn._replace(ending=None)
@@ -266,6 +268,12 @@ class Turns:
         if turn.loop.is_over_cap:
             return _with_verdict(turn, signal.ts, "capped", final=False)
         return turn if turn.ending and turn.ending.final else turn._replace(ending=None)
+
+    def _has_stopped(self, turn: TurnState, ts: datetime) -> bool:
+        """Whether the agent has tried to stop, and done no work since."""
+        stop_at = turn.loop.last_stop_at
+        quiet = stop_at and self._thread.first_work(stop_at, stop_at + SLACK) > ts
+        return bool(turn.ending or quiet or self._has_replied(turn, ts))
 
     def _ended(self, turn: TurnState | None, signal: s.TurnEnded) -> TurnState | None:
         over = turn is None or bool(turn.ending and turn.ending.final)
