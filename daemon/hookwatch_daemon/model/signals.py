@@ -405,7 +405,7 @@ class PromptSubmitted(ActivitySignal):
     text: str | None
     # False if it doesn't belong in the `messages` table.
     is_message: bool = True
-    # The agent prompted itself, for example to report that a background task has finished.
+    # Nobody typed it: it was scheduled, or reports that a background task has finished.
     automatic: bool = False
 
 

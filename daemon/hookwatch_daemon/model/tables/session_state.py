@@ -146,8 +146,8 @@ class SessionStates:
         last_pid = self._lifecycle.pid_at(turn.started_at) if turn else None
         if call and call.agent_id is None and self._lifecycle.is_other(last_pid, call.started_at):
             return State("working", max(call.started_at, work.last_wait_at), _activity(call, None))
-        # An `idle` status means that no subagent of that process runs. A teammate that has a
-        # session of its own has no activity here.
+        # Leave out the subagents that have done nothing since the status last became `idle`.
+        # A teammate with a session of its own never has activity here, so it is kept.
         agents = [
             agent
             for agent in work.agents
@@ -185,11 +185,13 @@ def _busy(turn: TurnState | None, process: Process, status: s.StatusChanged) -> 
         if status.ts < process.first.ts and not process.last.context.headless:
             return State("working", process.first.ts, "Busy in the background")
         return None
-    # `busy` alone proves nothing: a lead has it for as long as a tmux teammate exists. So this
-    # needs a transcript, where the summary of the Stop hooks will make the ending final.
-    if turn.written_at and turn.ending and not (turn.ending.final or turn.loop.verdict):
-        stopped = turn.ending.outcome == "completed" and status.ts < turn.ending.ts
-        return State("working", turn.started_at, "Running Stop hooks") if stopped else None
+    # The turn has stopped, but the transcript has no summary of its Stop hooks yet. `busy` alone
+    # would not do: a lead is busy for as long as it has a teammate in tmux, even an idle one.
+    ending = turn.ending
+    stopped = ending and ending.outcome == "completed" and status.ts < ending.ts
+    decided = (ending and ending.final) or turn.loop.verdict
+    if turn.written_at and stopped and not decided:
+        return State("working", turn.started_at, "Running Stop hooks")
     return None
 
 

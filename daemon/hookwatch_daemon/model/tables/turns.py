@@ -51,8 +51,9 @@ class TurnState(NamedTuple):
 
 
 def _ending(ts: datetime, outcome: TurnOutcome, final: bool, error: str | None = None) -> Ending:
-    trail = ts + SLACK if outcome == "interrupted" and final else ts
-    return Ending(ts, outcome, final, error, trail, trail)
+    # The response or call that Esc aborted can be logged just after the interrupt.
+    logged_until = ts + SLACK if outcome == "interrupted" and final else ts
+    return Ending(ts, outcome, final, error, logged_until, logged_until)
 
 
 class Turns:
@@ -222,9 +223,9 @@ class Turns:
         # The ids differ if it was typed while Stop hooks ran. The text is then the same.
         if turn.prompt_ids and signal.prompt_id and turn.prompt != signal.text:
             return False
-        idle = self._thread.first_work(turn.started_at, turn.started_at) >= signal.ts
-        prompt = signal.ts < turn.started_at + SLACK
-        return not turn.ending and not turn.loop.last_stop_at and (idle or prompt)
+        no_work_yet = self._thread.first_work(turn.started_at, turn.started_at) >= signal.ts
+        just_started = signal.ts < turn.started_at + SLACK
+        return not turn.ending and not turn.loop.last_stop_at and (no_work_yet or just_started)
 
     def _stopped(self, turn: TurnState, stop: s.StopAttempted) -> TurnState:
         earlier = turn.loop.last_stop_at
@@ -250,15 +251,16 @@ class Turns:
         self, turn: TurnState, signal: s.StopBlocked | s.StopSummary
     ) -> TurnState:
         summary = signal if isinstance(signal, s.StopSummary) else None
-        known = turn.loop.awaits_summary(signal.ts, self._thread)
-        if isinstance(signal, s.StopBlocked) and signal.late and not known:
+        counted = turn.loop.awaits_summary(signal.ts, self._thread)
+        if isinstance(signal, s.StopBlocked) and signal.late and not counted:
+            # A background hook of another event can report in the middle of a turn.
             if not self._has_stopped(turn, signal.ts):
                 return turn
             turn = turn._replace(ending=None, loop=turn.loop._replace(verdict=None))
         elif turn.ending and turn.ending.before_summary:
             turn = turn._replace(ending=None)
         # A summary can omit a block that the line before it reported, as it does for `/goal`.
-        blocked = not summary or summary.reasons or known
+        blocked = not summary or summary.reasons or counted
         if blocked:
             turn = turn._replace(loop=turn.loop.blocked(signal, self._thread, turn.started_at))
         if turn.loop.verdict == "broken" or (summary and summary.halted):
