@@ -1,8 +1,10 @@
 """What `hookwatch test` runs, checks and prints."""
 
 import json
+import os
 import signal
 import subprocess
+import sys
 from xml.etree import ElementTree
 
 import psutil
@@ -323,8 +325,10 @@ def test_ctrl_c_ends_the_hooks(sandbox, number):
     child = sandbox.spawn([*HOOKWATCH, "test"], stderr=subprocess.DEVNULL)
     files = [sandbox.project / f"pid{n}" for n in range(number)]
     pids = [int(wait_for(lambda f=file: f.exists() and f.read_text())) for file in files]
-    child.send_signal(signal.SIGINT)
-    assert child.wait(60) == 1
+    # Any thread may get the signal, and the main one then isn't woken. Linux lets us choose which.
+    newest_thread = psutil.Process(child.pid).threads()[-1].id if sys.platform == "linux" else None
+    os.kill(newest_thread or child.pid, signal.SIGINT)
+    assert child.wait(20) == 1
     assert not any(map(psutil.pid_exists, pids))
 
 

@@ -64,7 +64,7 @@ def check_entries(setup: Setup, home: Home) -> Iterator[Finding]:
         message = f"It has hookwatch's entries for another home: {shim_of(hook.text) or hook.text}."
         yield own_finding(severity, "other-home", message, _reinstall(hook), path)
     if not own:
-        message = "hookwatch is not installed for this project, so nothing is recorded."
+        message = "hookwatch is not installed for this project, so Claude Code is not recorded."
         yield own_finding("note", "not-installed", message, _REINSTALL)
         return
     running = [hook for hook in own if not hook.source.not_loaded]

@@ -7,7 +7,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Collection, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -16,7 +16,7 @@ from typing import Any
 import orjson
 
 from hookwatch.claude.context import is_json_object
-from hookwatch_doctor.running.process import Output, run_process
+from hookwatch_doctor.running.process import POLL_S, Output, run_process
 from hookwatch_doctor.running.verdict import (
     Failure,
     Run,
@@ -78,11 +78,14 @@ def run_hooks(plan: Plan) -> Verdict:
         return verdict_of(plan.event, [_run(hook, plan, cancel) for hook in plan.hooks])
     with ThreadPoolExecutor(len(plan.hooks)) as pool:
         try:
-            runs = list(pool.map(lambda hook: _run(hook, plan, cancel), plan.hooks))
+            runs = [pool.submit(_run, hook, plan, cancel) for hook in plan.hooks]
+            # A wait with no timeout misses a Ctrl-C that the system gives to another thread.
+            while wait(runs, POLL_S).not_done:
+                pass
         finally:
             # Ctrl-C doesn't reach the hooks, because each has its own process session.
             cancel.set()
-    return verdict_of(plan.event, runs)
+    return verdict_of(plan.event, [run.result() for run in runs])
 
 
 def _run(hook: Hook, plan: Plan, cancel: threading.Event) -> Run:
