@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import cache
 
 from hookwatch_daemon.privacy.rule import MaskRule, SecretSpan, is_placeholder
 
@@ -12,11 +13,12 @@ def pattern_rule(
     kind: str, clues: str, pattern: str, example: str, *, any_case: bool = False
 ) -> MaskRule:
     """The secret is the pattern's group `secret` if it has one, and else the whole match."""
-    compiled = re.compile(pattern.encode())
-    group = compiled.groupindex.get("secret", 0)
+    # Most rules never run, and compiling them all would slow down each start.
+    compiled = cache(lambda: re.compile(pattern.encode()))
 
     def find(ascii_text: bytes, lowered: bytes) -> Iterator[SecretSpan]:
-        for match in compiled.finditer(lowered if any_case else ascii_text):
+        group = compiled().groupindex.get("secret", 0)
+        for match in compiled().finditer(lowered if any_case else ascii_text):
             start, end = match.span(group)
             harmless = start == end or (group and is_placeholder(ascii_text[start:end]))
             yield SecretSpan(*match.span(), None) if harmless else SecretSpan(start, end, kind)
