@@ -1,5 +1,6 @@
 """Stored history follows a new model, a new parser and new prices."""
 
+import json
 import shutil
 import time
 
@@ -124,6 +125,11 @@ def test_reading_again_records_neither_more_nor_less_than_before(sandbox):
         'patterns = ["1234$"]'
     )
     write_session(sandbox, "was-quiet", "/quiet")
+    no_message = {"type": "system", "subtype": "turn_duration", "cwd": "/quiet"}
+    no_message["timestamp"] = "2026-01-01T00:00:00Z"
+    title = {"type": "ai-title", "aiTitle": "secret plans"}
+    for line in (no_message, title):
+        append(transcript_of(sandbox, "was-quiet-and-short"), json.dumps(line).encode() + b"\n")
     write_session(sandbox, "now-quiet", "/later-quiet")
     write_session(sandbox, "now-excluded", "/later-secret")
     for name, thread, cwd in (
@@ -137,7 +143,7 @@ def test_reading_again_records_neither_more_nor_less_than_before(sandbox):
         reply(path, 4, name)
     reply(write_session(sandbox, "was-masked")[0], 1234, "was-masked")
     sandbox.run("import")
-    make_old(sandbox, OLD_PARSER)
+    make_old(sandbox, OLD_PARSER + "DELETE FROM internal.signals WHERE data LIKE '%short%wrong%'")
     sandbox.write_config(
         '[privacy]\nmetadata_only = ["/later-quiet"]\n'
         'exclude = ["/later-secret", "/always-secret"]\n'
@@ -146,6 +152,7 @@ def test_reading_again_records_neither_more_nor_less_than_before(sandbox):
     client = rebuilt(sandbox)
     assert texts(client, "was-quiet") == [None, None]
     assert column(client, "select title from sessions where session_id = 'was-quiet'") == [None]
+    assert column(client, "from sessions select title where title like 'secret%'") == []
     assert texts(client, "now-quiet") == texts(client, "now-excluded") == ["old 1", "old 2"]
     for name in ("visited-secret", "agent-visited-secret"):
         assert texts(client, name) == ["old 1", "old 2", "old 4"]

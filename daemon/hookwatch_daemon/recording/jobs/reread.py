@@ -66,7 +66,10 @@ def reread_session(
 ) -> list[s.Signal] | None:
     """The signals that replace `stored`, or None if the session keeps those."""
     old = list(filter(is_from_transcript, stored))
-    if set(_text_by_time(old).values()) == {False}:
+    if not (had_text := _text_by_time(old)):
+        # Without a message or a call, nothing shows whether its text was recorded.
+        return None
+    if not any(had_text.values()):
         privacy = replace(privacy, metadata_only=True)
     policy = _NotingPolicy(privacy, forgotten)
     new: list[s.Signal] = []
@@ -109,7 +112,10 @@ def _is_as_private(
     old: list[s.Signal], new: list[s.Signal], folders: Mapping[datetime, set[str]]
 ) -> bool:
     """False if, say, part of the session ran in a folder that was excluded then but isn't now."""
-    if _folders(old, folders) != _folders(new, folders) or _masked(old) - _masked(new):
+    if _folders(old, folders) != _folders(new, folders):
+        return False
+    # A built-in rule may now mask what one of the user's patterns did.
+    if _lines_with(b"[redacted:custom]", old) - _lines_with(b"[redacted:", new):
         return False
     had_text, has_text = _text_by_time(old), _text_by_time(new)
     differences = {ts for ts, had in had_text.items() if has_text.get(ts, had) != had}
@@ -125,9 +131,8 @@ def _folders(signals: list[s.Signal], by_time: Mapping[datetime, set[str]]) -> s
     return {folder for folders in candidates if len(folders) == 1 for folder in folders}
 
 
-def _masked(signals: list[s.Signal]) -> set[datetime]:
-    """The lines in which one of the user's own patterns matched."""
-    return {one.ts for one in signals if b"[redacted:custom]" in encode_signal(one)}
+def _lines_with(marker: bytes, signals: list[s.Signal]) -> set[datetime]:
+    return {one.ts for one in signals if marker in encode_signal(one)}
 
 
 def _text_by_time(signals: list[s.Signal]) -> dict[datetime, bool]:
