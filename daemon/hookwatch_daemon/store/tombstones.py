@@ -31,14 +31,7 @@ def synchronize(cursor: DuckDBPyConnection, home: Home) -> None:
     [(created,)] = cursor.execute("SELECT min(applied_at) FROM internal.migrations").fetchall()
     # If the clock is behind the database's creation, it is the clock that is wrong.
     if (now := datetime.now(UTC)) >= created:
-        passed = max(now.timestamp(), saved_retention_time(home.retention_clock) or 0)
-        for one in [one for one in wanted if one.until and one.until > now]:
-            if one.kind == "project":
-                # It stays forgotten, and its new sessions must be recorded.
-                wanted = wanted - {one} | {one._replace(until=now)}
-            elif one.until and one.until.timestamp() > passed:
-                # A clock that ran ahead pruned it by mistake, so it may be imported again.
-                wanted.remove(one)
+        wanted = set(_repaired(wanted, now, saved_retention_time(home.retention_clock) or 0))
     if wanted != in_database:
         cursor.begin()
         cursor.execute("DELETE FROM internal.forgotten")
@@ -53,10 +46,23 @@ def synchronize(cursor: DuckDBPyConnection, home: Home) -> None:
 
 
 def saved_retention_time(file: Path) -> int | None:
-    """A Unix time that has surely passed, even if the system clock has since been set back."""
+    """The retention clock's time, which is never set back with the system's."""
     with suppress(OSError, ValueError):
         return int(file.read_bytes())
     return None
+
+
+def _repaired(tombstones: set[Tombstone], now: datetime, passed: float) -> Iterator[Tombstone]:
+    """Undo what a clock that ran ahead did. `passed` is a Unix time that has surely passed."""
+    for one in tombstones:
+        if one.until is None or one.until <= now:
+            yield one
+        elif one.kind == "project":
+            # It stays forgotten, but its new sessions must be recorded.
+            yield one._replace(until=now)
+        elif one.until.timestamp() <= passed:
+            # The clock was set back. Any later one was pruned by mistake, and may be imported.
+            yield one
 
 
 def _read(file: Path) -> Iterator[Tombstone]:
