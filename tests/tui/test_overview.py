@@ -52,7 +52,7 @@ async def test_rows_are_ordered_by_need_until_marked_seen(sandbox, client):
     working(sandbox, "Second").held(tool_input={"command": "newer request"})
     async with dashboard(sandbox, (160, 48)) as user:
         order = ["older request", "newer request", "Stop loops", "✓ done", "Busy"]
-        await user.sees(*order, "3/8", "3 blocks", "stuck", "2 waiting", "5 sessions")
+        await user.sees(*order, "3/8 ━", "3 blocks", "stuck", "2 waiting", "5 sessions")
         assert sorted(order, key=user.text.index) == order
         assert "◆ waiting" not in user.text
         await user.click_on("✓ done")

@@ -25,7 +25,7 @@ def loop_cells(loop: StopLoop, breaking: bool, width: int) -> Cells:
     # A tool call resets the count, and an empty gauge would look harmless.
     if loop.cap and loop.blocks_toward_cap and not loop.escapes_cap:
         bar = gauge(loop.blocks_toward_cap / loop.cap, _GAUGE_WIDTH, style)
-        cap = [*bar, (f" {loop.blocks_toward_cap}/{loop.cap}", style)]
+        cap = [(f"{loop.blocks_toward_cap}/{loop.cap} ", style), *bar]
     calls = count(loop.tool_calls, "tool call")
     text = dotted(
         ("breaking", f"{BOLD} {GOOD}") if breaking else None,
