@@ -81,6 +81,7 @@ def test_doctor_reports_what_went_wrong(user):
         "probe-passed": ("note", None, "reached the daemon"),
     }
     assert (code, by_rule.keys() - {"shim-fallback"}) == (0, expected.keys())
+    assert re.search(r"a median of \d+\.\ds,", by_rule["hook-slow"]["message"])
     for rule, (severity, entry, *words) in expected.items():
         assert (by_rule[rule]["severity"], by_rule[rule]["entry"]) == (severity, entry)
         assert all(word in by_rule[rule]["message"] for word in words), by_rule[rule]

@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import datetime
 from functools import cache
 
-from hookwatch.output.text import count, duration, money, one_line
+from hookwatch.output.text import count, milliseconds, money, one_line
 from hookwatch_doctor.findings import Finding, Severity
 from hookwatch_doctor.run_history import LoopSummary, RunHistory, RunSummary
 from hookwatch_doctor.scripts.launch import scripts_changed_at
@@ -143,5 +143,5 @@ def _when(ts: datetime) -> str:
     return f"{ts.astimezone():%Y-%m-%d %H:%M}"
 
 
-def _ms(milliseconds: float | None) -> str:
-    return "its timeout" if milliseconds is None else duration(milliseconds / 1000)
+def _ms(time_ms: float | None) -> str:
+    return "its timeout" if time_ms is None else milliseconds(time_ms)

@@ -10,7 +10,7 @@ CREATE TABLE file_changes (
     patch VARCHAR,
     file_index INTEGER
 );
-COMMENT ON TABLE file_changes IS 'An edit of a file by the Edit, MultiEdit or Write tool, or by a patch of Codex. Edits by shell commands and of notebooks record no patch, so they have no row.';
+COMMENT ON TABLE file_changes IS 'An edit of a file by the Edit, MultiEdit, Write or NotebookEdit tool, or by a patch of Codex. Edits by shell commands record no patch, so they have no row.';
 COMMENT ON COLUMN file_changes.session_id IS 'The session that this row belongs to.';
 COMMENT ON COLUMN file_changes.tool_use_id IS 'The row of tool_calls that made the edit.';
 COMMENT ON COLUMN file_changes.ts IS 'When the edit was made.';
