@@ -11,7 +11,7 @@ from hookwatch.clients import CLAUDE_CODE
 SessionState: TypeAlias = Literal["working", "waiting", "idle", "ended"]
 TurnOutcome: TypeAlias = Literal["running", "completed", "interrupted", "failed", "blocked"]
 CallOutcome: TypeAlias = Literal[
-    "running", "ok", "failed", "denied", "interrupted", "deferred", "invalid"
+    "running", "ok", "failed", "denied", "interrupted", "deferred", "invalid", "unknown"
 ]
 PermissionKind: TypeAlias = Literal["permission", "question", "plan", "elicitation", "deferred"]
 PermissionOutcome: TypeAlias = Literal["pending", "allowed", "denied", "abandoned", "answered"]

@@ -1,6 +1,8 @@
 """How each tool call ended, and who answered its prompt. No event of Codex reports a failure."""
 
-from tests.codex.recordings import LIVE_AND_IMPORTED, played, values
+from hookwatch_daemon import adapters
+from tests.codex.recordings import LIVE_AND_IMPORTED, event_of, hook_calls, moment, played, values
+from tests.support.recordings import Tables
 
 
 def outcomes(name, hooks=True):
@@ -71,3 +73,27 @@ def test_a_call_whose_dialog_was_left_did_not_succeed(hooks):
 def test_a_moved_file_is_listed_under_its_new_name():
     changes = played("more-tools").file_changes
     assert [change.path.rpartition("/")[2] for change in changes] == ["a.txt", "b.txt", "c.txt"]
+
+
+def test_a_scripts_error_ends_its_call_at_once():
+    name = "refusals-in-scripts"
+    stop_ms = next(t for t, payload, _ in hook_calls(name) if payload["hook_event_name"] == "Stop")
+    tables = played(name, until_ms=stop_ms - 1)
+    direct = played("refusals").tool_calls
+    assert values(tables.tool_calls, "outcome") == values(direct, "outcome")
+    assert [tables.tool_calls[n].error for n in (0, 7)] == ["Not now", "No way"]
+    assert tables.permissions[0].decided_by == "hook"
+    assert [session.activity for session in tables.live.sessions] == ["Thinking"]
+
+
+def test_a_scripts_command_that_outlasts_its_turn_has_no_known_result_yet():
+    name = "background-command"
+    tables = played(name, until_ms=moment(name, "idle"))
+    assert values(tables.tool_calls, "outcome") == [("unknown",)]
+    assert values(played(name).tool_calls, "outcome") == [("interrupted",)]
+
+
+def test_without_a_transcript_a_commands_result_is_unknown():
+    events = (event_of(p, t, **h) for t, p, h in hook_calls("tools"))
+    calls = Tables(*map(adapters.hook_signals, events)).tool_calls
+    assert [call.outcome for call in calls] == ["unknown", "unknown", "ok", "failed"]

@@ -121,6 +121,7 @@ class SessionTables:
             s.ProcessFound: (self.lifecycle.add_hook, self.summary.add_hook),
             s.AgentReturned: (self._add_return,),
             s.BatchEnded: (self._add_batch,),
+            s.ScriptFailed: (self._add_ending,),
             s.PermissionRequested: (self._permissions.add_request,),
             s.ElicitationAnswered: (self._permissions.add_result,),
             s.Decided: (self._permissions.add_decision,),

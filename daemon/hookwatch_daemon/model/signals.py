@@ -14,7 +14,9 @@ from typing import Any, ClassVar, Literal, NamedTuple, TypeAlias, TypeVar
 from hookwatch.rows import HookOutcome, LimitPeriod, PermissionKind, UsageSource
 
 # `rejected` is ambiguous: either the user said No to the prompt, or pressed Esc while the tool ran.
-CallResult: TypeAlias = Literal["ok", "failed", "denied", "interrupted", "invalid", "rejected"]
+CallResult: TypeAlias = Literal[
+    "ok", "failed", "denied", "interrupted", "invalid", "rejected", "unknown"
+]
 EndCause: TypeAlias = Literal[
     "finished",  # the transcript marks the turn's end
     "idle",  # the agent reports that it waits for a prompt
@@ -539,6 +541,16 @@ class BatchEnded(ActivitySignal):
     """All tool calls of one response have ended."""
 
 
+@stored_as("ScriptFailed")
+@dataclass(slots=True)
+class ScriptFailed(ActivitySignal):
+    """A script that calls tools ended with the error of one of its calls, whose id is not given."""
+
+    result: Literal["failed", "denied", "invalid"]
+    error: str | None
+    decided_by: str | None
+
+
 @stored_as("Asked")
 @dataclass(slots=True)
 class PermissionRequested(ActivitySignal):
@@ -665,7 +677,7 @@ class CallStarted(CallSignal):
     # A model decides whether the call may run.
     auto_mode: bool = False
     # What happened if the turn ends normally and nothing says that the call ran.
-    result_if_unreported: Literal["denied", "failed"] = "denied"
+    result_if_unreported: Literal["denied", "failed", "unknown"] = "denied"
 
 
 @stored_as("CallRan")

@@ -24,6 +24,7 @@ class Cutoff(NamedTuple):
     certain: bool = True
     # When it became known, if later than `ts`: a crash may only show at the next start.
     known_at: datetime = MIN_TIME
+    failed_script: s.ScriptFailed | None = None
 
     @property
     def settled_at(self) -> datetime:
@@ -124,6 +125,9 @@ class Threads:
                 break
             if self.lifecycle.is_other(self.lifecycle.pid_at(ending.ts), after):
                 continue
+            # A command of an earlier script runs on in the background.
+            if isinstance(ending, s.ScriptFailed) and thread.batches.next_time(after) < ending.ts:
+                continue
             cutoff = _as_cutoff(ending)
             if first and cutoff and cutoff.cause in ("refusal", "interrupt") and cutoff.certain:
                 first = cutoff._replace(ts=first.ts)
@@ -153,6 +157,8 @@ class Threads:
 def _as_cutoff(ending: s.ActivitySignal) -> Cutoff | None:
     if isinstance(ending, s.AgentReturned) and not ending.completed:
         return Cutoff(ending.ts, "interrupt")
+    if isinstance(ending, s.ScriptFailed):
+        return Cutoff(ending.ts, "stop", ending.decided_by, failed_script=ending)
     if not isinstance(ending, s.TurnEnded):
         return Cutoff(ending.ts, "stop")
     match ending.cause:

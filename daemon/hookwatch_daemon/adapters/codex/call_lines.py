@@ -43,6 +43,9 @@ def output_signals(header: Header, payload: Json, state: TranscriptState, scrub:
     elif text.startswith(("Script completed", "Script failed")):
         yield s.BatchEnded(*header)
         error = text.rpartition("\nScript error:\n")[2]
+        ended = call_outputs.error_of(header, error, scrub)
+        if ended and ended.result in ("failed", "denied", "invalid"):
+            yield s.ScriptFailed(*header, ended.result, ended.error, ended.decided_by)
         yield from call_outputs.hook_denial(header, None, error, scrub)
 
 

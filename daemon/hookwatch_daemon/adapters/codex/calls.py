@@ -27,6 +27,9 @@ def call_started(header: Header, name: str | None, input: Any) -> s.CallStarted:
     if name == "apply_patch":
         # A patch that doesn't apply fires no further event.
         started.result_if_unreported = "failed"
+    elif name == "Bash" and header.id.startswith("exec-"):
+        # A script's command may run on in the background, with no sign of that.
+        started.result_if_unreported = "unknown"
     elif name == "request_user_input":
         started.prompt_kind = "question"
     elif name and name.endswith("spawn_agent") and not name.startswith("mcp__"):

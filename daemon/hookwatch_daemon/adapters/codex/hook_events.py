@@ -72,8 +72,9 @@ def _own_signals(header: Header, payload: Json, event: Event) -> Signals:
                 yield s.PermissionRequested(*header, "question", *asked, None, False)
         case "PostToolUse" if call.id:
             # It fires for a failed command too, and only the transcript has the exit code.
+            result: s.CallResult = "unknown" if event.tool_name == "Bash" else "ok"
             yield s.CallEndedInBatch(
-                *call, "ok", ran=True, tool_name=event.tool_name, input=payload.get("tool_input")
+                *call, result, ran=True, tool_name=event.tool_name, input=payload.get("tool_input")
             )
         case "PermissionRequest":
             asked = event.tool_name, payload.get("tool_input")

@@ -297,7 +297,10 @@ def _resolution(
     if cutoff and end and cutoff.ts > end.ts + SLACK:
         cutoff = None
     if cutoff and cutoff.cause == "stop" and not end:
-        return Resolution("denied" if call else "answered")
+        if script := cutoff.failed_script:
+            return Resolution("denied" if script.result == "denied" else "answered", cutoff.by)
+        may_have_run = call and call.start and call.start.result_if_unreported == "unknown"
+        return Resolution("denied" if call and not may_have_run else "answered")
     stopped_at = min(end.ts if end else MAX_TIME, cutoff.ts if cutoff else MAX_TIME)
     if stopped_at == MAX_TIME:
         return Resolution("answered")

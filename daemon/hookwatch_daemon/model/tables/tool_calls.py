@@ -87,7 +87,7 @@ class ToolCalls:
 
     def _row(self, call: Call, thread: Thread) -> ToolCall:
         ended_at: datetime | None = call.known_end
-        end = call.hook_end or call.line_end or call.batch_end
+        end: s.CallEnded | s.ScriptFailed | None = call.hook_end or call.line_end or call.batch_end
         self._without_end.pop(call, None)
         if ended_at != MAX_TIME:
             outcome = _outcome(call)
@@ -96,6 +96,7 @@ class ToolCalls:
         else:
             cutoff = self._threads.cutoff(thread, call.latest_start)
             outcome, ended_at = _outcome_without_end(call, cutoff), cutoff and cutoff.ts
+            end = cutoff.failed_script if cutoff else None
             self._without_end[call] = cutoff.settled_at if cutoff else MAX_TIME
         ended_at = ended_at and max(ended_at, call.started_at)
         return ToolCall(
@@ -119,7 +120,7 @@ def _outcome(call: Call) -> CallOutcome:
     result = end.result if end else "interrupted"
     if end is call.batch_end and call.has_run:
         # The tool ran, but its PostToolUse is missing or has not arrived yet.
-        return "interrupted" if result == "interrupted" else "ok"
+        return result if result in ("interrupted", "unknown") else "ok"
     if end is call.batch_end and not call.start and result == "denied":
         return "invalid"
     if result == "failed" and call.line_end and call.line_end.result == "interrupted":
@@ -138,11 +139,14 @@ def _outcome_without_end(call: Call, cutoff: Cutoff | None) -> CallOutcome:
         return "denied"
     if cutoff is None:
         return "running"
+    if cutoff.failed_script:
+        return cutoff.failed_script.result
     # Versions without PostToolBatch fire nothing when a rule or a hook denies a call. So a call
     # that never ran, in a turn that stopped normally, was denied.
-    if cutoff.cause == "stop" and call.hook_start and not call.has_run and not call.answer:
-        return call.hook_start.result_if_unreported
-    return "interrupted"
+    if cutoff.cause != "stop" or not call.hook_start:
+        return "interrupted"
+    result = call.hook_start.result_if_unreported
+    return "interrupted" if result != "unknown" and (call.has_run or call.answer) else result
 
 
 def _duration(call: Call, outcome: CallOutcome, ended_at: datetime | None) -> int | None:

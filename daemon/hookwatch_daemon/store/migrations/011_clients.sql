@@ -4,6 +4,8 @@ COMMENT ON COLUMN sessions.client IS '`claude-code` or `codex`.';
 ALTER TABLE events ADD COLUMN client VARCHAR DEFAULT 'claude-code';
 COMMENT ON COLUMN events.client IS 'The program that ran the hook: `claude-code`, `codex`, or another name such as `cursor`.';
 
+COMMENT ON COLUMN tool_calls.outcome IS 'running, ok, failed, denied, interrupted, deferred, invalid (an unknown tool or bad input) or unknown (Codex has not reported it).';
+
 -- Other clients already ran the hook. These are the marks of adapters/marks.py.
 UPDATE events SET client = marked.client
 FROM (
