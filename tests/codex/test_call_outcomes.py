@@ -97,3 +97,17 @@ def test_without_a_transcript_a_commands_result_is_unknown():
     events = (event_of(p, t, **h) for t, p, h in hook_calls("tools"))
     calls = Tables(*map(adapters.hook_signals, events)).tool_calls
     assert [call.outcome for call in calls] == ["unknown", "unknown", "ok", "failed"]
+
+
+def test_parallel_prompts_find_their_calls_in_any_order():
+    by_event = {"PreToolUse": [], "PermissionRequest": []}
+    for t_ms, payload, _ in hook_calls("dialogs"):
+        if "echo p" in str(payload.get("tool_input")):
+            by_event[payload["hook_event_name"]].append((t_ms, payload))
+    (first_ms, first), (second_ms, second) = by_event["PermissionRequest"]
+    swapped = [*by_event["PreToolUse"], (first_ms, second), (second_ms, first)]
+    tables = Tables(*(adapters.hook_signals(event_of(p, t_ms)) for t_ms, p in swapped))
+    assert [(row.input["command"], row.tool_use_id) for row in tables.permissions] == [
+        ("echo p2", "call_4_1"),
+        ("echo p1", "call_4"),
+    ]

@@ -28,6 +28,12 @@ def _earlier(known: S | None, new: S) -> S:
     return new if known is None or new.ts < known.ts else known
 
 
+def without_description(input: Any) -> Any:
+    if not isinstance(input, dict):
+        return input
+    return {key: value for key, value in input.items() if key != "description"}
+
+
 class Call:
     # Class-level defaults save memory, since most calls set few of these.
     hook_start: s.CallStarted | None = None
@@ -110,7 +116,5 @@ class Call:
 
         If inputs are not recorded, every call has a different one.
         """
-        work = self.id if self.input is None else self.input
-        if isinstance(work, dict):
-            work = {key: value for key, value in work.items() if key != "description"}
+        work = self.id if self.input is None else without_description(self.input)
         return crc32(orjson.dumps((self.name, work), option=orjson.OPT_SORT_KEYS))

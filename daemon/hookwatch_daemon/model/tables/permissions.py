@@ -15,7 +15,7 @@ from hookwatch.claude.summary import describe_call
 from hookwatch.output.text import one_line
 from hookwatch.rows import Permission, PermissionOutcome
 from hookwatch_daemon.model import signals as s
-from hookwatch_daemon.model.calls import Answer, Call
+from hookwatch_daemon.model.calls import Answer, Call, without_description
 from hookwatch_daemon.model.rowset import RowSet
 from hookwatch_daemon.model.tables.tool_calls import ToolCalls
 from hookwatch_daemon.model.threads import Cutoff, Thread, Threads
@@ -205,7 +205,9 @@ class Permissions:
             else:
                 fits = call.name == request.tool_name and call not in self._claimed
             if fits and self._open_at(call, thread, asked, closed):
-                unequal = call.input != request.input
+                # A request can add a description that its call doesn't have.
+                other_work = without_description(call.input) != without_description(request.input)
+                unequal = other_work, call.input != request.input
                 over = call.known_end < asked
                 ranked.append((over, unequal, not call.hook_start, place, call))
         return min(ranked)[-1] if ranked else None
