@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import signal
 import socket
 import subprocess
@@ -35,7 +36,7 @@ class Wrapper:
         self.home.wrapper.write_bytes(program)
         self.home.wrapper.chmod(0o700)
 
-    def start(self, command, stdin=None, env=HOOK_ENV, *, bare=False, stdout=subprocess.PIPE):
+    def start(self, command, stdin=None, env=HOOK_ENV, *, bare=False, **options):
         ours, theirs = socket.socketpair()
         prefix = {} if bare else {"CLAUDE_CODE_SHELL_PREFIX": str(self.home.wrapper)}
         with theirs:
@@ -43,9 +44,8 @@ class Wrapper:
                 ["/bin/sh", "-c", command] if bare else [self.home.wrapper, command],
                 env=env | prefix | {"ASAN_OPTIONS": "detect_leaks=0"},
                 stdin=theirs,
-                stdout=stdout,
-                stderr=subprocess.PIPE,
                 start_new_session=True,
+                **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options},
             )
 
         def write():
@@ -183,6 +183,14 @@ def test_a_guard_still_guards(wrapper, fault):
             command = f"rm -r {wrapper.home.root}; {command}"
         for _ in range(1 if fault == "deleted home" else 3):
             assert wrapper.run(command) == (b"", b"no\n", 2)
+
+
+def test_a_guard_still_guards_when_no_file_can_grow(wrapper):
+    def fill_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
+
+    assert wrapper.run("echo no >&2; exit 2", preexec_fn=fill_disk) == (b"", b"no\n", 2)
+    assert list(wrapper.home.spool.iterdir()) == []
 
 
 @pytest.mark.parametrize(

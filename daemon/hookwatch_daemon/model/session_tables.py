@@ -201,7 +201,7 @@ class SessionTables:
         if status.status in ("idle", "shell"):
             self._threads.main.add_turn_signal(status)
         else:
-            # A later `idle` may end a turn only if the status before it was `busy`.
+            # This is no step of a turn, but it decides whether the next `idle` ends one.
             self._threads.main.mark_dirty(status.ts)
 
     @property

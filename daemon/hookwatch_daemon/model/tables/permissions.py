@@ -48,9 +48,10 @@ class TrackedRequest:
     call: Call | None
     result: s.ElicitationAnswered | None
     row: Permission
-    # Both are maximums over this entry and all earlier ones, so that entries can be bisected:
-    # the time after which no signal can change the row, and the time until which it was open.
+    # These two are running maximums over this request and all earlier ones, so they are sorted
+    # and can be bisected. A signal after `settled_at` can change none of those requests' rows.
     settled_at: datetime
+    # When the last of those prompts was closed.
     open_until: datetime
 
 

@@ -97,7 +97,8 @@ class _Series:
         self._row_ids: list[list[str]] = []
 
     def refresh(self, since: datetime, rows: RowSet) -> None:
-        # A new signal can move the start of the firing before it, and so the end of one more.
+        # A new run can give the previous event an earlier start. That takes transcript reports
+        # from the event before that one, so go back two events.
         first = max(0, self.firings.before(since) - 2)
         for row_id in chain.from_iterable(self._row_ids[first:]):
             rows.drop(HookRun, row_id)
@@ -109,17 +110,20 @@ class _Series:
                 rows.put(row.id, row)
 
     def _rows_of(self, index: int) -> list[HookRun]:
-        own, strays = self._observed(index)
+        own, unrelated = self._observed(index)
         start, end = self._start(index), self._start(index + 1)
         reports = self.reports.items[self.reports.before(start) : self.reports.before(end)]
         event_id = self.firings.items[index].id if own else None
-        # A stray's event was not recorded, as with a hook on MessageDisplay.
-        return merge_runs(event_id, own, reports) + merge_runs(None, strays, [])
+        # The unrelated runs are for an event that hookwatch doesn't record, such as MessageDisplay.
+        return merge_runs(event_id, own, reports) + merge_runs(None, unrelated, [])
 
     def _observed(
         self, index: int
     ) -> tuple[list[HookTraced | HooksAwaited], list[HookTraced | HooksAwaited]]:
-        """What started nearer to this firing than to any other: with it, and too far from it."""
+        """The runs and waits whose nearest event is this one, in two lists.
+
+        The first list belongs to the event. The second started too long before or after it.
+        """
         first, last = (self.observed.before(self._midpoint(i)) for i in (index, index + 1))
         nearest = self.observed.items[first:last]
         fired_at = self.firings.times[index] if self.firings.times else MAX_TIME
