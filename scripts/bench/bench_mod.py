@@ -19,6 +19,12 @@ from tests.support.sandbox import Sandbox
 TARGETS = {3: 1.5, 0: 1.2}
 EVENTS = ("PreToolUse", "PostToolUse", "PostToolBatch")
 TARGET_ERROR_MS = 20
+# What Claude Code charges any mod for being told of the same events.
+EMPTY_MOD = """export const register = on => {
+  on('classic.*', ($, e, next) => next(e))
+  const summaries = { to: 'collector', event: 'hook_execution_complete' }
+  on('telemetry.log', summaries, ($, e, next) => next(e))
+}"""
 # It prints when it began and ended.
 TIMED_HOOK = "bash -c 'start=$EPOCHREALTIME; sleep 0.1; echo $start $EPOCHREALTIME'"
 
@@ -33,10 +39,12 @@ def prepare(sandbox: Sandbox, flag: str, commands: dict[str, str]) -> None:
 
 def compare(hooks: int, rounds: int, tool_calls: int) -> None:
     commands = dict.fromkeys(EVENTS[:hooks], "cat >/dev/null")
-    with Sandbox() as plain, Sandbox() as modded:
+    with Sandbox() as plain, Sandbox() as modded, Sandbox() as empty:
         prepare(plain, "--no-mod", commands)
         prepare(modded, "--mod", commands)
-        times: dict[Sandbox, list[float]] = {plain: [], modded: []}
+        prepare(empty, "--mod", commands)
+        (empty.claude / "skills/hookwatch/hooks/register.ts").write_text(EMPTY_MOD)
+        times: dict[Sandbox, list[float]] = {plain: [], modded: [], empty: []}
         for _ in range(rounds):
             for sandbox, gaps in times.items():
                 gaps += time_tool_calls(sandbox, tool_calls)
@@ -46,6 +54,7 @@ def compare(hooks: int, rounds: int, tool_calls: int) -> None:
     detail = f"{with_mod:.1f} ms with the mod / {without:.1f} ms without"
     name = f"a tool call with {hooks} trivial hooks"
     verdict(name, detail, with_mod / without, at_most=TARGETS[hooks])
+    print(f"  with a mod that only passes events on: {median(times[empty]) / without:.2f}x")
 
 
 def check_timing(tool_calls: int) -> None:
@@ -64,7 +73,7 @@ def check_timing(tool_calls: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Time tool calls with and without the mod.")
-    parser.add_argument("--rounds", type=int, default=4, help="runs of the client for each case")
+    parser.add_argument("--rounds", type=int, default=8, help="runs of the client for each case")
     parser.add_argument("--tool-calls", type=int, default=30, help="for each run of the client")
     arguments = parser.parse_args()
     for hooks in TARGETS:

@@ -70,7 +70,8 @@ async def test_the_selection_stays_on_its_session_when_rows_move(sandbox, client
         assert "first job" in user.selected
         other.held(tool_input={"command": "rm -r build"})
         await user.sees("Waiting for you", "rm -r build")
-        assert "first job" in user.selected
+        # The list grows a frame after its rows have changed.
+        assert "first job" in await user.until(lambda: user.selected, "the selected row")
 
 
 async def test_the_selection_passes_to_a_neighbour_when_its_session_ends(sandbox, client):
@@ -245,8 +246,8 @@ async def test_advice_wraps_in_a_side_pane(sandbox):
         await user.sees("Control is off", "--control", "break from")
         assert "…" not in user.text.partition("╭")[0]
         await user.press("4")
-        await user.sees("No runs were recorded.", "further back.", "+/- period")
-        assert "…\n" not in user.text.replace("Checking…", "").replace(" ", "")
+        await user.sees("No runs were recorded.", "further back.", "probe-passed", "mod  esc back")
+        assert "…" not in user.text.partition("Doctor")[0]
 
 
 def test_rows_show_teams_background_work_flagged_loops_and_clients(sandbox, client):
