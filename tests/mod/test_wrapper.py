@@ -115,6 +115,7 @@ def test_a_background_child_goes_on_writing_after_the_hook_has_ended(wrapper, sa
     assert child.stdout.read() == b"early\nlate\n"
 
 
+@pytest.mark.slow
 def test_a_timeout_is_recorded_while_the_hook_is_still_cleaning_up(wrapper):
     child = wrapper.start("trap 'echo TERM' TERM; echo; while :; do sleep 0.02; done")
     child.stdout.readline()

@@ -51,6 +51,7 @@ def story(tables):
 
 @pytest.mark.parametrize("name", RUNS)
 @pytest.mark.parametrize(("days", "speed"), [(90, 1), (-90, 1), (90, 10)])
+@pytest.mark.slow
 def test_hooks_on_another_clock(name, days, speed):
     steps = RUNS[name]
     start = steps[0]["t_ms"]

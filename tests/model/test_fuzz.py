@@ -80,6 +80,7 @@ def assert_fits_its_columns(row):
 
 
 @pytest.mark.parametrize("name", RECORDINGS)
+@pytest.mark.slow
 def test_mangled_recording(name):
     for seed in range(2):
         steps = list(mangled_steps(name, random.Random(f"{name} {seed}")))
