@@ -6,13 +6,14 @@
 from __future__ import annotations
 
 import argparse
+import subprocess
 from statistics import median
 
 from bench_shim import time_tool_calls
 from measuring import verdict
 
 from tests.support.mock_api import call
-from tests.support.real_client import CLIENT_VERSION, RealClient
+from tests.support.real_client import CLAUDE, CLIENT_VERSION, RealClient
 from tests.support.sandbox import Sandbox
 
 # For each number of the user's own hooks on a tool call, how many times as long it may take.
@@ -22,8 +23,8 @@ TARGET_ERROR_MS = 20
 # What Claude Code charges any mod for being told of the same events.
 EMPTY_MOD = """export const register = on => {
   on('classic.*', ($, e, next) => next(e))
-  const summaries = { to: 'collector', event: 'hook_execution_complete' }
-  on('telemetry.log', summaries, ($, e, next) => next(e))
+  on('telemetry.log', { to: 'collector', event: 'hook_execution_complete' }, ($, e, next) =>
+    next(e))
 }"""
 # It prints when it began and ended.
 TIMED_HOOK = "bash -c 'start=$EPOCHREALTIME; sleep 0.1; echo $start $EPOCHREALTIME'"
@@ -43,7 +44,11 @@ def compare(hooks: int, rounds: int, tool_calls: int) -> None:
         prepare(plain, "--no-mod", commands)
         prepare(modded, "--mod", commands)
         prepare(empty, "--mod", commands)
-        (empty.claude / "skills/hookwatch/hooks/register.ts").write_text(EMPTY_MOD)
+        mod = empty.claude / "skills/hookwatch"
+        (mod / "hooks/register.ts").write_text(EMPTY_MOD)
+        # A mod that is rejected would cost nothing.
+        with RealClient(empty) as claude:
+            subprocess.check_output([CLAUDE, "plugin", "validate", mod], env=empty.env | claude.env)
         times: dict[Sandbox, list[float]] = {plain: [], modded: [], empty: []}
         for _ in range(rounds):
             for sandbox, gaps in times.items():
