@@ -11,7 +11,7 @@ from pathlib import PurePosixPath
 from typing import Literal, TypeAlias, get_args
 
 from hookwatch.live import Status
-from hookwatch.output.text import cell_width, first_cells, one_line, short_id
+from hookwatch.output.text import cell_width, first_cells, keep_start, one_line, short_id
 from hookwatch.rows import Permission, Session
 
 # Most urgent first. `deferred` and `looping` label a call and a loop, and the rest a session.
@@ -78,9 +78,9 @@ class PlaceNames:
         """The project is shortened before the branch is."""
         project, branch = project_name(session), branch_name(session)
         if not branch:
-            return _shorten(project, width, self._projects, _keep_start)
+            return _shorten(project, width, self._projects, keep_start)
         room = max(4, width - cell_width(branch) - 1)
-        project = _shorten(project, room, self._projects, _keep_start)
+        project = _shorten(project, room, self._projects, keep_start)
         room = max(3, width - cell_width(project) - 1)
         return f"{project}@{_shorten(branch, room, self._branches, _keep_ends)}"
 
@@ -94,17 +94,13 @@ def _shorten(name: str, width: int, others: set[str], cut: Callable[[str, int], 
     if not alike:
         return short
     shared = max(_shared_length(name, other) for other in alike)
-    # Of a long word, only as much is kept as leaves the difference in view.
+    # If that word is long, start inside it, so that the first difference is still shown.
     start = max(len(_LAST_WORD.sub("", name[:shared])), shared - width + 3)
-    return _keep_start(f"…{name[start:]}", width)
+    return keep_start(f"…{name[start:]}", width)
 
 
 def _shared_length(one: str, other: str) -> int:
     return sum(takewhile(bool, map(str.__eq__, one, other)))
-
-
-def _keep_start(text: str, width: int) -> str:
-    return text if cell_width(text) <= width else f"{first_cells(text, width - 1)}…"
 
 
 def _keep_ends(text: str, width: int) -> str:

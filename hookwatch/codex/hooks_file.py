@@ -87,8 +87,9 @@ def _handler_fault(handler: Handler) -> str | None:
     for name in _REQUIRED_FIELDS[kind]:
         if not isinstance(handler.fields.get(name), str):
             return f"a {handler.event} hook has no {name}"
-    # Codex skips `prompt` and `agent` handlers without reading them.
-    for name, value in handler.fields.items() if _REQUIRED_FIELDS[kind] else ():
+    if kind in ("prompt", "agent"):
+        return None  # Codex skips these without reading their fields.
+    for name, value in handler.fields.items():
         if wanted := _wanted_instead(name, value):
             shown = json.dumps(value)[:40]
             return f"a {handler.event} hook has the {name} {shown}, which is not {wanted}"

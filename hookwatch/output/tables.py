@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from hookwatch.output.text import cell_width, first_cells, printable
+from hookwatch.output.text import cell_width, keep_start, printable
 
 GAP = "  "
 # A column is cut to no less than this, which still fits a date and time to the second.
@@ -127,4 +127,4 @@ def _shorten(text: str, width: int) -> str:
     if text.startswith("/") and " " not in text and cell_width(text) == len(text):
         # Keep the end of a path, which has the file's name.
         return "…" + text[len(text) - width + 1 :]
-    return first_cells(text, width - 1) + "…"
+    return keep_start(text, width)

@@ -55,6 +55,11 @@ def first_cells(text: str, width: int) -> str:
     return text
 
 
+def keep_start(text: str, width: int) -> str:
+    """Cut the text to `width` cells, with `…` in place of its end."""
+    return text if cell_width(text) <= width else f"{first_cells(text, width - 1)}…"
+
+
 def duration(seconds: float | None) -> str:
     if seconds is None:
         return "–"

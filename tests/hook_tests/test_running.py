@@ -98,7 +98,9 @@ def test_expecting_allow_of_a_hook_that_only_exits_0_is_explained(sandbox):
     ],
 )
 def test_a_malfunction_fails_the_case_unless_expected(sandbox, command, handler, kind):
-    assert "hook_error" in failed_checks(one_result(sandbox, command, handler=handler))
+    any_decision = {"max_seconds": 600}
+    result = one_result(sandbox, command, handler=handler, expect=any_decision)
+    assert failed_checks(result) == ["hook_error"]
     assert one_result(sandbox, command, handler=handler, expect={"hook_error": kind})["passed"]
 
 

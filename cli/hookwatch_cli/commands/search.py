@@ -75,8 +75,9 @@ def command(
         write(render(format_name, result.schema, [shown], terminal=bool(width)))
     elif shown:
         rows = [dict(row) for row in result.records(shown)]
-        for row in rows if width else ():
-            row["snippet"] = near_match(row["snippet"], loose_terms)
+        if width:
+            for row in rows:
+                row["snippet"] = near_match(row["snippet"], loose_terms)
         write([table(result.schema, rows, width)])
     if not found:
         report_no_results("No match", since, project, client)

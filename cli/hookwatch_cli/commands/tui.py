@@ -74,9 +74,9 @@ def open_dashboard(client: Client, *, demo: bool = False, theme: str | None = No
 
 
 def _exit_with_terminal() -> None:
-    """Once the terminal has closed, Textual reads its end of file in a loop, at 100% CPU.
+    """End the process when the terminal closes, since Textual would then spin at 100% CPU.
 
-    SIGHUP may never come. Nor can Textual quit for sure: its output queue is no longer emptied.
+    SIGHUP may never come, and a normal exit can hang on output that nobody reads any more.
     """
     while os.isatty(0):
         time.sleep(TERMINAL_CHECK_S)

@@ -26,8 +26,8 @@ def client_of(payload: Json, env: Mapping[str, str], named: str | None) -> str:
     for variable, client in _VARIABLES.items():
         if variable in env:
             return client
-    # Claude Code's layout counts before `timestamp` and `turn_id`, which it could add any day.
-    if _is_claude_codes(str(transcript), payload.get("session_id")):
+    # Check this first, in case a later Claude Code adds `timestamp` or `turn_id` to its payloads.
+    if _is_claude_transcript(str(transcript), payload.get("session_id")):
         return CLAUDE_CODE
     if "hookEventName" in payload:
         return "vscode"
@@ -40,7 +40,7 @@ def client_of(payload: Json, env: Mapping[str, str], named: str | None) -> str:
     return named or CLAUDE_CODE
 
 
-def _is_claude_codes(transcript: str, session_id: object) -> bool:
+def _is_claude_transcript(transcript: str, session_id: object) -> bool:
     match transcript.rsplit("/", 3):
         case [_, "projects", _, name]:
             return name == f"{session_id}.jsonl"

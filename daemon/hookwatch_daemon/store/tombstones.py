@@ -53,7 +53,11 @@ def saved_retention_time(file: Path) -> int | None:
 
 
 def _repaired(tombstones: set[Tombstone], now: datetime, passed: float) -> Iterator[Tombstone]:
-    """Undo what a clock that ran ahead did. `passed` is a Unix time that has surely passed."""
+    """Undo what a clock that ran ahead did. `passed` is a Unix time that has surely passed.
+
+    A session's tombstone that is later than both `now` and `passed` is dropped: that session was
+    pruned by mistake, and may be imported again.
+    """
     for one in tombstones:
         if one.until is None or one.until <= now:
             yield one
@@ -61,7 +65,7 @@ def _repaired(tombstones: set[Tombstone], now: datetime, passed: float) -> Itera
             # It stays forgotten, but its new sessions must be recorded.
             yield one._replace(until=now)
         elif one.until.timestamp() <= passed:
-            # The clock was set back. Any later one was pruned by mistake, and may be imported.
+            # Its time did pass, and the clock has been set back since.
             yield one
 
 

@@ -39,8 +39,9 @@ def check_plain_text(hook: Hook, script: Script) -> Iterator[Finding]:
         is_dropped = _is_dropped(hook, step.to_stderr)
         if is_dropped and is_message(text) and _exits_0_after(facts, step):
             yield _dropped(hook, facts, text, to_stderr=step.to_stderr)
-    can_fail = any(step.exit not in (None, 0) for step in facts.steps)
-    for command in () if can_fail else facts.commands:
+    if any(step.exit not in (None, 0) for step in facts.steps):
+        return
+    for command in facts.commands:
         file, stream = command.argv[-1], command.context.stdout
         prints_notes = command.name == "cat" and file.endswith((".md", ".txt"))
         if prints_notes and stream != "elsewhere" and _is_dropped(hook, stream == "stderr"):

@@ -81,8 +81,10 @@ def can_decide(facts: Facts) -> bool:
 
 
 def check_final_test(hook: Hook, script: Script) -> Finding | None:
+    if hook.fails_closed:
+        return None
     facts = script.facts
-    for command in () if hook.fails_closed else facts.commands:
+    for command in facts.commands:
         context = command.context
         if context.status.ends_script and not context.substituted and _TEST.match(command.source):
             test = intent.quoted(command.source)

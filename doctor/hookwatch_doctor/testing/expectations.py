@@ -61,8 +61,8 @@ def _hooks(expect: Expectation, verdict: Verdict) -> Iterator[Mismatch]:
         if not ran:
             yield Mismatch("hooks", "a hook to run (write `hooks: []` if none should)", "nothing")
     elif not (
-        all(any(_names(part, text) for text in ran) for part in expect.hooks)
-        and all(any(_names(part, text) for part in expect.hooks) for text in ran)
+        all(any(_is_part_of(part, text) for text in ran) for part in expect.hooks)
+        and all(any(_is_part_of(part, text) for part in expect.hooks) for text in ran)
     ):
         yield Mismatch("hooks", _shown(expect.hooks), _shown(ran))
 
@@ -75,7 +75,7 @@ def _hooks(expect: Expectation, verdict: Verdict) -> Iterator[Mismatch]:
         yield Mismatch("hook_error", expect.hook_error, "no error")
 
 
-def _names(part: str, command: str) -> bool:
+def _is_part_of(part: str, command: str) -> bool:
     return part.replace('"', "") in command.replace('"', "")
 
 

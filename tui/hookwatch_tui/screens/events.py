@@ -167,7 +167,8 @@ class EventsScreen(TabScreen):
         """Add events from the stream or from a query. They can be duplicates or out of order."""
         rows = self.rows
         self._places = PlaceNames([*self._sessions.values(), *self.live.sessions.values()])
-        top = next((entry.key for entry in rows.entries[rows.scroll_offset.y :]), None)
+        top_row = rows.scroll_offset.y
+        top = rows.entries[top_row].key if top_row < len(rows.entries) else None
         added = {
             event.id: ListEntry(partial(self._draw_row, event), event.id, event)
             for event in events

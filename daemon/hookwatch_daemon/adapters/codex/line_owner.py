@@ -1,4 +1,7 @@
-"""Whose a transcript line is. A subagent's file, or an old fork's, starts with its parent's."""
+"""Find the session and the subagent that a transcript line belongs to.
+
+A subagent's file, or an old fork's, starts with a copy of its parent's lines.
+"""
 
 from __future__ import annotations
 

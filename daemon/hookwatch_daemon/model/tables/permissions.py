@@ -208,9 +208,9 @@ class Permissions:
             if fits and self._open_at(call, thread, asked, closed):
                 # A request can add a description that its call doesn't have.
                 other_work = without_description(call.input) != without_description(request.input)
-                unequal = other_work, call.input != request.input
+                unequal = call.input != request.input
                 over = call.known_end < asked
-                ranked.append((over, unequal, not call.hook_start, place, call))
+                ranked.append((over, other_work, unequal, not call.hook_start, place, call))
         return min(ranked)[-1] if ranked else None
 
     def _open_at(self, call: Call, thread: Thread, asked: datetime, closed: datetime) -> bool:

@@ -41,8 +41,8 @@ def is_from_transcript(signal: s.Signal) -> bool:
     return isinstance(signal, _TRANSCRIPT_DETAILS)
 
 
-class _NotingPolicy(Policy):
-    """Notes the time and the folder of each line that a parser asks about."""
+class _LineTrackingPolicy(Policy):
+    """Records the time and the folder of each line that a parser asks about."""
 
     def __init__(self, privacy: Privacy, forgotten: Forgotten) -> None:
         super().__init__(privacy, forgotten)
@@ -71,7 +71,7 @@ def reread_session(
         return None
     if not any(had_text.values()):
         privacy = replace(privacy, metadata_only=True)
-    policy = _NotingPolicy(privacy, forgotten)
+    policy = _LineTrackingPolicy(privacy, forgotten)
     new: list[s.Signal] = []
     # The times of the lines that were read again, by subagent. None is the main thread.
     read = defaultdict[str | None, set[datetime]](set)
@@ -114,8 +114,9 @@ def _is_as_private(
     """False if, say, part of the session ran in a folder that was excluded then but isn't now."""
     if _folders(old, folders) != _folders(new, folders):
         return False
-    # A built-in rule may now mask what one of the user's patterns did.
-    if _lines_with(b"[redacted:custom]", old) - _lines_with(b"[redacted:", new):
+    # What the user's patterns masked must still be masked, if only by a built-in rule.
+    custom = _lines_with(b"[redacted:custom]", old)
+    if custom and not custom <= _lines_with(b"[redacted:", new):
         return False
     had_text, has_text = _text_by_time(old), _text_by_time(new)
     differences = {ts for ts, had in had_text.items() if has_text.get(ts, had) != had}
